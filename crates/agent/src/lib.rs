@@ -1,0 +1,1 @@
+//! How divvy talks to a model: drafts, the tool loop and the planner.

@@ -1,0 +1,1 @@
+//! Per-test results, root causes and fingerprints from build and test logs.

@@ -1,0 +1,1 @@
+//! The divvy engine: a goal in, verified code out.

@@ -1,0 +1,68 @@
+//! The trait behind which every model stands.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use crate::{ModelError, Reply, Request};
+
+/// A language model. Dropping a call's future cancels it.
+#[async_trait]
+pub trait Model: Send + Sync {
+    /// The name under which usage is kept and priced.
+    fn name(&self) -> &str;
+
+    /// What is known so far. It is asked before each prompt is built, so it must be cheap after the first time.
+    async fn info(&self) -> ModelInfo {
+        ModelInfo::default()
+    }
+
+    /// One reply. Passing faults are retried in here, and nowhere else.
+    async fn complete(&self, request: &Request, observer: &mut dyn Observer) -> Result<Reply, ModelError>;
+
+    /// Independent replies to one prompt, one for each observer. Worth calling when [`ModelInfo::batch`] is over 1.
+    async fn sample(
+        &self,
+        request: &Request,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<Vec<Reply>, ModelError> {
+        let mut replies = Vec::new();
+        for (offset, observer) in (0..).zip(observers) {
+            let seed = request.seed.map(|seed| seed.wrapping_add(offset));
+            replies.push(self.complete(&Request { seed, ..request.clone() }, *observer).await?);
+        }
+        Ok(replies)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct ModelInfo {
+    /// The loaded context window, in tokens.
+    pub window: Option<u32>,
+    pub parameters: Option<u64>,
+    /// How many replies to one prompt cost little more than one.
+    pub batch: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Progress<'a> {
+    Text(&'a str),
+    /// Thinking.
+    Reasoning(&'a str),
+    /// A piece of a native call's arguments.
+    Arguments(&'a str),
+    /// The try failed. What it streamed is void, and the next starts after `wait`.
+    Retrying { cause: &'a str, wait: Duration },
+}
+
+/// Watches a reply arrive. `Break` ends it with [`Finish::Halted`](crate::Finish::Halted).
+pub trait Observer: Send {
+    fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()>;
+}
+
+impl<F: FnMut(Progress<'_>) -> ControlFlow<()> + Send> Observer for F {
+    fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()> {
+        self(progress)
+    }
+}

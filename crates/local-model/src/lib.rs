@@ -1,0 +1,1 @@
+//! divvy's built-in language model, run in process.

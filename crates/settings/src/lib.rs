@@ -1,0 +1,1 @@
+//! divvy's flags, environment and files, resolved into one config.

@@ -1,0 +1,1 @@
+//! Outlines, unfinished functions and splices, on tree-sitter.

@@ -1,0 +1,36 @@
+//! What running one check showed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestStatus {
+    Passed,
+    Failed,
+    Skipped,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub command: String,
+    pub passed: bool,
+    /// `None` after a time-out or a signal.
+    pub exit_code: Option<i32>,
+    /// By the runner's own name for each test. Empty when the command is no known runner.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tests: BTreeMap<String, TestStatus>,
+    /// The root-cause lines of a failure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<String>,
+    /// The start and end of a failure's output.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub log: String,
+}
+
+impl CheckResult {
+    pub fn tests_with(&self, status: TestStatus) -> impl Iterator<Item = &str> {
+        self.tests.iter().filter(move |(_, found)| **found == status).map(|(name, _)| name.as_str())
+    }
+}

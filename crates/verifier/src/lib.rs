@@ -1,0 +1,1 @@
+//! Toolchain detection and checks with per-test results, for divvy.

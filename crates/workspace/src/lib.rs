@@ -1,0 +1,1 @@
+//! Confined files, mirrors, merges and processes for divvy.
