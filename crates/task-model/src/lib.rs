@@ -2,8 +2,30 @@
 
 mod change;
 mod check;
+mod event;
+mod lint;
+mod node;
+mod outcome;
 mod path;
+mod plan;
+mod policy;
+mod state;
+mod tree;
+mod usage;
+mod validate;
+mod verdict;
 
 pub use change::{FileChange, FileKind, Version};
 pub use check::{CheckResult, TestStatus};
+pub use event::{Command, Event, FORMAT, Method, Record};
+pub use lint::{is_placeholder_check, plan_warnings};
+pub use node::{Author, Failure, FailureKind, Node, NodeStatus};
+pub use outcome::{CheckSummary, Evidence, Outcome, Status};
 pub use path::{PathError, normalise_path};
+pub use plan::{Plan, Task};
+pub use policy::{Limits, Step};
+pub use state::State;
+pub use tree::{ROOT, Tree};
+pub use usage::{Ledger, Price, Prices, Tally, Tokens};
+pub use validate::PlanError;
+pub use verdict::{Demand, Shortfall, gained, shortfall};

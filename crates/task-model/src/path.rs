@@ -8,7 +8,8 @@ pub struct PathError(pub String);
 pub fn normalise_path(path: &str) -> Result<String, PathError> {
     let outside = || PathError(path.to_owned());
     let trimmed = path.trim();
-    let has_drive = matches!(trimmed.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
+    let has_drive =
+        matches!(trimmed.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
     if has_drive || trimmed.starts_with(['/', '\\']) || trimmed == "~" || trimmed.starts_with("~/") {
         return Err(outside());
     }

@@ -1,0 +1,158 @@
+//! Commands in, events out.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Author, CheckResult, Failure, FileChange, Outcome, Task, Tokens};
+
+/// The version of the journal's format.
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Command {
+    Pause,
+    Interrupt,
+}
+
+/// How an attempt asks the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Method {
+    Draft,
+    Tools,
+}
+
+/// One line of the journal, and of `--json`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    #[serde(flatten)]
+    pub event: Event,
+    /// Stored events count from 1. One that is not stored repeats the number before it.
+    pub seq: u64,
+    /// Milliseconds since 1970.
+    pub time: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// `settings` is the frontend's own, kept for it to resume with.
+    Started {
+        format: u32,
+        session: String,
+        goal: String,
+        checks: Vec<String>,
+        settings: Value,
+    },
+    /// Any `checks` replace the goal's.
+    Resumed {
+        settings: Value,
+        checks: Vec<String>,
+    },
+    /// `node` gets `tasks` as children and `checks` as further checks. With no tasks, it could not be cut.
+    Planned {
+        node: String,
+        author: Author,
+        tasks: Vec<Task>,
+        checks: Vec<String>,
+    },
+    /// A check's result before the work. `default` marks one that divvy found by itself.
+    Baseline {
+        result: CheckResult,
+        default: bool,
+    },
+    Warning {
+        text: String,
+    },
+    AttemptStarted {
+        node: String,
+        attempt: u32,
+        method: Method,
+        model: String,
+    },
+    /// A piece of a reply as it arrives.
+    Text {
+        node: String,
+        text: String,
+        thinking: bool,
+    },
+    Retrying {
+        node: String,
+        cause: String,
+        wait_ms: u64,
+    },
+    /// `transcript` is the hash of the stored request and reply.
+    ModelCalled {
+        node: String,
+        model: String,
+        tokens: Tokens,
+        cost_usd: Option<f64>,
+        millis: u64,
+        transcript: String,
+    },
+    ToolCalled {
+        node: String,
+        tool: String,
+        subject: String,
+        error: Option<String>,
+    },
+    Checked {
+        node: String,
+        results: Vec<CheckResult>,
+    },
+    AttemptFailed {
+        node: String,
+        failure: Failure,
+    },
+    /// Stored before the first file is written, so that a merge cut short can be completed.
+    Merging {
+        node: String,
+        changes: Vec<FileChange>,
+        summary: String,
+    },
+    /// `millis` is the time of the passing attempt.
+    NodePassed {
+        node: String,
+        summary: String,
+        millis: u64,
+    },
+    NodeFailed {
+        node: String,
+        reason: String,
+    },
+    /// The `checks` of `group` failed, and go back to its integrating leaf, `node`.
+    Reopened {
+        node: String,
+        group: String,
+        checks: Vec<String>,
+        failure: Failure,
+    },
+    Result(Outcome),
+}
+
+impl Event {
+    pub fn is_stored(&self) -> bool {
+        match self {
+            Self::Text { .. } => false,
+            Self::Started { .. }
+            | Self::Resumed { .. }
+            | Self::Planned { .. }
+            | Self::Baseline { .. }
+            | Self::Warning { .. }
+            | Self::AttemptStarted { .. }
+            | Self::Retrying { .. }
+            | Self::ModelCalled { .. }
+            | Self::ToolCalled { .. }
+            | Self::Checked { .. }
+            | Self::AttemptFailed { .. }
+            | Self::Merging { .. }
+            | Self::NodePassed { .. }
+            | Self::NodeFailed { .. }
+            | Self::Reopened { .. }
+            | Self::Result(_) => true,
+        }
+    }
+}

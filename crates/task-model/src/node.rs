@@ -1,0 +1,109 @@
+//! One task in the tree, with what has happened to it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CheckResult, Method, Tally, Task};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Author {
+    #[default]
+    User,
+    /// divvy itself, from the code and its tests.
+    Code,
+    Model,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum NodeStatus {
+    #[default]
+    Pending,
+    Running,
+    Passed,
+    Failed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FailureKind {
+    Checks,
+    /// The replies held no usable code or call.
+    Unreadable,
+    /// The change was refused before any check ran.
+    Rejected,
+    GaveUp,
+    OutOfSteps,
+    OutOfTime,
+    /// The task does not fit the model's window.
+    TooLarge,
+    /// A file changed in the workspace meanwhile.
+    Conflict,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// One line.
+    pub summary: String,
+    /// For the next attempt: root causes, then the log.
+    pub detail: String,
+    pub fingerprint: String,
+    /// Identifies the code of a draft.
+    pub candidate: Option<String>,
+    pub millis: u64,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, summary: String, fingerprint: String) -> Self {
+        Self { kind, summary, detail: String::new(), fingerprint, candidate: None, millis: 0 }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Node {
+    /// Its `tasks` are empty here: see `children`.
+    pub task: Task,
+    pub author: Author,
+    pub parent: Option<usize>,
+    pub children: Vec<usize>,
+    /// How many cuts lie between the goal and this task.
+    pub depth: u32,
+    pub status: NodeStatus,
+    pub attempts: u32,
+    /// Of the latest attempt.
+    pub method: Option<Method>,
+    pub failures: Vec<Failure>,
+    /// The latest run of its checks.
+    pub results: Vec<CheckResult>,
+    /// What it did, or why it failed.
+    pub summary: String,
+    pub usage: Tally,
+    pub millis: u64,
+    /// Whether the planner has been asked about it.
+    pub planned: bool,
+    /// Checks of a group that came back to this leaf.
+    pub returned_checks: Vec<String>,
+    /// How often this group's checks went back to its integrating leaf.
+    pub returns: u32,
+    #[serde(skip)]
+    pub(crate) dependencies: Vec<usize>,
+    #[serde(skip)]
+    pub(crate) dependants: Vec<usize>,
+}
+
+impl Node {
+    pub fn is_leaf(&self) -> bool {
+        self.children.is_empty()
+    }
+
+    /// Whether its parent's checks are its own from the start. A person's own checks decide that person's task.
+    pub(crate) fn inherits(&self) -> bool {
+        self.task.integrates && (self.task.checks.is_empty() || self.author != Author::User)
+    }
+}

@@ -1,0 +1,112 @@
+//! Scheduling and retry policy: pure functions of the tree.
+
+use std::time::Duration;
+
+use crate::{Failure, FailureKind, Method, Node, Tree};
+
+/// Different drafts that fail alike are a search. It gets this many times the stall limit.
+const SEARCH_FACTOR: usize = 4;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Attempts after a leaf's first. 0: no count.
+    pub max_retries: u32,
+    /// Equal failures in a row. 0: off.
+    pub max_stall: u32,
+    pub max_depth: u32,
+    /// For all attempts of one leaf.
+    pub max_elapsed: Option<Duration>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_retries: 0, max_stall: 3, max_depth: 2, max_elapsed: Some(Duration::from_secs(45 * 60)) }
+    }
+}
+
+/// The next thing to do for a node.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Step {
+    /// `stuck`: the usual model has stalled, so the strong one tries.
+    Attempt {
+        stuck: bool,
+    },
+    Split,
+    /// Run the checks of a group whose children have passed.
+    Verify,
+    Fail(String),
+}
+
+impl Limits {
+    pub fn time_left(&self, node: &Node) -> Option<Duration> {
+        self.max_elapsed.map(|limit| limit.saturating_sub(Duration::from_millis(node.millis)))
+    }
+
+    pub fn may_split(&self, node: &Node) -> bool {
+        let one_function = node.method == Some(Method::Draft) && node.task.functions.len() == 1;
+        node.is_leaf() && !node.planned && node.depth < self.max_depth && !one_function
+    }
+
+    /// `has_strong`: there is a stronger model for stuck leaves.
+    pub fn step(&self, node: &Node, has_strong: bool) -> Step {
+        if !node.is_leaf() {
+            return Step::Verify;
+        }
+        let Some(last) = node.failures.last() else { return Step::Attempt { stuck: false } };
+        let fail = |why: String| Step::Fail(format!("{why}: {}", last.summary));
+        if last.kind == FailureKind::OutOfTime || self.time_left(node) == Some(Duration::ZERO) {
+            let cause =
+                node.failures.iter().rfind(|failure| failure.kind != FailureKind::OutOfTime).unwrap_or(last);
+            return Step::Fail(format!("its time is up (--max-elapsed): {}", cause.summary));
+        }
+        let stall = self.first_stall(&node.failures);
+        let out_of_retries = self.max_retries > 0 && node.failures.len() > self.max_retries as usize;
+        let stalled = stall.is_some_and(|at| !has_strong || self.first_stall(&node.failures[at..]).is_some());
+        match (stalled, out_of_retries) {
+            (_, true) => fail(format!("{} attempts failed (--max-retries)", node.failures.len())),
+            (true, _) if self.may_split(node) => Step::Split,
+            (true, _) => fail(format!("it stalled after {} attempts (--max-stall)", node.failures.len())),
+            (false, _) => Step::Attempt { stuck: stall.is_some() },
+        }
+    }
+
+    /// How many failures it took to stall.
+    fn first_stall(&self, failures: &[Failure]) -> Option<usize> {
+        let limit = Some(self.max_stall as usize).filter(|&limit| limit > 0)?;
+        let (mut alike, mut stale, mut repeats) = (0, 0, 0);
+        for (at, failure) in failures.iter().enumerate() {
+            let drafted = failure.candidate.is_some();
+            let repeated =
+                drafted && failures[..at].iter().any(|earlier| earlier.candidate == failure.candidate);
+            let same = at > 0 && failures[at - 1].fingerprint == failure.fingerprint;
+            alike = if same { alike + 1 } else { 1 };
+            stale = if same && (repeated || !drafted) { stale + 1 } else { 1 };
+            repeats = if repeated { repeats + 1 } else { 0 };
+            if stale >= limit || repeats >= 2 * limit || alike >= SEARCH_FACTOR * limit {
+                return Some(at + 1);
+            }
+        }
+        None
+    }
+}
+
+impl Tree {
+    /// The first ready node that is not `busy` and shares no output with one that is.
+    pub fn next_ready(&self, busy: &[usize]) -> Option<usize> {
+        self.ready().find(|&index| {
+            busy.iter().all(|&other| other != index && !share_output(&self[index], &self[other]))
+        })
+    }
+}
+
+/// Without regard to case, as on macOS and Windows. A folder holds all that is under it.
+fn share_output(one: &Node, other: &Node) -> bool {
+    let folded =
+        |node: &Node| node.task.outputs.iter().map(|path| path.to_lowercase() + "/").collect::<Vec<_>>();
+    let theirs = folded(other);
+    folded(one).iter().any(|ours| theirs.iter().any(|path| ours.starts_with(path) || path.starts_with(ours)))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,155 @@
+//! The task tree, and which of its nodes can be worked on.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Index;
+
+use crate::{Author, Node, NodeStatus, Plan, Task};
+
+/// The id of the node that holds the goal. Its index is 0.
+pub const ROOT: &str = "root";
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Tree {
+    nodes: Vec<Node>,
+    by_id: HashMap<String, usize>,
+    /// Kept up as statuses change, so that a step costs the same in a tree of any size.
+    ready: BTreeSet<usize>,
+}
+
+impl Default for Tree {
+    fn default() -> Self {
+        let root = Node { task: Task::new(ROOT, ""), ..Node::default() };
+        Self { nodes: vec![root], by_id: HashMap::from([(ROOT.to_owned(), 0)]), ready: BTreeSet::from([0]) }
+    }
+}
+
+impl Index<usize> for Tree {
+    type Output = Node;
+
+    fn index(&self, index: usize) -> &Node {
+        &self.nodes[index]
+    }
+}
+
+impl Tree {
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn find(&self, id: &str) -> Option<usize> {
+        self.by_id.get(id).copied()
+    }
+
+    /// Every node with its level below the root, parents before their children.
+    pub fn outline(&self) -> Vec<(usize, &Node)> {
+        let (mut lines, mut stack) = (Vec::new(), vec![(0, 0)]);
+        while let Some((level, index)) = stack.pop() {
+            lines.push((level, &self[index]));
+            stack.extend(self[index].children.iter().rev().map(|&child| (level + 1, child)));
+        }
+        lines
+    }
+
+    /// The node, then its parent, and so on to the root.
+    pub fn lineage(&self, index: usize) -> impl Iterator<Item = &Node> {
+        std::iter::successors(Some(&self[index]), |node| node.parent.map(|parent| &self[parent]))
+    }
+
+    /// What the node and the groups above it depend on.
+    pub fn dependencies(&self, index: usize) -> impl Iterator<Item = &Node> {
+        self.lineage(index).flat_map(|node| &node.dependencies).map(|&dependency| &self[dependency])
+    }
+
+    /// The node, and the groups above it whose checks it answers for.
+    pub fn answers_for(&self, index: usize) -> impl Iterator<Item = &Node> {
+        std::iter::successors(Some(&self[index]), |node| {
+            node.parent.filter(|_| node.inherits()).map(|at| &self[at])
+        })
+    }
+
+    /// The leaf to which a failure of this group's checks goes back.
+    pub fn integrator(&self, group: usize) -> Option<usize> {
+        let child = self[group].children.iter().copied().rfind(|&child| self[child].task.integrates)?;
+        if self[child].is_leaf() { Some(child) } else { self.integrator(child) }
+    }
+
+    /// The tree as a plan file.
+    pub fn plan(&self) -> Plan {
+        let Task { instructions, checks, tasks, .. } = self.subtree(0);
+        Plan { goal: instructions, checks, tasks }
+    }
+
+    fn subtree(&self, index: usize) -> Task {
+        let tasks = self[index].children.iter().map(|&child| self.subtree(child)).collect();
+        Task { tasks, large: false, ..self[index].task.clone() }
+    }
+
+    pub(crate) fn ready(&self) -> impl Iterator<Item = usize> {
+        self.ready.iter().copied()
+    }
+
+    pub(crate) fn node_mut(&mut self, index: usize) -> &mut Node {
+        &mut self.nodes[index]
+    }
+
+    pub(crate) fn attach(&mut self, parent: usize, tasks: &[Task], author: Author) {
+        let first = self.nodes.len();
+        self.insert(parent, tasks, author);
+        for index in first..self.nodes.len() {
+            let found: Vec<usize> =
+                self[index].task.depends_on.iter().filter_map(|id| self.find(id)).collect();
+            for &dependency in &found {
+                self.nodes[dependency].dependants.push(index);
+            }
+            self.nodes[index].dependencies = found;
+        }
+        self.refresh_down(parent);
+    }
+
+    fn insert(&mut self, parent: usize, tasks: &[Task], author: Author) {
+        let is_cut = tasks.len() > 1 || author == Author::User;
+        let depth = self[parent].depth + u32::from(is_cut);
+        for task in tasks {
+            let index = self.nodes.len();
+            let own = Task { tasks: Vec::new(), ..task.clone() };
+            self.nodes.push(Node { task: own, author, parent: Some(parent), depth, ..Node::default() });
+            self.nodes[parent].children.push(index);
+            self.by_id.insert(task.id.clone(), index);
+            self.insert(index, &task.tasks, author);
+        }
+    }
+
+    pub(crate) fn set_status(&mut self, index: usize, status: NodeStatus) {
+        let was = std::mem::replace(&mut self.nodes[index].status, status);
+        self.refresh(index);
+        if (was == NodeStatus::Passed) != (status == NodeStatus::Passed) {
+            for dependant in self[index].dependants.clone() {
+                self.refresh_down(dependant);
+            }
+            if let Some(parent) = self[index].parent {
+                self.refresh(parent);
+            }
+        }
+    }
+
+    fn refresh_down(&mut self, index: usize) {
+        self.refresh(index);
+        for child in self[index].children.clone() {
+            self.refresh_down(child);
+        }
+    }
+
+    fn refresh(&mut self, index: usize) {
+        // From the back: work goes in order, so that is where an open task is soonest found.
+        let passed =
+            |indices: &[usize]| indices.iter().rev().all(|&at| self[at].status == NodeStatus::Passed);
+        let ready = self[index].status == NodeStatus::Pending
+            && passed(&self[index].children)
+            && self.lineage(index).all(|node| passed(&node.dependencies));
+        if ready {
+            self.ready.insert(index);
+        } else {
+            self.ready.remove(&index);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Comparing a check's result with an earlier one.
+
+use std::collections::BTreeSet;
+
+use crate::{CheckResult, CheckSummary, TestStatus};
+
+/// What is asked of a check.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Demand {
+    Whole,
+    /// It may go on failing, but must get no worse, and the tests that concern the work must pass.
+    Part {
+        tests: BTreeSet<String>,
+        /// Other work is still to come, or the change holds no code, so an unexplained failure is not this change's.
+        excused: bool,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Shortfall {
+    /// These tests passed before, and now fail or are gone.
+    Broke(Vec<String>),
+    /// These tests had to pass. Empty when the check failed without naming any.
+    Fails(Vec<String>),
+}
+
+/// `may_drop`: tests that passed before may have been removed or skipped.
+pub fn shortfall(
+    before: Option<&CheckResult>,
+    now: &CheckResult,
+    demand: &Demand,
+    may_drop: bool,
+) -> Option<Shortfall> {
+    let status = |name: &str| now.tests.get(name).copied();
+    let failing = || now.tests_with(TestStatus::Failed).map(str::to_owned);
+    let passed_before = before.into_iter().flat_map(|before| before.tests_with(TestStatus::Passed));
+    let broken: Vec<String> = passed_before
+        .filter(|name| {
+            status(name)
+                .map_or(!may_drop, |is| is == TestStatus::Failed || (is == TestStatus::Skipped && !may_drop))
+        })
+        .map(str::to_owned)
+        .collect();
+    let failed_without_tests = !now.passed && now.tests.is_empty();
+    if !broken.is_empty() {
+        return Some(if failed_without_tests {
+            Shortfall::Fails(Vec::new())
+        } else {
+            Shortfall::Broke(broken)
+        });
+    }
+    let (Demand::Part { tests, excused }, Some(before)) = (demand, before.filter(|before| !before.passed))
+    else {
+        return (!now.passed).then(|| Shortfall::Fails(failing().collect()));
+    };
+    if now.passed {
+        return None;
+    }
+    let concerning = tests.iter().filter(|name| {
+        (before.tests.contains_key(*name) || status(name).is_some())
+            && status(name) != Some(TestStatus::Passed)
+    });
+    let newly_failing =
+        failing().filter(|name| !excused && before.tests.get(name) != Some(&TestStatus::Failed));
+    let owed: BTreeSet<String> = concerning.cloned().chain(newly_failing).collect();
+    let unexplained = !excused && failing().next().is_none();
+    (unexplained || !owed.is_empty()).then(|| Shortfall::Fails(owed.into_iter().collect()))
+}
+
+/// Whether the check, or one of its tests, failed before and passes now.
+pub fn gained(before: &CheckResult, now: &CheckResult) -> bool {
+    (!before.passed && now.passed)
+        || before.tests_with(TestStatus::Failed).any(|name| now.tests.get(name) == Some(&TestStatus::Passed))
+}
+
+pub(crate) fn summarise(now: &CheckResult, before: Option<&CheckResult>) -> CheckSummary {
+    CheckSummary {
+        command: now.command.clone(),
+        passed: now.passed,
+        passed_before: before.map(|before| before.passed),
+        tests_passed: now.tests_with(TestStatus::Passed).count(),
+        tests_failed: now.tests_with(TestStatus::Failed).map(str::to_owned).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `+a` passed, `-a` failed, `~a` was skipped, and `!` is a failure that names no test.
+    fn result(text: &str) -> CheckResult {
+        let tests = text.split_whitespace().filter(|word| *word != "!").map(|word| {
+            let status = match &word[..1] {
+                "+" => TestStatus::Passed,
+                "-" => TestStatus::Failed,
+                _ => TestStatus::Skipped,
+            };
+            (word[1..].to_owned(), status)
+        });
+        CheckResult { passed: !text.contains(['-', '!']), tests: tests.collect(), ..CheckResult::default() }
+    }
+
+    #[test]
+    fn results_are_judged_against_what_stood_before() {
+        let part = |excused| Demand::Part { tests: BTreeSet::from(["a".to_owned()]), excused };
+        let names = |text: &str| text.split_whitespace().map(str::to_owned).collect();
+        let fails = |text| Some(Shortfall::Fails(names(text)));
+        let broke = |text| Some(Shortfall::Broke(names(text)));
+        for (before, now, demand, expected) in [
+            ("-a -b", "+a +b", Demand::Whole, None),
+            ("-a -b", "+a -b", Demand::Whole, fails("b")),
+            ("-a +b", "+a", Demand::Whole, broke("b")),
+            ("-a +b", "+a ~b", Demand::Whole, broke("b")),
+            ("-a +b", "!", Demand::Whole, fails("")),
+            ("-a -b", "+a -b", part(false), None),
+            ("-a -b", "-a +b", part(true), fails("a")),
+            ("-a -b", "!", part(true), fails("a")),
+            ("-a +b", "+a -b", part(true), broke("b")),
+            ("-a", "+a -c", part(false), fails("c")),
+            ("!", "+a -c", part(true), None),
+            ("!", "!", part(true), None),
+            ("!", "!", part(false), fails("")),
+            ("", "!", part(true), fails("")),
+        ] {
+            assert_eq!(
+                shortfall(Some(&result(before)), &result(now), &demand, false),
+                expected,
+                "{before} then {now}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_a_turn_from_failing_to_passing_is_a_gain() {
+        for (before, now, expected) in
+            [("!", "", true), ("-a -b", "+a -b", true), ("+a", "+a +b", false), ("-a", "-a +b", false)]
+        {
+            assert_eq!(gained(&result(before), &result(now)), expected, "{before} then {now}");
+        }
+    }
+}
