@@ -1,9 +1,20 @@
 //! divvy's [`Model`] trait, and its client for OpenAI-compatible servers.
 
+mod body;
+mod catalogue;
+mod client;
+mod endpoint;
 mod error;
+mod fault;
 mod message;
 mod model;
+mod probe;
+mod stream;
+mod transport;
 
+pub use catalogue::{USUAL_ADDRESSES, choose_model, parameters_in_name};
+pub use client::{HttpModel, HttpOptions};
+pub use endpoint::{Endpoint, Proxies};
 pub use error::ModelError;
 pub use message::{Finish, Message, Reply, Request, Role, ToolCall, ToolSpec, Usage, estimate_tokens};
 pub use model::{Model, ModelInfo, Observer, Progress};

@@ -53,7 +53,10 @@ pub enum Progress<'a> {
     /// A piece of a native call's arguments.
     Arguments(&'a str),
     /// The try failed. What it streamed is void, and the next starts after `wait`.
-    Retrying { cause: &'a str, wait: Duration },
+    Retrying {
+        cause: &'a str,
+        wait: Duration,
+    },
 }
 
 /// Watches a reply arrive. `Break` ends it with [`Finish::Halted`](crate::Finish::Halted).

@@ -1,0 +1,140 @@
+//! A request as JSON, in the dialect that the server turns out to take.
+
+use serde_json::{Map, Value, json};
+
+use crate::fault::{Fault, Kind};
+use crate::probe::Server;
+use crate::{HttpOptions, Message, Request, Role};
+
+/// Fields that a request can do without, and the words by which a server refuses each.
+const OPTIONAL: &[(&str, &[&str])] = &[
+    ("stream_options", &["stream_options"]),
+    ("response_format", &["response_format", "schema", "grammar"]),
+    ("chat_template_kwargs", &["chat_template_kwargs"]),
+    ("reasoning_effort", &["reasoning_effort", "thinking", "think value"]),
+    ("temperature", &["temperature"]),
+    ("seed", &["seed"]),
+];
+
+/// What has been learnt from a server's refusals.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Dialect {
+    dropped: Vec<&'static str>,
+    max_completion_tokens: bool,
+    no_system_role: bool,
+}
+
+impl Dialect {
+    /// Whether the fault in `sent` taught something that makes another try worthwhile.
+    pub(crate) fn learn(&mut self, fault: &Fault, sent: &Value) -> bool {
+        let has = |field: &str| sent.get(field).is_some();
+        if fault.kind == Kind::NoSystemRole && sent["messages"][0]["role"] == "system" {
+            self.no_system_role = true;
+            return true;
+        }
+        if !matches!(fault.kind, Kind::Rejected | Kind::Passing) {
+            return false;
+        }
+        if fault.mentions("max_completion_tokens") && has("max_tokens") {
+            self.max_completion_tokens = true;
+            return true;
+        }
+        let mut refused = OPTIONAL.iter().filter(|(_, words)| words.iter().any(|word| fault.mentions(word)));
+        refused.find(|(field, _)| has(field)).map(|(field, _)| self.dropped.push(field)).is_some()
+    }
+
+    pub(crate) fn body(
+        &self,
+        model: &str,
+        request: &Request,
+        options: &HttpOptions,
+        server: Server,
+    ) -> Value {
+        let schema = request.schema.as_ref().map(
+            |schema| json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}),
+        );
+        let tools: Vec<Value> =
+            request.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
+        let limit = if self.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
+        let mut body = json!({
+            "model": model,
+            "messages": self.turns(&request.messages).iter().map(wire_message).collect::<Vec<_>>(),
+            "stream": true,
+            "stream_options": {"include_usage": true},
+            "tools": (!tools.is_empty()).then_some(tools),
+            "response_format": schema,
+            limit: request.max_tokens,
+            "temperature": request.temperature,
+            "seed": request.seed,
+        });
+        if let Some(think) = options.think {
+            merge(&mut body, &think_switch(server, think));
+        }
+        if let Some(fields) = body.as_object_mut() {
+            fields.retain(|field, value| !value.is_null() && !self.dropped.contains(&field.as_str()));
+        }
+        merge(&mut body, &Value::Object(options.extra.clone()));
+        body
+    }
+
+    /// Joins neighbours of one role, which strict templates refuse.
+    fn turns(&self, messages: &[Message]) -> Vec<Message> {
+        let mut turns: Vec<Message> = Vec::new();
+        for message in messages {
+            let is_late = turns.last().is_some_and(|last| last.role != Role::System);
+            let demoted = message.role == Role::System && (self.no_system_role || is_late);
+            let role = if demoted { Role::User } else { message.role };
+            match turns.last_mut() {
+                Some(last) if last.role == role && role != Role::Tool && last.tool_calls.is_empty() => {
+                    last.content = format!("{}\n\n{}", last.content, message.content);
+                    last.tool_calls.clone_from(&message.tool_calls);
+                }
+                _ => turns.push(Message { role, ..message.clone() }),
+            }
+        }
+        turns
+    }
+}
+
+fn think_switch(server: Server, think: bool) -> Value {
+    let effort = if think { "medium" } else { "none" };
+    let template = json!({"enable_thinking": think, "thinking": think});
+    match server {
+        Server::Ollama | Server::LmStudio => json!({"reasoning_effort": effort}),
+        Server::LlamaCpp | Server::Vllm => json!({"chat_template_kwargs": template}),
+        Server::OpenRouter => json!({"reasoning": {"enabled": think}}),
+        Server::Other => json!({"reasoning_effort": effort, "chat_template_kwargs": template}),
+    }
+}
+
+fn wire_message(message: &Message) -> Value {
+    let mut wire = json!({"role": message.role, "content": message.content});
+    if let Some(id) = &message.tool_call_id {
+        wire["tool_call_id"] = json!(id);
+    }
+    if !message.tool_calls.is_empty() {
+        let calls = message.tool_calls.iter().map(|call| {
+            // Servers parse the history's calls, and would fail on a broken one in every later request.
+            let is_object = serde_json::from_str::<Map<String, Value>>(&call.arguments).is_ok();
+            let arguments = if is_object { call.arguments.as_str() } else { "{}" };
+            json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}})
+        });
+        wire["tool_calls"] = calls.collect();
+    }
+    wire
+}
+
+/// As a JSON merge patch: objects merge, and null removes.
+fn merge(target: &mut Value, patch: &Value) {
+    match (target, patch) {
+        (Value::Object(target), Value::Object(patch)) => {
+            for (field, value) in patch {
+                match value {
+                    Value::Null => _ = target.shift_remove(field),
+                    value => merge(target.entry(field).or_insert(Value::Null), value),
+                }
+            }
+        }
+        (target, patch) => *target = patch.clone(),
+    }
+}

@@ -1,0 +1,141 @@
+//! A reply, put together from a stream of events.
+
+use std::ops::ControlFlow;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http_body_util::BodyExt;
+use hyper::body::{Bytes, Incoming};
+use serde_json::Value;
+use sse_stream::SseByteStream;
+
+use crate::fault::{Fault, Kind};
+use crate::transport::{MAX_BODY, causes};
+use crate::{Finish, Observer, Progress, Reply, ToolCall, Usage};
+
+#[derive(Default)]
+pub(crate) struct Assembly {
+    pub(crate) reply: Reply,
+    pub(crate) usage: Option<Usage>,
+    /// Whether a finish marker came. Without one, the reply is cut.
+    pub(crate) finished: bool,
+    /// The server's index of each call.
+    indices: Vec<Option<u64>>,
+}
+
+pub(crate) async fn read(body: Incoming, observer: &mut dyn Observer) -> Result<Assembly, Fault> {
+    let (mut assembly, mut raw) = (Assembly::default(), Vec::new());
+    let mut done = false;
+    {
+        let chunks = body.into_data_stream().inspect_ok(|chunk| {
+            raw.extend(chunk.iter().take(MAX_BODY.saturating_sub(raw.len())));
+        });
+        // A last event may lack its blank line.
+        let chunks = chunks.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
+        let mut events = std::pin::pin!(SseByteStream::new(chunks));
+        while let Some(event) = events.next().await {
+            let data = match event {
+                Ok(event) => event.data.unwrap_or_default(),
+                Err(_) if assembly.finished => break,
+                Err(error) => return Err(Fault::new(Kind::Passing, causes(&error))),
+            };
+            done = data.trim() == "[DONE]";
+            if done || assembly.take(&data, observer)?.is_break() {
+                break;
+            }
+        }
+    }
+    if !assembly.finished {
+        let raw = String::from_utf8_lossy(&raw);
+        if let Some(error) = raw.lines().find_map(|line| line.strip_prefix("error:")) {
+            return Err(Fault::from_response(200, error, None));
+        }
+        // A server that does not stream sends one JSON object.
+        if raw.trim_start().starts_with('{') {
+            _ = assembly.take(&raw, observer)?;
+        }
+    }
+    assembly.finished |= done;
+    Ok(assembly)
+}
+
+impl Assembly {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.reply.text.is_empty() && self.reply.reasoning.is_empty() && self.reply.tool_calls.is_empty()
+    }
+
+    fn take(&mut self, data: &str, observer: &mut dyn Observer) -> Result<ControlFlow<()>, Fault> {
+        if data.trim().is_empty() {
+            return Ok(ControlFlow::Continue(()));
+        }
+        // Skipping an event would drop text from the middle of a file.
+        let event: Value = serde_json::from_str(data).map_err(|_| {
+            Fault::new(Kind::Passing, format!("the server sent an event that is not JSON: {data}"))
+        })?;
+        let choice = &event["choices"][0];
+        if !event["error"].is_null() || event["object"] == "error" || choice["finish_reason"] == "error" {
+            return Err(Fault::from_response(200, data, None));
+        }
+        if let Some(input) = event["usage"]["prompt_tokens"].as_u64() {
+            self.usage =
+                Some(Usage { input, output: event["usage"]["completion_tokens"].as_u64().unwrap_or(0) });
+        }
+        let delta = choice.get("delta").or_else(|| choice.get("message")).unwrap_or(&Value::Null);
+        let flow = self.take_delta(delta, observer);
+        match choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+            _ if flow.is_break() => self.reply.finish = Finish::Halted,
+            Some("length" | "content_filter" | "abort") => self.reply.finish = Finish::Length,
+            Some(_) => {}
+            None => return Ok(flow),
+        }
+        self.finished = true;
+        Ok(flow)
+    }
+
+    fn take_delta(&mut self, delta: &Value, observer: &mut dyn Observer) -> ControlFlow<()> {
+        let text = |field: &str| delta[field].as_str().filter(|text| !text.is_empty());
+        if let Some(thought) = text("reasoning_content").or_else(|| text("reasoning")) {
+            self.reply.reasoning += thought;
+            observer.on(Progress::Reasoning(thought))?;
+        }
+        if let Some(text) = text("content") {
+            self.reply.text += text;
+            observer.on(Progress::Text(text))?;
+        }
+        for call in delta["tool_calls"].as_array().into_iter().flatten() {
+            let arguments = match &call["function"]["arguments"] {
+                Value::Null => String::new(),
+                Value::String(text) => text.clone(),
+                parsed => parsed.to_string(),
+            };
+            self.call_of(call).arguments += &arguments;
+            observer.on(Progress::Arguments(&arguments))?;
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// The call that a delta continues or starts. Ids and indices may be missing, or the same for all.
+    fn call_of(&mut self, delta: &Value) -> &mut ToolCall {
+        let index = delta["index"].as_u64();
+        let [id, name] =
+            [&delta["id"], &delta["function"]["name"]].map(|text| text.as_str().unwrap_or_default());
+        let calls = &mut self.reply.tool_calls;
+        let open = self.indices.iter().rposition(|known| index.is_none() || *known == index).filter(|&at| {
+            let call = &calls[at];
+            let is_whole = || serde_json::from_str::<Value>(&call.arguments).is_ok();
+            let renamed = !call.name.is_empty() && (call.name != name || is_whole());
+            name.is_empty() || (!id.is_empty() && call.id == id && !is_whole()) || !renamed
+        });
+        let at = open.unwrap_or_else(|| {
+            let taken = id.is_empty() || calls.iter().any(|call| call.id == id);
+            // Mistral's template wants nine letters and digits.
+            let id = if taken { (0..9).map(|_| fastrand::alphanumeric()).collect() } else { id.to_owned() };
+            calls.push(ToolCall { id, name: String::new(), arguments: String::new() });
+            self.indices.push(index);
+            calls.len() - 1
+        });
+        if calls[at].name.is_empty() {
+            calls[at].name = name.to_owned();
+        }
+        &mut calls[at]
+    }
+}

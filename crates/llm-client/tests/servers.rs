@@ -1,0 +1,210 @@
+//! The client against each way in which servers are known to behave.
+#![allow(clippy::unwrap_used)]
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use divvy_llm_client::*;
+use divvy_testkit::{Answer, ScriptedServer};
+use serde_json::{Value, json};
+
+const KEY: &str = "sk-very-secret";
+
+fn client(server: &ScriptedServer, change: impl FnOnce(&mut HttpOptions)) -> HttpModel {
+    let mut options = HttpOptions::default();
+    options.retry_max_wait = Duration::from_millis(2);
+    change(&mut options);
+    HttpModel::new(Endpoint::new(&server.url(), Some(KEY), Proxies::default()).unwrap(), "scripted", options)
+}
+
+fn request(text: &str) -> Request {
+    let messages = vec![Message::system("Be brief."), Message::user(text)];
+    Request { messages, max_tokens: Some(1000), seed: Some(1), ..Request::default() }
+}
+
+async fn ask(model: &HttpModel, text: &str) -> Result<Reply, ModelError> {
+    model.complete(&request(text), &mut |_: Progress<'_>| ControlFlow::Continue(())).await
+}
+
+async fn reply_to(answers: impl IntoIterator<Item = Answer>) -> (Result<Reply, ModelError>, ScriptedServer) {
+    let server = ScriptedServer::replies(answers);
+    (ask(&client(&server, |_| {}), "hi").await, server)
+}
+
+fn deltas(deltas: &[Value]) -> Answer {
+    let events = deltas.iter().map(|delta| format!("data: {}\n\n", json!({"choices": [{"delta": delta}]})));
+    Answer::raw(events.chain(["data: [DONE]\n\n".to_owned()]))
+}
+
+#[tokio::test]
+async fn an_untidy_stream_reads_whole_byte_by_byte() {
+    let stream = ":\n\ndata:{\"choices\":[{\"delta\":{\"reasoning\":\"hm\"}}]}\r\n\r\n\
+        data: {\"choices\":[{\"delta\":{\"content\":\"温度\"},\"finish_reason\":\"length\"}]}\n\n\
+        data: {\"choices\":[],\"usage\":{\"prompt_tokens\":7,\"completion_tokens\":2}}";
+    let reply = reply_to([Answer::raw(stream.as_bytes().chunks(1))]).await.0.unwrap();
+    assert_eq!((&*reply.text, &*reply.reasoning, reply.finish), ("温度", "hm", Finish::Length));
+    assert_eq!(reply.usage, Usage { input: 7, output: 2 });
+}
+
+#[tokio::test]
+async fn calls_are_told_apart_without_ids_or_indices() {
+    for index in [json!(null), json!(0)] {
+        let part = |name: Option<&str>, arguments: &str| json!({"tool_calls": [{"index": index, "function": {"name": name, "arguments": arguments}}]});
+        let answer = deltas(&[
+            part(Some("a"), "{\"x\""),
+            part(None, ":1}"),
+            part(Some("a"), "{}"),
+            part(Some("b"), "{}"),
+        ]);
+        let calls = reply_to([answer]).await.0.unwrap().tool_calls;
+        let seen: Vec<_> = calls.iter().map(|call| (&*call.name, &*call.arguments)).collect();
+        assert_eq!(seen, [("a", "{\"x\":1}"), ("a", "{}"), ("b", "{}")]);
+        assert_ne!(calls[0].id, calls[1].id);
+    }
+}
+
+#[tokio::test]
+async fn passing_faults_are_retried_and_their_text_is_void() {
+    let half = "data: {\"choices\":[{\"delta\":{\"content\":\"half\"}}]}\n\n";
+    let (reply, server) = reply_to([
+        Answer::status(429, "slow down").header("retry-after", 0),
+        Answer::status(503, "loading"),
+        Answer::raw([half]),
+        Answer::raw([half, "data: {\"error\":{\"message\":\"busy\"}}\n\n"]),
+        Answer::raw([half, "error: {\"message\":\"busy\"}\n\ndata: [DONE]\n\n"]),
+        Answer::status(200, json!({"choices": [{"message": {"content": "whole"}, "finish_reason": "stop"}]})),
+    ])
+    .await;
+    assert_eq!((&*reply.unwrap().text, server.requests().len()), ("whole", 6));
+}
+
+#[tokio::test]
+async fn retry_after_is_obeyed_up_to_the_cap() {
+    let limited = |seconds| Answer::status(429, "").header("retry-after", seconds);
+    let server = ScriptedServer::replies([limited("0.01"), limited("900"), Answer::text("ok")]);
+    let model = client(&server, |options| options.retry_max_wait = Duration::from_millis(20));
+    let mut waits = Vec::new();
+    let mut observer = |progress: Progress<'_>| {
+        if let Progress::Retrying { wait, .. } = progress {
+            waits.push(wait.as_millis());
+        }
+        ControlFlow::Continue(())
+    };
+    model.complete(&request("hi"), &mut observer).await.unwrap();
+    assert_eq!(waits, [10, 20]);
+}
+
+#[tokio::test]
+async fn eight_failed_tries_end_it_and_a_refused_key_ends_it_at_once() {
+    let (reply, server) = reply_to([Answer::status(500, "down")]).await;
+    assert!(matches!(reply, Err(ModelError::Unavailable(_))));
+    assert_eq!(server.requests().len(), 8);
+
+    let (reply, server) = reply_to([Answer::status(401, format!("bad key {KEY}"))]).await;
+    let said = reply.unwrap_err().to_string();
+    assert!(said.contains("refused the key") && !said.contains(KEY), "{said}");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn a_wrong_model_name_lists_the_real_ones() {
+    let (reply, _) = reply_to([Answer::status(404, "model 'x' not found")]).await;
+    assert!(matches!(reply, Err(ModelError::Refused { mend, .. }) if mend.ends_with("--model: scripted")));
+}
+
+#[tokio::test]
+async fn refused_fields_and_roles_are_learnt_once() {
+    let server = ScriptedServer::start(|request| match &request.body {
+        body if body.get("max_tokens").is_some() => Answer::status(400, "use max_completion_tokens"),
+        body if body.get("seed").is_some() => Answer::status(422, "extra input: seed"),
+        body if body["messages"][0]["role"] == "system" => Answer::status(500, "System role not supported"),
+        _ => Answer::text("ok"),
+    });
+    let model = client(&server, |_| {});
+    ask(&model, "one").await.unwrap();
+    ask(&model, "two").await.unwrap();
+    let requests = server.requests();
+    assert_eq!((requests.len(), requests[4].last()), (5, "Be brief.\n\ntwo"));
+    assert_eq!(requests[4].body["max_completion_tokens"], 1000);
+}
+
+#[tokio::test]
+async fn each_servers_window_is_kept_to_and_its_think_switch_used() {
+    let servers = [
+        (
+            "/api/ps",
+            json!({"models": [{"name": "scripted:latest", "context_length": 600}]}),
+            "/reasoning_effort",
+            json!("none"),
+        ),
+        (
+            "/props",
+            json!({"default_generation_settings": {"n_ctx": 600}}),
+            "/chat_template_kwargs/enable_thinking",
+            json!(false),
+        ),
+        (
+            "/v1/models",
+            json!({"data": [{"id": "scripted", "max_model_len": 600}]}),
+            "/chat_template_kwargs/enable_thinking",
+            json!(false),
+        ),
+        (
+            "/api/v0/models",
+            json!({"data": [{"id": "scripted", "loaded_context_length": 600}]}),
+            "/reasoning_effort",
+            json!("none"),
+        ),
+    ];
+    for (route, answer, switch, off) in servers {
+        let server = ScriptedServer::replies([Answer::text("ok")]).route(route, answer);
+        let model = client(&server, |options| options.think = Some(false));
+        assert_eq!(
+            ask(&model, &"x".repeat(2000)).await,
+            Err(ModelError::Overflow { window: Some(600) }),
+            "{route}"
+        );
+        ask(&model, "hi").await.unwrap();
+        let [sent] = &server.requests()[..] else { panic!("the long prompt was sent") };
+        assert!(sent.body["max_tokens"].as_u64().unwrap() < 600);
+        assert_eq!(sent.body.pointer(switch), Some(&off), "{route}");
+    }
+}
+
+#[tokio::test]
+async fn loud_and_silent_overflows_are_noticed() {
+    let loud = Answer::status(400, json!({"error": {"type": "exceed_context_size_error", "n_ctx": 512}}));
+    let cases =
+        [(loud, Some(512)), (Answer::text("ok").usage(2048, 1), Some(2048)), (Answer::raw([""]), None)];
+    for (answer, window) in cases {
+        let server = ScriptedServer::replies([answer]);
+        assert_eq!(
+            ask(&client(&server, |_| {}), &"x".repeat(20_000)).await,
+            Err(ModelError::Overflow { window })
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_observer_can_halt_and_the_users_time_out_applies() {
+    let server = ScriptedServer::replies([Answer::hang(), Answer::text("x".repeat(100))]);
+    let model = client(&server, |options| options.request_timeout = Some(Duration::from_millis(500)));
+    let reply = model.complete(&request("hi"), &mut |_: Progress<'_>| ControlFlow::Break(())).await.unwrap();
+    assert_eq!((reply.finish, reply.text.len()), (Finish::Halted, 16));
+}
+
+#[tokio::test]
+async fn a_proxy_gets_the_whole_url_and_extra_fields_merge() {
+    let proxy = ScriptedServer::replies([Answer::text("ok")]);
+    let proxies = Proxies::from_vars(|name| {
+        (name == "HTTP_PROXY").then(|| format!("http://me:pw@{}", proxy.address()))
+    });
+    let mut options = HttpOptions::default();
+    options.extra = json!({"top_k": 5, "seed": null}).as_object().unwrap().clone();
+    let model = HttpModel::new(Endpoint::new("model.test", None, proxies).unwrap(), "scripted", options);
+    ask(&model, "hi").await.unwrap();
+    let visit = proxy.visits().pop().unwrap();
+    assert_eq!(visit.target, "http://model.test/v1/chat/completions");
+    assert_eq!(visit.headers["proxy-authorization"], "Basic bWU6cHc=");
+    assert_eq!((visit.body.get("top_k"), visit.body.get("seed")), (Some(&json!(5)), None));
+}
