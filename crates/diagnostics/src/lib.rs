@@ -1,1 +1,53 @@
-//! Per-test results, root causes and fingerprints from build and test logs.
+//! What logs say: per-test results, root causes and fingerprints. No I/O.
+
+mod causes;
+mod fingerprint;
+mod results;
+mod sections;
+
+use fancy_regex::{Captures, Regex};
+
+pub use causes::root_causes;
+pub use fingerprint::fingerprint;
+pub use results::{Verdict, test_function, test_results};
+pub use sections::report_on;
+
+/// Longer lines are data, and are cut before any rule sees them.
+const MAX_LINE: usize = 1000;
+
+fn lines(log: &str) -> impl Iterator<Item = &str> {
+    log.lines().map(|line| line[..line.floor_char_boundary(MAX_LINE)].trim_end())
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a pattern in the source is valid")
+}
+
+/// A pattern that is compiled when a line first holds its `hint`, since compiling them all would slow start-up.
+struct Rule {
+    hint: &'static str,
+    pattern: &'static str,
+    compiled: std::sync::OnceLock<Regex>,
+}
+
+impl Rule {
+    const fn new(hint: &'static str, pattern: &'static str) -> Self {
+        Self { hint, pattern, compiled: std::sync::OnceLock::new() }
+    }
+
+    fn find<'a>(&self, line: &'a str) -> Option<Groups<'a>> {
+        let found = line
+            .contains(self.hint)
+            .then(|| self.compiled.get_or_init(|| regex(self.pattern)).captures(line));
+        found?.ok()?.map(Groups)
+    }
+}
+
+struct Groups<'a>(Captures<'a, str>);
+
+impl<'a> Groups<'a> {
+    /// Empty if the group took no part.
+    fn at(&self, group: usize) -> &'a str {
+        self.0.get(group).map_or("", |found| found.as_str())
+    }
+}

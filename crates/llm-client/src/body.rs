@@ -14,6 +14,8 @@ const OPTIONAL: &[(&str, &[&str])] = &[
     ("reasoning_effort", &["reasoning_effort", "thinking", "think value"]),
     ("temperature", &["temperature"]),
     ("seed", &["seed"]),
+    ("max_tokens", &["max_tokens"]),
+    ("max_completion_tokens", &["max_completion_tokens", "max_tokens"]),
 ];
 
 /// What has been learnt from a server's refusals.

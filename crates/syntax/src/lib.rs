@@ -1,1 +1,11 @@
-//! Outlines, unfinished functions and splices, on tree-sitter.
+//! Source code as tree-sitter sees it: outlines, unfinished functions, and splices.
+
+mod imports;
+mod language;
+mod outline;
+mod splice;
+mod stub;
+
+pub use language::Language;
+pub use outline::{Item, Kind, outline, syntax_error};
+pub use splice::{SpliceError, splice, with_line_ends_of};

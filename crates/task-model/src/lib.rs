@@ -28,4 +28,4 @@ pub use state::State;
 pub use tree::{ROOT, Tree};
 pub use usage::{Ledger, Price, Prices, Tally, Tokens};
 pub use validate::PlanError;
-pub use verdict::{Demand, Shortfall, gained, shortfall};
+pub use verdict::{Demand, Shortfall, gained, is_load_failure, shortfall};

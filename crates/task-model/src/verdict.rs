@@ -18,7 +18,7 @@ pub enum Demand {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Shortfall {
-    /// These tests passed before, and now fail or are gone.
+    /// These tests passed before and now fail, or ran before and are now skipped or gone.
     Broke(Vec<String>),
     /// These tests had to pass. Empty when the check failed without naming any.
     Fails(Vec<String>),
@@ -41,6 +41,10 @@ pub fn shortfall(
         })
         .map(str::to_owned)
         .collect();
+    let dodged = before.into_iter().flat_map(|before| before.tests_with(TestStatus::Failed)).filter(|name| {
+        now.passed && !may_drop && !is_load_failure(name) && status(name) != Some(TestStatus::Passed)
+    });
+    let broken: Vec<String> = broken.into_iter().chain(dodged.map(str::to_owned)).collect();
     let failed_without_tests = !now.passed && now.tests.is_empty();
     if !broken.is_empty() {
         return Some(if failed_without_tests {
@@ -71,6 +75,11 @@ pub fn shortfall(
 pub fn gained(before: &CheckResult, now: &CheckResult) -> bool {
     (!before.passed && now.passed)
         || before.tests_with(TestStatus::Failed).any(|name| now.tests.get(name) == Some(&TestStatus::Passed))
+}
+
+/// A file of tests that could not be loaded stands in the results as `(load) FILE`, and goes once it loads.
+pub fn is_load_failure(test: &str) -> bool {
+    test.starts_with("(load) ")
 }
 
 pub(crate) fn summarise(now: &CheckResult, before: Option<&CheckResult>) -> CheckSummary {

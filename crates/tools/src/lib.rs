@@ -1,1 +1,15 @@
-//! The tools that a model can call in divvy.
+//! What a model can call.
+
+mod aliases;
+mod arguments;
+mod builtin;
+mod context;
+mod guard;
+mod replace;
+mod tool;
+mod toolbox;
+
+pub use context::ToolContext;
+pub use guard::elision;
+pub use tool::{Tool, ToolError, ToolOutput};
+pub use toolbox::{Call, Toolbox};

@@ -1,1 +1,42 @@
-//! Confined files, mirrors, merges and processes for divvy.
+//! The user's files and processes: confinement, mirrors, merging and commands.
+
+mod capture;
+mod dependencies;
+mod files;
+mod git;
+mod hazard;
+mod lock;
+mod merge;
+mod mirror;
+mod platform;
+mod process;
+mod scan;
+mod store;
+mod workbench;
+
+use std::io;
+use std::path::Path;
+
+pub use files::{FileError, Files, MAX_FILE_BYTES, Touched};
+pub use git::{commit, is_repository};
+pub use hazard::mirror_hazard;
+pub use lock::WriterLock;
+pub use merge::{apply, conflicts, revert};
+pub use process::{Output, Processes, Shell};
+pub use store::{Store, hash};
+pub use workbench::Workbench;
+
+/// Puts the path into an error, which the system leaves out.
+fn at(path: &Path) -> impl FnOnce(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
+/// A file that is already gone is no error.
+fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}

@@ -1,0 +1,153 @@
+//! The few lines of a log that say what went wrong, and where.
+
+use crate::{Rule, lines};
+
+const MAX_CAUSES: usize = 25;
+const MAX_CAUSE: usize = 300;
+/// How far from a cause its place and details may stand.
+const NEARBY: usize = 14;
+const FALLBACK_LINES: usize = 5;
+
+/// Where the `path:line` of a cause is printed.
+#[derive(Clone, Copy)]
+enum Place {
+    Inline,
+    Before,
+    After,
+}
+
+struct Cause {
+    /// Its first group is the text.
+    rule: Rule,
+    place: Place,
+    /// Lines below that complete it: the first group of each that matches.
+    details: Option<Rule>,
+}
+
+const fn cause(hint: &'static str, pattern: &'static str, place: Place, details: Option<Rule>) -> Cause {
+    Cause { rule: Rule::new(hint, pattern), place, details }
+}
+
+static CAUSES: [Cause; 12] = [
+    // pytest, then Python
+    cause("E  ", r"^E +((?:[\w.]*(?:Error|Exception)\b|assert |Failed: ).*)", Place::After, None),
+    cause(
+        "Error",
+        r"^(?!ImportError(?:: Failed to import test| while))([\w.]*Error(?:: .*)?)$",
+        Place::Before,
+        None,
+    ),
+    cause("", r"^([\w.]*(?:Exception|Exit|StopIteration)(?:: .*)?)$", Place::Before, None),
+    // rustc, then a Rust panic
+    cause(
+        "error",
+        r"^(error(?:\[E\d+\])?: (?!could not compile|test failed|doctest failed|aborting|\d+ targets? failed).*)",
+        Place::After,
+        Some(Rule::new("^", r"\^+ (\w.*)")),
+    ),
+    cause(
+        "panicked at",
+        r"^thread .* panicked at (\S+?:\d+):\d+:",
+        Place::Inline,
+        Some(Rule::new("", r"^\s*(?!note: |stack backtrace|\d+: |at )(\S.*)")),
+    ),
+    // Go
+    cause(".go:", r"^\s*(?:vet: )?(?:\./)?(\S+\.go:\d+(?::\d+)?: \S.*)", Place::Inline, None),
+    cause("panic: ", r"^(panic: .*?)(?: \[recovered.*)?$", Place::After, None),
+    // tsc, node's TAP, then node's other output
+    cause("error TS", r"^(\S+(?:\(\d+,\d+\):|:\d+:\d+ -) error TS.*)", Place::Inline, None),
+    cause(
+        "error: ",
+        r"^\s+error: (?:\|-|['\x22`](?!test failed|\d+ subtests? failed)(.*).)$",
+        Place::After,
+        Some(Rule::new("", r"^\s+(?!code: |stack: )(\S.*)")),
+    ),
+    cause(
+        "Error",
+        r"^(?:# |\s+)(\w*Error(?: \[\w+\])?: .*)",
+        Place::After,
+        Some(Rule::new("== ", r"^\s+(.* !?=?== .*)")),
+    ),
+    cause("Error [", r"^(\w*Error \[\w+\]: .*)", Place::After, None),
+    // C compilers and their imitators
+    cause("error: ", r"^(\S+:\d+(?::\d+)?: (?:fatal )?error: .*)", Place::Inline, None),
+];
+static PLACES: [Rule; 2] = [
+    Rule::new("File \"", r#"File "(?:\./)?([^"]+)", line (\d+)"#),
+    Rule::new(":", r"(?:^|[\s(])(?:file://)?(?:\./)?([^\s(:'\x22]+\.(?:py|rs|go|[cm]?[jt]sx?)):(\d+)"),
+];
+static GENERIC: Rule =
+    Rule::new("", r"(?i)error|fail|fatal|not found|no such|denied|cannot|expected|timed out");
+
+/// At most 25 distinct lines, in the log's order. Where no rule applies, they are its last telling lines.
+pub fn root_causes(log: &str) -> Vec<String> {
+    let lines: Vec<&str> = without_passed_go_tests(lines(log).collect());
+    let mut causes = distinct((0..lines.len()).filter_map(|at| cause_at(&lines, at)));
+    if causes.is_empty() {
+        causes = distinct(
+            lines.iter().filter(|line| GENERIC.find(line).is_some()).map(|line| line.trim().to_owned()),
+        );
+    }
+    if causes.is_empty() {
+        causes = distinct(
+            lines
+                .iter()
+                .rev()
+                .filter(|line| !line.is_empty())
+                .take(FALLBACK_LINES)
+                .map(|line| line.trim().to_owned()),
+        );
+        causes.reverse();
+    }
+    causes
+}
+
+/// What a Go test logs looks the same whether it fails or not.
+fn without_passed_go_tests(lines: Vec<&str>) -> Vec<&str> {
+    let mut kept: Vec<&str> = Vec::new();
+    for line in lines {
+        if line.starts_with("--- PASS") || line.starts_with("--- SKIP") {
+            while kept.pop_if(|last| last.starts_with("    ") || last.starts_with("=== ")).is_some() {}
+        }
+        kept.push(line);
+    }
+    kept
+}
+
+fn distinct(causes: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    let causes = causes.map(|cause| cause.chars().take(MAX_CAUSE).collect::<String>());
+    causes.filter(|cause| seen.insert(cause.clone())).take(MAX_CAUSES).collect()
+}
+
+fn cause_at(lines: &[&str], at: usize) -> Option<String> {
+    let (cause, found) = CAUSES.iter().find_map(|cause| Some((cause, cause.rule.find(lines[at])?)))?;
+    let below = &lines[at + 1..lines.len().min(at + 1 + NEARBY)];
+    let own = below.iter().take_while(|line| !ends_details(line));
+    let details = own.filter_map(|line| Some(cause.details.as_ref()?.find(line)?.at(1))).take(3);
+    let parts: Vec<&str> = [found.at(1)].into_iter().chain(details).filter(|part| !part.is_empty()).collect();
+    let above = lines[at.saturating_sub(NEARBY)..at].iter().rev();
+    let place = match cause.place {
+        Place::Inline => None,
+        Place::Before => own_place(above),
+        Place::After if lines[at].contains("SyntaxError") => own_place(above),
+        Place::After => own_place(below.iter()),
+    };
+    Some(place.unwrap_or_default() + &parts.join(" "))
+}
+
+fn ends_details(line: &str) -> bool {
+    ["error", "warning", "----", "failures:", "stack backtrace", "code: ", "stack: ", "at "]
+        .iter()
+        .any(|start| line.trim_start().starts_with(start))
+}
+
+/// The first place in the project's own code.
+fn own_place<'a>(mut lines: impl Iterator<Item = &'a &'a str>) -> Option<String> {
+    lines.find_map(|line| {
+        let found = PLACES.iter().find_map(|rule| rule.find(line))?;
+        let is_own = !found.at(1).starts_with(['/', '<'])
+            && !["site-packages", "node_modules"].iter().any(|folder| found.at(1).contains(folder));
+        is_own.then(|| format!("{}:{}: ", found.at(1), found.at(2)))
+    })
+}

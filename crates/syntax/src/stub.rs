@@ -1,0 +1,43 @@
+//! Telling a placeholder from a function's real body.
+
+use tree_sitter::Node;
+
+use crate::outline::{children, text};
+
+/// Statements that stand for missing code, whatever follows.
+const PLACEHOLDERS: &[&str] = &["raise notimplemented", "todo!", "unimplemented!"];
+/// Statements that do so if they, or a comment, say that code is missing.
+const DOUBTFUL: &[&str] =
+    &["panic", "throw ", "raise ", "return", "0", "false", "none", "vec", "string::new"];
+const ADMISSIONS: &[&str] = &["todo", "implement", "your code", "fixme", "stub"];
+/// Statements that only quiet a compiler.
+const IDLE: &[&str] = &["let _ =", "_ =", "_, _ =", "void "];
+/// A placeholder's `return` is no longer than this.
+const SHORT: usize = 24;
+
+pub(crate) fn docstring(body: Node<'_>) -> Option<Node<'_>> {
+    let first = children(body).into_iter().find(|node| node.kind() != "comment")?;
+    let string = if first.kind() == "expression_statement" { first.named_child(0)? } else { first };
+    (body.kind() == "block" && string.kind() == "string").then_some(first)
+}
+
+pub(crate) fn is_placeholder(source: &[u8], function: Node<'_>, body: Node<'_>) -> bool {
+    let lower = |node: Node<'_>| text(source, node).to_lowercase();
+    let parts = children(body)
+        .into_iter()
+        .flat_map(|part| if part.kind() == "statement_list" { children(part) } else { vec![part] });
+    let (mut comments, statements): (Vec<_>, Vec<_>) =
+        parts.filter(|part| Some(*part) != docstring(body)).partition(|part| part.kind().contains("comment"));
+    comments.extend(children(function).into_iter().filter(|part| part.kind() == "comment"));
+    let admits = |node: &Node<'_>| ADMISSIONS.iter().any(|word| lower(*node).contains(word));
+    let starts = |node: Node<'_>, starts: &[&str]| starts.iter().any(|start| lower(node).starts_with(start));
+    match statements.into_iter().filter(|statement| !starts(*statement, IDLE)).collect::<Vec<_>>()[..] {
+        [] => body.kind().contains("block"),
+        [only] if starts(only, PLACEHOLDERS) || ["pass", "..."].contains(&lower(only).as_str()) => true,
+        [only] if starts(only, DOUBTFUL) => {
+            (admits(&only) && !starts(only, &["return"]))
+                || (comments.iter().any(admits) && only.byte_range().len() <= SHORT)
+        }
+        _ => false,
+    }
+}

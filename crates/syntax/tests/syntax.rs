@@ -1,0 +1,149 @@
+//! Outlines and splices in each language.
+#![allow(clippy::unwrap_used)]
+
+use divvy_syntax::Language::*;
+use divvy_syntax::*;
+
+#[track_caller]
+fn check(language: Language, source: &str, target: &str, reply: &str, expected: &str) {
+    let spliced = splice(language, source.as_bytes(), target, reply).unwrap();
+    assert_eq!(String::from_utf8(spliced).unwrap(), expected);
+}
+
+#[test]
+fn outlines_name_functions_tests_and_placeholders() {
+    let cases = [
+        (
+            Python,
+            "def a():\n    \"\"\"Doc.\"\"\"\nclass C:\n    def b(self):\n        raise NotImplementedError\n    def c(self):\n        return 0\ndef d():\n    # TODO\n    return None\ndef test_a():\n    a()\n",
+            "a? C C.b? C.c d? test_a!",
+        ),
+        (
+            Rust,
+            "pub fn a() -> u8 { todo!() }\nimpl<T> X for C<T> { fn b(&self) -> u8 { 0 } }\n#[cfg(test)]\nmod tests {\n#[test]\nfn t() { a(); }\n}\n",
+            "a? C C.b tests tests.t!",
+        ),
+        (
+            Go,
+            "package p\ntype C struct{}\nfunc (c *C) B() int { panic(\"not implemented\") }\nfunc a() int {\n// TODO\nreturn 0\n}\nfunc TestA(t *T) { a() }\n",
+            "C C.B? a? TestA!",
+        ),
+        (
+            JavaScript,
+            "export function a() { throw new Error('TODO'); }\nconst b = (x) => x;\nexports.c = function () {};\ndescribe('s', () => { it('works', () => a()); });\n",
+            "a? b c? s s.works!",
+        ),
+    ];
+    for (language, source, expected) in cases {
+        let mark = |item: &Item| {
+            if item.kind == Kind::Test {
+                "!"
+            } else if item.unfinished {
+                "?"
+            } else {
+                ""
+            }
+        };
+        let seen: Vec<_> =
+            outline(language, source.as_bytes()).iter().map(|item| item.path() + mark(item)).collect();
+        assert_eq!(seen.join(" "), expected);
+        assert_eq!(syntax_error(language, source.as_bytes()), None);
+    }
+    assert_eq!(syntax_error(Python, b"x = 1\ndef a(:\n    pass\n"), Some(2));
+}
+
+#[test]
+fn only_the_target_its_helpers_and_their_imports_are_taken() {
+    check(
+        Python,
+        "\"\"\"Module.\"\"\"\n\n\n@cache\ndef a(x):\n    \"\"\"Mine.\"\"\"\n    pass\n\n\ndef b():\n    return 1\n",
+        "a",
+        "import os, re\nfrom mod import a\ndef clean(x):\n    return re.sub('a', '', x)\ndef unused():\n    return 0\ndef a(x):\n    \"\"\"Theirs.\"\"\"\n    result = math.sqrt(clean(x))\n    return result + b()\ndef b():\n    return 2\nresult = a(1)\nprint(result)",
+        "\"\"\"Module.\"\"\"\n\nimport re\nimport math\n\n\ndef clean(x):\n    return re.sub('a', '', x)\n\n\n@cache\ndef a(x):\n    \"\"\"Mine.\"\"\"\n    result = math.sqrt(clean(x))\n    return result + b()\n\n\ndef b():\n    return 1\n",
+    );
+}
+
+#[test]
+fn a_variable_named_like_a_module_is_not_imported() {
+    check(
+        Python,
+        "def a(string): ...\n",
+        "a",
+        "def a(string):\n    return string.lower()",
+        "def a(string):\n    return string.lower()\n",
+    );
+}
+
+#[test]
+fn a_method_moves_to_its_indent_and_its_strings_do_not() {
+    let source = "class A:\n    def f(self):\n        return 1\nclass B:\n    def f(self):\n        'Doc.'\n";
+    let expected = source.replace("'Doc.'\n", "'Doc.'\n        return '''a\nb'''\n");
+    check(Python, source, "B.f", "def f(self):\n    return '''a\nb'''", &expected);
+    check(Python, source, "B.f", "    def f(self):\n        return '''a\nb'''", &expected);
+    check(
+        TypeScript,
+        "class A {\n  f(): number {}\n}\n",
+        "A.f",
+        "f(): number {\n  return 1;\n}",
+        "class A {\n  f(): number {\n    return 1;\n  }\n}\n",
+    );
+}
+
+#[test]
+fn visibility_exports_and_comments_stay() {
+    check(
+        Rust,
+        "//! Crate.\n\n/// Mine.\npub fn a() -> usize {\n    todo!()\n}\n",
+        "a",
+        "/// Theirs.\nfn a() -> usize {\n    HashSet::<u8>::new().len()\n}\nfn main() {}",
+        "//! Crate.\n\nuse std::collections::HashSet;\n\n/// Mine.\npub fn a() -> usize {\n    HashSet::<u8>::new().len()\n}\n",
+    );
+    check(
+        Go,
+        "package p\n\n// A shouts.\nfunc A(s string) string { panic(\"todo\") }\n",
+        "A",
+        "package main\nimport (\n\t\"fmt\"\n\t\"strings\"\n)\nfunc A(s string) string { return strings.ToUpper(s) }\nfunc main() { fmt.Println() }",
+        "package p\n\nimport \"strings\"\n\n// A shouts.\nfunc A(s string) string { return strings.ToUpper(s) }\n",
+    );
+    check(
+        TypeScript,
+        "export function a() {}\n",
+        "a",
+        "function a() { return 1; }",
+        "export function a() { return 1; }\n",
+    );
+    check(
+        JavaScript,
+        "exports.a = () => {};\n",
+        "a",
+        "function a() { return 1; }",
+        "exports.a = function a() { return 1; };\n",
+    );
+}
+
+#[test]
+fn a_new_function_is_added_before_the_script_runs() {
+    check(Python, "x = 1\n", "a", "def a():\n    return 1", "x = 1\n\n\ndef a():\n    return 1\n");
+    check(
+        Python,
+        "x = 1\nif __name__ == '__main__':\n    a()\n",
+        "a",
+        "def a():\n    return 1",
+        "x = 1\ndef a():\n    return 1\n\n\nif __name__ == '__main__':\n    a()\n",
+    );
+}
+
+#[test]
+fn a_bom_crlf_and_foreign_bytes_survive() {
+    let source = b"\xef\xbb\xbfdef a():\r\n    pass\r\n# caf\xe9\r\n";
+    let spliced = splice(Python, source, "a", "def a():\n    return re.I\n").unwrap();
+    assert_eq!(spliced, b"\xef\xbb\xbfimport re\r\n\r\ndef a():\r\n    return re.I\r\n# caf\xe9\r\n");
+}
+
+#[test]
+fn unusable_code_is_refused_by_name() {
+    let refusal = |reply| splice(Python, b"def a():\n    pass\n", "a", reply).unwrap_err();
+    assert_eq!(refusal("def b():\n    return 1"), SpliceError::Missing("a".into()));
+    assert_eq!(refusal("def a():\n    return [1 2 for]"), SpliceError::Syntax("a".into()));
+    assert_eq!(refusal("def a():\n    pass"), SpliceError::Unfinished("a".into()));
+}

@@ -1,0 +1,82 @@
+//! Fitting a model's arguments to a tool's schema.
+
+use serde_json::{Map, Value, json};
+
+use crate::aliases::{ARGUMENTS, meanings, plain};
+use crate::tool::{ToolError, refuse};
+
+/// Taken with the wrong meaning, or not taken, these would change a file in a way that was not asked for.
+const UNSUPPORTED: &[(&str, &[&str])] =
+    &[("append", &["true"]), ("mode", &["a", "append"]), ("encoding", &["base64"])];
+
+/// A schema from rows of name and type. A name that ends in `?` is optional.
+pub(crate) fn schema(rows: &[(&str, &str)]) -> Value {
+    let properties: Map<String, Value> = (rows.iter())
+        .map(|(name, kind)| {
+            let schema = match kind.strip_suffix("[]") {
+                Some(item) => json!({"type": "array", "items": {"type": item}}),
+                None => json!({"type": kind}),
+            };
+            (name.trim_end_matches('?').to_owned(), schema)
+        })
+        .collect();
+    let required: Vec<&str> =
+        rows.iter().map(|(name, _)| *name).filter(|name| !name.ends_with('?')).collect();
+    let mut schema = json!({"type": "object", "properties": properties});
+    if !required.is_empty() {
+        schema["required"] = json!(required);
+    }
+    schema
+}
+
+pub(crate) fn fit(arguments: Value, schema: &Value) -> Result<Value, ToolError> {
+    let Some(properties) = schema["properties"].as_object() else { return Ok(arguments) };
+    let given: Map<String, Value> = match arguments {
+        Value::Object(named) => named,
+        Value::Array(in_order) => properties.keys().cloned().zip(in_order).collect(),
+        only => properties.keys().cloned().zip([only]).collect(),
+    };
+    let mut fitted = Map::new();
+    for (key, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
+        let key = if properties.contains_key(&key) { key } else { plain(&key) };
+        let name = [key.as_str()]
+            .into_iter()
+            .chain(meanings(ARGUMENTS, &key))
+            .find(|name| properties.contains_key(*name));
+        let Some(name) = name else {
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned).to_lowercase();
+            if UNSUPPORTED.iter().any(|(name, values)| *name == key && values.contains(&text.as_str())) {
+                return refuse(format!("there is no `{key}` argument"));
+            }
+            fitted.insert(key, value);
+            continue;
+        };
+        let value = typed(value, &properties[name])
+            .ok_or_else(|| ToolError(format!("`{name}` must be of type {}", properties[name]["type"])))?;
+        if fitted.insert(name.to_owned(), value.clone()).is_some_and(|earlier| earlier != value) {
+            return refuse(format!("`{name}` is given twice"));
+        }
+    }
+    let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    match required.find(|name| !fitted.contains_key(*name)) {
+        Some(name) => refuse(format!("`{name}` is missing")),
+        None => Ok(Value::Object(fitted)),
+    }
+}
+
+/// Markup has only strings, and models leave quotes off numbers.
+fn typed(value: Value, schema: &Value) -> Option<Value> {
+    match (schema["type"].as_str().unwrap_or_default(), value) {
+        ("string", value @ (Value::Number(_) | Value::Bool(_))) => Some(Value::String(value.to_string())),
+        ("string", Value::Array(_) | Value::Object(_)) => None,
+        ("integer" | "number", Value::String(text)) => text.trim().parse().ok().map(Value::Number),
+        ("boolean", Value::String(text)) => text.trim().to_lowercase().parse().ok().map(Value::Bool),
+        ("object", Value::String(text)) => serde_json::from_str(&text).ok(),
+        ("array", Value::String(text)) => {
+            Some(serde_json::from_str(&text).ok().filter(Value::is_array).unwrap_or_else(|| {
+                text.split([',', '\n']).map(str::trim).filter(|item| !item.is_empty()).collect()
+            }))
+        }
+        (_, value) => Some(value),
+    }
+}

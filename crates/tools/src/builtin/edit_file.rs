@@ -1,0 +1,73 @@
+//! A part of a file.
+
+use async_trait::async_trait;
+use bstr::ByteSlice;
+use divvy_llm_client::ToolSpec;
+use serde_json::Value;
+
+use super::{number, spec, text};
+use crate::arguments::{fit, schema};
+use crate::guard::elision;
+use crate::replace::{by_anchor, by_lines, numbered};
+use crate::tool::refuse;
+use crate::{Tool, ToolContext, ToolError, ToolOutput};
+
+const SHOWN_LINES: usize = 8;
+
+pub(super) struct EditFile;
+
+#[async_trait]
+impl Tool for EditFile {
+    fn spec(&self) -> ToolSpec {
+        spec(
+            "edit_file",
+            "Replace exact text, or lines by content.",
+            &[
+                ("path", "string"),
+                ("old_string?", "string"),
+                ("new_string?", "string"),
+                ("edits?", "object[]"),
+                ("start_line?", "integer"),
+                ("end_line?", "integer"),
+                ("content?", "string"),
+            ],
+        )
+    }
+
+    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (path, old) = context.read(text(&arguments, "path"))?;
+        let whole = context.require_read(&path, &old)?;
+        let mut content = old.clone();
+        match arguments["edits"].as_array().filter(|edits| !edits.is_empty()) {
+            None => content = edited(&content, &arguments)?,
+            Some(edits) => {
+                let pair = schema(&[("old_string", "string"), ("new_string", "string")]);
+                for (number, edit) in (1..).zip(edits) {
+                    let result = fit(edit.clone(), &pair).and_then(|edit| edited(&content, &edit));
+                    content = result
+                        .map_err(|error| ToolError(format!("no edit was made. Edit {number}: {error}")))?;
+                }
+            }
+        }
+        context.write(&path, &content, whole)?;
+        let first = old.lines().zip(content.lines()).take_while(|(old, new)| old == new).count();
+        let shown = numbered(&content, first.saturating_sub(1)..first + SHOWN_LINES - 1);
+        Ok(ToolOutput::Text(format!("Edited {path}:{}. It now reads:\n{shown}", first + 1)))
+    }
+}
+
+fn edited(content: &[u8], edit: &Value) -> Result<Vec<u8>, ToolError> {
+    let Some(new) = edit["new_string"].as_str().or(edit["content"].as_str()) else {
+        return refuse("give `old_string` and `new_string`; or `start_line`, `end_line` and `content`");
+    };
+    if let Some(line) = elision(new, &content.to_str_lossy()) {
+        return refuse(format!("the line `{line}` leaves code out; write all of it"));
+    }
+    if new.contains('\u{fffd}') && !content.is_utf8() {
+        return refuse("\u{fffd} stands for bytes that are not UTF-8; edit around them");
+    }
+    match (text(edit, "old_string"), number(edit, "start_line")) {
+        ("", Some(first)) => by_lines(content, first, number(edit, "end_line").unwrap_or(first), new),
+        (old, _) => by_anchor(content, old, new),
+    }
+}

@@ -1,0 +1,43 @@
+//! Files by name.
+
+use async_trait::async_trait;
+use divvy_llm_client::ToolSpec;
+use serde_json::Value;
+
+use super::{spec, text};
+use crate::{Tool, ToolContext, ToolError, ToolOutput};
+
+pub(super) struct FindFiles;
+
+#[async_trait]
+impl Tool for FindFiles {
+    fn spec(&self) -> ToolSpec {
+        spec("find_files", "Find files by glob.", &[("pattern", "string")])
+    }
+
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
+    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let found = matching_files(context, text(&arguments, "path"), text(&arguments, "pattern"))?;
+        Ok(ToolOutput::Text(context.listing(found, "No file matches.", "Use a narrower pattern.")))
+    }
+}
+
+/// A glob without a slash matches the file's name, at any depth. An empty one matches all.
+pub(super) fn matching_files(
+    context: &ToolContext,
+    folder: &str,
+    glob: &str,
+) -> Result<impl Iterator<Item = String> + use<>, ToolError> {
+    let glob = match glob.trim().trim_start_matches("./") {
+        "" => "**".to_owned(),
+        inside if inside.ends_with('/') => format!("{inside}**"),
+        path if path.contains('/') => path.to_owned(),
+        name => format!("**/{name}"),
+    };
+    let built = globset::GlobBuilder::new(&glob).literal_separator(true).case_insensitive(true).build();
+    let matcher = built.map_err(|error| ToolError(error.to_string()))?.compile_matcher();
+    Ok(context.files().walk(folder, None)?.filter(move |path| !path.ends_with('/') && matcher.is_match(path)))
+}

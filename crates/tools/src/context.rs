@@ -1,0 +1,117 @@
+//! What the tools of one attempt share.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use divvy_workspace::{FileError, Files, Processes, hash};
+
+use crate::ToolError;
+use crate::tool::refuse;
+
+const SUGGESTED_AMONG: usize = 5_000;
+
+pub struct ToolContext {
+    files: Files,
+    processes: Processes,
+    /// The most bytes that one answer may have.
+    limit: usize,
+    seen: Mutex<HashMap<String, Seen>>,
+}
+
+/// What the model knows of a file.
+struct Seen {
+    hash: String,
+    /// It has been shown this many bytes from the start, without a gap.
+    known: usize,
+}
+
+impl ToolContext {
+    pub fn new(files: Files, processes: Processes, output_limit: usize) -> Self {
+        Self { files, processes, limit: output_limit, seen: Mutex::default() }
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    /// Commands run here may change any file.
+    pub fn processes(&self) -> &Processes {
+        self.files.touch_anything();
+        &self.processes
+    }
+
+    pub(crate) fn limit(&self) -> usize {
+        self.limit
+    }
+
+    fn seen(&self) -> MutexGuard<'_, HashMap<String, Seen>> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Counts the file as read whole, because its text is in the prompt.
+    pub fn note_shown(&self, path: &str) {
+        if let Ok((path, content)) = self.read(path) {
+            self.note_read(&path, &content, 0..content.len());
+        }
+    }
+
+    pub(crate) fn note_read(&self, path: &str, content: &[u8], shown: std::ops::Range<usize>) {
+        let (mut seen, hash) = (self.seen(), hash(content));
+        let known = seen.get(path).filter(|seen| seen.hash == hash).map_or(0, |seen| seen.known);
+        let known = if shown.start <= known { known.max(shown.end) } else { known };
+        seen.insert(path.to_owned(), Seen { hash, known });
+    }
+
+    /// A file's one spelling, and its content. The error for a missing one names a file that may be meant.
+    pub(crate) fn read(&self, path: &str) -> Result<(String, Vec<u8>), ToolError> {
+        let path = self.files.resolve(path)?;
+        match self.files.read(&path) {
+            Err(missing @ FileError::Missing(_)) => {
+                let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_lowercase();
+                let mut all = self.files.walk("", None)?.take(SUGGESTED_AMONG);
+                let near = all.find(|other| strsim::levenshtein(&name(other), &name(&path)) <= 1);
+                refuse(near.map_or(missing.to_string(), |near| format!("{missing}; did you mean {near}?")))
+            }
+            content => Ok((path, content?)),
+        }
+    }
+
+    /// Refuses unless the model has read the file as it is now. Says whether it has read all of it.
+    pub(crate) fn require_read(&self, path: &str, content: &[u8]) -> Result<bool, ToolError> {
+        match self.seen().get(path) {
+            _ if content.is_empty() => Ok(true),
+            Some(seen) if seen.hash == hash(content) => Ok(seen.known >= content.len()),
+            Some(_) => refuse(format!("{path} has changed since you read it; read it again with read_file")),
+            None => refuse(format!("{path} exists, and you have not read it; read it first with read_file")),
+        }
+    }
+
+    /// `whole`: the model knows all of the new content.
+    pub(crate) fn write(&self, path: &str, content: &[u8], whole: bool) -> Result<(), ToolError> {
+        self.files.write(path, content)?;
+        self.note_read(path, content, 0..if whole { content.len() } else { 0 });
+        Ok(())
+    }
+
+    /// As many lines as fit. `rest` says how to get the others.
+    pub(crate) fn listing(&self, lines: impl Iterator<Item = String>, if_none: &str, rest: &str) -> String {
+        let mut text = String::new();
+        for line in lines {
+            if text.len() + line.len() > self.limit {
+                return format!("{text}[There are more. {rest}]");
+            }
+            text.extend([&line, "\n"]);
+        }
+        if text.is_empty() { if_none.to_owned() } else { text }
+    }
+}
+
+/// The start and the end of a text that is over `limit`.
+pub(crate) fn shortened(text: &str, limit: usize, rest: &str) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    let (head, tail) =
+        (text.floor_char_boundary(limit / 3), text.ceil_char_boundary(text.len() - limit * 2 / 3));
+    format!("{}\n[{} bytes left out. {rest}]\n{}", &text[..head], tail - head, &text[tail..])
+}

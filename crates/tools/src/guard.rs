@@ -1,0 +1,89 @@
+//! Text that a model offers as code, and that is not.
+
+const COMMENT_STARTS: &[&str] = &["#", "//", "/*", "<!--", "--", "{/*", "...", "…", "[...", "(...", "(rest"];
+const SUBJECTS: &[&str] =
+    &["rest", "remaining", "existing", "other", "previous", "original", "everything", "same", "keep"];
+const PREDICATES: &[&str] = &["unchanged", "the same", "omitted", "as before", "as is", "as above", "here"];
+const WHOLE: &[&str] = &[
+    "rest of the code",
+    "rest of the file",
+    "rest of code",
+    "rest of file",
+    "existing code",
+    "unchanged",
+    "omitted for brevity",
+];
+const MAX_WORDS: usize = 12;
+const PROSE_ENDINGS: &[&str] = &[".md", ".markdown", ".mdx", ".rst", ".txt"];
+
+/// A new line that stands for code which was left out, such as `# ... rest unchanged`.
+pub fn elision<'a>(new: &'a str, old: &str) -> Option<&'a str> {
+    new.lines().map(str::trim).find(|line| {
+        if !COMMENT_STARTS.iter().any(|start| line.starts_with(start))
+            || line.split_whitespace().count() > MAX_WORDS
+        {
+            return false;
+        }
+        let words = line.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+        let has_subject = words.split(' ').next().is_some_and(|first| SUBJECTS.contains(&first));
+        let has_predicate = PREDICATES.iter().any(|predicate| words.ends_with(predicate));
+        let after_mark = line.trim_start_matches(['#', '/', '*', '<', '!', '-', '{', '[', '(', ' ']);
+        let has_dots = !line.starts_with("...") || line.starts_with("... ");
+        let has_dots = has_dots && (after_mark.starts_with(['.', '…']) || line.contains("..."));
+        let about_code = ["code", "file", "function", "method", "class", "implementation", "import", "test"]
+            .iter()
+            .any(|noun| words.contains(noun));
+        let elides = WHOLE.contains(&words.as_str())
+            || (has_dots && has_subject && (about_code || has_predicate))
+            || (has_subject && (words.ends_with("unchanged") || (has_predicate && about_code)))
+            || words == "same as before";
+        elides && !old.contains(line)
+    })
+}
+
+/// The code inside, where a whole source file was given as one fenced block.
+pub(crate) fn unfenced<'a>(path: &str, content: &'a str) -> &'a str {
+    let inside = content
+        .trim()
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```"))
+        .and_then(|rest| rest.split_once('\n'));
+    match inside {
+        Some((_, code))
+            if !code.contains("\n```")
+                && !PROSE_ENDINGS.iter().any(|ending| path.to_lowercase().ends_with(ending)) =>
+        {
+            code
+        }
+        _ => content,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn elisions_are_told_from_ordinary_comments() {
+        for line in [
+            "# ... rest of the file unchanged ...",
+            "// ... existing code ...",
+            "/* other methods remain the same */",
+            "# rest unchanged",
+            "<!-- rest of the code -->",
+        ] {
+            assert_eq!(elision(line, ""), Some(line));
+            assert_eq!(elision(line, line), None);
+        }
+        for line in [
+            "# read the rest of the file",
+            "...rest,",
+            "...",
+            "# keep the order the same",
+            "// Loading...",
+            "x = 'rest unchanged'",
+        ] {
+            assert_eq!(elision(line, ""), None);
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Replacing a part of a file's bytes, and no others.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use crate::tool::{ToolError, refuse};
+
+pub(crate) const BOM: &[u8] = "\u{feff}".as_bytes();
+const SHOWN_LINES: usize = 12;
+const SEARCHED_LINES: usize = 20_000;
+
+/// Replaces the one place that holds `old`. Line ends match whichever kind the file has.
+pub(crate) fn by_anchor(content: &[u8], old: &str, new: &str) -> Result<Vec<u8>, ToolError> {
+    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    if old.is_empty() || old == new {
+        return refuse("old_string must hold the text to replace, and differ from new_string");
+    }
+    let view = content.replace("\r\n", "\n");
+    let next = |from: &usize| Some(from + 1 + view.get(from + 1..)?.find(&old)?);
+    let places: Vec<usize> = std::iter::successors(view.find(&old), next).take(SHOWN_LINES).collect();
+    let line_of = |at: usize| view[..at].find_iter("\n").count();
+    match places[..] {
+        [] => refuse(format!(
+            "old_string is not in the file. Copy it exactly. The nearest lines are:\n{}",
+            nearest(&view, &old)
+        )),
+        [at] => {
+            check_indentation(&view[view[..at].rfind_byte(b'\n').map_or(0, |end| end + 1)..at], &old, &new)?;
+            Ok(spliced(content, real_offset(content, at)..real_offset(content, at + old.len()), &new))
+        }
+        _ => {
+            let lines: String =
+                places.iter().map(|&at| numbered(&view, line_of(at)..line_of(at) + 1)).collect();
+            refuse(format!(
+                "old_string is in the file more than once. Add lines around it until it is unique:\n{lines}"
+            ))
+        }
+    }
+}
+
+/// Replaces whole lines, counted from 1. One past the last line appends.
+pub(crate) fn by_lines(content: &[u8], first: usize, last: usize, new: &str) -> Result<Vec<u8>, ToolError> {
+    let count = content.lines().count();
+    if first == 0 || first > count + 1 || last < first - 1 || last > count.max(first) {
+        return refuse(format!("lines {first} to {last} are not in the file, which has {count}"));
+    }
+    let start = |line: usize| content.lines_with_terminator().take(line).map(<[u8]>::len).sum::<usize>();
+    let range = start(first - 1).max(if content.starts_with(BOM) { BOM.len() } else { 0 })..start(last);
+    let range = range.start..range.end.max(range.start);
+    let mut new = new.replace("\r\n", "\n");
+    if !new.is_empty() && !new.ends_with('\n') && (range.end < content.len() || content.ends_with(b"\n")) {
+        new.push('\n');
+    }
+    if first > count && count > 0 && !content.ends_with(b"\n") {
+        new.insert(0, '\n');
+    }
+    Ok(spliced(content, range, &new))
+}
+
+/// `new`, which has Unix line ends, gets those of the line on which it starts.
+pub(crate) fn spliced(content: &[u8], range: Range<usize>, new: &str) -> Vec<u8> {
+    let line_end = content[range.start..]
+        .find_byte(b'\n')
+        .map(|at| range.start + at)
+        .or_else(|| content.rfind_byte(b'\n'));
+    let is_crlf = line_end.is_some_and(|at| content[..at].ends_with(b"\r"));
+    let new = if is_crlf { new.replace('\n', "\r\n") } else { new.to_owned() };
+    [&content[..range.start], new.as_bytes(), &content[range.end..]].concat()
+}
+
+/// The offset in `content` of an offset in its view with Unix line ends.
+fn real_offset(content: &[u8], in_view: usize) -> usize {
+    content.find_iter("\r\n").fold(in_view, |offset, at| offset + usize::from(at < offset))
+}
+
+/// `lead` is the part of the first line that the edit leaves in place.
+fn check_indentation(lead: &[u8], old: &str, new: &str) -> Result<(), ToolError> {
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let own = indent(&(lead.to_str_lossy() + old));
+    let breaks = |text: &str| {
+        let mut lines = text.lines();
+        let (first, second) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
+        !second.trim().is_empty() && indent(second) < own + usize::from(first.trim_end().ends_with(':'))
+    };
+    let doubled = lead.trim().is_empty() && new.contains('\n') && indent(new) > indent(old);
+    if !lead.is_empty() && own > 0 && (doubled || (breaks(new) && !breaks(old))) {
+        return refuse(
+            "old_string starts in the middle of a line, so the new lines would be wrongly indented. Give both strings as whole lines, with their indentation",
+        );
+    }
+    Ok(())
+}
+
+fn nearest(view: &[u8], old: &str) -> String {
+    let wanted: Vec<&str> = old.lines().map(str::trim).collect();
+    let (offset, probe) =
+        wanted.iter().enumerate().max_by_key(|(_, line)| line.len()).map_or((0, ""), |(at, line)| (at, line));
+    let probe = &probe[..probe.floor_char_boundary(200)];
+    let scores = view
+        .lines()
+        .take(SEARCHED_LINES)
+        .map(|line| strsim::sorensen_dice(&line[..line.len().min(200)].to_str_lossy(), probe));
+    let best = scores.enumerate().max_by(|(_, one), (_, other)| one.total_cmp(other)).map_or(0, |(at, _)| at);
+    let first = best.saturating_sub(offset + 1);
+    numbered(view, first..first + (wanted.len() + 2).min(SHOWN_LINES))
+}
+
+/// These lines, counted from 0, as tools show them.
+pub(crate) fn numbered(content: &[u8], lines: Range<usize>) -> String {
+    content
+        .lines()
+        .enumerate()
+        .take(lines.end)
+        .skip(lines.start)
+        .map(|(at, line)| numbered_line(at, line))
+        .collect()
+}
+
+pub(crate) fn numbered_line(at: usize, line: &[u8]) -> String {
+    format!("{}|{}\n", at + 1, line.strip_prefix(BOM).unwrap_or(line).to_str_lossy())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn an_edit_changes_no_other_byte(
+            sides in prop::array::uniform2(prop::collection::vec(prop::sample::select(&b"a\r\n\xe9\xef"[..]), 0..12)),
+            end in prop::sample::select(&["\n", "\r\n"][..]),
+        ) {
+            let around = |middle: String| [&sides[0][..], middle.as_bytes(), &sides[1]].concat();
+            prop_assert_eq!(by_anchor(&around(format!("X{end}Y")), "X\nY", "1\n2\n3").unwrap(), around(format!("1{end}2{end}3")));
+        }
+    }
+}

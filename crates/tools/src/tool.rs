@@ -1,0 +1,51 @@
+//! The trait behind which every tool stands.
+
+use async_trait::async_trait;
+use divvy_llm_client::ToolSpec;
+use divvy_workspace::FileError;
+use serde_json::Value;
+
+use crate::ToolContext;
+
+#[async_trait]
+pub trait Tool: Send + Sync {
+    fn spec(&self) -> ToolSpec;
+
+    /// Whether a call leaves every file as it was.
+    fn is_read_only(&self) -> bool {
+        false
+    }
+
+    /// `arguments` is an object with the schema's names and types, and all that it requires.
+    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToolOutput {
+    Text(String),
+    /// The model says that the task is done, and how.
+    Finish(String),
+    GiveUp(String),
+}
+
+/// Why a call did nothing, in words for the model.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ToolError(pub String);
+
+impl From<FileError> for ToolError {
+    fn from(error: FileError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for ToolError {
+    fn from(error: serde_json::Error) -> Self {
+        Self(format!("the arguments do not fit: {error}"))
+    }
+}
+
+pub(crate) fn refuse<T>(why: impl Into<String>) -> Result<T, ToolError> {
+    Err(ToolError(why.into()))
+}

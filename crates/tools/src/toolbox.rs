@@ -1,0 +1,102 @@
+//! The tools on offer, and turning what a model wrote into a call of one.
+
+use std::sync::Arc;
+
+use divvy_llm_client::ToolSpec;
+use serde_json::Value;
+
+use crate::aliases::{TOOLS, meanings, plain};
+use crate::context::shortened;
+use crate::{Tool, ToolContext, ToolError, ToolOutput, arguments, builtin};
+
+/// Room for a tool's own note on how to get the rest.
+const NOTE: usize = 300;
+
+#[derive(Clone)]
+pub struct Toolbox(Vec<(ToolSpec, Arc<dyn Tool>)>);
+
+/// A call of a known tool, with arguments that fit.
+pub struct Call {
+    pub name: String,
+    pub arguments: Value,
+    tool: Arc<dyn Tool>,
+}
+
+impl Default for Toolbox {
+    fn default() -> Self {
+        Self(builtin::all().into_iter().map(|tool| (tool.spec(), tool)).collect())
+    }
+}
+
+impl Toolbox {
+    /// It takes the place of a tool of the same name.
+    pub fn add(&mut self, tool: Arc<dyn Tool>) {
+        let spec = tool.spec();
+        self.0.retain(|(known, _)| known.name != spec.name);
+        self.0.push((spec, tool));
+    }
+
+    /// The tools that change nothing.
+    pub fn read_only(&self) -> Self {
+        Self(self.0.iter().filter(|(_, tool)| tool.is_read_only()).cloned().collect())
+    }
+
+    pub fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.0.iter().map(|(spec, _)| spec)
+    }
+
+    pub fn knows(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    fn find(&self, name: &str) -> Option<&(ToolSpec, Arc<dyn Tool>)> {
+        let plain = plain(name);
+        let mut names = [name, plain.as_str()].into_iter().chain(meanings(TOOLS, &plain));
+        names.find_map(|name| self.0.iter().find(|(spec, _)| spec.name == name))
+    }
+
+    pub fn resolve(&self, name: &str, arguments: Value) -> Result<Call, ToolError> {
+        let (spec, tool) = self.find(name).ok_or_else(|| {
+            let names: Vec<&str> = self.specs().map(|spec| spec.name.as_str()).collect();
+            ToolError(format!("there is no tool `{name}`. The tools are: {}", names.join(", ")))
+        })?;
+        let arguments = arguments::fit(arguments, &spec.parameters)
+            .map_err(|error| ToolError(format!("{error}. The call is {}", Self::signature(spec))))?;
+        Ok(Call { name: spec.name.clone(), arguments, tool: tool.clone() })
+    }
+
+    /// `name(required, optional?)`.
+    pub fn signature(spec: &ToolSpec) -> String {
+        let required = spec.parameters["required"].as_array();
+        let names =
+            spec.parameters["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
+        let marked = names.map(|name| {
+            match required.is_some_and(|required| required.iter().any(|known| known == name)) {
+                true => name.clone(),
+                false => format!("{name}?"),
+            }
+        });
+        format!("{}({})", spec.name, marked.collect::<Vec<_>>().join(", "))
+    }
+}
+
+impl Call {
+    pub fn is_read_only(&self) -> bool {
+        self.tool.is_read_only()
+    }
+
+    /// What it is about, in a few words.
+    pub fn subject(&self) -> String {
+        let text = ["command", "pattern", "path", "from"].iter().find_map(|key| self.arguments[key].as_str());
+        text.unwrap_or_default().lines().next().unwrap_or_default().chars().take(120).collect()
+    }
+
+    pub async fn run(&self, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let capped = |text: &str| shortened(text, context.limit() + NOTE, "Ask for less at a time.");
+        match self.tool.call(self.arguments.clone(), context).await {
+            Ok(ToolOutput::Text(text)) => Ok(ToolOutput::Text(capped(&text))),
+            Err(ToolError(text)) => Err(ToolError(capped(&text))),
+            ending => ending,
+        }
+    }
+}

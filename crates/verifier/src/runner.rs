@@ -1,0 +1,97 @@
+//! Making a test runner name each test, without changing whether it passes.
+
+use std::path::Path;
+
+/// A runner as people call it, and as it must be called. The first row that matches applies.
+const VERBOSE: &[(&str, &str)] = &[
+    ("-m unittest discover", "-m unittest discover -v"),
+    ("-m unittest", "-m unittest -v"),
+    ("pytest", "pytest -rA --continue-on-collection-errors -p no:cacheprovider"),
+    ("cargo test --no-fail-fast", "cargo test --no-fail-fast"),
+    ("cargo test", "cargo test --no-fail-fast"),
+    ("go test", "go test -v"),
+    ("node --test", "node --test"),
+];
+/// What may stand before a runner's name.
+const LAUNCHERS: &[&str] = &["python", "python3", "py", "-m", "run", "exec", "env", "time"];
+/// Filters that pass whatever they are given.
+const PASSIVE: &[&str] = &["tail", "head", "tee", "cat", "sort"];
+/// `grep -q` and `head` leave early, which would kill the program before them, so they read on.
+const STRICT_PIPES: &str = r#"set -o pipefail; drained() { command "$@"; local status=$?; [ -p /dev/stdin ] && cat >/dev/null; return $status; }; grep() { drained grep "$@"; }; head() { drained head "$@"; }; "#;
+
+pub(crate) struct Adapted {
+    pub(crate) command: String,
+    /// Whether its output must name tests.
+    pub(crate) names_tests: bool,
+}
+
+pub(crate) fn adapt(command: &str, root: &Path, is_bash: bool) -> Adapted {
+    let stages: Vec<&str> = command.split("||").flat_map(|part| part.split('|').skip(1)).collect();
+    let hides_failure = stages
+        .last()
+        .and_then(|last| last.split_whitespace().next())
+        .is_some_and(|program| PASSIVE.contains(&program));
+    // Whoever reads the runner's output may count on its form.
+    if !stages.is_empty() || command.replace("2>&1", "").contains(['>', '`']) || command.contains("$(") {
+        let strict = if hides_failure && is_bash { STRICT_PIPES } else { "" };
+        return Adapted { command: format!("{strict}{command}"), names_tests: false };
+    }
+    let parts: Vec<(&str, Option<String>)> =
+        command.split_inclusive(['&', ';', '\n']).map(|part| (part, verbose(part, root))).collect();
+    Adapted {
+        names_tests: parts.iter().any(|(part, adapted)| adapted.is_some() && !part.contains("--no-run")),
+        command: parts.iter().map(|(part, adapted)| adapted.as_deref().unwrap_or(part)).collect(),
+    }
+}
+
+fn verbose(part: &str, root: &Path) -> Option<String> {
+    let adapted = VERBOSE.iter().find_map(|(runner, verbose)| {
+        let (before, after) = part.split_once(runner)?;
+        let is_launcher = |word: &str| {
+            word.contains('=')
+                || LAUNCHERS.contains(&word.rsplit('/').next().unwrap_or(word))
+                || word.starts_with("python")
+        };
+        let is_called = before.split_whitespace().last().is_none_or(is_launcher)
+            && (before.is_empty() || before.ends_with(' '));
+        (is_called && !after.starts_with(|c: char| c.is_alphanumeric() || "-_.".contains(c))).then(|| {
+            let is_quiet = |word: &&str| ["-q", "--quiet"].contains(&word.trim_end());
+            let after = if *runner == "pytest" {
+                after.to_owned()
+            } else {
+                after.split_inclusive(' ').filter(|word| !is_quiet(word)).collect()
+            };
+            let verbose = if after.contains("--no-fail-fast") { runner } else { verbose };
+            format!("{before}{verbose}{after}")
+        })
+    });
+    adapted.or_else(|| match part.split_whitespace().collect::<Vec<_>>()[..] {
+        ["python" | "python3", script]
+            if std::fs::read_to_string(root.join(script))
+                .is_ok_and(|text| text.contains("unittest.main()")) =>
+        {
+            Some(format!("{part} -v"))
+        }
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_runner_that_is_called_and_not_read_is_changed() {
+        let cases = [
+            ("cd a && python3 -m unittest -q test_a", "cd a && python3 -m unittest -v test_a"),
+            ("cargo test -q --lib", "cargo test --no-fail-fast --lib"),
+            ("cargo test --lib --no-fail-fast", "cargo test --lib --no-fail-fast"),
+            ("go vet ./... && go test ./...", "go vet ./... && go test -v ./..."),
+            ("pip install pytest", "pip install pytest"),
+            ("go test | grep -c ok", "go test | grep -c ok"),
+        ];
+        for (command, expected) in cases {
+            assert_eq!(adapt(command, Path::new(""), true).command, expected);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Which toolchains a project uses, and how to check it when nobody has said.
+
+use divvy_workspace::{Files, Shell};
+
+/// How many entries are looked at for tests and sources.
+const SURVEYED: usize = 5_000;
+/// Parses each file, and writes nothing. `compileall` would also walk virtual environments.
+const PYTHON_SYNTAX: &str = r#"-c "import pathlib; [compile(p.read_bytes(), str(p), 'exec') for p in pathlib.Path().rglob('*.py') if not any(x[0] == '.' or x in ('site-packages', 'node_modules') for x in p.parts)]""#;
+const NODE_SYNTAX: &str = r"find . -name node_modules -prune -o \( -name '*.js' -o -name '*.mjs' -o -name '*.cjs' \) -print0 | xargs -0 -n1 node --check";
+const NPM_NO_TEST: &str = "no test specified";
+
+#[derive(Debug)]
+pub struct Toolchain {
+    pub name: &'static str,
+    /// The program that must be installed.
+    pub program: &'static str,
+    /// Files at the root that show it.
+    markers: &'static [&'static str],
+    /// Endings of sources that show it in a project with no marker.
+    endings: &'static [&'static str],
+    checks: fn(&Project<'_>) -> Vec<String>,
+}
+
+/// In the order of precedence.
+static TOOLCHAINS: &[Toolchain] = &[
+    Toolchain {
+        name: "Go",
+        program: "go",
+        markers: &["go.mod"],
+        endings: &[],
+        checks: |_| vec!["go test ./...".into()],
+    },
+    Toolchain { name: "Rust", program: "cargo", markers: &["Cargo.toml"], endings: &[], checks: rust_checks },
+    Toolchain {
+        name: "Python",
+        program: "python3",
+        markers: &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini"],
+        endings: &[".py"],
+        checks: python_checks,
+    },
+    Toolchain {
+        name: "Node",
+        program: "node",
+        markers: &["package.json"],
+        endings: &[".js", ".mjs", ".cjs"],
+        checks: node_checks,
+    },
+    Toolchain {
+        name: "Make",
+        program: "make",
+        markers: &["Makefile", "makefile", "GNUmakefile"],
+        endings: &[],
+        checks: make_checks,
+    },
+];
+
+impl Toolchain {
+    pub fn all() -> &'static [Self] {
+        TOOLCHAINS
+    }
+}
+
+struct Project<'a> {
+    files: &'a Files,
+    shell: &'a Shell,
+}
+
+impl Project<'_> {
+    fn text(&self, path: &str) -> String {
+        self.files.read_text(path).unwrap_or_default()
+    }
+
+    fn sources(&self, endings: &'static [&str]) -> impl Iterator<Item = String> {
+        sources(self.files, endings)
+    }
+}
+
+fn sources(files: &Files, endings: &'static [&str]) -> impl Iterator<Item = String> + use<> {
+    let all =
+        files.walk("", Some(4)).into_iter().flatten().take(if endings.is_empty() { 0 } else { SURVEYED });
+    all.filter(move |path| endings.iter().any(|ending| path.ends_with(ending)))
+}
+
+/// The first toolchain whose marker file is at the root, else the first whose sources are there.
+/// A Makefile is often only a front for one of the others, so their sources outrank it.
+pub fn detect(files: &Files) -> Option<&'static Toolchain> {
+    let is_marked = |toolchain: &&Toolchain| toolchain.markers.iter().any(|marker| files.exists(marker));
+    let marked = TOOLCHAINS.iter().find(is_marked);
+    let by_tests = || {
+        TOOLCHAINS.iter().find(|toolchain| sources(files, toolchain.endings).any(|path| is_test_path(&path)))
+    };
+    let by_sources =
+        || TOOLCHAINS.iter().find(|toolchain| sources(files, toolchain.endings).next().is_some());
+    marked.filter(|toolchain| toolchain.name != "Make").or_else(by_tests).or(marked).or_else(by_sources)
+}
+
+/// Each fails on broken code, and passes in a sound project that has no tests.
+pub fn default_checks(files: &Files, shell: &Shell) -> Vec<String> {
+    detect(files).map(|toolchain| (toolchain.checks)(&Project { files, shell })).unwrap_or_default()
+}
+
+pub fn is_test_path(path: &str) -> bool {
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let stem = name.split('.').next().unwrap_or(name);
+    folders.split('/').any(|folder| ["test", "tests", "__tests__", "testdata"].contains(&folder))
+        || ["test", "tests", "conftest"].contains(&stem)
+        || stem.starts_with("test_")
+        || stem.ends_with("_test")
+        || name.contains(".test.")
+        || name.contains(".spec.")
+}
+
+fn rust_checks(project: &Project<'_>) -> Vec<String> {
+    vec![
+        if project.text("Cargo.toml").contains("[workspace") {
+            "cargo test --workspace"
+        } else {
+            "cargo test"
+        }
+        .into(),
+    ]
+}
+
+fn python_checks(project: &Project<'_>) -> Vec<String> {
+    let python = if project.shell.find("python3").is_some() { "python3" } else { "python" };
+    let tests: Vec<(String, String)> = project
+        .sources(&[".py"])
+        .filter(|path| is_test_path(path))
+        .map(|path| (project.text(&path), path))
+        .filter(|(text, _)| text.contains("def test"))
+        .collect();
+    let is_unittest = |(text, path): &(String, String)| {
+        text.contains("TestCase")
+            && !text.contains("pytest")
+            && path.rsplit('/').next().is_some_and(|name| name.starts_with("test"))
+    };
+    let folder_of = |path: &str| path.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
+    let mut folders: Vec<String> = tests.iter().map(|(_, path)| folder_of(path)).collect();
+    folders.sort();
+    folders.dedup();
+    let is_plain = |folder: &String| folder.chars().all(|c| c.is_ascii_alphanumeric() || "_/".contains(c));
+    let wants_pytest = ["pytest.ini", "conftest.py"].iter().any(|name| project.files.exists(name))
+        || project.text("pyproject.toml").contains("tool.pytest");
+    let is_discovered = |folder: &String| {
+        folder.is_empty() || (!folder.contains('/') && project.files.exists(&format!("{folder}/__init__.py")))
+    };
+    let runner = match &folders[..] {
+        [] => PYTHON_SYNTAX.to_owned(),
+        _ if wants_pytest || !tests.iter().all(is_unittest) => "-m pytest".to_owned(),
+        _ if folders.iter().all(is_discovered) => "-m unittest".to_owned(),
+        [folder] if is_plain(folder) => format!("-m unittest discover -s {folder}"),
+        _ => "-m pytest".to_owned(),
+    };
+    let mut checks = vec![format!("{python} {runner}")];
+    if project.files.is_dir("src")
+        && !project.files.exists("src/__init__.py")
+        && !folders.is_empty()
+        && project.shell.is_posix()
+    {
+        checks[0].insert_str(0, "PYTHONPATH=src ");
+    }
+    checks
+}
+
+fn node_checks(project: &Project<'_>) -> Vec<String> {
+    let manifest: serde_json::Value =
+        serde_json::from_str(project.text("package.json").trim_start_matches('\u{feff}')).unwrap_or_default();
+    let has_tests = project.sources(&[".js", ".mjs", ".cjs"]).any(|path| is_test_path(&path));
+    let types = (project.files.exists("tsconfig.json")
+        && project.files.root().join("node_modules/.bin/tsc").exists())
+    .then_some("npx tsc --noEmit");
+    let tests = match manifest["scripts"]["test"].as_str() {
+        Some(script) if !script.contains(NPM_NO_TEST) => Some("npm test"),
+        _ if has_tests => Some("node --test"),
+        _ => (types.is_none() && project.shell.is_posix()).then_some(NODE_SYNTAX),
+    };
+    types.into_iter().chain(tests).map(str::to_owned).collect()
+}
+
+fn make_checks(project: &Project<'_>) -> Vec<String> {
+    let rules = ["GNUmakefile", "makefile", "Makefile"].map(|name| project.text(name)).concat();
+    let target = ["test", "check"].into_iter().find(|target| {
+        rules
+            .lines()
+            .any(|line| line.split(':').next().map(str::trim_end) == Some(target) && line.contains(':'))
+    });
+    vec![target.map_or("make".into(), |target| format!("make {target}"))]
+}

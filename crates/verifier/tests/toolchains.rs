@@ -1,0 +1,107 @@
+//! Default checks and per-test results, with the real toolchains.
+#![allow(clippy::unwrap_used)]
+
+use std::time::Duration;
+
+use divvy_task_model::{CheckResult, TestStatus};
+use divvy_testkit::write_files;
+use divvy_verifier::*;
+use divvy_workspace::{Files, Shell};
+
+type Project<'a> = &'a [(&'a str, &'a str)];
+
+const CARGO: (&str, &str) = ("Cargo.toml", "[package]\nname = \"a\"\nedition = \"2021\"\n");
+const GO: (&str, &str) = ("go.mod", "module a\n\ngo 1.19\n");
+
+/// Runs `command`, or the project's one default check.
+async fn check(project: Project<'_>, command: Option<&str>) -> CheckResult {
+    let folder = tempfile::Builder::new().prefix("project").tempdir().unwrap();
+    write_files(folder.path(), project);
+    let files = Files::open(folder.path(), Vec::new()).unwrap();
+    let shell =
+        Shell::new(files.root(), std::env::vars().filter(|(name, _)| name != "CARGO_TARGET_DIR").collect());
+    let chosen = command.map_or_else(|| default_checks(&files, &shell).remove(0), str::to_owned);
+    run_check(&shell.scope(files.root()), &chosen, Duration::from_secs(300), command.is_some())
+        .await
+        .unwrap()
+        .result
+}
+
+#[tokio::test]
+async fn each_default_passes_without_tests_and_fails_on_broken_code() {
+    let cases = [
+        (GO, "a.go", "package a\n", "package a\nvar x int = y\n"),
+        (CARGO, "src/lib.rs", "", "fn a() -> u8 {}"),
+        (("README", ""), "pkg/a.py", "x = 1\n", "def a(:\n"),
+        (
+            ("package.json", r#"{"scripts": {"test": "echo no test specified && exit 1"}}"#),
+            "a.js",
+            "1;\n",
+            "let (;\n",
+        ),
+        (("Makefile", "a.o: a.c\n\tcc -c a.c\n"), "a.c", "int x;\n", "int x = y;\n"),
+    ];
+    for (marker, path, sound, broken) in cases {
+        let result = check(&[marker, (path, sound)], None).await;
+        assert!(result.passed, "{result:?}");
+        let result = check(&[marker, (path, broken)], None).await;
+        assert!(!result.passed && result.causes[0].contains(path), "{result:?}");
+    }
+}
+
+#[tokio::test]
+async fn each_runner_names_its_failing_and_passing_tests() {
+    let unittest =
+        "import unittest\nclass T(unittest.TestCase):\n def test_bad(s): s.fail()\n def test_good(s): pass\n";
+    let go = "package a\nimport \"testing\"\nfunc TestBad(t *testing.T) { panic(1) }\nfunc TestGood(t *testing.T) {}\n";
+    let node = "const t = require('node:test');\nt('bad', () => { throw 1 });\nt('good', () => {});\n";
+    let cases: [(Project<'_>, &str, &str); 5] = [
+        (&[("tests/test_a.py", unittest)], "test_a.T.test_bad", "test_a.T.test_good"),
+        (
+            &[("test_a.py", "def test_bad(): assert 0\ndef test_good(): pass\n")],
+            "test_a.py::test_bad",
+            "test_a.py::test_good",
+        ),
+        (
+            &[CARGO, ("src/lib.rs", "#[test] fn bad() { panic!() }"), ("tests/b.rs", "#[test] fn good() {}")],
+            "a::bad",
+            "b::good",
+        ),
+        (&[GO, ("a_test.go", go)], "a::TestBad", "a::TestGood"),
+        (&[("a.test.js", node)], "bad", "good"),
+    ];
+    for (project, bad, good) in cases {
+        let result = check(project, None).await;
+        assert_eq!(
+            result.tests,
+            [(bad.to_owned(), TestStatus::Failed), (good.to_owned(), TestStatus::Passed)].into(),
+            "{result:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_pipe_neither_hides_nor_invents_a_failure() {
+    for (command, passes) in [
+        ("false | tail -1", false),
+        ("seq 100000 | head -1", true),
+        ("seq 100000 | grep -q 1", true),
+        ("(echo usage; exit 2) | grep usage", true),
+    ] {
+        assert_eq!(check(&[], Some(command)).await.passed, passes, "{command}");
+    }
+}
+
+#[tokio::test]
+async fn no_tests_or_an_early_exit_is_no_pass() {
+    for code in ["", "import os\nos._exit(0)\n"] {
+        assert!(!check(&[("test_a.py", code)], Some("python3 -m unittest")).await.passed);
+    }
+}
+
+#[tokio::test]
+async fn a_missing_program_is_told_from_missing_work() {
+    assert!(cannot_run(&check(&[], Some("no-such-program")).await).is_some());
+    assert!(cannot_run(&check(&[], Some("echo 'open")).await).is_some());
+    assert!(cannot_run(&check(&[], Some("./not-written-yet.sh")).await).is_none());
+}

@@ -1,0 +1,106 @@
+//! Putting a change set into the workspace, and taking it out again.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use divvy_task_model::{FileChange, FileKind, Version, normalise_path};
+
+use crate::scan::forget_bytecode;
+use crate::store::version;
+use crate::{Store, at, platform, unless_missing};
+
+/// The paths that are now neither as the change found them nor as it leaves them.
+pub fn conflicts(root: &Path, changes: &[FileChange]) -> io::Result<Vec<String>> {
+    let mut paths = Vec::new();
+    for change in changes {
+        let now = version(&place(root, change)?)?;
+        if now != change.before && now != change.after {
+            paths.push(change.path.clone());
+        }
+    }
+    Ok(paths)
+}
+
+/// Each file is replaced in one step, so this can be run again after a crash.
+/// A file that is in conflict is left alone, and returned.
+pub fn apply(root: &Path, changes: &[FileChange], store: &Store) -> io::Result<Vec<String>> {
+    let mut skipped = Vec::new();
+    // A file may take the place of a folder, and a folder that of a file.
+    let (deletions, writes): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.after.is_none());
+    for change in deletions.into_iter().chain(writes) {
+        let file = place(root, change)?;
+        let now = version(&file)?;
+        if now == change.after {
+            continue;
+        }
+        if now != change.before {
+            skipped.push(change.path.clone());
+            continue;
+        }
+        forget_bytecode(&file);
+        match &change.after {
+            Some(after) => write(&file, after, store),
+            None => delete(root, &file),
+        }
+        .map_err(at(&file))?;
+    }
+    Ok(skipped)
+}
+
+/// Takes the changes back. A file that has been edited since is left alone, and returned.
+pub fn revert(root: &Path, changes: &[FileChange], store: &Store) -> io::Result<Vec<String>> {
+    let turned = |change: &FileChange| FileChange {
+        path: change.path.clone(),
+        before: change.after.clone(),
+        after: change.before.clone(),
+    };
+    apply(root, &changes.iter().map(turned).collect::<Vec<_>>(), store)
+}
+
+fn place(root: &Path, change: &FileChange) -> io::Result<PathBuf> {
+    normalise_path(&change.path).map_err(io::Error::other)?;
+    Ok(root.join(&change.path))
+}
+
+fn delete(root: &Path, file: &Path) -> io::Result<()> {
+    unless_missing(fs::remove_file(file))?;
+    // Only an empty folder can be removed like this.
+    _ = file.ancestors().skip(1).take_while(|folder| *folder != root).try_for_each(fs::remove_dir);
+    Ok(())
+}
+
+fn write(file: &Path, content: &Version, store: &Store) -> io::Result<()> {
+    let folder = file.parent().unwrap_or(file);
+    fs::create_dir_all(folder)?;
+    remove_if_hollow(file);
+    let mut builder = platform::ordinary_file();
+    builder.prefix(".divvy-");
+    if content.kind == FileKind::Symlink {
+        let target = String::from_utf8_lossy(&store.get(&content.hash)?).into_owned();
+        let link = builder.make_in(folder, |link| platform::symlink(Path::new(&target), link))?;
+        return Ok(link.into_temp_path().persist(file)?);
+    }
+    let mut fresh = builder.tempfile_in(folder)?;
+    let replaced = fs::symlink_metadata(file).ok().filter(fs::Metadata::is_file);
+    let permissions = replaced.map_or_else(|| fresh.as_file().metadata(), Ok)?.permissions();
+    fresh
+        .as_file()
+        .set_permissions(platform::with_executable(permissions, content.kind == FileKind::Executable))?;
+    io::copy(&mut store.open(&content.hash)?, &mut fresh)?;
+    fresh.as_file().sync_data()?;
+    fresh.persist(file)?;
+    Ok(())
+}
+
+/// Clears the way for a file where only empty folders are left.
+fn remove_if_hollow(folder: &Path) {
+    if !folder.is_symlink() {
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .for_each(|entry| remove_if_hollow(&entry.path()));
+        _ = fs::remove_dir(folder);
+    }
+}

@@ -1,0 +1,198 @@
+//! A copy of the workspace that is brought up to date at the cost of what differs.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use divvy_task_model::Version;
+
+use crate::scan::{Listing, Scanner, Stamp, forget_bytecode, is_ignored};
+use crate::store::version;
+use crate::{at, platform, unless_missing};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Side {
+    Source,
+    Copy,
+}
+
+/// A file as of the last sync. Each pair is by [`Side`].
+struct Entry {
+    /// `None` where the stamp is too fresh to prove anything.
+    stamps: [Option<Stamp>; 2],
+    /// They differ only for a link that had to be pointed into the copy.
+    versions: [Version; 2],
+}
+
+pub(crate) struct Mirror {
+    roots: [PathBuf; 2],
+    hidden: Vec<PathBuf>,
+    files: HashMap<OsString, Entry>,
+    shared: BTreeSet<OsString>,
+}
+
+impl Mirror {
+    pub(crate) fn new(source: PathBuf, copy: PathBuf, hidden: Vec<PathBuf>) -> Self {
+        Self { roots: [source, copy], hidden, files: HashMap::new(), shared: BTreeSet::new() }
+    }
+
+    pub(crate) fn root(&self, side: Side) -> &Path {
+        &self.roots[side as usize]
+    }
+
+    pub(crate) fn list(&self, side: Side) -> io::Result<Listing> {
+        Scanner { root: self.root(side), hidden: &self.hidden, shares: side == Side::Source }.list()
+    }
+
+    /// Makes the copy equal to the source. `links`: shared folders are linked into it.
+    pub(crate) fn sync(&mut self, links: bool) -> io::Result<()> {
+        let (source, copy) = std::thread::scope(|scope| {
+            let copy = scope.spawn(|| self.list(Side::Copy));
+            (self.list(Side::Source), copy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (source, mut copy) = (source?, copy?);
+        self.shared = source
+            .iter()
+            .filter(|(_, stamp)| **stamp == Stamp::Shared)
+            .map(|(path, _)| path.clone())
+            .collect();
+        self.files.retain(|path, _| matches!(source.get(path), Some(Stamp::File { .. })));
+        self.remove_strays(&source, &mut copy)?;
+        let mut due: Vec<_> =
+            source.iter().filter(|(path, stamp)| !self.is_current(path, **stamp, &copy)).collect();
+        due.sort_by_key(|(path, _)| *path);
+        for (path, stamp) in due {
+            let [from, to] = self.roots.each_ref().map(|root| root.join(path));
+            match stamp {
+                Stamp::Folder => fs::create_dir_all(&to),
+                Stamp::Shared if links => platform::symlink(&from, &to),
+                Stamp::Shared => Ok(()),
+                Stamp::File { .. } => self.sync_file(path, *stamp),
+            }
+            .map_err(at(&to))?;
+        }
+        Ok(())
+    }
+
+    fn is_current(&self, path: &OsStr, stamp: Stamp, copy: &Listing) -> bool {
+        let Some(&copied) = copy.get(path) else { return false };
+        !matches!(stamp, Stamp::File { .. })
+            || self.files.get(path).is_some_and(|entry| entry.stamps == [Some(stamp), Some(copied)])
+    }
+
+    fn remove_strays(&self, source: &Listing, copy: &mut Listing) -> io::Result<()> {
+        let [from, to] = &self.roots;
+        let strays = copy.extract_if(|path, stamp| match (source.get(path), stamp) {
+            (Some(Stamp::Folder), Stamp::Folder) | (Some(Stamp::File { .. }), Stamp::File { .. }) => false,
+            (Some(Stamp::Shared), _) => fs::read_link(to.join(path)).ok() != Some(from.join(path)),
+            _ => true,
+        });
+        for (path, _) in strays {
+            remove(&to.join(path))?;
+        }
+        Ok(())
+    }
+
+    fn sync_file(&mut self, path: &OsStr, stamp: Stamp) -> io::Result<()> {
+        let [from, to] = self.roots.each_ref().map(|root| root.join(path));
+        let source_stamp = stamp.settled();
+        let stamp_of_copy = || {
+            Ok::<_, io::Error>(
+                unless_missing(fs::symlink_metadata(&to))?.and_then(|found| Stamp::of(&found).settled()),
+            )
+        };
+        let (mut copy_stamp, mut copied) = (stamp_of_copy()?, version(&to)?);
+        // A file that vanished, or may not be read, is left out.
+        let Ok(Some(mut original)) = version(&from) else {
+            self.files.remove(path);
+            return remove(&to);
+        };
+        if copied.as_ref() != Some(&original) {
+            remove(&to)?;
+            let is_link = self.copy_file(Path::new(path), &from, &to)?;
+            (copy_stamp, copied) = (None, version(&to)?);
+            if let Some(copied) = copied.as_ref().filter(|_| !is_link) {
+                original = copied.clone();
+            }
+        }
+        if let Some(copied) = copied {
+            self.files.insert(
+                path.to_owned(),
+                Entry { stamps: [source_stamp, copy_stamp], versions: [original, copied] },
+            );
+        }
+        Ok(())
+    }
+
+    /// Says whether the file is a link.
+    fn copy_file(&self, path: &Path, from: &Path, to: &Path) -> io::Result<bool> {
+        if let Ok(target) = fs::read_link(from) {
+            return platform::symlink(&self.retarget(path, target), to).map(|()| true);
+        }
+        reflink_copy::reflink_or_copy(from, to)?;
+        forget_bytecode(to);
+        // Build tools go by time: a source must look new, and what was built from an older one must not.
+        let is_product =
+            from.extension().is_none_or(|ending| ending == "o") && is_ignored(self.root(Side::Source), path);
+        let time = if is_product { fs::metadata(from)?.modified()? } else { SystemTime::now() };
+        _ = File::options().write(true).open(to).and_then(|file| file.set_modified(time));
+        Ok(false)
+    }
+
+    /// A link must reach the copy's file if it pointed into the source, and the same file if it pointed out.
+    fn retarget(&self, link: &Path, target: PathBuf) -> PathBuf {
+        let [source, copy] = &self.roots;
+        let from_root = link.parent().unwrap_or(link).join(&target);
+        match target.strip_prefix(source) {
+            Ok(inside) => copy.join(inside),
+            Err(_) if divvy_task_model::normalise_path(&from_root.to_string_lossy()).is_err() => {
+                source.join(from_root)
+            }
+            Err(_) => target,
+        }
+    }
+
+    pub(crate) fn synced_version(&self, path: &str, side: Side) -> Option<&Version> {
+        Some(
+            &self.files.get(Path::new(path).components().collect::<PathBuf>().as_os_str())?.versions
+                [side as usize],
+        )
+    }
+
+    /// The files on one side that may differ from the last sync.
+    pub(crate) fn suspects(&mut self, side: Side) -> io::Result<BTreeSet<String>> {
+        let listing = self.list(side)?;
+        let gone = self.files.keys().filter(|path| !matches!(listing.get(*path), Some(Stamp::File { .. })));
+        let mut suspects: Vec<OsString> = gone.cloned().collect();
+        for (path, stamp) in listing.into_iter().filter(|(_, stamp)| matches!(stamp, Stamp::File { .. })) {
+            match self.files.get_mut(&path) {
+                Some(entry) if entry.stamps[side as usize] == Some(stamp) => {}
+                Some(entry) => {
+                    let settled = stamp.settled();
+                    if version(&self.roots[side as usize].join(&path))?.as_ref()
+                        == Some(&entry.versions[side as usize])
+                    {
+                        entry.stamps[side as usize] = settled;
+                    } else {
+                        suspects.push(path);
+                    }
+                }
+                None => suspects.push(path),
+            }
+        }
+        let own = suspects
+            .iter()
+            .filter(|path| !self.shared.iter().any(|shared| Path::new(path).starts_with(shared)));
+        Ok(own.filter_map(|path| Some(path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))).collect())
+    }
+}
+
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    forget_bytecode(path);
+    let Some(found) = unless_missing(fs::symlink_metadata(path))? else { return Ok(()) };
+    let removed = if found.is_file() { fs::remove_file(path) } else { fs::remove_dir_all(path) };
+    unless_missing(removed).map(drop).map_err(at(path))
+}

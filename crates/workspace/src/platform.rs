@@ -1,0 +1,125 @@
+//! All that differs between Unix and Windows.
+
+pub(crate) use imp::*;
+
+#[cfg(unix)]
+mod imp {
+    use std::fs::{Metadata, Permissions};
+    use std::io;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::path::{Path, PathBuf};
+
+    use process_wrap::tokio::{CommandWrap, ProcessSession};
+    use rustix::process::{Pid, Signal, kill_process, test_kill_process_group};
+
+    pub(crate) const PROGRAM_ENDINGS: &[&str] = &[""];
+
+    pub(crate) fn find_shell(find: impl Fn(&str) -> Option<PathBuf>) -> PathBuf {
+        find("bash").unwrap_or_else(|| "/bin/sh".into())
+    }
+
+    pub(crate) fn is_executable(metadata: &Metadata) -> bool {
+        metadata.mode() & 0o100 != 0
+    }
+
+    /// Nanoseconds that move with every change, even one that keeps the modification time.
+    pub(crate) fn change_time(metadata: &Metadata) -> i128 {
+        i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec())
+    }
+
+    pub(crate) fn with_executable(permissions: Permissions, executable: bool) -> Permissions {
+        let mode = permissions.mode();
+        Permissions::from_mode(match (executable, mode & 0o100 != 0) {
+            (true, false) => mode | (mode & 0o444) >> 2,
+            (false, true) => mode & !0o111,
+            _ => mode,
+        })
+    }
+
+    /// A temporary file with the permissions of any new file.
+    pub(crate) fn ordinary_file() -> tempfile::Builder<'static, 'static> {
+        let mut builder = tempfile::Builder::new();
+        builder.permissions(Permissions::from_mode(0o666));
+        builder
+    }
+
+    pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(target, link)
+    }
+
+    /// A session has no terminal, and is one group to kill.
+    pub(crate) fn detach(command: &mut CommandWrap) {
+        command.wrap(ProcessSession);
+    }
+
+    pub(crate) fn group_lives(leader: u32) -> bool {
+        Pid::from_raw(leader as i32).is_some_and(|group| test_kill_process_group(group).is_ok())
+    }
+
+    /// Ends the processes that have left their group, which are known by a variable that they inherited.
+    /// Only Linux shows that.
+    pub(crate) fn kill_marked(assignment: &str) {
+        for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+            let pid = entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?));
+            let Some(pid) = pid else { continue };
+            let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
+            if environment.split(|&byte| byte == 0).any(|variable| variable == assignment.as_bytes()) {
+                _ = kill_process(pid, Signal::KILL);
+            }
+        }
+    }
+}
+
+#[cfg(windows)]
+mod imp {
+    use std::fs::{Metadata, Permissions};
+    use std::io;
+    use std::os::windows::fs::{MetadataExt, symlink_dir, symlink_file};
+    use std::path::{Path, PathBuf};
+
+    use process_wrap::tokio::{CommandWrap, JobObject};
+
+    pub(crate) const PROGRAM_ENDINGS: &[&str] = &[".exe", ".cmd", ".bat"];
+
+    /// Git's `sh`, which is seldom on the path. The `bash` there is WSL's, and sees other files.
+    pub(crate) fn find_shell(find: impl Fn(&str) -> Option<PathBuf>) -> PathBuf {
+        let beside_git = find("git").and_then(|git| {
+            git.ancestors().take(4).map(|folder| folder.join("bin/sh.exe")).find(|shell| shell.is_file())
+        });
+        beside_git.or_else(|| find("pwsh")).unwrap_or_else(|| "powershell.exe".into())
+    }
+
+    pub(crate) fn is_executable(_: &Metadata) -> bool {
+        false
+    }
+
+    pub(crate) fn change_time(metadata: &Metadata) -> i128 {
+        const TICKS_TO_1970: i128 = 116_444_736_000_000_000;
+        (i128::from(metadata.last_write_time()) - TICKS_TO_1970) * 100
+    }
+
+    pub(crate) fn with_executable(permissions: Permissions, _: bool) -> Permissions {
+        permissions
+    }
+
+    pub(crate) fn ordinary_file() -> tempfile::Builder<'static, 'static> {
+        tempfile::Builder::new()
+    }
+
+    pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+        let is_folder = link.parent().is_some_and(|parent| parent.join(target).is_dir());
+        if is_folder { symlink_dir(target, link) } else { symlink_file(target, link) }
+    }
+
+    pub(crate) fn detach(command: &mut CommandWrap) {
+        command.wrap(JobObject);
+    }
+
+    /// A job is held by its handle, so it cannot be mistaken for another.
+    pub(crate) fn group_lives(_: u32) -> bool {
+        true
+    }
+
+    /// Nothing leaves a job.
+    pub(crate) fn kill_marked(_: &str) {}
+}

@@ -1,0 +1,222 @@
+//! Shell commands that cannot hang on a terminal, and that end with their attempt.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use crate::capture::Capture;
+use crate::platform;
+
+const UNATTENDED: &[(&str, &str)] = &[
+    ("CI", "1"),
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "false"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("CARGO_TERM_COLOR", "never"),
+    ("RUST_BACKTRACE", "0"),
+    ("PYTHONDONTWRITEBYTECODE", "1"),
+    ("PYTHONUNBUFFERED", "1"),
+];
+/// These would make a mirror reuse what was built from other code.
+const SHARED_BUILDS: &[&str] = &["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"];
+const MARK: &str = "DIVVY_SCOPE";
+/// A background child keeps the pipe open, so the output counts as whole after this much silence.
+const SILENCE: Duration = Duration::from_millis(150);
+const MAX_SILENCES: usize = 8;
+
+#[derive(Debug, Clone)]
+pub struct Shell {
+    program: PathBuf,
+    workspace: PathBuf,
+    environment: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Output {
+    /// `None` after a time-out or a signal.
+    pub exit_code: Option<i32>,
+    pub timed_out: bool,
+    /// Both streams, with paths relative to the root.
+    pub text: String,
+}
+
+impl Shell {
+    /// Commands get `environment` and nothing else. The workspace's own `.venv` comes first on the path.
+    pub fn new(workspace: &Path, mut environment: BTreeMap<String, String>) -> Self {
+        environment.remove("FORCE_COLOR");
+        environment.extend(UNATTENDED.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.to_owned());
+        let mut shell = Self { program: PathBuf::new(), workspace, environment };
+        let own = [".venv/bin", "venv/bin", ".venv/Scripts"].map(|folder| shell.workspace.join(folder));
+        let folders = own.into_iter().filter(|folder| folder.is_dir()).chain(shell.search_path());
+        if let Ok(path) = std::env::join_paths(folders) {
+            shell.environment.retain(|name, _| !name.eq_ignore_ascii_case("PATH"));
+            shell.environment.insert("PATH".into(), path.to_string_lossy().into_owned());
+        }
+        shell.program = platform::find_shell(|name| shell.find(name));
+        shell
+    }
+
+    /// `bash`, `sh`, `pwsh` or `powershell`.
+    pub fn name(&self) -> &str {
+        self.program.file_stem().and_then(|stem| stem.to_str()).unwrap_or("sh")
+    }
+
+    pub fn is_posix(&self) -> bool {
+        ["bash", "sh"].contains(&self.name())
+    }
+
+    pub fn find(&self, program: &str) -> Option<PathBuf> {
+        let names = || platform::PROGRAM_ENDINGS.iter().map(|ending| format!("{program}{ending}"));
+        self.search_path()
+            .into_iter()
+            .find_map(|folder| names().map(|name| folder.join(name)).find(|file| file.is_file()))
+    }
+
+    fn search_path(&self) -> Vec<PathBuf> {
+        let path = self.environment.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+        path.map(|(_, path)| std::env::split_paths(path).collect()).unwrap_or_default()
+    }
+
+    /// A place to run commands in `root`, which is the workspace or a mirror of it.
+    pub fn scope(&self, root: &Path) -> Processes {
+        static SCOPES: AtomicU64 = AtomicU64::new(0);
+        let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        let mark = format!("{}-{started}-{}", std::process::id(), SCOPES.fetch_add(1, Ordering::Relaxed));
+        Processes { shell: self.clone(), root: root.to_owned(), mark, groups: Mutex::default() }
+    }
+}
+
+/// Dropping it kills all that its commands started.
+pub struct Processes {
+    shell: Shell,
+    root: PathBuf,
+    mark: String,
+    /// Those of commands that have ended and left something running. `None` until a command has run.
+    groups: Mutex<Option<Vec<Group>>>,
+}
+
+struct Group {
+    leader: u32,
+    child: Box<dyn ChildWrapper>,
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        _ = self.child.start_kill();
+    }
+}
+
+impl Processes {
+    pub fn shell(&self) -> &Shell {
+        &self.shell
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub async fn run(&self, command: &str, limit: Duration) -> io::Result<Output> {
+        let (reader, writer) = io::pipe()?;
+        let mut group = self.spawn(command, writer)?;
+        let (capture, mut closed) = read_in_background(reader)?;
+        let status = timeout(limit, group.child.inner_mut().wait()).await.ok().transpose()?;
+        if status.is_some() && platform::group_lives(group.leader) {
+            lock(&self.groups).get_or_insert_default().push(group);
+        } else {
+            drop(group);
+        }
+        for _ in 0..MAX_SILENCES {
+            let seen = lock(&capture).total;
+            if timeout(SILENCE, &mut closed).await.is_ok() || lock(&capture).total == seen {
+                break;
+            }
+        }
+        let root = self.root.to_string_lossy();
+        let text = lock(&capture).text().replace(&format!("{root}{}", std::path::MAIN_SEPARATOR), "");
+        let text = swap_path(&text, &root, ".");
+        Ok(Output { exit_code: status.and_then(|status| status.code()), timed_out: status.is_none(), text })
+    }
+
+    fn spawn(&self, command: &str, output: io::PipeWriter) -> io::Result<Group> {
+        let Shell { program, workspace, environment } = &self.shell;
+        let in_mirror = *workspace != self.root;
+        // The workspace's own path would lead a mirror's commands to the old code.
+        let localised =
+            |text: &str| swap_path(text, &workspace.to_string_lossy(), &self.root.to_string_lossy());
+        let variables =
+            environment.iter().filter(|(name, _)| !(in_mirror && SHARED_BUILDS.contains(&name.as_str())));
+        let flags: &[&str] =
+            if self.shell.is_posix() { &["-c"] } else { &["-NoProfile", "-NonInteractive", "-Command"] };
+        let errors = output.try_clone()?;
+        let mut wrapped = CommandWrap::with_new(program, |shell| {
+            shell.args(flags).arg(localised(command)).current_dir(&self.root).env_clear();
+            shell.envs(variables.map(|(name, value)| (name, localised(value))));
+            shell.env("PWD", &self.root).env(MARK, &self.mark);
+            shell.stdin(Stdio::null()).stdout(output).stderr(errors);
+        });
+        platform::detach(&mut wrapped);
+        lock(&self.groups).get_or_insert_default();
+        let child = wrapped.spawn().map_err(crate::at(program))?;
+        Ok(Group { leader: child.id().unwrap_or_default(), child })
+    }
+}
+
+impl Drop for Processes {
+    fn drop(&mut self) {
+        if lock(&self.groups).take().is_some() {
+            platform::kill_marked(&format!("{MARK}={}", self.mark));
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Goes on reading after the command has ended, so that a server left running never blocks on its log.
+fn read_in_background(
+    mut reader: io::PipeReader,
+) -> io::Result<(Arc<Mutex<Capture>>, oneshot::Receiver<()>)> {
+    let capture = Arc::<Mutex<Capture>>::default();
+    let (open, closed) = oneshot::channel();
+    let weak = Arc::downgrade(&capture);
+    std::thread::Builder::new().spawn(move || {
+        let mut buffer = vec![0; 64 << 10];
+        while let Ok(count @ 1..) = reader.read(&mut buffer) {
+            if let Some(capture) = weak.upgrade() {
+                lock(&capture).push(&buffer[..count]);
+            }
+        }
+        drop(open);
+    })?;
+    Ok((capture, closed))
+}
+
+/// Replaces `old` where it is a whole path, or the start of one.
+fn swap_path(text: &str, old: &str, new: &str) -> String {
+    let in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+    let (mut swapped, mut from) = (String::new(), 0);
+    for (at, _) in text.match_indices(old) {
+        let (before, after) = (&text[..at], &text[at + old.len()..]);
+        let is_in_url = before.ends_with(['}', ')']) || before.ends_with(in_name);
+        if !is_in_url && !after.starts_with(in_name) && !text[at..].starts_with(&format!("{new}/")) {
+            swapped.extend([&text[from..at], new]);
+            from = at + old.len();
+        }
+    }
+    swapped + &text[from..]
+}
