@@ -1,1 +1,18 @@
-//! How divvy talks to a model: drafts, the tool loop and the planner.
+//! Talking to a model: the tool loop, drafts and plans.
+
+mod block;
+mod brief;
+mod conversation;
+mod draft;
+mod planner;
+mod repeats;
+mod repetition;
+mod reply;
+mod tool_loop;
+
+pub use brief::{Brief, Earlier, Sampling, window_of};
+pub use conversation::ActionFormat;
+pub use draft::{Draft, Target};
+pub use planner::propose_plan;
+pub use reply::{Parsed, RawCall, parse_reply};
+pub use tool_loop::{Ending, Purpose, ToolLoop};

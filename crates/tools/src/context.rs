@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use divvy_workspace::{FileError, Files, Processes, hash};
+use divvy_workspace::{FileError, Files, Processes, Touched, hash};
 
 use crate::ToolError;
 use crate::tool::refuse;
@@ -48,9 +48,15 @@ impl ToolContext {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Counts the file as read whole, because its text is in the prompt.
-    pub fn note_shown(&self, path: &str) {
-        if let Ok((path, content)) = self.read(path) {
+    /// Whether a file was written or a command run.
+    pub fn has_acted(&self) -> bool {
+        self.files.touched() != Touched::default()
+    }
+
+    /// Counts these files, and no others, as read whole, because their text is in the prompt.
+    pub fn note_only_shown(&self, paths: &[&str]) {
+        self.seen().clear();
+        for (path, content) in paths.iter().flat_map(|path| self.read(path)) {
             self.note_read(&path, &content, 0..content.len());
         }
     }

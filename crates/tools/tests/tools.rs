@@ -63,7 +63,7 @@ async fn search_ignores_case_and_ignored_folders() {
 async fn output_is_capped_and_says_how_to_get_the_rest() {
     let desk = Desk::new(&[("long", &"温度\n".repeat(500)), ("wide", &"温".repeat(5000))]);
     let calls = [
-        ("read_file", json!({"path": "long"}), "start_line 39"),
+        ("read_file", json!({"path": "long"}), "start_line 40"),
         ("read_file", json!({"path": "wide"}), "too long"),
         ("search_files", json!({"pattern": "温"}), "narrower"),
         ("bash", json!({"cmd": "cat wide"}), "left out"),
@@ -85,7 +85,7 @@ async fn a_change_needs_a_current_read_and_batches_are_all_or_nothing() {
     let edit = json!({"path": "a.py", "old_str": "one", "new_str": "1"});
     desk.refuses("read_file", json!({"paths": ["a.py", "b.py"]}), "did you mean a.py").await;
     desk.refuses("str_replace", edit.clone(), "have not read").await;
-    desk.context.note_shown("a.py");
+    desk.context.note_only_shown(&["a.py"]);
     let edits = json!([{"old": "one", "new": "1"}, {"old_string": "six", "new_string": "6"}]);
     desk.refuses("edit_file", json!({"path": "a.py", "edits": edits}), "Edit 2").await;
     assert_eq!(desk.bytes("a.py"), b"one\ntwo\n");
@@ -96,7 +96,7 @@ async fn a_change_needs_a_current_read_and_batches_are_all_or_nothing() {
 #[tokio::test]
 async fn doubtful_edits_are_refused_with_the_real_lines() {
     let desk = Desk::new(&[("a.py", "def a():\n    return total\n\ndef b():\n    return 2\n")]);
-    desk.context.note_shown("a.py");
+    desk.context.note_only_shown(&["a.py"]);
     let cases = [
         ("return totl", "x", "2|    return total"),
         ("return", "yield", "5|    return 2"),

@@ -5,14 +5,25 @@ use serde_json::{Map, Value};
 use super::literal::Reader;
 use super::{Fault, Found, Knows, RawCall, leading_name};
 
-const NAME_KEYS: &[&str] = &["tool", "tool_name", "function", "function_name", "action", "recipient_name", "name"];
+const NAME_KEYS: &[&str] =
+    &["tool", "tool_name", "function", "function_name", "action", "recipient_name", "name"];
 const ARGUMENT_KEYS: &[&str] =
     &["arguments", "parameters", "args", "params", "input", "action_input", "tool_input", "tool_args"];
 const WRAPPER_KEYS: &[&str] = &[
-    "tool_calls", "tool_call", "tool_uses", "tool_use", "tool", "calls", "function", "function_call",
-    "functionCall", "actions", "action",
+    "tool_calls",
+    "tool_call",
+    "tool_uses",
+    "tool_use",
+    "tool",
+    "calls",
+    "function",
+    "function_call",
+    "functionCall",
+    "actions",
+    "action",
 ];
-const TRAILING_TEXT: Fault = Fault::Malformed("text follows its closing brace; write a quote inside a string as \\\"");
+const TRAILING_TEXT: Fault =
+    Fault::Malformed("text follows its closing brace; write a quote inside a string as \\\"");
 
 /// Reads the JSON that `text` starts with. If it is `announced` as a call, it must be one.
 pub(super) fn read(text: &str, announced: bool, knows: Knows) -> Found {
@@ -33,7 +44,8 @@ pub(super) fn read(text: &str, announced: bool, knows: Knows) -> Found {
 /// Reads the arguments object that `text` starts with, for a call whose name stood before it.
 pub(super) fn read_arguments(text: &str, name: &str) -> Found {
     let mut reader = Reader::new(text);
-    let arguments = reader.value().and_then(|value| ended_cleanly(reader.rest()).and_then(|()| unwrapped(value)));
+    let arguments =
+        reader.value().and_then(|value| ended_cleanly(reader.rest()).and_then(|()| unwrapped(value)));
     Found::call(reader.at, name, arguments)
 }
 
@@ -44,8 +56,10 @@ pub(super) fn ended_cleanly(rest: &str) -> Result<(), Fault> {
 }
 
 fn resembles_a_call(text: &str, knows: Knows) -> bool {
-    let words = || text.split(|c: char| !(c.is_alphanumeric() || "_-.".contains(c))).filter(|word| !word.is_empty());
-    let names_a_tool = words().zip(words().skip(1)).any(|(key, name)| NAME_KEYS.contains(&key) && knows(name));
+    let words =
+        || text.split(|c: char| !(c.is_alphanumeric() || "_-.".contains(c))).filter(|word| !word.is_empty());
+    let names_a_tool =
+        words().zip(words().skip(1)).any(|(key, name)| NAME_KEYS.contains(&key) && knows(name));
     names_a_tool || words().any(|word| word == "arguments" || word == "tool_calls")
 }
 
@@ -59,7 +73,8 @@ pub(super) fn calls_in(value: Value, knows: Knows) -> Result<Vec<RawCall>, Fault
         _ => return Ok(Vec::new()),
     };
     if let Some(key) = NAME_KEYS.iter().find(|key| map.get(**key).is_some_and(Value::is_string)) {
-        let name = map.shift_remove(*key).as_ref().and_then(Value::as_str).unwrap_or_default().trim().to_owned();
+        let name =
+            map.shift_remove(*key).as_ref().and_then(Value::as_str).unwrap_or_default().trim().to_owned();
         return Ok(named_call(name, map, knows)?.into_iter().collect());
     }
     if let Some(inner) = WRAPPER_KEYS.iter().find_map(|key| map.shift_remove(*key)) {
@@ -67,7 +82,9 @@ pub(super) fn calls_in(value: Value, knows: Knows) -> Result<Vec<RawCall>, Fault
     }
     let alone = map.len() == 1;
     match map.into_iter().next() {
-        Some((name, arguments)) if alone && arguments.is_object() && knows(&name) && !is_schema(&arguments) => {
+        Some((name, arguments))
+            if alone && arguments.is_object() && knows(&name) && !is_schema(&arguments) =>
+        {
             Ok(vec![RawCall { name, arguments: unwrapped(arguments)? }])
         }
         _ => Ok(Vec::new()),

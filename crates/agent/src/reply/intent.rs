@@ -5,15 +5,46 @@ use super::{Fault, Parsed, RawCall, names_a_path};
 
 /// In the line before a call, these show that it is only being shown.
 const SHOWING: &[&str] = &[
-    "for example", "for instance", "for reference", "e.g.", "example:", "example call", "an example of",
-    "look like", "looks like this", "looks like:", "i would call", "i would use", "i would send", "you could",
-    "you would", "the format is", "the syntax is", "do not run", "don't run", "option a:", "option 1:",
+    "for example",
+    "for instance",
+    "for reference",
+    "e.g.",
+    "example:",
+    "example call",
+    "an example of",
+    "look like",
+    "looks like this",
+    "looks like:",
+    "i would call",
+    "i would use",
+    "i would send",
+    "you could",
+    "you would",
+    "the format is",
+    "the syntax is",
+    "do not run",
+    "don't run",
+    "option a:",
+    "option 1:",
 ];
 /// After the last call, these show that the model is still waiting for a decision.
 const WAITING: &[&str] = &[
-    "shall i proceed", "shall i go ahead", "should i proceed", "should i go ahead", "shall i run", "should i run",
-    "want me to run it", "want me to proceed", "which do you", "which one", "please confirm", "not making",
-    "not calling", "not going to", "only an example", "just an example",
+    "shall i proceed",
+    "shall i go ahead",
+    "should i proceed",
+    "should i go ahead",
+    "shall i run",
+    "should i run",
+    "want me to run it",
+    "want me to proceed",
+    "which do you",
+    "which one",
+    "please confirm",
+    "not making",
+    "not calling",
+    "not going to",
+    "only an example",
+    "just an example",
 ];
 /// How much prose around a call is searched for those.
 const NEARBY: usize = 200;
@@ -21,7 +52,8 @@ const NEARBY: usize = 200;
 pub(super) fn settle(text: &str, Scan { sightings, .. }: Scan) -> Parsed {
     if is_only_shown(text, &sightings) {
         return Parsed::Unreadable(
-            "That reads as an example or an offer, so nothing was run. To act, reply with only the call.".to_owned(),
+            "That reads as an example or an offer, so nothing was run. To act, reply with only the call."
+                .to_owned(),
         );
     }
     let mut calls: Vec<RawCall> = Vec::new();
@@ -73,7 +105,10 @@ fn is_second_thought(text: &str, sightings: &[Sighting], calls: &[RawCall]) -> b
 fn rewritten_path(calls: &[RawCall]) -> Option<&str> {
     calls.iter().enumerate().find_map(|(index, call)| {
         let path = written_path(call)?;
-        calls[..index].iter().any(|earlier| earlier != call && written_path(earlier) == Some(path)).then_some(path)
+        calls[..index]
+            .iter()
+            .any(|earlier| earlier != call && written_path(earlier) == Some(path))
+            .then_some(path)
     })
 }
 

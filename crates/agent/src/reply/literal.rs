@@ -77,7 +77,8 @@ impl<'a> Reader<'a> {
             let value = self.value()?;
             let closed_arguments = value.is_object() && self.depth == 1;
             twice = twice.and(insert_once(&mut map, &key, value));
-            if !self.eat(",") && closed_arguments && CALL_ENDS.iter().any(|end| self.rest().starts_with(end)) {
+            if !self.eat(",") && closed_arguments && CALL_ENDS.iter().any(|end| self.rest().starts_with(end))
+            {
                 break;
             }
         }

@@ -11,13 +11,15 @@ use super::{Fault, Found, envelope, insert_once, names_a_path};
 const ARGUMENT_TAGS: &[&str] = &["parameter", "param", "arg", "argument"];
 const WRAPPER_END: &str = "</tool_call>";
 const MAX_ARGUMENTS: usize = 32;
-const STRAY_TEXT: Fault = Fault::Malformed("each argument must stand between its own opening and closing tag");
+const STRAY_TEXT: Fault =
+    Fault::Malformed("each argument must stand between its own opening and closing tag");
 
 /// Reads the call of `name` that `text` starts with. `tag` opens it.
 pub(super) fn read(text: &str, tag: &Tag, name: &str) -> Found {
     let rest = &text[tag.len..];
     let attributes = if tag.name == name { tag.attributes.as_slice() } else { &[] };
-    let attributes: Map<_, _> = attributes.iter().map(|(key, value)| (key.to_string(), Value::from(*value))).collect();
+    let attributes: Map<_, _> =
+        attributes.iter().map(|(key, value)| (key.to_string(), Value::from(*value))).collect();
     if tag.self_closing {
         return Found::call(tag.len, name, Ok(Value::Object(attributes)));
     }
@@ -79,7 +81,9 @@ fn opens_a_call(text: &str, element: &str) -> bool {
             let glm = next[super::leading_name(next).len()..].trim_start().starts_with("<arg_key>");
             let labelled = tag.label().is_some() || !tag.attributes.is_empty();
             let opens = Tag::read(next).is_some() || empty || glm || next.starts_with('{');
-            tag.name == element && !tag.self_closing && (opens || (labelled && text[tag.len..].starts_with('\n')))
+            tag.name == element
+                && !tag.self_closing
+                && (opens || (labelled && text[tag.len..].starts_with('\n')))
         })
 }
 
@@ -99,7 +103,8 @@ fn ends_the_reply(after: &str) -> bool {
 }
 
 fn is_only_tags(text: &str) -> bool {
-    text.len() < 100 && text.split('>').map(str::trim).all(|piece| piece.is_empty() || piece.starts_with("</"))
+    text.len() < 100
+        && text.split('>').map(str::trim).all(|piece| piece.is_empty() || piece.starts_with("</"))
 }
 
 pub(super) fn arguments(body: &str, mut map: Map<String, Value>) -> Result<Value, Fault> {
@@ -158,7 +163,9 @@ fn split_value<'a>(text: &'a str, tag: &Tag, key: &str) -> Result<(&'a str, &'a 
             }
             open = open.saturating_sub(1);
         } else if text[at + 1..].starts_with(tag.name) {
-            open += usize::from(Tag::read(&text[at..]).is_some_and(|inner| inner.name == tag.name && !inner.self_closing));
+            open += usize::from(
+                Tag::read(&text[at..]).is_some_and(|inner| inner.name == tag.name && !inner.self_closing),
+            );
         }
     }
     // The call is closed, so a last value that lacks its closer is whole, unless some other tag ends it.

@@ -79,7 +79,9 @@ fn after_braces(text: &str) -> Option<&str> {
 /// Why a call cannot be acted on, in words for the model.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 enum Fault {
-    #[error("The call was cut off or never closed, so it was not run. Send it again, whole. If it is long, do less in one call.")]
+    #[error(
+        "The call was cut off or never closed, so it was not run. Send it again, whole. If it is long, do less in one call."
+    )]
     Cut,
     #[error("The call was not run: {0}. Send it again, corrected.")]
     Malformed(&'static str),
@@ -128,6 +130,3 @@ fn insert_once(map: &mut serde_json::Map<String, Value>, key: &str, value: Value
     map.insert(key.to_owned(), value);
     Ok(())
 }
-
-#[cfg(test)]
-mod tests;

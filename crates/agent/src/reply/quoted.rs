@@ -38,7 +38,8 @@ pub(super) fn value(text: &str, python: bool, depth: usize) -> Option<Read> {
             Err((read, fault)) => return Some((start + read, Err(fault))),
         }
     }
-    let string = if raw { Ok(body[..end].to_owned()) } else { unescape(&body[..end], python || quote != "\"") };
+    let string =
+        if raw { Ok(body[..end].to_owned()) } else { unescape(&body[..end], python || quote != "\"") };
     Some((start + end + quote.len(), string))
 }
 
@@ -56,7 +57,10 @@ fn closing(body: &str, quote: &str) -> Option<usize> {
 
 fn may_follow_a_string(rest: &str) -> bool {
     let next = rest.trim_start();
-    next.is_empty() || next.starts_with([',', '}', ']', ')']) || next.starts_with("// ") || next_key(rest).is_some()
+    next.is_empty()
+        || next.starts_with([',', '}', ']', ')'])
+        || next.starts_with("// ")
+        || next_key(rest).is_some()
 }
 
 /// The key of a member that starts here, with or without its comma.
@@ -134,13 +138,16 @@ fn is_valid_json(body: &str) -> bool {
 
 fn starts_a_windows_path(before: &str) -> bool {
     let Some(drive) = before.strip_suffix(':') else { return before.ends_with(" .") || before == "." };
-    drive.strip_suffix(|c: char| c.is_ascii_uppercase()).is_some_and(|lead| !lead.ends_with(char::is_alphanumeric))
+    drive
+        .strip_suffix(|c: char| c.is_ascii_uppercase())
+        .is_some_and(|lead| !lead.ends_with(char::is_alphanumeric))
 }
 
 /// The character that follows a backslash, and its length as written.
 fn escaped(text: &str, python: bool) -> Result<Option<(char, usize)>, Fault> {
     let hex = |from: usize, len: usize| {
-        let digits = text.get(from..from + len).filter(|digits| digits.bytes().all(|b| b.is_ascii_hexdigit()));
+        let digits =
+            text.get(from..from + len).filter(|digits| digits.bytes().all(|b| b.is_ascii_hexdigit()));
         u32::from_str_radix(digits?, 16).ok()
     };
     let code = |len: usize| hex(1, len).and_then(char::from_u32).map(|c| (c, len + 1));
@@ -154,7 +161,9 @@ fn escaped(text: &str, python: bool) -> Result<Option<(char, usize)>, Fault> {
         Some('/') if !python => Some(('/', 1)),
         Some('x') if python => code(2),
         Some('U') if python => code(8),
-        Some('u') if hex(1, 4).is_some() => Some(code(4).or_else(|| surrogate_pair(text)).ok_or(LOOSE_BACKSLASH)?),
+        Some('u') if hex(1, 4).is_some() => {
+            Some(code(4).or_else(|| surrogate_pair(text)).ok_or(LOOSE_BACKSLASH)?)
+        }
         Some('\n' | '0'..='7') if python => return Err(LOOSE_BACKSLASH),
         _ => None,
     })

@@ -144,7 +144,8 @@ impl<'a> Scanner<'a> {
         if self.calls_read >= MAX_CALLS {
             return None;
         }
-        let (found, explicit) = self.explicit_call().map(|found| (found, true)).or_else(|| Some((self.bare_call()?, false)))?;
+        let (found, explicit) =
+            self.explicit_call().map(|found| (found, true)).or_else(|| Some((self.bare_call()?, false)))?;
         let Found { len, mut calls } = found;
         if calls.as_ref().is_ok_and(Vec::is_empty) {
             return Some(len);
@@ -179,7 +180,8 @@ impl<'a> Scanner<'a> {
             return is_call.then(|| markup::read(rest, &tag, name));
         }
         if (self.knows)(tag.name) {
-            let has_arguments = !tag.attributes.is_empty() || rest[tag.len..].trim_start().starts_with(['<', '{']);
+            let has_arguments =
+                !tag.attributes.is_empty() || rest[tag.len..].trim_start().starts_with(['<', '{']);
             return (has_arguments || self.starts_line()).then(|| markup::read(rest, &tag, tag.name));
         }
         self.unknown_tool(&tag)
@@ -195,9 +197,11 @@ impl<'a> Scanner<'a> {
         self.unknown_tags += 1;
         let found = markup::read(rest, tag, tag.name);
         let arguments = found.calls.as_ref().ok()?.first()?.arguments.as_object()?;
-        let wraps_a_call = arguments.keys().any(|key| (self.knows)(key) && key.contains('_') || CALL_TAGS.contains(&key.as_str()));
-        let is_whole_reply =
-            self.text[self.scan.answer_start..self.at].trim().is_empty() && rest[found.len..].trim().is_empty();
+        let wraps_a_call = arguments
+            .keys()
+            .any(|key| (self.knows)(key) && key.contains('_') || CALL_TAGS.contains(&key.as_str()));
+        let is_whole_reply = self.text[self.scan.answer_start..self.at].trim().is_empty()
+            && rest[found.len..].trim().is_empty();
         let is_json = rest[tag.len..].trim_start().starts_with('{');
         (!wraps_a_call && !is_json && (tag.name.contains('_') || is_whole_reply)).then_some(found)
     }
@@ -214,7 +218,10 @@ impl<'a> Scanner<'a> {
         if rest.starts_with('[') {
             return tokens::read_python_list(rest);
         }
-        let named = ["Action:", "print("].iter().find_map(|lead| rest.strip_prefix(lead)).map_or(rest, str::trim_start);
+        let named = ["Action:", "print("]
+            .iter()
+            .find_map(|lead| rest.strip_prefix(lead))
+            .map_or(rest, str::trim_start);
         let found = (self.knows)(leading_name(named)).then(|| tokens::read_named(named))??;
         Some(found.after(rest.len() - named.len()))
     }

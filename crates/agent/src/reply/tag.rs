@@ -29,7 +29,11 @@ impl<'a> Tag<'a> {
         loop {
             rest = rest.trim_start();
             if let Some(after) = rest.strip_prefix('>').or_else(|| rest.strip_prefix("/>")) {
-                return Some(Self { self_closing: rest.starts_with('/'), len: text.len() - after.len(), ..tag });
+                return Some(Self {
+                    self_closing: rest.starts_with('/'),
+                    len: text.len() - after.len(),
+                    ..tag
+                });
             }
             let key = leading_name(rest);
             let (value, after) = assignment(&rest[key.len()..])?;
@@ -40,7 +44,8 @@ impl<'a> Tag<'a> {
 
     /// The `x` of `<name=x>` or `<name name="x">`.
     pub(super) fn label(&self) -> Option<&'a str> {
-        self.assigned.or_else(|| self.attributes.iter().find(|(key, _)| *key == "name").map(|(_, value)| *value))
+        self.assigned
+            .or_else(|| self.attributes.iter().find(|(key, _)| *key == "name").map(|(_, value)| *value))
     }
 
     pub(super) fn closer(&self) -> String {

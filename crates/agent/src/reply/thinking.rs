@@ -18,9 +18,11 @@ const HARMONY_FINAL: &str = "<|channel|>final<|message|>";
 
 /// The length of the think block that `text` starts with: all of `text`, if it is never closed.
 pub(super) fn block_len(text: &str) -> Option<usize> {
-    let (_, closer) = BLOCKS.iter().chain([&HARMONY_ANALYSIS]).find(|(opener, _)| starts_with(text, opener))?;
+    let (_, closer) =
+        BLOCKS.iter().chain([&HARMONY_ANALYSIS]).find(|(opener, _)| starts_with(text, opener))?;
     let marks = text.match_indices(['<', '[', '◁']);
-    let mut closers = marks.filter(|(at, _)| starts_with(&text[*at..], closer)).map(|(at, _)| (at, at + closer.len()));
+    let mut closers =
+        marks.filter(|(at, _)| starts_with(&text[*at..], closer)).map(|(at, _)| (at, at + closer.len()));
     Some(closers.find(|(at, end)| !is_quoted(&text[..*at], &text[*end..])).map_or(text.len(), |(_, end)| end))
 }
 
@@ -37,7 +39,9 @@ pub(super) fn find_closer(text: &str) -> Option<usize> {
 
 /// Whether the mark between these two texts is only being talked about.
 pub(super) fn is_quoted(before: &str, after: &str) -> bool {
-    ['"', '\'', '`'].into_iter().any(|quote| before.ends_with(quote) && after.trim_start_matches('\\').starts_with(quote))
+    ['"', '\'', '`']
+        .into_iter()
+        .any(|quote| before.ends_with(quote) && after.trim_start_matches('\\').starts_with(quote))
 }
 
 fn starts_with(text: &str, mark: &str) -> bool {

@@ -8,15 +8,40 @@ use super::{Fault, Found, Knows, envelope, leading_name, markup};
 
 /// What announces a call. After it comes JSON, markup, or a name and then its arguments.
 const MARKERS: &[&str] = &[
-    "<tool_call>", "<function_call>", "<tool_use>", "<toolcall>", "<TOOLCALL>", "<|tool_call|>",
-    "[TOOL_CALLS]", "[TOOL_REQUEST]", "<|python_tag|>", "<|python_start|>", "<|tool_call_start|>",
-    "<|START_ACTION|>", "<|tool_call>call:", "<start_function_call>call:", "<|tool_call_begin|>",
-    "<｜tool▁call▁begin｜>function<｜tool▁sep｜>", "<｜tool▁call▁begin｜>", "to=functions.",
+    "<tool_call>",
+    "<function_call>",
+    "<tool_use>",
+    "<toolcall>",
+    "<TOOLCALL>",
+    "<|tool_call|>",
+    "[TOOL_CALLS]",
+    "[TOOL_REQUEST]",
+    "<|python_tag|>",
+    "<|python_start|>",
+    "<|tool_call_start|>",
+    "<|START_ACTION|>",
+    "<|tool_call>call:",
+    "<start_function_call>call:",
+    "<|tool_call_begin|>",
+    "<｜tool▁call▁begin｜>function<｜tool▁sep｜>",
+    "<｜tool▁call▁begin｜>",
+    "to=functions.",
 ];
 /// What may stand between a name and its arguments.
 const SEPARATORS: &[&str] = &[
-    "[ARGS]", "<|channel|>commentary", "<|channel|>analysis", "<|constrain|>", "<|message|>",
-    "<|tool_call_argument_begin|>", "<｜tool▁sep｜>", "Action Input", "Arguments", "```", "json", "code", ":",
+    "[ARGS]",
+    "<|channel|>commentary",
+    "<|channel|>analysis",
+    "<|constrain|>",
+    "<|message|>",
+    "<|tool_call_argument_begin|>",
+    "<｜tool▁sep｜>",
+    "Action Input",
+    "Arguments",
+    "```",
+    "json",
+    "code",
+    ":",
 ];
 
 /// Reads the call that a marker at the start of `text` announces. `None` if it is only mentioned, or wraps markup.
@@ -61,7 +86,8 @@ pub(super) fn read_named(text: &str) -> Option<Found> {
     if let Some(id) = rest.strip_prefix("[CALL_ID]").or_else(|| rest.strip_prefix(':')) {
         rest = &id[leading_name(id).len()..];
     }
-    while let Some(after) = SEPARATORS.iter().find_map(|separator| rest.trim_start().strip_prefix(separator)) {
+    while let Some(after) = SEPARATORS.iter().find_map(|separator| rest.trim_start().strip_prefix(separator))
+    {
         rest = after;
     }
     let next = rest.trim_start();
@@ -102,7 +128,8 @@ fn read_python(text: &str) -> Option<Found> {
         return None;
     }
     let mut reader = Reader::new(&text[name.len()..]);
-    let arguments = reader.call_arguments().and_then(|value| envelope::ended_cleanly(reader.rest()).map(|()| value));
+    let arguments =
+        reader.call_arguments().and_then(|value| envelope::ended_cleanly(reader.rest()).map(|()| value));
     Some(Found::call(name.len() + reader.at, name, arguments))
 }
 

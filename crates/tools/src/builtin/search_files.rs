@@ -33,7 +33,11 @@ impl Tool for SearchFiles {
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let pattern = text(&arguments, "pattern");
         let mut builder = RegexMatcherBuilder::new();
-        builder.case_insensitive(arguments["case_sensitive"] != true).multi_line(true).crlf(true);
+        builder
+            .case_insensitive(arguments["case_sensitive"] != true)
+            .multi_line(true)
+            .crlf(true)
+            .line_terminator(None);
         // Models search for `name(` as it stands.
         let matcher = builder.build(pattern).or_else(|_| builder.fixed_strings(true).build(pattern));
         let matcher = matcher.map_err(|error| ToolError(error.to_string()))?;

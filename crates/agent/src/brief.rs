@@ -1,0 +1,141 @@
+//! All that a fresh context is told, and how much of it fits.
+
+use divvy_llm_client::{Message, ModelInfo, Request, estimate_tokens};
+use divvy_task_model::Task;
+
+/// Assumed where the server does not tell. An overflow corrects it.
+const USUAL_WINDOW: u32 = 32_768;
+/// More context than this distracts a small model, and is slow to read.
+const LARGEST_BRIEF: u32 = 12_000;
+pub(crate) const MAX_REPLY_TOKENS: u32 = 16_384;
+
+#[derive(Debug, Clone, Default)]
+pub struct Brief {
+    pub task: Task,
+    /// The instructions of the tasks above it, the goal first.
+    pub above: Vec<String>,
+    pub dependencies: Vec<Earlier>,
+    pub checks: Vec<String>,
+    /// The project's own instructions for agents.
+    pub guidance: String,
+    /// The toolchain and the shell.
+    pub setting: String,
+    pub listing: Vec<String>,
+    /// Path and text of the files that matter, the most important first.
+    pub files: Vec<(String, String)>,
+    /// What is wrong now, or went wrong last time.
+    pub failure: String,
+}
+
+/// A finished task that this one builds on.
+#[derive(Debug, Clone, Default)]
+pub struct Earlier {
+    pub summary: String,
+    pub interface: String,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Sampling {
+    pub temperature: Option<f64>,
+    pub seed: Option<u64>,
+}
+
+impl Sampling {
+    pub(crate) fn request(self, messages: Vec<Message>) -> Request {
+        let Self { temperature, seed } = self;
+        Request { messages, temperature, seed, max_tokens: Some(MAX_REPLY_TOKENS), ..Request::default() }
+    }
+}
+
+pub fn window_of(info: ModelInfo) -> u32 {
+    info.window.unwrap_or(USUAL_WINDOW)
+}
+
+/// The window to keep to after a prompt of `sent` tokens overflowed.
+pub(crate) fn narrowed(window: u32, told: Option<u32>, sent: u32) -> u32 {
+    told.filter(|&told| told < window).unwrap_or(window.min(sent) * 3 / 4)
+}
+
+/// Sections of a prompt, kept in order and admitted by rank until the room is used.
+#[derive(Default)]
+pub(crate) struct Sections(Vec<(u8, String)>);
+
+/// A section of this rank is never left out.
+pub(crate) const ESSENTIAL: u8 = 0;
+
+impl Sections {
+    /// Nothing is added for an empty `text`. Says at which position it was.
+    pub(crate) fn add(&mut self, rank: u8, heading: &str, text: &str) -> usize {
+        if !text.trim().is_empty() {
+            self.0.push((rank, format!("{heading}{}", text.trim_end())));
+        }
+        self.0.len().saturating_sub(1)
+    }
+
+    /// The text, and whether each section is in it.
+    pub(crate) fn fit(self, room: u32) -> (String, Vec<bool>) {
+        let mut order: Vec<usize> = (0..self.0.len()).collect();
+        order.sort_by_key(|&at| self.0[at].0);
+        let (mut left, mut kept) = (room.min(LARGEST_BRIEF), vec![false; order.len()]);
+        for at in order {
+            let (rank, size) = (self.0[at].0, estimate_tokens(&self.0[at].1));
+            kept[at] = rank == ESSENTIAL || size <= left;
+            left = if kept[at] { left.saturating_sub(size) } else { left };
+        }
+        let texts = self.0.into_iter().zip(&kept).filter(|(_, kept)| **kept).map(|((_, text), _)| text);
+        (texts.collect::<Vec<_>>().join("\n\n"), kept)
+    }
+}
+
+/// The start of a text, of about so many tokens, cut at a line's end.
+pub(crate) fn start_of(text: &str, tokens: u32) -> &str {
+    let start = &text[..text.floor_char_boundary(tokens as usize * 3)];
+    if start.len() == text.len() { text } else { start.rsplit_once('\n').map_or(start, |(lines, _)| lines) }
+}
+
+pub(crate) fn fenced(tag: &str, code: &str) -> String {
+    let fence = if code.contains("\n```") { "````" } else { "```" };
+    let code = code.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    if code.trim().is_empty() { String::new() } else { format!("{fence}{tag}\n{}\n{fence}", code.trim_end()) }
+}
+
+impl Brief {
+    /// What stays the same from one leaf to the next comes first.
+    pub(crate) fn background(&self, sections: &mut Sections, room: u32) {
+        sections.add(1, "Project rules:\n", start_of(&self.guidance, room / 4));
+        let above = self.above.iter().filter(|above| **above != self.task.instructions);
+        sections.add(
+            2,
+            "This is part of: ",
+            start_of(&above.cloned().collect::<Vec<_>>().join("\nand within that: "), room / 6),
+        );
+        for Earlier { summary, interface } in &self.dependencies {
+            sections.add(2, "Already done: ", &format!("{summary}\n{interface}"));
+        }
+    }
+
+    pub(crate) fn contract(&self, sections: &mut Sections) {
+        sections.add(ESSENTIAL, "Task: ", &self.task.instructions);
+        sections.add(ESSENTIAL, "Interface:\n", &self.task.interface);
+        sections.add(ESSENTIAL, "Constraints: ", &self.task.constraints.join("; "));
+    }
+
+    /// The first message of a tool loop or a planning call, and the files that are in it.
+    pub(crate) fn render(&self, room: u32) -> (String, Vec<&str>) {
+        let mut sections = Sections::default();
+        self.background(&mut sections, room);
+        sections.add(1, "", &self.setting);
+        sections.add(4, "Files: ", &self.listing.join(", "));
+        let shown = self.files.iter().filter(|(_, text)| !text.trim().is_empty());
+        let places: Vec<_> = shown
+            .map(|(path, text)| (path.as_str(), sections.add(3, &format!("{path}:\n"), &fenced("", text))))
+            .collect();
+        self.contract(&mut sections);
+        sections.add(ESSENTIAL, "Files to write: ", &self.task.outputs.join(", "));
+        sections.add(1, "Functions to work on: ", &self.task.functions.join(", "));
+        sections.add(1, "Checks that must pass:\n", &self.checks.join("\n"));
+        sections.add(1, "", start_of(&self.failure, (room / 4).min(800)));
+        let (text, kept) = sections.fit(room);
+        (text, places.into_iter().filter(|(_, at)| kept[*at]).map(|(path, _)| path).collect())
+    }
+}

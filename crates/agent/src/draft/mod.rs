@@ -1,0 +1,75 @@
+//! Asking for one block of code, where it is known what is to be written.
+
+mod apply;
+mod prompt;
+mod watch;
+
+use divvy_llm_client::{Model, ModelError, Observer, Reply, Request};
+use divvy_syntax::Language;
+
+use crate::brief::narrowed;
+use crate::{Brief, Sampling, window_of};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Target {
+    File,
+    /// Written from its signature and documentation. Any body that it has is not shown.
+    Function(String),
+    /// Shown as it is, to be changed.
+    Repair(String),
+}
+
+pub struct Draft<'a> {
+    pub brief: &'a Brief,
+    pub path: &'a str,
+    /// Empty for a new file.
+    pub source: &'a [u8],
+    pub target: &'a Target,
+    /// The source of the tests that concern the target.
+    pub tests: &'a str,
+}
+
+impl Draft<'_> {
+    fn language(&self) -> Option<Language> {
+        Language::of(self.path)
+    }
+
+    fn function(&self) -> Option<&str> {
+        match self.target {
+            Target::File => None,
+            Target::Function(name) | Target::Repair(name) => Some(name),
+        }
+    }
+
+    /// The question, by which spare replies to it can be found again.
+    pub fn question(&self, window: u32) -> String {
+        self.request(window, Sampling::default())
+            .messages
+            .pop()
+            .map(|message| message.content)
+            .unwrap_or_default()
+    }
+
+    /// Up to `count` independent replies. None if the question does not fit the window.
+    pub async fn ask(
+        &self,
+        model: &dyn Model,
+        sampling: Sampling,
+        count: usize,
+    ) -> Result<Vec<Reply>, ModelError> {
+        let mut window = window_of(model.info().await);
+        loop {
+            let request: Request = self.request(window, sampling);
+            let size = request.estimated_tokens();
+            if size >= window {
+                return Ok(Vec::new());
+            }
+            let mut watches: Vec<_> = (0..count).map(|_| watch::Watch::new(self)).collect();
+            let mut observers: Vec<&mut dyn Observer> = watches.iter_mut().map(|watch| watch as _).collect();
+            match model.sample(&request, &mut observers).await {
+                Err(ModelError::Overflow { window: told }) => window = narrowed(window, told, size * 2),
+                replies => return replies,
+            }
+        }
+    }
+}

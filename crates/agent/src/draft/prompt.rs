@@ -1,0 +1,131 @@
+//! The question that a draft asks.
+
+use divvy_llm_client::{Message, Request};
+use divvy_syntax::{Item, Kind, Language, outline};
+
+use super::{Draft, Target};
+use crate::Sampling;
+use crate::brief::{ESSENTIAL, Sections, fenced, start_of};
+
+/// Reading costs a local model as much as writing, so these are kept small whatever the window.
+const NEIGHBOUR_TOKENS: u32 = 500;
+const TEST_TOKENS: u32 = 500;
+const FAILURE_TOKENS: u32 = 250;
+
+impl Draft<'_> {
+    pub(super) fn request(&self, window: u32, sampling: Sampling) -> Request {
+        let room = window / 2;
+        let mut sections = Sections::default();
+        self.brief.background(&mut sections, room);
+        let system = match (self.function(), self.language()) {
+            (Some(name), Some(language)) => {
+                self.about_function(&mut sections, name, language);
+                include_str!("../prompts/draft_function.txt")
+            }
+            _ => {
+                self.about_file(&mut sections);
+                include_str!("../prompts/draft_file.txt")
+            }
+        };
+        sampling.request(vec![Message::system(system.trim_end()), Message::user(sections.fit(room).0)])
+    }
+
+    fn about_function(&self, sections: &mut Sections, name: &str, language: Language) {
+        let items = outline(language, self.source);
+        let target = items.iter().find(|item| item.path() == name);
+        let code = |text: &str| fenced(language.tag(), text);
+        let neighbours = self.neighbours(&items, target, language);
+        sections.add(
+            3,
+            &format!("{} already has, for you to use:\n", self.path),
+            &code(start_of(&neighbours, NEIGHBOUR_TOKENS)),
+        );
+        self.other_files(sections, |path| {
+            self.brief.task.inputs.iter().any(|input| input == path) && self.tests.is_empty()
+        });
+        self.brief.contract(sections);
+        sections.add(1, "It must pass:\n", &code(start_of(self.tests, TEST_TOKENS)));
+        let (kind, owner) = (language.name(), target.and_then(|item| item.owner.as_ref()));
+        let place = owner.map(|owner| format!(" of `{owner}`")).unwrap_or_default();
+        let failure = start_of(&self.brief.failure, FAILURE_TOKENS);
+        match (target, self.target) {
+            (Some(item), Target::Repair(_)) => {
+                sections.add(
+                    ESSENTIAL,
+                    &format!("This {kind} function{place} is not right yet:\n"),
+                    &code(&self.indented(item, item.text(self.source))),
+                );
+                sections.add(1, "", failure);
+                sections.add(ESSENTIAL, "", &format!("Write the corrected `{}`.", item.name));
+            }
+            (Some(item), _) => {
+                sections.add(1, "", failure);
+                sections.add(
+                    ESSENTIAL,
+                    &format!("Write this {kind} function{place}:\n"),
+                    &code(&self.indented(item, item.contract(self.source))),
+                );
+            }
+            (None, _) => {
+                sections.add(1, "", failure);
+                sections.add(ESSENTIAL, "", &format!("Write the {kind} function `{name}`."));
+            }
+        }
+    }
+
+    /// Gives an item's first line the indent that its others have.
+    fn indented(&self, item: &Item, text: String) -> String {
+        let indent = self.source[..item.span.start].iter().rev().take_while(|byte| b" \t".contains(byte));
+        indent.map(|&byte| char::from(byte)).chain(text.chars()).collect()
+    }
+
+    /// Imports, types, and the signatures of the functions that work. Constructors show an object's fields.
+    fn neighbours(&self, items: &[Item], target: Option<&Item>, language: Language) -> String {
+        let owner = target.and_then(|target| target.owner.as_deref());
+        let shown = items.iter().filter(|item| {
+            Some(*item) != target
+                && (item.owner.is_none() || item.owner.as_deref() == owner || language == Language::Go)
+        });
+        let lines = shown.filter_map(|item| {
+            let text = match item.kind {
+                Kind::Import | Kind::Definition => {
+                    start_of(&item.text(self.source), NEIGHBOUR_TOKENS / 4).to_owned()
+                }
+                Kind::Function if item.unfinished || item.name == "main" => return None,
+                Kind::Function if ["__init__", "constructor"].contains(&item.name.as_str()) => {
+                    item.text(self.source)
+                }
+                Kind::Function if language == Language::Python => format!("{} ...", item.signature),
+                Kind::Function => format!("{} {{ ... }}", item.signature),
+                Kind::Container if item.name != "tests" => item.signature.clone(),
+                _ => return None,
+            };
+            Some(self.indented(item, text) + "\n")
+        });
+        lines.collect()
+    }
+
+    fn other_files(&self, sections: &mut Sections, wanted: impl Fn(&str) -> bool) {
+        for (path, text) in self.brief.files.iter().filter(|(path, _)| path != self.path && wanted(path)) {
+            sections.add(
+                3,
+                &format!("{path}:\n"),
+                &fenced(Language::of(path).map_or("", Language::tag), text),
+            );
+        }
+    }
+
+    fn about_file(&self, sections: &mut Sections) {
+        let (path, tag) = (self.path, self.language().map_or("", Language::tag));
+        self.other_files(sections, |_| true);
+        sections.add(
+            ESSENTIAL,
+            &format!("{path} is now:\n"),
+            &fenced(tag, &String::from_utf8_lossy(self.source)),
+        );
+        self.brief.contract(sections);
+        sections.add(1, "It is checked with:\n", &self.brief.checks.join("\n"));
+        sections.add(1, "", start_of(&self.brief.failure, FAILURE_TOKENS));
+        sections.add(ESSENTIAL, "", &format!("Write the complete file {path}."));
+    }
+}

@@ -1,0 +1,69 @@
+//! Replies in the shapes that users of local models report. A model wrote and labelled the cases.
+#![allow(clippy::unwrap_used)]
+
+use divvy_agent::{Parsed, parse_reply};
+use divvy_tools::{ToolContext, Toolbox};
+use divvy_workspace::{Files, Shell};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+fn cases() -> Vec<Value> {
+    include_str!("replies.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// The files that the reply writes in an empty workspace.
+async fn written_by(reply: &str) -> Vec<Value> {
+    let (folder, toolbox) = (tempfile::tempdir().unwrap(), Toolbox::default());
+    let files = Files::open(folder.path(), Vec::new()).unwrap();
+    let processes = Shell::new(files.root(), Default::default()).scope(files.root());
+    let context = ToolContext::new(files, processes, 1000);
+    if let Parsed::Calls(calls) = parse_reply(reply, &|name| toolbox.knows(name)) {
+        for call in calls.into_iter().flat_map(|call| toolbox.resolve(&call.name, call.arguments)) {
+            _ = call.run(&context).await;
+        }
+    }
+    let paths = context.files().touched().paths;
+    paths
+        .iter()
+        .map(|path| json!({"path": path, "content": context.files().read_text(path).unwrap()}))
+        .collect()
+}
+
+#[tokio::test]
+async fn no_write_is_wrong_and_nearly_all_are_made() {
+    let (cases, mut missed) = (cases(), Vec::new());
+    for case in &cases {
+        match &written_by(case["reply"].as_str().unwrap()).await[..] {
+            [] if case["expect"].is_null() => {}
+            [] => missed.push(&case["id"]),
+            written => assert_eq!(written, [case["expect"].clone()], "{}", case["id"]),
+        }
+    }
+    println!("{} of {} right, missed: {missed:?}", cases.len() - missed.len(), cases.len());
+    assert!(missed.len() * 20 <= cases.len());
+}
+
+#[tokio::test]
+async fn a_reply_cut_anywhere_writes_no_part_of_its_file() {
+    let is_single = |case: &&Value| {
+        ["text-call", "exact-bytes"].iter().any(|kind| case["kind"].as_str().unwrap().starts_with(kind))
+    };
+    for case in cases().iter().filter(is_single) {
+        let reply = case["reply"].as_str().unwrap();
+        for (end, _) in reply.char_indices().take(400).step_by(3) {
+            let written = written_by(&reply[..end]).await;
+            assert!(written.is_empty() || written == [case["expect"].clone()], "{}", &reply[..end]);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_content_survives_the_json_shape(content in r#"(<think>|</tool_call>|```|["'\\{}\n温a ]){0,12}"#) {
+        let arguments = json!({"path": "a", "content": content});
+        let parsed = parse_reply(&json!({"name": "write_file", "arguments": arguments}).to_string(), &|name| name == "write_file");
+        prop_assert!(matches!(&parsed, Parsed::Calls(calls) if calls[0].arguments == arguments), "{parsed:?}");
+    }
+}
