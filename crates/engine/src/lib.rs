@@ -1,1 +1,41 @@
-//! The divvy engine: a goal in, verified code out.
+//! divvy's engine: give it a [`Model`] and a [`Plan`], read its events, and get an [`Outcome`].
+//!
+//! It touches no terminal, home folder or environment: all of that comes in through [`Config`].
+//! `examples/embed.rs` is a whole program with its own [`Model`] and [`Tool`].
+
+mod ask;
+mod attempt;
+mod bench;
+mod briefing;
+mod checks;
+mod code_map;
+mod config;
+mod control;
+mod driver;
+mod engine;
+mod error;
+mod integration;
+mod meter;
+mod plan;
+mod run;
+mod session;
+mod storage;
+
+pub use async_trait::async_trait;
+pub use config::{Config, Split, Strategy};
+pub use control::Controller;
+pub use divvy_agent::ActionFormat;
+pub use divvy_llm_client::{
+    Finish, Message, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Role, ToolCall,
+    ToolSpec, Usage,
+};
+pub use divvy_task_model::{
+    Author, CheckResult, CheckSummary, Command, Event, Evidence, Failure, FailureKind, FileChange, FileKind,
+    Ledger, Limits, Method, Node, NodeStatus, Outcome, Plan, PlanError, Price, Prices, ROOT, Record, State,
+    Status, Tally, Task, TestStatus, Tokens, Tree, Version,
+};
+pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
+pub use engine::Engine;
+pub use error::EngineError;
+pub use session::{Events, Session};
+pub use storage::{Sessions, Undone};

@@ -10,6 +10,8 @@ use crate::Tally;
 pub enum Status {
     Verified,
     Unverified,
+    /// A question was answered. It claims nothing about code.
+    Answered,
     #[default]
     Failed,
     /// There is a plan, and no work was asked for.
@@ -21,13 +23,14 @@ pub enum Status {
 impl Status {
     /// Whether resuming the session only repeats this result.
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Verified | Self::Unverified | Self::Failed)
+        matches!(self, Self::Verified | Self::Unverified | Self::Answered | Self::Failed)
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Verified => "verified",
             Self::Unverified => "unverified",
+            Self::Answered => "answered",
             Self::Failed => "failed",
             Self::Planned => "planned",
             Self::Paused => "paused",
@@ -73,6 +76,8 @@ pub struct Outcome {
     pub this_run: Tally,
     /// Why it is not verified.
     pub reason: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub answer: String,
     /// The last run of every check on the workspace as delivered.
     pub checks: Vec<CheckSummary>,
 }

@@ -143,6 +143,7 @@ impl State {
             usage: self.usage.total,
             this_run: self.run_usage.total,
             reason,
+            answer: String::new(),
             checks: results
                 .map(|result| crate::verdict::summarise(result, self.baseline.get(&result.command)))
                 .collect(),

@@ -1,7 +1,7 @@
 //! What the tools of one attempt share.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use divvy_workspace::{FileError, Files, Processes, Touched, hash};
 
@@ -11,7 +11,7 @@ use crate::tool::refuse;
 const SUGGESTED_AMONG: usize = 5_000;
 
 pub struct ToolContext {
-    files: Files,
+    files: Arc<Files>,
     processes: Processes,
     /// The most bytes that one answer may have.
     limit: usize,
@@ -26,8 +26,8 @@ struct Seen {
 }
 
 impl ToolContext {
-    pub fn new(files: Files, processes: Processes, output_limit: usize) -> Self {
-        Self { files, processes, limit: output_limit, seen: Mutex::default() }
+    pub fn new(files: impl Into<Arc<Files>>, processes: Processes, output_limit: usize) -> Self {
+        Self { files: files.into(), processes, limit: output_limit, seen: Mutex::default() }
     }
 
     pub fn files(&self) -> &Files {

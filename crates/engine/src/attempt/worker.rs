@@ -1,0 +1,107 @@
+//! Putting a model to work on a leaf, by drafts or with tools.
+
+use std::sync::Arc;
+
+use divvy_agent::{Brief, Ending, Purpose, ToolLoop, window_of};
+use divvy_llm_client::Model;
+use divvy_task_model::{Event, Failure, FailureKind, Method, Node};
+use divvy_tools::ToolContext;
+use divvy_workspace::Files;
+
+use super::targets::Targets;
+use crate::Strategy;
+use crate::briefing::brief;
+use crate::checks::failure;
+use crate::error::Flow;
+use crate::meter::Meter;
+use crate::run::Run;
+
+/// One tool answer may take about a fifth of the window, within these bounds in bytes.
+const ANSWER_BYTES: (usize, usize) = (1_000, 24_000);
+
+pub(crate) struct Worker<'a> {
+    pub(super) run: &'a Run,
+    pub(super) index: usize,
+    /// Counted from 0.
+    pub(super) attempt: u32,
+    pub(super) model: Meter<'a>,
+    pub(super) files: Arc<Files>,
+}
+
+pub(super) struct Work {
+    pub(super) is_draft: bool,
+    /// What the model says that it did.
+    pub(super) result: Result<String, Failure>,
+}
+
+impl<'a> Worker<'a> {
+    pub(crate) fn new(run: &'a Run, index: usize, model: &'a dyn Model, files: Arc<Files>) -> Self {
+        let attempt = run.read(|state| state.tree[index].attempts);
+        Self { run, index, attempt, model: Meter { run, node: run.id(index), model }, files }
+    }
+
+    pub(super) async fn work(&self, node: &Node) -> Flow<Work> {
+        let brief = brief(self.run, self.index, &self.files);
+        let has_failed = |kind| node.failures.iter().any(|failure| failure.kind == kind);
+        let falls_back = self.run.config().strategy == Strategy::Auto && has_failed(FailureKind::Unreadable);
+        let wants_draft = (self.run.prefers_drafts(self.model.info().await) || falls_back)
+            && !has_failed(FailureKind::TooLarge);
+        let targets = wants_draft.then(|| Targets::of(&brief, &self.files, self.attempt)).flatten();
+        self.run.emit(Event::AttemptStarted {
+            node: node.task.id.clone(),
+            attempt: self.attempt + 1,
+            method: if targets.is_some() { Method::Draft } else { Method::Tools },
+            model: self.model.name().to_owned(),
+        })?;
+        if let Some(targets) = targets {
+            return Ok(Work { is_draft: true, result: self.draft(brief, node, &targets).await? });
+        }
+        let result = match self.use_tools(&brief, Purpose::Work).await? {
+            Ending::Finished(summary) => Ok(summary),
+            Ending::GaveUp(why) => Err(failure(FailureKind::GaveUp, format!("the model gave up: {why}"))),
+            Ending::OutOfSteps => Err(failure(
+                FailureKind::OutOfSteps,
+                "it used up its steps without calling finish (--max-steps)",
+            )),
+            Ending::Unreadable(why) => Err(failure(FailureKind::Unreadable, why)),
+            Ending::TooLarge => Err(too_large()),
+        };
+        Ok(Work { is_draft: false, result })
+    }
+
+    /// All that the model started has ended when this returns.
+    pub(crate) async fn use_tools(&self, brief: &Brief, purpose: Purpose) -> Flow<Ending> {
+        let Self { run, model, files, .. } = self;
+        let limit = (window_of(model.info().await) as usize * 3 / 5).clamp(ANSWER_BYTES.0, ANSWER_BYTES.1);
+        let context = ToolContext::new(files.clone(), run.shell.scope(files.root()), limit);
+        let toolbox =
+            if purpose == Purpose::Answer { &run.engine.toolbox.read_only() } else { &run.engine.toolbox };
+        let on_call = |tool: &str, subject: &str, error: Option<&str>| {
+            let error = error.map(|error| error.lines().next().unwrap_or_default().to_owned());
+            _ = run.emit(Event::ToolCalled {
+                node: model.node.clone(),
+                tool: tool.chars().take(60).collect(),
+                subject: subject.into(),
+                error,
+            });
+        };
+        let tool_loop = ToolLoop {
+            model,
+            toolbox,
+            context: &context,
+            purpose,
+            format: run.config().action_format,
+            max_steps: run.config().max_steps,
+            sampling: run.sampling(self.index, self.attempt),
+            on_call: &on_call,
+        };
+        tool_loop.run(brief).await.map_err(|error| run.stopped_by(error))
+    }
+}
+
+pub(super) fn too_large() -> Failure {
+    failure(
+        FailureKind::TooLarge,
+        "the task does not fit the model's window; load the model with a larger one",
+    )
+}

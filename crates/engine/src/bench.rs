@@ -1,0 +1,85 @@
+//! The workbenches of a run, one for each step that is under way.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use divvy_workspace::{Workbench, mirror_hazard};
+use tokio::sync::OnceCell;
+
+use crate::error::Flow;
+use crate::run::{Run, blocking, lock};
+
+pub(crate) struct Benches {
+    folder: PathBuf,
+    in_place: OnceCell<bool>,
+    made: AtomicUsize,
+    free: Mutex<Vec<Arc<Mutex<Workbench>>>>,
+}
+
+impl Benches {
+    pub(crate) fn new(folder: PathBuf) -> Self {
+        Self { folder, in_place: OnceCell::new(), made: AtomicUsize::new(0), free: Mutex::default() }
+    }
+}
+
+/// Goes back to the run when it is dropped.
+pub(crate) struct Bench<'a> {
+    pub(crate) root: PathBuf,
+    pub(crate) in_place: bool,
+    workbench: Arc<Mutex<Workbench>>,
+    home: &'a Benches,
+}
+
+impl Bench<'_> {
+    pub(crate) async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Workbench) -> std::io::Result<T> + Send + 'static,
+    ) -> Flow<T> {
+        let workbench = self.workbench.clone();
+        blocking(move || work(&mut lock(&workbench))).await
+    }
+}
+
+impl Drop for Bench<'_> {
+    fn drop(&mut self) {
+        lock(&self.home.free).push(self.workbench.clone());
+    }
+}
+
+impl Run {
+    pub(crate) async fn is_in_place(&self) -> Flow<bool> {
+        let decide = || async {
+            let hazard =
+                if self.config().in_place { None } else { mirror_hazard(&self.workspace, &self.shell).await };
+            if let Some(hazard) = &hazard {
+                self.warn(format!("working in place, one leaf at a time, since a copy of the workspace cannot be tested: {hazard}"))?;
+            }
+            Flow::Ok(self.config().in_place || hazard.is_some())
+        };
+        self.benches.in_place.get_or_try_init(decide).await.copied()
+    }
+
+    /// A bench with the workspace as it is now, and what `look` saw in the state at the same moment.
+    pub(crate) async fn fresh_bench<T>(
+        &self,
+        look: impl FnOnce(&divvy_task_model::State) -> T,
+    ) -> Flow<(Bench<'_>, T)> {
+        let (home, in_place) = (&self.benches, self.is_in_place().await?);
+        let free = lock(&home.free).pop();
+        let workbench = match free {
+            Some(workbench) => workbench,
+            None => {
+                // Tools take a project's name from its folder's.
+                let name = self.workspace.file_name().unwrap_or("workspace".as_ref());
+                let copy = home.folder.join(home.made.fetch_add(1, Ordering::Relaxed).to_string()).join(name);
+                Arc::new(Mutex::new(Workbench::new(&self.workspace, &copy, self.hidden.clone(), in_place)?))
+            }
+        };
+        let root = lock(&workbench).root().to_owned();
+        let bench = Bench { root, in_place, workbench, home };
+        let _steady = self.merging.lock().await;
+        bench.with(Workbench::reset).await?;
+        Ok((bench, self.read(look)))
+    }
+}

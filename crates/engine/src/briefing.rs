@@ -1,0 +1,122 @@
+//! Gathering what a fresh context needs to know about a node.
+
+use divvy_agent::{Brief, Earlier};
+use divvy_diagnostics::{report_on, root_causes};
+use divvy_syntax::Language;
+use divvy_task_model::{Failure, State, normalise_path};
+use divvy_verifier::detect;
+use divvy_workspace::Files;
+
+use crate::checks::duties;
+use crate::code_map::{file_name, mentions, stem};
+use crate::run::{Run, lock};
+
+const GUIDANCE_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
+const WALKED: usize = 2_000;
+const LISTED: usize = 60;
+const SHOWN_FILES: usize = 6;
+const SHOWN_BYTES: usize = 24 << 10;
+/// A project with no more sources than this is shown whole.
+const TINY: usize = 3;
+/// An integrator of many tasks learns of the latest.
+const DEPENDENCIES: usize = 24;
+
+pub(crate) fn brief(run: &Run, index: usize, files: &Files) -> Brief {
+    let (mut brief, built_on) = run.read(|state| from_state(state, index));
+    brief.failure = match run.read(|state| state.tree[index].failures.last().cloned()) {
+        Some(failure) => format!("An earlier attempt was thrown away.\n{}", told(&failure)),
+        None => failing_now(run, &brief.checks, &brief.task.tests),
+    };
+    brief.guidance = GUIDANCE_FILES.iter().find_map(|name| files.read_text(name).ok()).unwrap_or_default();
+    let toolchain = detect(files).map(|toolchain| format!("This is a {} project. ", toolchain.name));
+    brief.setting = format!("{}Commands run in {}.", toolchain.unwrap_or_default(), run.shell.name());
+    let all: Vec<String> = files
+        .walk("", Some(4))
+        .into_iter()
+        .flatten()
+        .take(WALKED)
+        .filter(|path| !path.ends_with('/'))
+        .collect();
+    brief.files = relevant(&brief, built_on, &all, files);
+    brief.listing = all;
+    brief.listing.sort_by_key(|path| path.matches('/').count());
+    brief.listing.truncate(LISTED);
+    if brief.listing.is_empty() {
+        brief.setting += " The project has no files yet.";
+    }
+    brief
+}
+
+pub(crate) fn told(failure: &Failure) -> String {
+    format!("{}\n{}", failure.summary, failure.detail)
+}
+
+/// The brief, and the files of the tasks that this one depends on.
+fn from_state(state: &State, index: usize) -> (Brief, Vec<String>) {
+    let mut above: Vec<String> =
+        state.tree.lineage(index).skip(1).map(|node| node.task.instructions.clone()).collect();
+    above.reverse();
+    above.dedup();
+    let mut earlier: Vec<_> = state.tree.dependencies(index).collect();
+    earlier.drain(..earlier.len().saturating_sub(DEPENDENCIES));
+    let mut task = state.tree[index].task.clone();
+    task.constraints.extend(state.tree.lineage(index).skip(1).flat_map(|node| node.task.constraints.clone()));
+    let brief = Brief {
+        task,
+        above,
+        dependencies: earlier
+            .iter()
+            .map(|node| Earlier { summary: node.summary.clone(), interface: node.task.interface.clone() })
+            .collect(),
+        checks: duties(state, index, &state.defaults).into_iter().map(|duty| duty.command).collect(),
+        ..Brief::default()
+    };
+    let undescribed = earlier.iter().filter(|node| node.task.interface.is_empty());
+    (brief, undescribed.flat_map(|node| node.task.outputs.clone()).collect())
+}
+
+/// How these checks, or just these tests of theirs, failed before the work.
+pub(crate) fn failing_now(run: &Run, checks: &[String], tests: &[String]) -> String {
+    let failing = checks.iter().filter_map(|check| {
+        run.read(|state| state.standing.get(check).filter(|result| !result.passed).cloned())
+    });
+    let causes = failing.flat_map(|result| {
+        let report = report_on(lock(&run.baseline_logs).get(&result.command).unwrap_or(&result.log), tests);
+        if report.is_empty() { result.causes } else { root_causes(&report) }
+    });
+    let causes: Vec<String> = causes.collect();
+    if causes.is_empty() {
+        String::new()
+    } else {
+        format!("The checks now fail with:\n{}", causes.join("\n"))
+    }
+}
+
+/// The words of `text` that look like paths in the workspace.
+pub(crate) fn named_paths(text: &str) -> impl Iterator<Item = String> {
+    let words = text
+        .split(|c: char| c.is_whitespace() || "`'\"(),;:<>[]".contains(c))
+        .map(|word| word.trim_end_matches(['.', '!', '?']));
+    words.filter(|word| word.contains('.')).flat_map(normalise_path)
+}
+
+fn relevant(brief: &Brief, built_on: Vec<String>, all: &[String], files: &Files) -> Vec<(String, String)> {
+    let (task, checks) = (&brief.task, brief.checks.join("\n"));
+    let text = format!("{}\n{checks}\n{}", task.instructions, brief.failure);
+    let sources: Vec<&String> = all.iter().filter(|path| Language::of(path).is_some()).collect();
+    let is_named = |path: &&String| mentions(&text, file_name(path)) || mentions(&checks, stem(path));
+    let is_tiny = sources.len() <= TINY && task.outputs.is_empty();
+    let declared = task.outputs.iter().chain(&task.inputs).cloned().chain(named_paths(&task.instructions));
+    let found = sources.iter().copied().filter(|path| is_tiny || is_named(path)).cloned();
+    let mut shown: Vec<(String, String)> = Vec::new();
+    for path in declared.chain(found).chain(built_on) {
+        if shown.len() < SHOWN_FILES.max(task.outputs.len() + task.inputs.len())
+            && shown.iter().all(|(known, _)| *known != path)
+        {
+            let text =
+                files.read_text(&path).ok().filter(|text| text.len() <= SHOWN_BYTES && !text.contains('\0'));
+            shown.extend(text.map(|text| (path, text)));
+        }
+    }
+    shown
+}

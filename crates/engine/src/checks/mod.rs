@@ -1,0 +1,11 @@
+//! Which checks decide a node, what they showed before the work, and what they show after it.
+
+mod baseline;
+mod concern;
+mod duties;
+mod judge;
+
+pub(crate) use baseline::take_baseline;
+pub(crate) use concern::{is_about_tests, names_function};
+pub(crate) use duties::{Duty, duties, final_duties};
+pub(crate) use judge::{Judge, failure};

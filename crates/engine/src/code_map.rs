@@ -1,0 +1,172 @@
+//! A project's functions and tests, and which of the former each test reaches, judged by names.
+
+use std::collections::{BTreeSet, HashMap};
+
+use divvy_diagnostics::test_function;
+use divvy_syntax::{Item, Kind, Language, outline};
+use divvy_verifier::is_test_path;
+use divvy_workspace::Files;
+
+const WALKED: usize = 20_000;
+const MAX_FILES: usize = 300;
+const MAX_BYTES: usize = 1 << 20;
+/// Using a class calls these without naming them.
+const IMPLICIT: &[&str] =
+    &["constructor", "setUp", "setUpClass", "fmt", "from_str", "eq", "cmp", "next", "String"];
+
+/// A file's number, and an item's in it.
+pub(crate) type Place = (usize, usize);
+
+pub(crate) struct Source {
+    pub(crate) path: String,
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) items: Vec<Item>,
+}
+
+pub(crate) struct CodeMap {
+    pub(crate) sources: Vec<Source>,
+    by_name: HashMap<String, Vec<Place>>,
+}
+
+/// Whether `text` holds `word`, and not only as part of a longer name.
+pub(crate) fn mentions(text: &str, word: &str) -> bool {
+    let in_name = |c: char| c.is_alphanumeric() || c == '_';
+    !word.is_empty()
+        && text
+            .match_indices(word)
+            .any(|(at, _)| !text[..at].ends_with(in_name) && !text[at + word.len()..].starts_with(in_name))
+}
+
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub(crate) fn stem(path: &str) -> &str {
+    file_name(path).split('.').next().unwrap_or(path)
+}
+
+impl CodeMap {
+    /// In a project too large to read whole, the files that `hints` name come first.
+    pub(crate) fn read(files: &Files, hints: &str) -> Self {
+        let walked = files.walk("", None).into_iter().flatten().take(WALKED);
+        let mut paths: Vec<(String, Language)> =
+            walked.filter_map(|path| Language::of(&path).map(|language| (path, language))).collect();
+        paths.sort_by_cached_key(|(path, _)| {
+            !mentions(hints, stem(path).trim_start_matches("test_")) && !mentions(hints, stem(path))
+        });
+        let (mut sources, mut by_name, mut size) = (Vec::new(), HashMap::<_, Vec<_>>::new(), 0);
+        for (path, language) in paths.into_iter().take(MAX_FILES) {
+            let Some(bytes) = files.read(&path).ok().filter(|bytes| size + bytes.len() <= MAX_BYTES) else {
+                continue;
+            };
+            size += bytes.len();
+            let items = outline(language, &bytes);
+            for (number, item) in items.iter().enumerate() {
+                by_name.entry(item.name.clone()).or_default().push((sources.len(), number));
+            }
+            sources.push(Source { path, bytes, items });
+        }
+        Self { sources, by_name }
+    }
+
+    pub(crate) fn item(&self, (file, item): Place) -> &Item {
+        &self.sources[file].items[item]
+    }
+
+    pub(crate) fn path(&self, (file, _): Place) -> &str {
+        &self.sources[file].path
+    }
+
+    pub(crate) fn text(&self, place: Place) -> String {
+        self.item(place).text(&self.sources[place.0].bytes)
+    }
+
+    fn places(&self) -> impl Iterator<Item = Place> {
+        self.sources
+            .iter()
+            .enumerate()
+            .flat_map(|(file, source)| (0..source.items.len()).map(move |item| (file, item)))
+    }
+
+    /// The functions that are no part of a test.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = Place> {
+        self.places().filter(|&place| self.is_function(place))
+    }
+
+    pub(crate) fn tests(&self) -> impl Iterator<Item = Place> {
+        self.places().filter(|&place| self.item(place).kind == Kind::Test)
+    }
+
+    fn is_function(&self, place: Place) -> bool {
+        let item = self.item(place);
+        item.kind == Kind::Function
+            && item.owner.as_deref() != Some("tests")
+            && !is_test_path(self.path(place))
+    }
+
+    fn named(&self, name: &str) -> impl Iterator<Item = Place> {
+        self.by_name.get(name).into_iter().flatten().copied()
+    }
+
+    /// A test by its runner's name for it. A documentation test stands for its function.
+    pub(crate) fn test(&self, name: &str) -> Option<Place> {
+        self.named(test_function(name)).max_by_key(|&place| {
+            let item = self.item(place);
+            (
+                item.kind == Kind::Test,
+                mentions(name, stem(self.path(place))),
+                item.owner.as_ref().is_some_and(|owner| mentions(name, owner)),
+            )
+        })
+    }
+
+    /// Whether another function of the same name is written, as where a base class leaves one to its heirs.
+    pub(crate) fn is_overridden(&self, place: Place) -> bool {
+        let own = self.item(place);
+        own.owner.as_ref().is_some_and(|owner| {
+            self.named(&own.name).any(|other| {
+                let heir = self.item(other).owner.iter().flat_map(|class| self.named(class));
+                other != place
+                    && self.item(other).owner != own.owner
+                    && heir.into_iter().any(|class| mentions(&self.item(class).signature, owner))
+            })
+        })
+    }
+
+    /// The functions that may run when `start` does, the nearest first.
+    pub(crate) fn reach(&self, start: Place) -> Vec<Place> {
+        let (mut seen, mut order, mut at) = (BTreeSet::from([start]), vec![start], 0);
+        while let Some(&place) = order.get(at) {
+            at += 1;
+            order.extend(self.used_by(place).into_iter().filter(|&next| seen.insert(next)));
+        }
+        order.retain(|&place| self.is_function(place));
+        order
+    }
+
+    fn used_by(&self, place: Place) -> Vec<Place> {
+        let item = self.item(place);
+        let class = if item.kind == Kind::Container {
+            Some(&item.name)
+        } else {
+            item.owner.as_ref().filter(|_| item.kind == Kind::Test)
+        };
+        let members = self.sources[place.0].items.iter().enumerate().filter(|(_, member)| {
+            class.is_some()
+                && member.owner.as_ref() == class
+                && (member.name.starts_with("__") || IMPLICIT.contains(&member.name.as_str()))
+        });
+        let named =
+            item.uses.iter().filter(|name| item.kind != Kind::Container && **name != item.name).flat_map(
+                |name| {
+                    // A name that its own file defines means that one.
+                    let is_local =
+                        self.named(name).any(|other| other.0 == place.0 && self.item(other).owner.is_none());
+                    self.named(name).filter(move |&other| {
+                        self.item(other).kind != Kind::Test && (!is_local || other.0 == place.0)
+                    })
+                },
+            );
+        named.chain(members.map(|(number, _)| (place.0, number))).collect()
+    }
+}

@@ -1,0 +1,111 @@
+//! Everything that a run depends on, besides its models and tools.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use divvy_agent::ActionFormat;
+use divvy_task_model::{Limits, Prices};
+use serde_json::Value;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Split {
+    /// Where the code shows a cut, the goal is large, or a leaf stalls.
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Strategy {
+    /// Drafts for a model under 7B or one whose calls cannot be read, else tools.
+    #[default]
+    Auto,
+    /// Wherever the target is known.
+    Draft,
+    Tools,
+}
+
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// Created if it is missing.
+    pub workdir: PathBuf,
+    /// Where sessions are kept.
+    pub datadir: PathBuf,
+    /// Where mirrors are kept. It must not lie inside any project.
+    pub scratch: PathBuf,
+    /// All that commands and checks get. A variable that holds one of the `secrets` is left out.
+    pub environment: BTreeMap<String, String>,
+    /// Never written to an event, the journal or a transcript.
+    pub secrets: Vec<String>,
+    /// Files that are neither mirrored nor open to file tools.
+    pub hidden: Vec<PathBuf>,
+    pub split: Split,
+    pub strategy: Strategy,
+    pub action_format: ActionFormat,
+    pub parallel: usize,
+    /// Work in the workspace itself, one leaf at a time, and take back what fails.
+    pub in_place: bool,
+    pub git_commit: bool,
+    /// Globs of files that no leaf may change.
+    pub protect: Vec<String>,
+    pub allow_test_edits: bool,
+    pub limits: Limits,
+    /// Model calls in one attempt of the tool loop.
+    pub max_steps: u32,
+    pub check_timeout: Duration,
+    /// This and the two budgets count from the start of the run, or from its resumption.
+    pub max_time: Option<Duration>,
+    pub budget_tokens: Option<u64>,
+    pub max_cost: Option<f64>,
+    pub prices: Prices,
+    pub temperature: Option<f64>,
+    pub seed: Option<u64>,
+    /// The frontend's own settings, which are kept with the session.
+    pub remembered: Value,
+}
+
+impl Config {
+    pub fn new(
+        workdir: impl Into<PathBuf>,
+        scratch: impl Into<PathBuf>,
+        environment: BTreeMap<String, String>,
+    ) -> Self {
+        let workdir = workdir.into();
+        Self {
+            datadir: workdir.join(".divvy"),
+            workdir,
+            scratch: scratch.into(),
+            environment,
+            secrets: Vec::new(),
+            hidden: Vec::new(),
+            split: Split::default(),
+            strategy: Strategy::default(),
+            action_format: ActionFormat::default(),
+            parallel: 1,
+            in_place: false,
+            git_commit: false,
+            protect: Vec::new(),
+            allow_test_edits: false,
+            limits: Limits::default(),
+            max_steps: 20,
+            check_timeout: Duration::from_secs(300),
+            max_time: None,
+            budget_tokens: None,
+            max_cost: None,
+            prices: Prices::default(),
+            temperature: None,
+            seed: None,
+            remembered: Value::Null,
+        }
+    }
+
+    /// Local servers are given keys such as `ollama` or `none`, which are ordinary words and no secret.
+    pub(crate) fn real_secrets(&self) -> impl Iterator<Item = &str> {
+        self.secrets.iter().map(|secret| secret.trim()).filter(|secret| secret.len() >= 8)
+    }
+}

@@ -1,0 +1,93 @@
+//! Takes ready nodes, one step each, until none is left.
+
+use std::sync::Arc;
+
+use divvy_task_model::{Event, Evidence, Limits, NodeStatus, Outcome, State, Status, Step};
+use tokio::task::JoinSet;
+
+use crate::error::{Flow, Stop};
+use crate::run::Run;
+use crate::{Engine, Split, attempt, checks, integration, plan};
+
+pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
+    attempt::complete_merge(run).await?;
+    run.control.guard(prepare(run)).await?;
+    let width = if run.is_in_place().await? { 1 } else { run.config().parallel.max(1) };
+    let (mut steps, mut busy) = (JoinSet::new(), Vec::new());
+    loop {
+        while let Some(index) = run
+            .read(|state| state.tree.next_ready(&busy))
+            .filter(|_| busy.len() < width && run.control.reason().is_none())
+        {
+            busy.push(index);
+            let run = run.clone();
+            steps.spawn(async move { (index, step(&run, index).await) });
+        }
+        let Some(joined) = steps.join_next().await else { break };
+        let (index, result) = joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+        busy.retain(|&other| other != index);
+        if let Err(Stop::Fatal(error)) = result {
+            run.control.halt(Err(error));
+        }
+    }
+    if run.control.reason().is_some()
+        && run.read(|state| state.tree.next_ready(&[]).is_some() || is_running(state))
+    {
+        return Err(Stop::Halted);
+    }
+    let (status, reason) = run.read(conclusion);
+    Ok(run.outcome(status, reason))
+}
+
+fn is_running(state: &State) -> bool {
+    state.tree.nodes().iter().any(|node| node.status == NodeStatus::Running)
+}
+
+async fn prepare(run: &Run) -> Flow<()> {
+    let Engine { model, planner, strong, config, .. } = &run.engine;
+    let mut unpriced =
+        [model, planner].into_iter().chain(strong).filter(|model| config.prices.find(model.name()).is_none());
+    if let Some(model) = unpriced.next().filter(|_| config.max_cost.is_some()) {
+        run.warn(format!(
+            "`{}` has no price, so --max-cost cannot hold it; give one with --pricing",
+            model.name()
+        ))?;
+    }
+    plan::plan_goal(run, false).await?;
+    checks::take_baseline(run).await
+}
+
+async fn step(run: &Run, index: usize) -> Flow<()> {
+    let mut limits: Limits = run.config().limits.clone();
+    if run.config().split == Split::Never {
+        limits.max_depth = 0;
+    }
+    match run.read(|state| limits.step(&state.tree[index], run.engine.strong.is_some())) {
+        Step::Attempt { stuck } => attempt::attempt(run, index, stuck).await,
+        Step::Split => run.control.guard(plan::split(run, index)).await,
+        Step::Verify => run.control.guard(integration::verify(run, index)).await,
+        Step::Fail(reason) => run.emit(Event::NodeFailed { node: run.id(index), reason }),
+    }
+}
+
+fn conclusion(state: &State) -> (Status, String) {
+    let root = &state.tree[0];
+    if root.status != NodeStatus::Passed {
+        let mut failed = state.tree.nodes().iter().filter(|node| node.status == NodeStatus::Failed);
+        let first = failed.next().map(|node| match node.parent {
+            Some(_) => format!("task `{}` failed: {}", node.task.id, node.summary),
+            None => node.summary.clone(),
+        });
+        let more = Some(failed.count())
+            .filter(|&count| count > 0)
+            .map(|count| format!(" (and {count} more failed)"));
+        return (Status::Failed, first.unwrap_or_default() + &more.unwrap_or_default());
+    }
+    let reason = match () {
+        () if state.evidence() != Evidence::None => return (Status::Verified, String::new()),
+        () if state.changes.is_empty() => "nothing was changed",
+        () if root.results.is_empty() => "there was no check",
+        () => "no check failed before the work and passes now",
+    };
+    (Status::Unverified, reason.to_owned())
+}

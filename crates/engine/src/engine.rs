@@ -1,0 +1,92 @@
+//! The models, tools and settings from which sessions are started.
+
+use std::sync::Arc;
+
+use divvy_llm_client::Model;
+use divvy_task_model::{Author, Event, FORMAT, Plan, ROOT};
+use divvy_tools::{Tool, Toolbox};
+
+use crate::run::{Run, Storage};
+use crate::session::Job;
+use crate::{Config, EngineError, Session};
+
+#[derive(Clone)]
+pub struct Engine {
+    pub(crate) config: Config,
+    pub(crate) model: Arc<dyn Model>,
+    pub(crate) planner: Arc<dyn Model>,
+    pub(crate) strong: Option<Arc<dyn Model>>,
+    pub(crate) toolbox: Toolbox,
+}
+
+impl Engine {
+    pub fn new(config: Config, model: Arc<dyn Model>) -> Self {
+        Self { config, planner: model.clone(), model, strong: None, toolbox: Toolbox::default() }
+    }
+
+    pub fn with_planner(self, planner: Arc<dyn Model>) -> Self {
+        Self { planner, ..self }
+    }
+
+    /// For leaves on which the usual model has stalled.
+    pub fn with_strong(self, strong: Arc<dyn Model>) -> Self {
+        Self { strong: Some(strong), ..self }
+    }
+
+    /// It takes the place of a built-in tool of the same name.
+    pub fn with_tool(mut self, tool: Arc<dyn Tool>) -> Self {
+        self.toolbox.add(tool);
+        self
+    }
+
+    /// A new session. A plan with no tasks is planned by divvy.
+    pub fn start(&self, plan: Plan) -> Result<Session, EngineError> {
+        let Plan { goal, checks, tasks, .. } = validated(plan)?;
+        let (run, session) = Run::open(self, Storage::New)?;
+        let mut opening = vec![Event::Started {
+            format: FORMAT,
+            session,
+            goal,
+            checks,
+            settings: self.config.remembered.clone(),
+        }];
+        if !tasks.is_empty() {
+            opening.push(Event::Planned {
+                node: ROOT.into(),
+                author: Author::User,
+                tasks,
+                checks: Vec::new(),
+            });
+        }
+        Ok(Session::new(run, Job::Work, opening))
+    }
+
+    /// Goes on with a session. Any `checks` replace those of its goal.
+    pub fn resume(&self, id: &str, checks: Vec<String>) -> Result<Session, EngineError> {
+        let (run, _) = Run::open(self, Storage::Existing(id))?;
+        Ok(Session::new(
+            run,
+            Job::Work,
+            vec![Event::Resumed { settings: self.config.remembered.clone(), checks }],
+        ))
+    }
+
+    /// A session that answers a question with the tools that change nothing. It is not stored.
+    pub fn ask(&self, question: &str) -> Result<Session, EngineError> {
+        let Plan { goal, checks, .. } = validated(Plan::new(question))?;
+        let (run, session) = Run::open(self, Storage::None)?;
+        Ok(Session::new(
+            run,
+            Job::Answer,
+            vec![Event::Started { format: FORMAT, session, goal, checks, settings: Default::default() }],
+        ))
+    }
+}
+
+fn validated(plan: Plan) -> Result<Plan, EngineError> {
+    plan.validated().map_err(|error| {
+        let text = error.to_string();
+        let (cause, mend) = text.rsplit_once("; ").unwrap_or((&text, "correct the plan"));
+        EngineError::new(cause, mend)
+    })
+}

@@ -1,0 +1,40 @@
+//! What stops a run that only a person can mend.
+
+use std::io;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+#[non_exhaustive]
+pub struct EngineError {
+    pub cause: String,
+    /// What to do about it.
+    pub mend: String,
+}
+
+impl EngineError {
+    pub fn new(cause: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { cause: cause.into(), mend: mend.into() }
+    }
+}
+
+impl From<io::Error> for EngineError {
+    fn from(error: io::Error) -> Self {
+        Self::new(error.to_string(), "check the path, its permissions and the free space, then try again")
+    }
+}
+
+/// Why a step did not reach its end.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    /// The reason is with the [`Controller`](crate::Controller).
+    Halted,
+    Fatal(EngineError),
+}
+
+pub(crate) type Flow<T> = Result<T, Stop>;
+
+impl<E: Into<EngineError>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Fatal(error.into())
+    }
+}

@@ -1,0 +1,147 @@
+//! A model whose calls are published, recorded and held to the budget.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use async_trait::async_trait;
+use divvy_llm_client::{Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, estimate_tokens};
+use divvy_task_model::{Event, Tokens};
+use serde_json::json;
+
+use crate::run::Run;
+
+pub(crate) struct Meter<'a> {
+    pub(crate) run: &'a Run,
+    pub(crate) node: String,
+    pub(crate) model: &'a dyn Model,
+}
+
+#[async_trait]
+impl Model for Meter<'_> {
+    fn name(&self) -> &str {
+        self.model.name()
+    }
+
+    async fn info(&self) -> ModelInfo {
+        self.model.info().await
+    }
+
+    async fn complete(&self, request: &Request, observer: &mut dyn Observer) -> Result<Reply, ModelError> {
+        Ok(self.sample(request, &mut [observer]).await?.pop().unwrap_or_default())
+    }
+
+    async fn sample(
+        &self,
+        request: &Request,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<Vec<Reply>, ModelError> {
+        let Some((first, others)) = observers.split_first_mut() else { return Ok(Vec::new()) };
+        let mut call = Call {
+            meter: self,
+            request,
+            started: Instant::now(),
+            observer: &mut **first,
+            streamed: String::new(),
+        };
+        let replies = match others {
+            [] => self.model.complete(request, &mut call).await.map(|reply| vec![reply]),
+            others => {
+                let mut all: Vec<&mut dyn Observer> = vec![&mut call];
+                all.extend(others.iter_mut().map(|other| &mut **other as &mut dyn Observer));
+                self.model.sample(request, &mut all).await
+            }
+        }?;
+        call.record(&replies);
+        if let Some(reason) = self.spent() {
+            self.run.control.pause(reason);
+            // The halt drops this call's step.
+            std::future::pending::<()>().await;
+        }
+        Ok(replies)
+    }
+}
+
+impl Meter<'_> {
+    fn spent(&self) -> Option<String> {
+        let (config, used) = (self.run.config(), self.run.read(|state| state.run_usage.total));
+        let tokens = config.budget_tokens.filter(|&budget| used.tokens.total() >= budget);
+        let cost = config.max_cost.zip(used.cost_usd).filter(|(budget, cost)| cost >= budget);
+        (tokens.map(|budget| {
+            format!("it used {} of its {budget} tokens (--budget-tokens)", used.tokens.total())
+        }))
+        .or(cost.map(|(budget, cost)| format!("it spent ${cost:.4} of its ${budget} (--max-cost)")))
+    }
+}
+
+/// A call under way. Of a batch, only the first reply is published.
+struct Call<'a> {
+    meter: &'a Meter<'a>,
+    request: &'a Request,
+    started: Instant,
+    observer: &'a mut dyn Observer,
+    /// What has arrived and is not recorded yet.
+    streamed: String,
+}
+
+impl Call<'_> {
+    fn record(&mut self, replies: &[Reply]) {
+        self.streamed.clear();
+        let Meter { run, node, model } = self.meter;
+        let tokens = replies.iter().fold(Tokens::default(), |sum, reply| Tokens {
+            input: sum.input.saturating_add(reply.usage.input),
+            output: sum.output.saturating_add(reply.usage.output),
+        });
+        let mut transcript = json!({"request": self.request, "replies": replies});
+        run.recorder().redact(&mut transcript);
+        let is_stored = run.recorder().is_stored();
+        let transcript = is_stored.then(|| run.store.put(transcript.to_string().as_bytes()));
+        _ = run.emit(Event::ModelCalled {
+            node: node.clone(),
+            model: model.name().to_owned(),
+            tokens,
+            cost_usd: run.config().prices.find(model.name()).map(|price| price.of(tokens)),
+            millis: self.started.elapsed().as_millis() as u64,
+            transcript: transcript.and_then(Result::ok).unwrap_or_default(),
+        });
+    }
+}
+
+impl Observer for Call<'_> {
+    fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()> {
+        let node = self.meter.node.clone();
+        _ = self.meter.run.emit(match progress {
+            Progress::Text(text) | Progress::Arguments(text) | Progress::Reasoning(text) => {
+                self.streamed += text;
+                Event::Text {
+                    node,
+                    text: text.to_owned(),
+                    thinking: matches!(progress, Progress::Reasoning(_)),
+                }
+            }
+            Progress::Retrying { cause, wait } => {
+                self.streamed.clear();
+                Event::Retrying { node, cause: cause.to_owned(), wait_ms: wait.as_millis() as u64 }
+            }
+        });
+        self.observer.on(progress)
+    }
+}
+
+impl Drop for Call<'_> {
+    /// A reply that was dropped halfway is paid for all the same.
+    fn drop(&mut self) {
+        if !self.streamed.is_empty() {
+            let usage = divvy_llm_client::Usage {
+                input: self.request.estimated_tokens().into(),
+                output: estimate_tokens(&self.streamed).into(),
+            };
+            let reply = Reply {
+                text: self.streamed.clone(),
+                finish: divvy_llm_client::Finish::Halted,
+                usage,
+                ..Reply::default()
+            };
+            self.record(&[reply]);
+        }
+    }
+}

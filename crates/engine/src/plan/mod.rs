@@ -1,0 +1,154 @@
+//! Cutting the goal, and leaves that stall, into tasks.
+
+mod survey;
+
+use std::collections::HashMap;
+
+use divvy_agent::propose_plan;
+use divvy_syntax::Language;
+use divvy_task_model::{Author, Event, Evidence, Plan, State, Task, plan_warnings};
+use divvy_verifier::{Toolchain, default_checks};
+use divvy_workspace::Files;
+
+use crate::Split;
+use crate::briefing::{brief, named_paths};
+use crate::checks::take_baseline;
+use crate::error::Flow;
+use crate::meter::Meter;
+use crate::run::Run;
+
+/// A goal over this length is worth a planning call.
+const LONG_GOAL: usize = 600;
+const ONLY_TASK: &str = "task";
+
+/// Plans the goal unless it has tasks, and warns of the plan's weaknesses. `eager`: a plan is what was asked for.
+pub(crate) async fn plan_goal(run: &Run, eager: bool) -> Flow<()> {
+    let files = run.files(&run.workspace)?;
+    if run.read(|state| state.tree[0].is_leaf()) {
+        cut_goal(run, &files, eager).await?;
+    }
+    let is_due = |state: &State, index: usize| {
+        state.tree[index].task.large && run.config().limits.may_split(&state.tree[index])
+    };
+    let mut index = 0;
+    while index < run.read(|state| state.tree.nodes().len()) && run.config().split != Split::Never {
+        if run.read(|state| is_due(state, index)) {
+            cut_task(run, index, &files).await?;
+        }
+        index += 1;
+    }
+    let has_defaults = !default_checks(&files, &run.shell).is_empty();
+    run.read(|state| plan_warnings(&state.tree.plan(), has_defaults))
+        .into_iter()
+        .try_for_each(|warning| run.warn(warning))
+}
+
+pub(crate) async fn split(run: &Run, index: usize) -> Flow<()> {
+    cut_task(run, index, &run.files(&run.workspace)?).await?;
+    take_baseline(run).await
+}
+
+async fn cut_goal(run: &Run, files: &Files, eager: bool) -> Flow<()> {
+    let (goal, split) = (run.read(|state| state.goal().to_owned()), run.config().split);
+    let may_cut = split != Split::Never && run.config().limits.max_depth > 0;
+    let mut whole = Task::new(ONLY_TASK, &goal);
+    whole.integrates = true;
+    if run.prefers_drafts(run.engine.model.info().await) {
+        take_baseline(run).await?;
+        match run.read(|state| survey::Facts::of(state, 0)).cut(files) {
+            tasks if tasks.len() == 1 => {
+                return planned(run, 0, Author::Code, vec![survey::as_whole(tasks, whole)], Vec::new());
+            }
+            tasks if tasks.len() > 1 && may_cut => return planned(run, 0, Author::Code, tasks, Vec::new()),
+            _ => {}
+        }
+    }
+    let wants_model = may_cut && (eager || split == Split::Always || is_large(&goal, files));
+    let Some(Plan { mut tasks, checks, .. }) =
+        (if wants_model { ask_planner(run, 0, files).await? } else { None })
+    else {
+        return planned(run, 0, Author::Code, vec![whole], Vec::new());
+    };
+    if let [only] = &mut tasks[..] {
+        // The user's words lose nothing; the model's retelling may.
+        only.instructions = goal;
+    }
+    let has_users = run.read(|state| {
+        state.tree[0].task.checks.iter().any(|check| state.owners.get(check) == Some(&Evidence::User))
+    });
+    if has_users {
+        tasks.iter_mut().filter(|task| task.integrates).for_each(|task| task.checks.clear());
+    }
+    planned(run, 0, Author::Model, tasks, if has_users { Vec::new() } else { checks })
+}
+
+/// A long goal, one for several new files, or one in an empty project that does not say which file to write.
+fn is_large(goal: &str, files: &Files) -> bool {
+    let mut new: Vec<String> =
+        named_paths(goal).filter(|path| Language::of(path).is_some() && !files.exists(path)).collect();
+    new.sort();
+    new.dedup();
+    let is_empty = files
+        .walk("", Some(3))
+        .into_iter()
+        .flatten()
+        .take(200)
+        .all(|path| Language::of(&path).is_none() || divvy_verifier::is_test_path(&path));
+    let names_a_file = named_paths(goal).any(|path| {
+        path.rsplit('.')
+            .next()
+            .is_some_and(|ending| ending.starts_with(char::is_alphabetic) && path.len() > 4)
+    });
+    goal.len() > LONG_GOAL || new.len() > 2 || (is_empty && !names_a_file)
+}
+
+/// A task that cannot be cut in two or more is recorded with no children.
+async fn cut_task(run: &Run, index: usize, files: &Files) -> Flow<()> {
+    let surveyed = run.read(|state| survey::Facts::of(state, index)).cut(files);
+    let (author, tasks) = match surveyed.len() {
+        2.. => (Author::Code, surveyed),
+        _ => {
+            (Author::Model, ask_planner(run, index, files).await?.map(|plan| plan.tasks).unwrap_or_default())
+        }
+    };
+    planned(run, index, author, if tasks.len() > 1 { tasks } else { Vec::new() }, Vec::new())
+}
+
+async fn ask_planner(run: &Run, index: usize, files: &Files) -> Flow<Option<Plan>> {
+    let mut brief = brief(run, index, files);
+    let installed: Vec<&str> = Toolchain::all()
+        .iter()
+        .map(|toolchain| toolchain.program)
+        .filter(|program| run.shell.find(program).is_some())
+        .collect();
+    brief.setting += &format!(" Installed: {}.", installed.join(", "));
+    let planner = Meter { run, node: run.id(index), model: &*run.engine.planner };
+    match propose_plan(&planner, &brief, run.sampling(index, 0))
+        .await
+        .map_err(|error| run.stopped_by(error))?
+    {
+        Ok(plan) => Ok(Some(plan)),
+        Err(why) => run
+            .warn(format!(
+                "the model gave no usable plan for `{}`, so it stays one leaf: {why}",
+                planner.node
+            ))
+            .map(|()| None),
+    }
+}
+
+/// Gives the tasks ids that are new in the tree.
+fn planned(run: &Run, index: usize, author: Author, mut tasks: Vec<Task>, checks: Vec<String>) -> Flow<()> {
+    let node = run.id(index);
+    let fresh = |id: &str| {
+        let id = if index == 0 { id.to_owned() } else { format!("{node}.{id}") };
+        let mut tries = std::iter::successors(Some(id), |id| Some(format!("{id}'")));
+        tries.find(|id| run.read(|state| state.tree.find(id).is_none())).unwrap_or_default()
+    };
+    let renamed: HashMap<String, String> =
+        tasks.iter().map(|task| (task.id.clone(), fresh(&task.id))).collect();
+    for id in tasks.iter_mut().flat_map(|task| task.depends_on.iter_mut().chain([&mut task.id])) {
+        *id = renamed.get(id).unwrap_or(id).clone();
+    }
+    run.emit(Event::Planned { node, author, tasks, checks })
+}

@@ -1,0 +1,62 @@
+//! A session's events, one JSON object a line.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use divvy_task_model::{FORMAT, Record};
+use divvy_workspace::WriterLock;
+use serde_json::Value;
+
+use crate::EngineError;
+
+pub(super) const FILE: &str = "journal.jsonl";
+pub(super) const LOCK: &str = "lock";
+
+/// Open for writing, which marks the session as live.
+pub(crate) struct Journal {
+    file: File,
+    _lock: WriterLock,
+}
+
+impl Journal {
+    /// Also gives what it holds so far.
+    pub(crate) fn open(folder: &Path) -> Result<(Self, Vec<Record>), EngineError> {
+        let busy = || EngineError::new("the session is running", "wait for it, or stop it with Ctrl-C");
+        let lock = WriterLock::take(&folder.join(LOCK))?.ok_or_else(busy)?;
+        let file = File::options().create(true).append(true).open(folder.join(FILE))?;
+        let (records, whole) = read(folder)?;
+        File::options().write(true).open(folder.join(FILE))?.set_len(whole)?;
+        Ok((Self { file, _lock: lock }, records))
+    }
+
+    /// `durable`: the line must outlast a power cut.
+    pub(super) fn append(&mut self, line: &str, durable: bool) -> io::Result<()> {
+        self.file.write_all(format!("{line}\n").as_bytes())?;
+        if durable { self.file.sync_data() } else { Ok(()) }
+    }
+}
+
+/// The records, and the bytes that they take. A last line without its end was never acted on, and is left out.
+pub(super) fn read(folder: &Path) -> Result<(Vec<Record>, u64), EngineError> {
+    let path = folder.join(FILE);
+    let bytes = fs::read(&path)?;
+    let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+    let lines = bytes[..whole].split_inclusive(|&byte| byte == b'\n');
+    let first: Value =
+        lines.clone().next().and_then(|line| serde_json::from_slice(line).ok()).unwrap_or_default();
+    if let Some(format) = first["format"].as_u64().filter(|&format| format > FORMAT.into()) {
+        let cause = format!("{} has format {format}, and this divvy reads up to {FORMAT}", path.display());
+        return Err(EngineError::new(cause, "upgrade divvy"));
+    }
+    let records = (1..).zip(lines).map(|(number, line)| {
+        serde_json::from_slice(line).map_err(|error| {
+            let cause = format!("line {number} of {} is damaged: {error}", path.display());
+            EngineError::new(
+                cause,
+                "delete that line and all after it to go on from there, or start a new run",
+            )
+        })
+    });
+    Ok((records.collect::<Result<_, _>>()?, whole as u64))
+}

@@ -1,0 +1,158 @@
+//! The sessions in a data folder.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use divvy_task_model::{Record, State};
+use divvy_workspace::{Store, WriterLock, hash, revert};
+use serde_json::Value;
+
+use super::{diff, journal};
+use crate::EngineError;
+
+#[derive(Debug, Clone)]
+pub struct Sessions {
+    datadir: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Undone {
+    pub restored: Vec<String>,
+    /// Edited since the session changed them, and so left alone.
+    pub skipped: Vec<String>,
+}
+
+impl Sessions {
+    pub fn new(datadir: impl Into<PathBuf>) -> Self {
+        Self { datadir: datadir.into() }
+    }
+
+    pub(crate) fn folder(&self, id: &str) -> PathBuf {
+        self.datadir.join("sessions").join(id)
+    }
+
+    pub(crate) fn store(&self, id: &str) -> Store {
+        Store::new(self.folder(id).join("contents"))
+    }
+
+    /// Makes a new session's folder. Ids sort by time.
+    pub(crate) fn create(&self) -> io::Result<String> {
+        loop {
+            let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+            let id = time.replace(['-', ':', 'Z'], "").replace(['T', '.'], "-");
+            self.prepare("sessions")?;
+            match fs::create_dir(self.folder(&id)) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                made => return made.map(|()| id),
+            }
+        }
+    }
+
+    /// Makes a folder that git ignores. A data folder that was already there may hold the user's own files.
+    fn prepare(&self, name: &str) -> io::Result<PathBuf> {
+        let folder = self.datadir.join(name);
+        let ignored = if self.datadir.exists() { &folder } else { &self.datadir };
+        let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", folder.display()));
+        if !folder.exists() {
+            fs::create_dir_all(&folder)
+                .and_then(|()| fs::write(ignored.join(".gitignore"), "*\n"))
+                .map_err(named)?;
+        }
+        Ok(folder)
+    }
+
+    /// Makes this process the workspace's one writer. `mirrors` is shared by all data folders.
+    pub(crate) fn lock_workspace(
+        &self,
+        workspace: &Path,
+        mirrors: Option<&Path>,
+    ) -> Result<Vec<WriterLock>, EngineError> {
+        let own = self.prepare("locks")?.join(&hash(workspace.as_os_str().as_encoded_bytes())[..16]);
+        let busy = || {
+            EngineError::new(
+                format!("another divvy is working in {}", workspace.display()),
+                "wait for it, or stop it with Ctrl-C",
+            )
+        };
+        let places = [own].into_iter().chain(mirrors.map(|mirrors| mirrors.join("lock")));
+        places.map(|place| WriterLock::take(&place)?.ok_or_else(busy)).collect()
+    }
+
+    /// The oldest first.
+    pub fn list(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.datadir.join("sessions")).into_iter().flatten().flatten();
+        let begun = entries
+            .filter(|entry| entry.path().join(journal::FILE).metadata().is_ok_and(|file| file.len() > 0));
+        let mut ids: Vec<String> = begun.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        ids.sort();
+        ids
+    }
+
+    /// The session with this id, or with `None` the latest.
+    pub fn find(&self, id: Option<&str>) -> Result<String, EngineError> {
+        let found = self.list().into_iter().rfind(|known| id.is_none_or(|id| id.trim() == known));
+        found.ok_or_else(|| match id {
+            Some(id) => {
+                EngineError::new(format!("there is no session `{id}`"), "`divvy sessions` lists them")
+            }
+            None => EngineError::new(
+                format!("there is no session in {}", self.datadir.display()),
+                "start one with `divvy run GOAL`, or check --workdir",
+            ),
+        })
+    }
+
+    pub fn records(&self, id: &str) -> Result<Vec<Record>, EngineError> {
+        Ok(journal::read(&self.folder(id))?.0)
+    }
+
+    pub fn state(&self, id: &str) -> Result<State, EngineError> {
+        Ok(super::Recorder::new(None, &self.records(id)?, Vec::new()).state)
+    }
+
+    pub fn is_live(&self, id: &str) -> bool {
+        let lock = self.folder(id).join(journal::LOCK);
+        lock.exists() && matches!(WriterLock::take(&lock), Ok(None))
+    }
+
+    /// The request and replies of a model call, by the hash in its event.
+    pub fn transcript(&self, id: &str, hash: &str) -> Result<Value, EngineError> {
+        Ok(serde_json::from_slice(&self.store(id).get(hash)?).map_err(io::Error::from)?)
+    }
+
+    /// All that the session changed, as a patch.
+    pub fn diff(&self, id: &str) -> Result<String, EngineError> {
+        let patches =
+            self.state(id)?.changes.into_values().map(|change| diff::patch(&change, &self.store(id)));
+        Ok(patches.collect::<io::Result<_>>()?)
+    }
+
+    /// Takes back what the session changed in `workspace`.
+    pub fn undo(&self, id: &str, workspace: &Path) -> Result<Undone, EngineError> {
+        let workspace = dunce::canonicalize(workspace)?;
+        let _locks = self.lock_workspace(&workspace, None)?;
+        let changes: Vec<_> = self.state(id)?.changes.into_values().collect();
+        let skipped = revert(&workspace, &changes, &self.store(id))?;
+        let restored =
+            changes.into_iter().map(|change| change.path).filter(|path| !skipped.contains(path)).collect();
+        Ok(Undone { restored, skipped })
+    }
+
+    /// The sessions before the last `keep`, but never the latest or a live one.
+    pub fn old(&self, keep: usize) -> Vec<String> {
+        let mut ids = self.list();
+        ids.truncate(ids.len().saturating_sub(keep.max(1)));
+        ids.retain(|id| !self.is_live(id));
+        ids
+    }
+
+    /// Deletes the [`old`](Self::old) sessions, and returns them.
+    pub fn prune(&self, keep: usize) -> Result<Vec<String>, EngineError> {
+        let ids = self.old(keep);
+        ids.iter().try_for_each(|id| fs::remove_dir_all(self.folder(id)))?;
+        Ok(ids)
+    }
+}
