@@ -11,7 +11,8 @@ use crate::checks::duties;
 use crate::code_map::{file_name, mentions, stem};
 use crate::run::{Run, lock};
 
-const GUIDANCE_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
+/// The first that exists holds a project's rules for agents.
+pub const GUIDANCE_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
 const WALKED: usize = 2_000;
 const LISTED: usize = 60;
 const SHOWN_FILES: usize = 6;
@@ -27,7 +28,10 @@ pub(crate) fn brief(run: &Run, index: usize, files: &Files) -> Brief {
         Some(failure) => format!("An earlier attempt was thrown away.\n{}", told(&failure)),
         None => failing_now(run, &brief.checks, &brief.task.tests),
     };
-    brief.guidance = GUIDANCE_FILES.iter().find_map(|name| files.read_text(name).ok()).unwrap_or_default();
+    brief.guidance = GUIDANCE_FILES
+        .iter()
+        .find_map(|name| files.read_text(name).ok())
+        .unwrap_or(run.config().guidance.clone());
     let toolchain = detect(files).map(|toolchain| format!("This is a {} project. ", toolchain.name));
     brief.setting = format!("{}Commands run in {}.", toolchain.unwrap_or_default(), run.shell.name());
     let all: Vec<String> = files

@@ -44,6 +44,8 @@ pub struct Config {
     pub secrets: Vec<String>,
     /// Files that are neither mirrored nor open to file tools.
     pub hidden: Vec<PathBuf>,
+    /// Project rules for a workspace that has no `AGENTS.md` or `CLAUDE.md` of its own.
+    pub guidance: String,
     pub split: Split,
     pub strategy: Strategy,
     pub action_format: ActionFormat,
@@ -83,6 +85,7 @@ impl Config {
             environment,
             secrets: Vec::new(),
             hidden: Vec::new(),
+            guidance: String::new(),
             split: Split::default(),
             strategy: Strategy::default(),
             action_format: ActionFormat::default(),

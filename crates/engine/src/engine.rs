@@ -41,7 +41,7 @@ impl Engine {
 
     /// A new session. A plan with no tasks is planned by divvy.
     pub fn start(&self, plan: Plan) -> Result<Session, EngineError> {
-        let Plan { goal, checks, tasks, .. } = validated(plan)?;
+        let Plan { goal, checks, tasks, .. } = plan.validated()?;
         let (run, session) = Run::open(self, Storage::New)?;
         let mut opening = vec![Event::Started {
             format: FORMAT,
@@ -73,7 +73,7 @@ impl Engine {
 
     /// A session that answers a question with the tools that change nothing. It is not stored.
     pub fn ask(&self, question: &str) -> Result<Session, EngineError> {
-        let Plan { goal, checks, .. } = validated(Plan::new(question))?;
+        let Plan { goal, checks, .. } = Plan::new(question).validated()?;
         let (run, session) = Run::open(self, Storage::None)?;
         Ok(Session::new(
             run,
@@ -81,12 +81,4 @@ impl Engine {
             vec![Event::Started { format: FORMAT, session, goal, checks, settings: Default::default() }],
         ))
     }
-}
-
-fn validated(plan: Plan) -> Result<Plan, EngineError> {
-    plan.validated().map_err(|error| {
-        let text = error.to_string();
-        let (cause, mend) = text.rsplit_once("; ").unwrap_or((&text, "correct the plan"));
-        EngineError::new(cause, mend)
-    })
 }

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use divvy_task_model::PlanError;
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}")]
 #[non_exhaustive]
@@ -14,6 +16,19 @@ pub struct EngineError {
 impl EngineError {
     pub fn new(cause: impl Into<String>, mend: impl Into<String>) -> Self {
         Self { cause: cause.into(), mend: mend.into() }
+    }
+
+    /// The same error, said of a file or a line.
+    pub fn at(self, place: impl std::fmt::Display) -> Self {
+        Self { cause: format!("{place}: {}", self.cause), ..self }
+    }
+}
+
+impl From<PlanError> for EngineError {
+    fn from(error: PlanError) -> Self {
+        let text = error.to_string();
+        let (cause, mend) = text.rsplit_once("; ").unwrap_or((&text, "correct the plan"));
+        Self::new(cause, mend)
     }
 }
 

@@ -22,6 +22,7 @@ mod session;
 mod storage;
 
 pub use async_trait::async_trait;
+pub use briefing::GUIDANCE_FILES;
 pub use config::{Config, Split, Strategy};
 pub use control::Controller;
 pub use divvy_agent::ActionFormat;

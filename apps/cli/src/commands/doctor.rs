@@ -1,0 +1,229 @@
+//! `doctor`: tries each thing that a run needs, and says how to mend what fails.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use divvy_engine::{
+    ActionFormat, Config, Engine, Message, ModelError, Plan, Progress, Request, Split, Strategy, ToolSpec,
+};
+use divvy_settings::Settings;
+use divvy_verifier::{Toolchain, detect};
+use divvy_workspace::{Files, Shell};
+use serde_json::json;
+
+use crate::models::{Models, explained};
+use crate::{Error, view};
+
+const SMALL_WINDOW: u32 = 4096;
+/// Tokens a second below which a run is hard to bear.
+const SLOW: f64 = 3.0;
+const TRIAL_TIME: Duration = Duration::from_secs(300);
+const TRIAL_FILE: &str = "greeting.txt";
+/// In the order of preference.
+const FORMATS: [(&str, ActionFormat); 3] =
+    [("text", ActionFormat::Text), ("native", ActionFormat::Native), ("json", ActionFormat::Json)];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Health {
+    Ok,
+    Warning,
+    Fault,
+}
+
+struct Doctor {
+    json: bool,
+    faults: bool,
+}
+
+pub(super) async fn doctor(mut settings: Settings) -> Result<u8, Error> {
+    let mut doctor = Doctor { json: settings.is_on("json"), faults: false };
+    doctor.toolchains(&settings);
+    doctor.say(
+        Health::Warning,
+        "sandbox",
+        "none: commands and checks run with your rights",
+        "run divvy in a container if you do not trust the model",
+    );
+    if let Err(error) = doctor.model(&mut settings).await {
+        doctor.say(Health::Fault, "model", &error.cause, &error.mend);
+    }
+    Ok(u8::from(doctor.faults))
+}
+
+impl Doctor {
+    fn say(&mut self, health: Health, what: &str, finding: &str, mend: &str) {
+        self.faults |= health == Health::Fault;
+        let word = ["ok", "warning", "fault"][health as usize];
+        let mend = Some(mend).filter(|_| health != Health::Ok);
+        if self.json {
+            return view::print_json(
+                &json!({"check": what, "status": word, "finding": finding, "mend": mend}),
+            );
+        }
+        view::print(&format!("{word:<8}{what:<11}{}", view::clean(finding)));
+        mend.into_iter()
+            .flat_map(str::lines)
+            .for_each(|line| view::print(&format!("{:19}{}", "", view::clean(line))));
+    }
+
+    fn toolchains(&mut self, settings: &Settings) {
+        let shell = Shell::new(&settings.workdir(), settings.environment.clone());
+        let needed = Files::open(&settings.workdir(), Vec::new()).ok().and_then(|files| detect(&files));
+        let (present, absent): (Vec<_>, Vec<_>) =
+            Toolchain::all().iter().partition(|toolchain| shell.find(toolchain.program).is_some());
+        let names = |toolchains: &[&Toolchain]| {
+            toolchains.iter().map(|toolchain| toolchain.name).collect::<Vec<_>>().join(", ")
+        };
+        let missing =
+            if absent.is_empty() { String::new() } else { format!("; not installed: {}", names(&absent)) };
+        self.say(
+            Health::Ok,
+            "toolchains",
+            &format!("{}{missing}; commands run in {}", names(&present), shell.name()),
+            "",
+        );
+        if let Some(Toolchain { name, program, .. }) =
+            needed.filter(|needed| shell.find(needed.program).is_none())
+        {
+            self.say(
+                Health::Fault,
+                "project",
+                &format!("this is a {name} project, and `{program}` is not on the path"),
+                &format!("install {name}"),
+            );
+        }
+    }
+
+    async fn model(&mut self, settings: &mut Settings) -> Result<(), Error> {
+        let models = Models::connect(settings).await?;
+        if let Some(endpoint) = &models.endpoint {
+            match endpoint.models().await {
+                Err(down @ ModelError::Unavailable(_)) => return Err(explained(down)),
+                Err(error) => self.say(
+                    Health::Warning,
+                    "endpoint",
+                    &error.to_string(),
+                    "it lists no models, so always give --model",
+                ),
+                Ok(names) => self.say(
+                    Health::Ok,
+                    "endpoint",
+                    &format!("{endpoint} answers, and lists {}", view::counted(names.len() as u64, "model")),
+                    "",
+                ),
+            }
+        }
+        let info = models.main.info().await;
+        let speeds = speeds(&models).await.map_err(explained)?;
+        let has_key = settings.text("api-key").or(settings.text("api-key-command")).is_some();
+        self.say(Health::Ok, "key", if has_key { "accepted" } else { "none is needed" }, "");
+        let size = info.parameters.map(|count| format!(", {:.1}B parameters", count as f64 / 1e9));
+        self.say(
+            Health::Ok,
+            "model",
+            &format!("{} replies{}", models.main.name(), size.unwrap_or_default()),
+            "",
+        );
+        let larger = "load the model with 8192 or more: OLLAMA_CONTEXT_LENGTH, llama-server -c, vLLM's --max-model-len";
+        match info.window {
+            Some(window) => self.say(
+                if window < SMALL_WINDOW { Health::Warning } else { Health::Ok },
+                "window",
+                &format!("{window} tokens"),
+                larger,
+            ),
+            None => self.say(
+                Health::Warning,
+                "window",
+                "the server does not tell",
+                "give the loaded window with --context-tokens",
+            ),
+        }
+        let finding = format!("reads {:.0} and writes {:.0} tokens a second", speeds.0, speeds.1);
+        self.say(
+            if speeds.1 < SLOW { Health::Warning } else { Health::Ok },
+            "speed",
+            &finding,
+            "use a smaller model, or stop other work on its machine",
+        );
+        self.formats(&models, settings).await
+    }
+
+    async fn formats(&mut self, models: &Models, settings: &Settings) -> Result<(), Error> {
+        let mut working = Vec::new();
+        for (name, format) in FORMATS {
+            let works = (format != ActionFormat::Native || calls_natively(models).await)
+                && writes_a_file(models, settings, format).await?;
+            self.say(
+                Health::Ok,
+                "calls",
+                &format!("{name}: {}", if works { "works" } else { "does not work with this model" }),
+                "",
+            );
+            working.extend(works.then_some(name));
+        }
+        let (learnt, finding) = match working.first() {
+            Some(name) => (json!({"action-format": name}), format!("runs will call tools as {name}")),
+            None => (
+                json!({"strategy": "draft"}),
+                "the model cannot call tools, so runs will ask it for code blocks".to_owned(),
+            ),
+        };
+        settings.home.learn(&models.identity(), learnt)?;
+        self.say(
+            if working.is_empty() { Health::Warning } else { Health::Ok },
+            "learnt",
+            &finding,
+            "name the files or functions in your goal, or use a model of 7B or more",
+        );
+        Ok(())
+    }
+}
+
+/// Tokens a second, read and written. The prompt starts with the time, so that no cache holds it.
+async fn speeds(models: &Models) -> Result<(f64, f64), ModelError> {
+    let numbers: String = (0..60).map(|number| format!("{number} ")).collect();
+    let prompt = format!("{:?}\n{numbers}\nWrite these numbers out in words.", std::time::SystemTime::now());
+    let request =
+        Request { messages: vec![Message::user(prompt)], max_tokens: Some(48), ..Request::default() };
+    let (started, mut first) = (Instant::now(), None);
+    let mut observer = |progress: Progress<'_>| {
+        first =
+            if matches!(progress, Progress::Retrying { .. }) { None } else { first.or(Some(Instant::now())) };
+        ControlFlow::Continue(())
+    };
+    let usage = models.main.complete(&request, &mut observer).await?.usage;
+    let first = first.unwrap_or(started);
+    let rate = |tokens: u64, time: Duration| tokens as f64 / time.as_secs_f64().max(0.001);
+    Ok((rate(usage.input, first - started), rate(usage.output, first.elapsed())))
+}
+
+/// The tool loop would fall back to text by itself, and hide the answer.
+async fn calls_natively(models: &Models) -> bool {
+    let clock = ToolSpec {
+        name: "clock".into(),
+        description: "Tells the time.".into(),
+        parameters: json!({"type": "object", "properties": {}}),
+    };
+    let request = Request {
+        messages: vec![Message::user("Call the clock tool.")],
+        tools: vec![clock],
+        max_tokens: Some(512),
+        ..Request::default()
+    };
+    let reply = models.main.complete(&request, &mut |_: Progress<'_>| ControlFlow::Continue(())).await;
+    reply.is_ok_and(|reply| !reply.tool_calls.is_empty())
+}
+
+/// One real attempt, in a folder of its own.
+async fn writes_a_file(models: &Models, settings: &Settings, format: ActionFormat) -> Result<bool, Error> {
+    let folder = tempfile::tempdir()?;
+    let mut config =
+        Config::new(folder.path().join("trial"), folder.path().join("mirrors"), settings.environment.clone());
+    (config.split, config.strategy, config.action_format) = (Split::Never, Strategy::Tools, format);
+    (config.max_steps, config.limits.max_stall, config.max_time) = (3, 1, Some(TRIAL_TIME));
+    config.secrets = settings.config().secrets;
+    let session = Engine::new(config, models.main.clone())
+        .start(Plan::new(format!("Create {TRIAL_FILE} with the word hello in it.")))?;
+    Ok(session.run().await?.changed == [TRIAL_FILE])
+}

@@ -1,0 +1,105 @@
+//! The commands over stored sessions: `status`, `report`, `diff`, `undo`, `sessions` and `prune`.
+
+use divvy_engine::{Sessions, State};
+use divvy_settings::Settings;
+use serde_json::{Value, json};
+
+use super::Invocation;
+use crate::{Error, view};
+
+pub(super) fn inspect(command: &str, mut invocation: Invocation<'_>) -> Result<u8, Error> {
+    let (sessions, settings) = invocation.sessions()?;
+    let id = || sessions.find(invocation.text("session"));
+    let json = settings.is_on("json");
+    match command {
+        "sessions" => list(&sessions, json),
+        "prune" => prune(&sessions, &invocation, json)?,
+        "undo" => return undo(&sessions, &id()?, &settings),
+        "diff" if json => view::print_json(&json!({"session": id()?, "diff": sessions.diff(&id()?)?})),
+        "diff" => view::print_raw(&sessions.diff(&id()?)?),
+        "report" if json => {
+            sessions.records(&id()?)?.iter().for_each(|record| view::print_json(&json!(record)))
+        }
+        "report" => view::print(&view::report(&sessions, &id()?, &settings)?),
+        _ => status(&sessions, &sessions.state(&id()?)?, json),
+    }
+    Ok(0)
+}
+
+/// A session with no result is either under way, or its process died.
+fn standing(sessions: &Sessions, state: &State) -> &'static str {
+    state.outcome.as_ref().map_or_else(
+        || if sessions.is_live(&state.session) { "running" } else { "stopped" },
+        |outcome| outcome.status.name(),
+    )
+}
+
+fn summary(sessions: &Sessions, state: &State) -> Value {
+    json!({"session": state.session, "status": standing(sessions, state), "goal": state.goal(), "started": state.started, "usage": state.usage})
+}
+
+fn status(sessions: &Sessions, state: &State, json: bool) {
+    if json {
+        let task = |node: &divvy_engine::Node| {
+            let parent = node.parent.map(|parent| &state.tree[parent].task.id);
+            json!({"id": node.task.id, "parent": parent, "status": node.status, "attempts": node.attempts, "usage": node.usage, "summary": node.summary})
+        };
+        let mut summary = summary(sessions, state);
+        summary["tasks"] = state.tree.outline().into_iter().map(|(_, node)| task(node)).collect();
+        return view::print_json(&summary);
+    }
+    view::print(&format!(
+        "{}: {}\n\n{}\n{}",
+        state.session,
+        standing(sessions, state),
+        view::tree(state).join("\n"),
+        view::ledger(state)
+    ));
+}
+
+fn list(sessions: &Sessions, json: bool) {
+    let ids = sessions.list();
+    if ids.is_empty() && !json {
+        view::print("There are no sessions here.");
+    }
+    for id in ids {
+        match sessions.state(&id) {
+            Ok(state) if json => view::print_json(&summary(sessions, &state)),
+            Ok(state) => view::print(&format!(
+                "{id}  {:<11}  {}",
+                standing(sessions, &state),
+                view::clean(&state.tree[0].task.label())
+            )),
+            Err(error) => view::note(&error.cause),
+        }
+    }
+}
+
+fn prune(sessions: &Sessions, invocation: &Invocation<'_>, json: bool) -> Result<(), Error> {
+    let keep = invocation.matches.get_one::<usize>("keep").copied().unwrap_or(1);
+    let dry_run = invocation.matches.get_flag("dry-run");
+    let ids = if dry_run { sessions.old(keep) } else { sessions.prune(keep)? };
+    match (json, &ids[..]) {
+        (true, _) => view::print_json(&json!({"sessions": ids, "deleted": !dry_run})),
+        (_, []) => view::print("There is nothing to delete."),
+        _ => ids.iter().for_each(|id| {
+            view::print(&format!("{} {id}", if dry_run { "would delete" } else { "deleted" }))
+        }),
+    }
+    Ok(())
+}
+
+fn undo(sessions: &Sessions, id: &str, settings: &Settings) -> Result<u8, Error> {
+    let undone = sessions.undo(id, &settings.workdir())?;
+    if settings.is_on("json") {
+        view::print_json(&json!({"session": id, "restored": undone.restored, "skipped": undone.skipped}));
+    } else if undone.restored.is_empty() && undone.skipped.is_empty() {
+        view::print("The session changed nothing.");
+    } else {
+        undone.restored.iter().for_each(|path| view::print(&format!("restored {}", view::clean(path))));
+        undone.skipped.iter().for_each(|path| {
+            view::print(&format!("skipped {}, which has been edited since", view::clean(path)))
+        });
+    }
+    Ok(u8::from(!undone.skipped.is_empty()))
+}

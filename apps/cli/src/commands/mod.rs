@@ -1,0 +1,87 @@
+//! Each command turns its arguments into calls of the engine, and gives an exit code.
+
+mod config;
+mod doctor;
+mod inspect;
+mod wizard;
+mod work;
+
+use clap::ArgMatches;
+use divvy_engine::Sessions;
+use divvy_settings::{Flags, Home, Settings, Source, flags_of};
+use serde_json::Value;
+
+use crate::{Error, grammar, view};
+
+pub(crate) async fn dispatch(matches: &ArgMatches) -> Result<u8, Error> {
+    let Some((name, matches)) = matches.subcommand() else { return Ok(crate::USAGE) };
+    if let Ok(Some(&shell)) = matches.try_get_one::<clap_complete::Shell>("shell") {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut grammar::command(), "divvy", &mut script);
+        view::print_raw(&String::from_utf8_lossy(&script));
+        return Ok(0);
+    }
+    let invocation = Invocation { matches, flags: flags_of(matches) };
+    match name {
+        "run" => work::run(&invocation).await,
+        "plan" => work::plan(&invocation).await,
+        "ask" => work::ask(&invocation).await,
+        "resume" => work::resume(invocation).await,
+        "doctor" => doctor::doctor(invocation.settings()?).await,
+        "config" => config::config(&invocation).await,
+        "trust" => config::trust(&invocation),
+        _ => inspect::inspect(name, invocation),
+    }
+}
+
+struct Invocation<'a> {
+    matches: &'a ArgMatches,
+    flags: Flags,
+}
+
+impl Invocation<'_> {
+    fn resolve(&self, remembered: &Value) -> Result<Settings, Error> {
+        let environment = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let settings = Settings::resolve(
+            &self.flags,
+            remembered,
+            environment.collect(),
+            Home::of_user()?,
+            &std::env::current_dir()?,
+        )?;
+        view::set_color(settings.text("color"));
+        Ok(settings)
+    }
+
+    fn settings_of_session(&self, remembered: &Value) -> Result<Settings, Error> {
+        self.resolve(remembered).inspect(|settings| settings.notes.iter().for_each(|note| view::note(note)))
+    }
+
+    fn settings(&self) -> Result<Settings, Error> {
+        self.settings_of_session(&Value::Null)
+    }
+
+    /// From a subfolder, the sessions are those of the nearest folder above that has some.
+    fn sessions(&mut self) -> Result<(Sessions, Settings), Error> {
+        let settings = self.resolve(&Value::Null)?;
+        let is_open =
+            settings.source("workdir") == Some(&Source::Default) && settings.source("datadir").is_none();
+        let workdir = settings.workdir();
+        let owner =
+            workdir.ancestors().find(|folder| folder.join(".divvy").is_dir() || folder.join(".git").exists());
+        if let Some(owner) = owner.filter(|owner| is_open && owner.join(".divvy").is_dir()) {
+            self.flags.push(("workdir", owner.to_string_lossy().into_owned()));
+        }
+        let settings = self.resolve(&Value::Null)?;
+        Ok((Sessions::new(settings.datadir()), settings))
+    }
+
+    fn text(&self, name: &str) -> Option<&str> {
+        self.matches.try_get_one::<String>(name).ok()?.map(String::as_str)
+    }
+
+    fn words(&self) -> Option<String> {
+        Some(self.matches.get_many::<String>("words")?.cloned().collect::<Vec<_>>().join(" "))
+    }
+}

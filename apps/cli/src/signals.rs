@@ -1,0 +1,25 @@
+//! The signals that ask divvy to stop.
+
+use std::io;
+
+/// Listens from the moment that it is called. The future gives the exit code that the signal calls for.
+#[cfg(unix)]
+pub(crate) fn stop() -> io::Result<impl Future<Output = u8>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => 130,
+            _ = terminate.recv() => 143,
+        }
+    })
+}
+
+#[cfg(windows)]
+pub(crate) fn stop() -> io::Result<impl Future<Output = u8>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+        130
+    })
+}

@@ -1,0 +1,112 @@
+//! How a run ended: what changed, what was checked, and what to do next.
+
+use divvy_engine::{CheckSummary, Evidence, NodeStatus, Outcome, State, Status};
+use divvy_settings::{Settings, Source};
+
+use super::lines::{counted, short, usage};
+use super::terminal::{Tone, clean, painted};
+
+const LISTED: usize = 12;
+
+pub(crate) fn ending(state: &State, settings: &Settings) -> String {
+    let Some(outcome) = &state.outcome else { return "The session has no result yet.".to_owned() };
+    let mut lines = match outcome.status {
+        Status::Answered => return clean(&outcome.answer),
+        Status::Planned => vec![plan(state)],
+        _ => vec![String::new(), headline(outcome)],
+    };
+    let mut row = |name: &str, text: String| lines.push(format!("  {name:<8} {}", clean(&text)));
+    if outcome.status != Status::Planned && !outcome.session.is_empty() {
+        row(
+            "changed",
+            if outcome.changed.is_empty() { "nothing".to_owned() } else { listed(&outcome.changed) },
+        );
+    }
+    if !matches!(outcome.status, Status::Verified | Status::Unverified) {
+        let leaves =
+            state.tree.nodes().iter().filter(|node| node.is_leaf() && node.status == NodeStatus::Passed);
+        let kept: Vec<String> = leaves.map(|node| node.task.id.clone()).collect();
+        (!kept.is_empty()).then(|| row("kept", format!("{}, which passed", listed(&kept))));
+    }
+    for check in outcome.checks.iter().take(LISTED) {
+        row("checked", checked(check));
+        (!check.tests_failed.is_empty())
+            .then(|| row("", format!("still failing: {}", listed(&check.tests_failed))));
+    }
+    row("used", usage(&outcome.usage));
+    (outcome.this_run != outcome.usage).then(|| row("this run", usage(&outcome.this_run)));
+    (!outcome.session.is_empty()).then(|| row("next", next(outcome, settings)));
+    lines.join("\n")
+}
+
+fn headline(outcome: &Outcome) -> String {
+    let (tone, why) = match (outcome.status, outcome.evidence) {
+        (Status::Verified, Evidence::User) => (Tone::Good, "your check failed before, and passes now"),
+        (Status::Verified, Evidence::Existing) => {
+            (Tone::Good, "the project's own tests failed before, and pass now")
+        }
+        (Status::Verified, _) => {
+            (Tone::Good, "a check failed before and passes now, but the model wrote that check")
+        }
+        (Status::Failed, _) => (Tone::Bad, outcome.reason.as_str()),
+        _ => (Tone::Wary, outcome.reason.as_str()),
+    };
+    format!("{}: {}", painted(tone, outcome.status.name()), clean(why))
+}
+
+fn listed(names: &[String]) -> String {
+    let more =
+        if names.len() > LISTED { format!(" and {} more", names.len() - LISTED) } else { String::new() };
+    names[..names.len().min(LISTED)].join(", ") + &more
+}
+
+fn checked(check: &CheckSummary) -> String {
+    let before = match check.passed_before {
+        Some(true) => ", passed before",
+        Some(false) => ", failed before",
+        None => "",
+    };
+    let tests = if check.tests_passed > 0 {
+        format!(" ({} passed)", counted(check.tests_passed as u64, "test"))
+    } else {
+        String::new()
+    };
+    format!("`{}` {}{tests}{before}", short(&check.command), if check.passed { "passes" } else { "fails" })
+}
+
+fn next(outcome: &Outcome, settings: &Settings) -> String {
+    let given =
+        ["workdir", "datadir"].into_iter().filter(|name| settings.source(name) == Some(&Source::Flag));
+    let place: String = given
+        .filter_map(|name| Some(format!(" --{name} {}", shlex::try_quote(settings.text(name)?).ok()?)))
+        .collect();
+    match outcome.status {
+        Status::Verified => format!("`divvy diff{place}` shows the change, and `undo` takes it back"),
+        Status::Unverified => format!("read `divvy diff{place}`; with --check CMD, a run can prove its work"),
+        Status::Planned => format!("`divvy resume{place}` does the work"),
+        Status::Failed => {
+            format!("`divvy report{place}` shows each attempt; a smaller goal or --strong-model may help")
+        }
+        _ => format!("`divvy resume{place}` goes on"),
+    }
+}
+
+fn plan(state: &State) -> String {
+    let lines = state.tree.outline().into_iter().flat_map(|(level, node)| {
+        let (task, indent) = (&node.task, "  ".repeat(level));
+        let name = if level == 0 { String::new() } else { format!("{}: ", task.id) };
+        let lists = [("writes", &task.outputs), ("after", &task.depends_on), ("tests", &task.tests)];
+        let facts = lists
+            .into_iter()
+            .filter(|(_, list)| !list.is_empty())
+            .map(|(word, list)| format!("{word} {}", listed(list)));
+        let facts: Vec<String> =
+            facts.chain(task.checks.iter().map(|check| format!("check `{}`", short(check)))).collect();
+        [clean(&format!("{indent}{name}{}\n", task.label()))].into_iter().chain(
+            facts
+                .into_iter()
+                .map(move |fact| painted(Tone::Faint, &format!("{indent}    {}", clean(&fact))) + "\n"),
+        )
+    });
+    lines.collect()
+}

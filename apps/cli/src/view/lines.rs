@@ -1,0 +1,117 @@
+//! Tasks, usage and events as lines of text.
+
+use divvy_engine::{Event, Method, Node, NodeStatus, State, Tally};
+
+use super::terminal::{Tone, clean, painted};
+
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(super) fn usage(tally: &Tally) -> String {
+    let cost = tally.cost_usd.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
+    format!(
+        "{}, {} tokens in, {} out{cost}",
+        counted(tally.calls, "call"),
+        tally.tokens.input,
+        tally.tokens.output
+    )
+}
+
+/// By model, then for the session, and for the last run if that differs.
+pub(crate) fn ledger(state: &State) -> String {
+    let mut rows: Vec<(&str, &Tally)> =
+        state.usage.by_model.iter().map(|(model, tally)| (model.as_str(), tally)).collect();
+    rows.push(("session", &state.usage.total));
+    rows.extend((state.run_usage.total != state.usage.total).then_some(("last run", &state.run_usage.total)));
+    rows.into_iter().map(|(name, tally)| format!("\n{}: {}", clean(name), usage(tally))).collect()
+}
+
+pub(super) fn node_line(level: usize, node: &Node) -> String {
+    let mark = match node.status {
+        NodeStatus::Passed => painted(Tone::Good, "passed "),
+        NodeStatus::Failed => painted(Tone::Bad, "failed "),
+        NodeStatus::Running => painted(Tone::Wary, "running"),
+        _ => painted(Tone::Faint, "pending"),
+    };
+    let name = if level == 0 { String::new() } else { format!("{}: ", node.task.id) };
+    let attempt = (node.attempts > 0).then(|| format!("attempt {}", node.attempts));
+    let tokens = (node.usage.calls > 0).then(|| format!("{} tokens", node.usage.tokens.total()));
+    let facts: Vec<String> = [attempt, tokens, node.usage.cost_usd.map(|cost| format!("${cost:.4}"))]
+        .into_iter()
+        .flatten()
+        .collect();
+    let facts = if facts.is_empty() {
+        String::new()
+    } else {
+        painted(Tone::Faint, &format!("  ({})", facts.join(", ")))
+    };
+    format!("{mark} {}{}{facts}", "  ".repeat(level), clean(&(name + &node.task.label())))
+}
+
+pub(crate) fn tree(state: &State) -> Vec<String> {
+    state.tree.outline().into_iter().map(|(level, node)| node_line(level, node)).collect()
+}
+
+/// `None` for an event that is not worth a line.
+pub(super) fn event_line(event: &Event) -> Option<String> {
+    let (tone, node, text) = match event {
+        Event::Warning { text } => (Tone::Wary, "warning", text.clone()),
+        Event::Baseline { result, .. } => {
+            let failing = result.tests_with(divvy_engine::TestStatus::Failed).count();
+            let tests = if failing == 0 {
+                String::new()
+            } else {
+                format!(" ({failing} of {})", counted(result.tests.len() as u64, "test"))
+            };
+            (
+                Tone::Faint,
+                "before",
+                format!(
+                    "`{}` {}{tests}",
+                    short(&result.command),
+                    if result.passed { "passes" } else { "fails" }
+                ),
+            )
+        }
+        Event::Planned { node, tasks, .. } if tasks.len() > 1 => {
+            let ids: Vec<&str> = tasks.iter().take(12).map(|task| task.id.as_str()).collect();
+            (Tone::Faint, node.as_str(), format!("cut into {} tasks: {}", tasks.len(), ids.join(", ")))
+        }
+        Event::AttemptStarted { node, attempt, method, model } => (
+            Tone::Faint,
+            node.as_str(),
+            format!(
+                "attempt {attempt}, {model} {}",
+                if *method == Method::Draft { "drafts" } else { "with tools" }
+            ),
+        ),
+        Event::ToolCalled { node, tool, subject, error } => (
+            Tone::Faint,
+            node.as_str(),
+            format!(
+                "{tool} {subject}{}",
+                error.as_ref().map(|error| format!(": {error}")).unwrap_or_default()
+            ),
+        ),
+        Event::Retrying { node, cause, wait_ms } => {
+            (Tone::Wary, node.as_str(), format!("{cause}; trying again in {:.1} s", *wait_ms as f64 / 1e3))
+        }
+        Event::AttemptFailed { node, failure } => (Tone::Wary, node.as_str(), failure.summary.clone()),
+        Event::Reopened { node, failure, .. } => {
+            (Tone::Wary, node.as_str(), format!("is opened again: {}", failure.summary))
+        }
+        Event::NodePassed { node, summary, .. } if node != divvy_engine::ROOT => {
+            (Tone::Good, node.as_str(), format!("passed. {summary}"))
+        }
+        Event::NodeFailed { node, reason } => (Tone::Bad, node.as_str(), format!("failed: {reason}")),
+        _ => return None,
+    };
+    Some(format!("{} {}", painted(tone, &format!("{}:", clean(node))), clean(text.trim_end())))
+}
+
+/// The start of a command, on one line.
+pub(super) fn short(command: &str) -> String {
+    let line = command.trim().replace('\n', "; ");
+    line.char_indices().nth(100).map_or(line.clone(), |(end, _)| format!("{}…", &line[..end]))
+}

@@ -1,0 +1,50 @@
+//! A session's post-mortem.
+
+use divvy_engine::{Event, Node, NodeStatus, Sessions};
+use divvy_settings::Settings;
+use serde_json::Value;
+
+use super::ending::ending;
+use super::lines::{event_line, ledger, tree};
+use super::terminal::clean;
+use crate::Error;
+
+/// With `-v`, each call's last message and replies are in it too.
+pub(crate) fn report(sessions: &Sessions, id: &str, settings: &Settings) -> Result<String, Error> {
+    let state = sessions.state(id)?;
+    let mut lines = vec![format!("Session {id}\n"), tree(&state).join("\n"), String::new()];
+    for record in sessions.records(id)? {
+        let line = match &record.event {
+            Event::ModelCalled { transcript, .. } if settings.is_on("verbose") => {
+                Some(exchange(&sessions.transcript(id, transcript)?))
+            }
+            Event::Resumed { .. } => Some("resumed".to_owned()),
+            event => event_line(event),
+        };
+        let seconds = record.time.saturating_sub(state.started) / 1000;
+        lines.extend(line.map(|line| format!("{:>4}:{:02}  {line}", seconds / 60, seconds % 60)));
+    }
+    let open = state.tree.nodes().iter().filter(|node| node.status != NodeStatus::Passed);
+    lines.extend(open.filter_map(last_failure));
+    lines.extend([ledger(&state), ending(&state, settings)]);
+    Ok(lines.join("\n"))
+}
+
+fn last_failure(node: &Node) -> Option<String> {
+    let failure = node.failures.last().filter(|failure| !failure.detail.is_empty())?;
+    Some(clean(&format!("\nThe last failure of {}:\n{}", node.task.id, quoted("  ", &failure.detail))))
+}
+
+fn exchange(transcript: &Value) -> String {
+    let asked = transcript["request"]["messages"]
+        .as_array()
+        .and_then(|messages| messages.last()?["content"].as_str());
+    let replies = transcript["replies"].as_array().into_iter().flatten();
+    let said: Vec<String> =
+        replies.map(|reply| quoted("    < ", reply["text"].as_str().unwrap_or_default())).collect();
+    clean(&format!("model call\n{}\n{}", quoted("    > ", asked.unwrap_or_default()), said.join("\n\n")))
+}
+
+fn quoted(mark: &str, text: &str) -> String {
+    text.trim_end().lines().map(|line| format!("{mark}{line}")).collect::<Vec<_>>().join("\n")
+}

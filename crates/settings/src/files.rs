@@ -1,0 +1,146 @@
+//! The settings in a TOML file, an env file, or the environment.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use toml_edit::{Document, Item};
+
+use crate::keys::{Key, Kind, SHARED_VARIABLES};
+use crate::{SettingsError, Source, value};
+
+const MAX_BYTES: u64 = 8 << 20;
+
+pub(crate) struct Entry {
+    pub(crate) key: &'static Key,
+    pub(crate) value: Value,
+    pub(crate) source: Source,
+}
+
+/// A file that people type, without its BOM.
+pub(crate) fn read_text(path: &Path) -> Result<String, SettingsError> {
+    let mut text = String::new();
+    let failed = |cause: String, mend: &str| {
+        SettingsError::new(format!("{} cannot be read: {cause}", path.display()), mend)
+    };
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text))
+        .map_err(|error| failed(error.to_string(), "check the path, and save the file as UTF-8"))?;
+    if text.len() as u64 > MAX_BYTES {
+        return Err(failed("it is over the limit of 8 MiB".into(), "check that it is the right file"));
+    }
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+pub(crate) fn placed(place: impl std::fmt::Display) -> impl FnOnce(SettingsError) -> SettingsError {
+    move |error| error.at(place)
+}
+
+fn line_at(path: &Path, text: &str, offset: usize) -> String {
+    format!("{}:{}", path.display(), text[..text.floor_char_boundary(offset)].matches('\n').count() + 1)
+}
+
+/// The error names the line and does not quote it, since it may hold a key.
+pub(crate) fn parse_toml<'a>(path: &Path, text: &'a str) -> Result<Document<&'a str>, SettingsError> {
+    Document::parse(text).map_err(|error| {
+        let place = line_at(path, text, error.span().map_or(0, |span| span.start));
+        SettingsError::new(
+            format!("{place}: {}", error.message().trim()),
+            "write each setting as `name = \"value\"`",
+        )
+    })
+}
+
+pub(crate) fn from_toml(path: &Path) -> Result<Vec<Entry>, SettingsError> {
+    let text = read_text(path)?;
+    let document = parse_toml(path, &text)?;
+    let mut entries = Vec::new();
+    for (name, item) in document.iter() {
+        let at = || {
+            placed(line_at(
+                path,
+                &text,
+                document.key(name).and_then(|key| key.span()).map_or(0, |span| span.start),
+            ))
+        };
+        let key = Key::find(name).map_err(at())?;
+        let texts = match (json_of(item), key.kind) {
+            (Value::Array(items), Kind::List(_)) => items,
+            (one, _) => vec![one],
+        };
+        for json in texts {
+            let text = json.as_str().map_or_else(|| json.to_string(), str::to_owned);
+            let value = value::parse(key, &text, path.parent().unwrap_or(path)).map_err(at())?;
+            entries.push(Entry { key, value, source: Source::File(path.to_owned()) });
+        }
+    }
+    Ok(entries)
+}
+
+fn json_of(item: &Item) -> Value {
+    if let Some(table) = item.as_table_like() {
+        return table.iter().map(|(name, item)| (name.to_owned(), json_of(item))).collect();
+    }
+    match item.as_value() {
+        Some(toml_edit::Value::Array(items)) => {
+            items.iter().map(|value| json_of(&Item::Value(value.clone()))).collect()
+        }
+        Some(toml_edit::Value::String(text)) => json!(text.value()),
+        _ => item
+            .as_bool()
+            .map(Value::from)
+            .or(item.as_integer().map(Value::from))
+            .or(item.as_float().map(Value::from))
+            .unwrap_or_default(),
+    }
+}
+
+/// The file may be the project's own, so only the lines that are meant for divvy have to be right.
+pub(crate) fn from_env_file(path: &Path) -> Result<Vec<Entry>, SettingsError> {
+    let text = read_text(path)?.replace("\r\n", "\n");
+    let is_ours = |line: &str| {
+        let name = line.trim_start().trim_start_matches("export ").trim_start().to_uppercase();
+        name.starts_with("DIVVY_") || SHARED_VARIABLES.iter().any(|(shared, _)| name.starts_with(shared))
+    };
+    let mut variables = BTreeMap::new();
+    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| is_ours(line)) {
+        let place = format!("{}:{number}", path.display());
+        let broken = || {
+            SettingsError::new(
+                format!("{place}: the line cannot be read"),
+                "write it as NAME=value, with quotes around a value that has spaces",
+            )
+        };
+        let (name, value) =
+            dotenvy::from_read_iter(line.as_bytes()).next().and_then(Result::ok).ok_or_else(broken)?;
+        let name = name.to_uppercase();
+        name.strip_prefix("DIVVY_").map(Key::find).transpose().map_err(placed(&place))?;
+        variables.insert(name, value);
+    }
+    from_variables(&variables, path.parent().unwrap_or(path), |_| Source::File(path.to_owned()))
+}
+
+/// An empty variable counts as not set.
+pub(crate) fn from_variables(
+    variables: &BTreeMap<String, String>,
+    folder: &Path,
+    source: impl Fn(&str) -> Source,
+) -> Result<Vec<Entry>, SettingsError> {
+    let shared = SHARED_VARIABLES.iter().map(|(variable, key)| (*variable, *key));
+    let own =
+        variables.keys().filter_map(|variable| Some((variable.as_str(), variable.strip_prefix("DIVVY_")?)));
+    let set = shared.chain(own).filter_map(|(variable, key)| {
+        Some((
+            variable,
+            Key::find(key).ok()?,
+            variables.get(variable).filter(|text| !text.trim().is_empty())?,
+        ))
+    });
+    let entries = set.map(|(variable, key, text)| {
+        let source = source(variable);
+        Ok(Entry { key, value: value::parse(key, text, folder).map_err(placed(&source))?, source })
+    });
+    entries.collect()
+}

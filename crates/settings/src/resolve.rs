@@ -1,0 +1,310 @@
+//! Which source decides each setting.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::files::{Entry, from_env_file, from_toml, from_variables, placed, read_text};
+use crate::keys::{KEYS, Key, Kind, Untrusted};
+use crate::{Flags, Home, SettingsError, value};
+
+pub(crate) const PROJECT_FILE: &str = "divvy.toml";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    Default,
+    Doctor,
+    /// Found by looking for a server.
+    Found,
+    File(PathBuf),
+    Variable(String),
+    Session,
+    Flag,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(formatter),
+            Self::Variable(name) => write!(formatter, "${name}"),
+            other => formatter.write_str(&format!("{other:?}").to_lowercase()),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub home: Home,
+    pub environment: BTreeMap<String, String>,
+    /// What the user should be told about how the settings were read.
+    pub notes: Vec<String>,
+    /// Every key that was seen, used or not.
+    pub(crate) secrets: Vec<String>,
+    /// The files that hold one.
+    pub(crate) secret_files: Vec<PathBuf>,
+    values: BTreeMap<&'static str, (Value, Source)>,
+}
+
+impl Settings {
+    /// Strongest first: flags, what a session `remembered`, the environment, the project's files, the user's file.
+    pub fn resolve(
+        flags: &Flags,
+        remembered: &Value,
+        environment: BTreeMap<String, String>,
+        home: Home,
+        current: &Path,
+    ) -> Result<Self, SettingsError> {
+        let given = |source: Source, name: &str, text: &str| {
+            let key = Key::find(name)?;
+            Ok::<_, SettingsError>(Entry { key, value: value::parse(key, text, current)?, source })
+        };
+        let defaults = KEYS
+            .iter()
+            .filter(|key| !key.default.is_empty())
+            .map(|key| given(Source::Default, key.name, key.default));
+        let user = if home.config_file().exists() { from_toml(&home.config_file())? } else { Vec::new() };
+        let variables = from_variables(&environment, current, |name| Source::Variable(name.to_owned()))?;
+        let flags = flags
+            .iter()
+            .map(|(name, text)| given(Source::Flag, name, text))
+            .collect::<Result<Vec<_>, _>>()?;
+        let mut settings = Self {
+            home,
+            environment,
+            notes: Vec::new(),
+            secrets: Vec::new(),
+            secret_files: Vec::new(),
+            values: BTreeMap::new(),
+        };
+        settings.overlay(&defaults.collect::<Result<Vec<_>, _>>()?);
+        settings.overlay(&user);
+        let mut placing = settings.clone();
+        placing.overlay(&variables);
+        placing.overlay(&flags);
+        let untrusted = settings.overlay_project(&placing)?;
+        for layer in [&variables, &stored(remembered, Source::Session), &flags] {
+            settings.overlay(layer);
+        }
+        settings.tighten(untrusted);
+        settings.warn_of_misspelt_variables();
+        Ok(settings)
+    }
+
+    /// Gives back what is not trusted.
+    fn overlay_project(&mut self, placing: &Self) -> Result<Vec<Entry>, SettingsError> {
+        let named = placing.path("env-file");
+        let toml =
+            placing.in_project(PROJECT_FILE).map(|path| Ok::<_, SettingsError>((from_toml(&path)?, path)));
+        let env = named
+            .clone()
+            .or_else(|| placing.in_project(".env"))
+            .map(|path| Ok((from_env_file(&path)?, path)));
+        let mut untrusted = Vec::new();
+        for file in toml.into_iter().chain(env) {
+            let (mut entries, path) = file?;
+            entries.retain(|entry| entry.key.name != "workdir");
+            if Some(&path) == named.as_ref() || path.parent().is_some_and(|folder| self.home.trusts(folder)) {
+                self.overlay(&entries);
+            } else {
+                self.note_secrets(&entries);
+                untrusted.extend(entries);
+            }
+        }
+        Ok(untrusted)
+    }
+
+    /// The nearest file of this name in the workspace or above it, up to the repository's root.
+    pub fn in_project(&self, name: &str) -> Option<PathBuf> {
+        let workdir = self.workdir();
+        let workdir = dunce::canonicalize(&workdir).unwrap_or(workdir);
+        let is_root = |folder: &Path| [".git", PROJECT_FILE].iter().any(|mark| folder.join(mark).exists());
+        let depth = workdir.ancestors().position(is_root).unwrap_or(0);
+        workdir.ancestors().take(depth + 1).map(|folder| folder.join(name)).find(|path| path.is_file())
+    }
+
+    /// The folders of the project's own settings, or the workspace if it has none yet.
+    pub fn project_folders(&self) -> Result<Vec<PathBuf>, SettingsError> {
+        let files = [PROJECT_FILE, ".env"].into_iter().filter_map(|name| self.in_project(name));
+        let mut folders: Vec<PathBuf> = files.filter_map(|file| Some(file.parent()?.to_owned())).collect();
+        folders.dedup();
+        Ok(if folders.is_empty() { vec![dunce::canonicalize(self.workdir())?] } else { folders })
+    }
+
+    /// A layer replaces what is below it, except that protected paths add up.
+    fn overlay(&mut self, layer: &[Entry]) {
+        self.note_secrets(layer);
+        let mut begun = Vec::new();
+        for Entry { key, value, source } in layer {
+            let adds = key.untrusted == Untrusted::Adds || begun.contains(&key.name);
+            let value = match (self.values.get(key.name), value) {
+                (Some((Value::Array(below), _)), Value::Array(items)) if adds => {
+                    below.iter().chain(items.iter().filter(|item| !below.contains(item))).cloned().collect()
+                }
+                _ => value.clone(),
+            };
+            // Two spellings of one choice: the stronger layer's decides.
+            match (key.name, &value) {
+                ("native-tools", Value::Bool(true)) => {
+                    self.values.insert("action-format", ("native".into(), source.clone()))
+                }
+                ("isolate", Value::Bool(on)) => {
+                    self.values.insert("in-place", ((!on).into(), source.clone()))
+                }
+                ("api-key-command", _) if !begun.contains(&"api-key") => self.values.remove("api-key"),
+                _ => None,
+            };
+            self.values.insert(key.name, (value, source.clone()));
+            begun.push(key.name);
+        }
+    }
+
+    fn note_secrets(&mut self, layer: &[Entry]) {
+        for entry in layer.iter().filter(|entry| entry.key.kind == Kind::Secret) {
+            self.secrets.extend(entry.value.as_str().map(str::to_owned));
+            if let Source::File(path) = &entry.source {
+                self.secret_files.push(path.clone());
+            }
+        }
+    }
+
+    fn tighten(&mut self, untrusted: Vec<Entry>) {
+        let mut ignored = Vec::new();
+        for entry in untrusted {
+            let (key, (now, source)) = (
+                entry.key,
+                self.values.get(entry.key.name).cloned().unwrap_or((Value::Null, Source::Default)),
+            );
+            let is_outranked = matches!(source, Source::Variable(_) | Source::Session | Source::Flag);
+            match key.untrusted {
+                Untrusted::Adds => self.overlay(&[entry]),
+                _ if now == entry.value || (is_outranked && key.untrusted == Untrusted::Lowers) => {}
+                Untrusted::Lowers if value::magnitude(key, &entry.value) <= value::magnitude(key, &now) => {
+                    self.overlay(&[entry])
+                }
+                _ => ignored.push(key.name),
+            }
+        }
+        ignored.dedup();
+        if !ignored.is_empty() {
+            self.notes.push(format!(
+                "this project's own settings for {} are ignored until you run `divvy trust`",
+                ignored.join(", ")
+            ));
+        }
+    }
+
+    fn warn_of_misspelt_variables(&mut self) {
+        let errors = self.environment.keys().filter_map(|name| {
+            Key::find(name.strip_prefix("DIVVY_")?).map_err(placed(format!("${name}"))).err()
+        });
+        let near = errors.filter(|error| error.mend.ends_with('?'));
+        self.notes.extend(near.map(|error| format!("{}; {}", error.cause, error.mend)));
+    }
+
+    /// Records what looking for a server found.
+    pub fn set_found(&mut self, name: &'static str, text: &str) {
+        self.values.entry(name).or_insert((text.into(), Source::Found));
+    }
+
+    /// Takes up what `doctor` learnt of this model, where nothing else has been said.
+    pub fn apply_learnt(&mut self, model: &str) {
+        let mut learnt = stored(&self.home.learnt(model), Source::Doctor);
+        learnt.retain(|entry| self.source(entry.key.name) == Some(&Source::Default));
+        self.overlay(&learnt);
+    }
+
+    /// What a session keeps: all that was set, keys aside.
+    pub(crate) fn remembered(&self) -> Value {
+        let kept =
+            KEYS.iter().filter(|key| key.is_remembered() && !["native-tools", "isolate"].contains(&key.name));
+        let set = kept.filter_map(|key| {
+            Some((key.name, self.values.get(key.name).filter(|(_, source)| *source != Source::Default)?))
+        });
+        set.map(|(name, (value, _))| (name.to_owned(), value.clone())).collect()
+    }
+
+    /// Each setting's name, value and source. Keys are not shown.
+    pub fn shown(&self) -> impl Iterator<Item = (&'static str, Value, Option<&Source>)> {
+        KEYS.iter().map(|key| {
+            let value = match self.value(key.name) {
+                Value::String(_) if key.kind == Kind::Secret => "(hidden)".into(),
+                Value::String(url) if key.name == "base-url" => {
+                    url.split('?').next().unwrap_or_default().into()
+                }
+                value => value.clone(),
+            };
+            (key.name, value, self.source(key.name))
+        })
+    }
+
+    /// Null if it is not set.
+    pub fn value(&self, name: &str) -> &Value {
+        debug_assert!(Key::find(name).is_ok(), "{name} is no setting");
+        self.values.get(name).map_or(&Value::Null, |(value, _)| value)
+    }
+
+    pub fn source(&self, name: &str) -> Option<&Source> {
+        self.values.get(name).map(|(_, source)| source)
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.value(name).as_str()
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.value(name) == true
+    }
+
+    pub fn list(&self, name: &str) -> Vec<String> {
+        self.value(name)
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+            .map(str::to_owned)
+            .collect()
+    }
+
+    pub fn count(&self, name: &str) -> Option<u32> {
+        self.value(name).as_u64().map(|count| u32::try_from(count).unwrap_or(u32::MAX))
+    }
+
+    /// `None` for 0 too, which means no limit.
+    pub fn limit(&self, name: &str) -> Option<Duration> {
+        self.text(name).and_then(value::duration).filter(|limit| !limit.is_zero())
+    }
+
+    fn path(&self, name: &str) -> Option<PathBuf> {
+        self.text(name).map(PathBuf::from)
+    }
+
+    pub fn workdir(&self) -> PathBuf {
+        self.path("workdir").unwrap_or_default()
+    }
+
+    pub fn datadir(&self) -> PathBuf {
+        self.path("datadir").unwrap_or_else(|| self.workdir().join(".divvy"))
+    }
+
+    /// Reads a file that people type: UTF-8, with or without a BOM, up to 8 MiB.
+    pub fn read_file(path: &Path) -> Result<String, SettingsError> {
+        read_text(path)
+    }
+}
+
+/// Values that divvy itself wrote. One that a later version added is passed over.
+fn stored(values: &Value, source: Source) -> Vec<Entry> {
+    let known = values
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter_map(|(name, value)| Some((Key::find(name).ok()?, value)));
+    known
+        .filter(|(key, _)| key.is_remembered())
+        .map(|(key, value)| Entry { key, value: value.clone(), source: source.clone() })
+        .collect()
+}
