@@ -13,8 +13,7 @@ pub fn arguments(shown: &[Group]) -> impl Iterator<Item = Arg> {
         let help =
             if is_plain { key.help.to_owned() } else { format!("{} [default: {}]", key.help, key.default) };
         let arg = Arg::new(key.name).long(key.name).help(help).help_heading(format!("{:?}", key.group));
-        let arg =
-            arg.hide(!shown.contains(&key.group)).action(ArgAction::Append).allow_negative_numbers(true);
+        let arg = arg.hide(!shown.contains(&key.group)).action(ArgAction::Append);
         match key.kind {
             Kind::Switch if key.name == "verbose" || key.name == "quiet" => {
                 arg.short(key.name.chars().next()).num_args(0).default_missing_value("on")

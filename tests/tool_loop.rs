@@ -1,0 +1,133 @@
+//! The loop, in each action format.
+
+use divvy_testkit::{Answer, ScriptedServer};
+use serde_json::json;
+
+use crate::harness::*;
+
+#[test]
+fn each_action_format_does_the_work() {
+    let arguments = json!({"path": "calc.py", "content": RIGHT});
+    let tags = Answer::text(format!(
+        "<write_file>\n<path>calc.py</path>\n<content>\n{RIGHT}</content>\n</write_file>"
+    ));
+    let cases = [
+        (
+            "--action-format=text",
+            tags,
+            Answer::text("<finish>\n<summary>Done.</summary>\n</finish>"),
+            (false, false),
+        ),
+        ("--action-format=json", Answer::call("write_file", arguments.clone()), finish(), (true, false)),
+        (
+            "--native-tools",
+            Answer::native("write_file", arguments),
+            Answer::native("finish", json!({})),
+            (false, true),
+        ),
+    ];
+    for (flag, write, finish, constraints) in cases {
+        let server = ScriptedServer::replies([write, finish]);
+        Project::new(&[STUB, TEST]).run(&server, &["Implement add", flag]).ends("verified");
+        let [first, second] = &server.requests()[..] else { panic!("{flag}") };
+        assert_eq!(
+            (first.body.get("response_format").is_some(), first.body.get("tools").is_some()),
+            constraints
+        );
+        assert!(second.text().starts_with(&first.text()), "the history only grows");
+    }
+}
+
+#[test]
+fn a_model_without_native_tools_gets_text() {
+    let server = ScriptedServer::start(|request| match request.body.get("tools") {
+        Some(_) => Answer::status(400, "scripted does not support tools"),
+        None => obey(request),
+    });
+    Project::new(&[("a.py", "")])
+        .run(&server, &["touch b", "--check=test -e b", "--native-tools"])
+        .ends("verified");
+}
+
+#[test]
+fn a_leaf_out_of_steps_is_warned_and_is_not_verified() {
+    let project = Project::new(&[STUB, TEST]);
+    let server = ScriptedServer::start(|request| {
+        if request.turns() == 0 { write("calc.py", RIGHT) } else { bash(&format!("echo {}", request.index)) }
+    });
+    let ran = project.run(&server, &["Implement add", "--max-steps=5", "--max-stall=1", "--split=never"]);
+    ran.says("--max-steps").ends("failed");
+    assert_eq!((ran.events("checked").len(), project.read("calc.py")), (0, STUB.1.to_owned()));
+    let warnings = server.requests().into_iter().map(|request| {
+        request.text().matches("steps are left").count() + request.text().matches("last step").count()
+    });
+    assert_eq!(warnings.collect::<Vec<_>>(), [0, 0, 1, 1, 1]);
+}
+
+#[test]
+fn an_idle_repeat_is_hinted_at_then_refused_but_not_after_an_edit() {
+    let test = || bash("python3 -m unittest");
+    let server = ScriptedServer::replies([
+        test(),
+        test(),
+        test(),
+        test(),
+        test(),
+        write("calc.py", RIGHT),
+        test(),
+        finish(),
+    ]);
+    Project::new(&[STUB, TEST]).run(&server, &["Implement add"]).ends("verified");
+    let requests = server.requests();
+    let answers = requests[1..]
+        .iter()
+        .map(|request| (request.last().contains("same call"), request.last().contains("refused")));
+    let quiet = (false, false);
+    assert_eq!(
+        answers.collect::<Vec<_>>(),
+        [quiet, quiet, (true, false), (true, false), (false, true), quiet, quiet]
+    );
+}
+
+#[test]
+fn a_retry_hears_the_root_cause_before_the_log() {
+    let server = ScriptedServer::replies([
+        write("calc.py", "def add(a, b):\n    return c\n"),
+        finish(),
+        write("calc.py", RIGHT),
+        finish(),
+    ]);
+    Project::new(&[STUB, TEST]).run(&server, &["Implement add"]).ends("verified");
+    let retry = &server.requests()[2];
+    assert_eq!(retry.turns(), 0);
+    assert!(retry.text().find("calc.py:2: NameError").unwrap() < retry.text().find("Traceback").unwrap());
+}
+
+#[test]
+fn a_long_history_is_shrunk_to_a_window_that_only_an_overflow_reveals() {
+    let server = ScriptedServer::start(|request| match request.index {
+        _ if request.text().len() > 9000 => {
+            Answer::status(400, json!({"error": {"type": "exceed_context_size_error", "n_ctx": 3000}}))
+        }
+        ..8 => bash(&format!("seq {} 1500", request.index)),
+        8 => write("calc.py", RIGHT),
+        _ => finish(),
+    });
+    let ran = Project::new(&[STUB, TEST]).run(&server, &["Implement add"]);
+    ran.ends("verified");
+    assert_eq!(server.requests().iter().filter(|request| request.text().len() > 9000).count(), 1);
+    assert_eq!(ran.events("attempt_started").len(), 1);
+}
+
+#[test]
+fn a_question_is_answered_and_changes_nothing() {
+    let project = Project::new(&[STUB]);
+    let server = ScriptedServer::replies([
+        bash("touch x"),
+        Answer::call("grep", json!({"pattern": "ADD"})),
+        Answer::text("In calc.py:1."),
+    ]);
+    assert_eq!(project.run(&server, &["ask", "Where is it?"]).ends("answered")["answer"], "In calc.py:1.");
+    assert!(server.requests()[2].last().starts_with("calc.py:1: def add"));
+    assert_eq!(project.sh("ls -A"), "calc.py\n");
+}
