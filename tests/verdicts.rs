@@ -69,10 +69,7 @@ fn dodging_a_test_or_touching_a_protected_file_fails() {
 fn a_check_that_passes_only_thanks_to_what_is_not_delivered_fails() {
     let project = Project::new(&[("a.py", ""), (".gitignore", "built\n")]);
     project
-        .run(
-            &obedient(),
-            &["touch built; echo $$ > other", "--check=ls built", "--max-stall=0"],
-        )
+        .run(&obedient(), &["touch built; echo $$ > other", "--check=ls built", "--max-stall=0"])
         .says("delivered files")
         .ends("failed");
 }

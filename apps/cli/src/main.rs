@@ -1,5 +1,6 @@
 //! The `divvy` command.
 
+#[cfg(feature = "builtin")]
 mod builtin;
 mod commands;
 mod grammar;

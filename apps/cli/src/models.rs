@@ -159,7 +159,12 @@ impl Models {
 
 fn load(settings: &Settings, endpoint: Option<&Endpoint>, name: &str) -> Result<Arc<dyn Model>, Error> {
     match (builtin_source(name), endpoint) {
+        #[cfg(feature = "builtin")]
         (Some(source), _) => crate::builtin::load(settings, source),
+        #[cfg(not(feature = "builtin"))]
+        (Some(_), _) => {
+            Err(Error::new("this divvy was built without its model", "name a server with --base-url"))
+        }
         (None, Some(endpoint)) => {
             Ok(Arc::new(HttpModel::new(endpoint.clone(), name, settings.http_options())))
         }

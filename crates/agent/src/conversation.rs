@@ -154,6 +154,7 @@ impl Conversation<'_> {
                     let properties = json!({"name": {"enum": [spec.name]}, "arguments": spec.parameters});
                     json!({"type": "object", "properties": properties, "required": ["name", "arguments"]})
                 });
+                request.opening = r#"{"name":"#.to_owned();
                 request.schema = Some(json!({"anyOf": calls.collect::<Vec<_>>()}));
             }
         }

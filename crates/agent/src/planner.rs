@@ -33,7 +33,7 @@ pub async fn propose_plan(
             Message::system(include_str!("prompts/plan.txt").trim_end()),
             Message::user(question),
         ]);
-        request.schema = Some(schema());
+        (request.schema, request.opening) = (Some(schema()), r#"{"tasks": [{"id":"#.to_owned());
         if request.estimated_tokens() >= window {
             return Ok(Err("the task does not fit the model's window".into()));
         }

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use divvy_agent::Sampling;
-use divvy_llm_client::{ModelError, ModelInfo, Reply};
+use divvy_llm_client::{ModelError, ModelInfo};
 use divvy_task_model::{Event, Outcome, State, Status};
 use divvy_workspace::{Files, Shell, Store, WriterLock, hash, is_repository};
 
-use crate::attempt::Protection;
+use crate::attempt::{Protection, Spares};
 use crate::bench::Benches;
 use crate::error::{Flow, Stop};
 use crate::storage::{Journal, Recorder};
@@ -38,8 +38,8 @@ pub(crate) struct Run {
     pub(crate) protection: Protection,
     /// Held while the workspace is written or copied.
     pub(crate) merging: tokio::sync::Mutex<()>,
-    /// By node: a draft's question, and the replies of its batch that are not tried yet.
-    pub(crate) spares: Mutex<HashMap<usize, (String, Vec<Reply>)>>,
+    /// By node.
+    pub(crate) spares: Mutex<HashMap<usize, Spares>>,
     /// By command: the whole output of a check that failed before the work.
     pub(crate) baseline_logs: Mutex<HashMap<String, String>>,
     recorder: Mutex<Recorder>,

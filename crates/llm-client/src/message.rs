@@ -69,6 +69,8 @@ pub struct Request {
     pub tools: Vec<ToolSpec>,
     /// Constrains the reply where the model can do so; the caller still validates it.
     pub schema: Option<Value>,
+    /// How a good reply begins. A model that can go on from given text does so, and includes it in the reply.
+    pub opening: String,
     pub max_tokens: Option<u32>,
     pub temperature: Option<f64>,
     pub seed: Option<u64>,

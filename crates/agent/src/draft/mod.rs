@@ -41,15 +41,6 @@ impl Draft<'_> {
         }
     }
 
-    /// The question, by which spare replies to it can be found again.
-    pub fn question(&self, window: u32) -> String {
-        self.request(window, Sampling::default())
-            .messages
-            .pop()
-            .map(|message| message.content)
-            .unwrap_or_default()
-    }
-
     /// Up to `count` independent replies. None if the question does not fit the window.
     pub async fn ask(
         &self,

@@ -17,20 +17,24 @@ impl Draft<'_> {
         let room = window / 2;
         let mut sections = Sections::default();
         self.brief.background(&mut sections, room);
-        let system = match (self.function(), self.language()) {
-            (Some(name), Some(language)) => {
-                self.about_function(&mut sections, name, language);
-                include_str!("../prompts/draft_function.txt")
-            }
+        let (system, start) = match (self.function(), self.language()) {
+            (Some(name), Some(language)) => (
+                include_str!("../prompts/draft_function.txt"),
+                self.about_function(&mut sections, name, language),
+            ),
             _ => {
                 self.about_file(&mut sections);
-                include_str!("../prompts/draft_file.txt")
+                (include_str!("../prompts/draft_file.txt"), String::new())
             }
         };
-        sampling.request(vec![Message::system(system.trim_end()), Message::user(sections.fit(room).0)])
+        let messages = vec![Message::system(system.trim_end()), Message::user(sections.fit(room).0)];
+        let opening =
+            self.language().map(|language| format!("```{}{start}", language.tag())).unwrap_or_default();
+        Request { opening, ..sampling.request(messages) }
     }
 
-    fn about_function(&self, sections: &mut Sections, name: &str, language: Language) {
+    /// Gives the line with which the code must start, if that is known.
+    fn about_function(&self, sections: &mut Sections, name: &str, language: Language) -> String {
         let items = outline(language, self.source);
         let target = items.iter().find(|item| item.path() == name);
         let code = |text: &str| fenced(language.tag(), text);
@@ -71,6 +75,9 @@ impl Draft<'_> {
                 sections.add(ESSENTIAL, "", &format!("Write the {kind} function `{name}`."));
             }
         }
+        target
+            .map(|item| format!("\n{}", item.signature.lines().next().unwrap_or_default()))
+            .unwrap_or_default()
     }
 
     /// Gives an item's first line the indent that its others have.

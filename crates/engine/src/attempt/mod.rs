@@ -16,6 +16,7 @@ use divvy_task_model::{
 use divvy_verifier::default_checks;
 use divvy_workspace::{Files, revert};
 
+pub(crate) use drafting::Spares;
 pub(crate) use merge::complete_merge;
 pub(crate) use protection::Protection;
 pub(crate) use worker::Worker;

@@ -1,0 +1,42 @@
+//! Why a model could not be loaded.
+
+use std::fmt::Display;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+#[non_exhaustive]
+pub struct LoadError {
+    pub cause: String,
+    /// What to do about it.
+    pub mend: String,
+}
+
+impl LoadError {
+    pub(crate) fn new(cause: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { cause: cause.into(), mend: mend.into() }
+    }
+
+    /// The model's own files are at fault.
+    pub(crate) fn unfit(cause: impl Display) -> Self {
+        Self::new(
+            format!("the model cannot be used: {cause}"),
+            "name a whole Llama or Qwen2 chat model, as a safetensors folder or a GGUF file; or serve it with Ollama",
+        )
+    }
+}
+
+impl From<std::io::Error> for LoadError {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(
+            format!("the model could not be stored or read: {error}"),
+            "check the free space and permissions of the cache folder",
+        )
+    }
+}
+
+impl From<candle_core::Error> for LoadError {
+    fn from(error: candle_core::Error) -> Self {
+        // With RUST_BACKTRACE set, candle adds a backtrace to its message.
+        Self::unfit(error.to_string().lines().next().unwrap_or_default())
+    }
+}
