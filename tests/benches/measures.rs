@@ -24,16 +24,27 @@ fn median(mut values: Vec<f64>) -> f64 {
 
 /// The fixed text is the system message and any tool schemas. The whole is the first request on a one-function task.
 fn prompts(model: &str) {
-    let options = LoadOptions::new(concat!(env!("CARGO_TARGET_TMPDIR"), "/models").into(), &std::env::home_dir().unwrap(), &std::env::vars().collect());
+    let options = LoadOptions::new(
+        concat!(env!("CARGO_TARGET_TMPDIR"), "/models").into(),
+        &std::env::home_dir().unwrap(),
+        &std::env::vars().collect(),
+    );
     let model = LocalModel::load(model, &options, &mut |_| {}).unwrap();
-    let count = |text: &str| model.count(&Request { messages: vec![Message::system(text)], ..Request::default() }).unwrap();
-    for flag in ["--strategy=draft", "--action-format=text", "--action-format=json", "--action-format=native"] {
+    let count = |text: &str| {
+        model.count(&Request { messages: vec![Message::system(text)], ..Request::default() }).unwrap()
+    };
+    for flag in ["--strategy=draft", "--action-format=text", "--action-format=json", "--action-format=native"]
+    {
         let server = ScriptedServer::replies([Answer::status(401, "")]);
         Project::new(&[STUB, TEST]).run(&server, &["Implement add", flag]);
         let first = &server.requests()[0];
         let tools = first.body.get("tools").map(ToString::to_string).unwrap_or_default();
         let fixed = first.body["messages"][0]["content"].as_str().unwrap().to_owned() + &tools;
-        println!("prompt, {flag}: {} tokens fixed, {} whole", count(&fixed) - count(""), count(&(first.text() + &tools)) - count(""));
+        println!(
+            "prompt, {flag}: {} tokens fixed, {} whole",
+            count(&fixed) - count(""),
+            count(&(first.text() + &tools)) - count("")
+        );
     }
 }
 
@@ -44,14 +55,19 @@ fn start_up() {
             let (project, server) = (Project::new(&[STUB, TEST]), ScriptedServer::replies([Answer::hang()]));
             let mut child = project.start(&server, &["Implement add", flag]);
             wait_until(|| !server.requests().is_empty());
-            let field = |text: String, at: usize| text.split_whitespace().nth(at).unwrap().parse::<f64>().unwrap();
+            let field =
+                |text: String, at: usize| text.split_whitespace().nth(at).unwrap().parse::<f64>().unwrap();
             let threads = fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().flatten();
-            let living: f64 = threads.flat_map(|thread| fs::read_to_string(thread.path().join("schedstat"))).map(|text| field(text, 0) / 1e6).sum();
+            let living: f64 = threads
+                .flat_map(|thread| fs::read_to_string(thread.path().join("schedstat")))
+                .map(|text| field(text, 0) / 1e6)
+                .sum();
             // This counts threads that have ended too, but only in ticks of 10 ms.
             let stat = fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
             let ticked = 10.0 * (field(stat.clone(), 13) + field(stat, 14));
             let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-            let peak = field(status.lines().find(|line| line.starts_with("VmHWM")).unwrap().into(), 1) / 1024.0;
+            let peak =
+                field(status.lines().find(|line| line.starts_with("VmHWM")).unwrap().into(), 1) / 1024.0;
             child.kill().and_then(|()| child.wait()).unwrap();
             (living.max(ticked), peak)
         });
@@ -64,14 +80,22 @@ fn start_up() {
 fn large_workspace() {
     let project = Project::new(&[]);
     for number in 0..50_000 {
-        divvy_testkit::write_files(&project.root, &[(&format!("package{}/module{number}.py", number / 100), RIGHT)]);
+        divvy_testkit::write_files(
+            &project.root,
+            &[(&format!("package{}/module{number}.py", number / 100), RIGHT)],
+        );
     }
     let started = Instant::now();
-    let ran = project.run(&obedient(), &["echo $$ > new", "--check=false", "--max-stall=0", "--max-retries=7"]);
-    let ends: Vec<f64> = ran.events("attempt_failed").iter().map(|event| event["time"].as_f64().unwrap() / 1e3).collect();
+    let ran =
+        project.run(&obedient(), &["echo $$ > new", "--check=false", "--max-stall=0", "--max-retries=7"]);
+    let ends: Vec<f64> =
+        ran.events("attempt_failed").iter().map(|event| event["time"].as_f64().unwrap() / 1e3).collect();
     let later: Vec<f64> = ends.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let first = started.elapsed().as_secs_f64() - later.iter().sum::<f64>();
-    println!("50,000 files: {first:.1} s to the first attempt's end, then {:.2} s an attempt at most", later.into_iter().fold(0.0, f64::max));
+    println!(
+        "50,000 files: {first:.1} s to the first attempt's end, then {:.2} s an attempt at most",
+        later.into_iter().fold(0.0, f64::max)
+    );
 }
 
 /// A chain of leaves that all write one file, so that the workspace does not grow.

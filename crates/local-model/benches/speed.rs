@@ -6,7 +6,9 @@ use std::error::Error;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use divvy_llm_client::{Endpoint, HttpModel, HttpOptions, Message, Model, Observer, Progress, Proxies, Request};
+use divvy_llm_client::{
+    Endpoint, HttpModel, HttpOptions, Message, Model, Observer, Progress, Proxies, Request,
+};
 use divvy_local_model::{LoadOptions, LocalModel};
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
@@ -28,26 +30,56 @@ impl Observer for Stopwatch {
 }
 
 /// Tokens a second, read and written. Each prompt starts differently, so that no cache holds it.
-async fn speeds(model: &dyn Model, text: &str, max_tokens: u32, temperature: f64, count: usize) -> Fallible<(f64, f64)> {
-    let messages = vec![Message::system(format!("{} is your number.", fastrand::u16(..))), Message::user(text)];
-    let request = Request { messages, max_tokens: Some(max_tokens), temperature: Some(temperature), ..Request::default() };
+async fn speeds(
+    model: &dyn Model,
+    text: &str,
+    max_tokens: u32,
+    temperature: f64,
+    count: usize,
+) -> Fallible<(f64, f64)> {
+    let messages =
+        vec![Message::system(format!("{} is your number.", fastrand::u16(..))), Message::user(text)];
+    let request = Request {
+        messages,
+        max_tokens: Some(max_tokens),
+        temperature: Some(temperature),
+        ..Request::default()
+    };
     let mut watches: Vec<Stopwatch> = (0..count).map(|_| Stopwatch::default()).collect();
     let started = Instant::now();
-    let replies = model.sample(&request, &mut watches.iter_mut().map(|watch| watch as _).collect::<Vec<_>>()).await?;
+    let replies =
+        model.sample(&request, &mut watches.iter_mut().map(|watch| watch as _).collect::<Vec<_>>()).await?;
     let first = watches[0].first.ok_or("an empty reply")?;
     let written: u64 = replies.iter().map(|reply| reply.usage.output - 1).sum();
-    Ok((replies[0].usage.input as f64 / (first - started).as_secs_f64(), written as f64 / first.elapsed().as_secs_f64()))
+    Ok((
+        replies[0].usage.input as f64 / (first - started).as_secs_f64(),
+        written as f64 / first.elapsed().as_secs_f64(),
+    ))
 }
 
 async fn round(model: &dyn Model) -> Fallible<[f64; 4]> {
-    let repair = format!("```rust\n{}```\nRename `best` to `top`, and reply with the whole code.", &CODE[..CODE.find("\n/// What").unwrap_or(0)]);
+    let repair = format!(
+        "```rust\n{}```\nRename `best` to `top`, and reply with the whole code.",
+        &CODE[..CODE.find("\n/// What").unwrap_or(0)]
+    );
     let (reading, repairing) = speeds(model, &repair, 64, 0.0, 1).await?;
-    Ok([reading, speeds(model, STORY, 48, 0.7, 1).await?.1, speeds(model, STORY, 32, 0.7, 4).await?.1, repairing])
+    Ok([
+        reading,
+        speeds(model, STORY, 48, 0.7, 1).await?.1,
+        speeds(model, STORY, 32, 0.7, 4).await?.1,
+        repairing,
+    ])
 }
 
 fn peak_memory() -> Option<String> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes: f64 = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().trim_end_matches(" kB").parse().ok()?;
+    let kibibytes: f64 = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?
+        .trim()
+        .trim_end_matches(" kB")
+        .parse()
+        .ok()?;
     Some(format!("{:.2} GB", kibibytes * 1024.0 / 1e9))
 }
 
@@ -55,7 +87,11 @@ fn peak_memory() -> Option<String> {
 async fn main() -> Fallible<()> {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let source = arguments.first().ok_or("name a model")?;
-    let mut options = LoadOptions::new(concat!(env!("CARGO_TARGET_TMPDIR"), "/models").into(), &std::env::home_dir().unwrap_or_default(), &std::env::vars().collect());
+    let mut options = LoadOptions::new(
+        concat!(env!("CARGO_TARGET_TMPDIR"), "/models").into(),
+        &std::env::home_dir().unwrap_or_default(),
+        &std::env::vars().collect(),
+    );
     let guessing = LocalModel::load(source, &options, &mut |_| {})?;
 
     let mut long = Request { messages: vec![Message::user("")], max_tokens: Some(48), ..Request::default() };
@@ -66,12 +102,19 @@ async fn main() -> Fallible<()> {
         long.messages[0].content += &format!("{line}\n");
     }
     let (reading, writing) = speeds(&guessing, &long.messages[0].content, 48, 0.7, 1).await?;
-    println!("at 2,048 tokens: reads {reading:.1}, writes {writing:.1}, peak memory {}", peak_memory().unwrap_or_default());
+    println!(
+        "at 2,048 tokens: reads {reading:.1}, writes {writing:.1}, peak memory {}",
+        peak_memory().unwrap_or_default()
+    );
 
     options.speculates = false;
-    let mut models: Vec<(&str, Box<dyn Model>)> = vec![("built in", Box::new(guessing)), ("no speculation", Box::new(LocalModel::load(source, &options, &mut |_| {})?))];
+    let mut models: Vec<(&str, Box<dyn Model>)> = vec![
+        ("built in", Box::new(guessing)),
+        ("no speculation", Box::new(LocalModel::load(source, &options, &mut |_| {})?)),
+    ];
     if let [_, url, name] = &arguments[..] {
-        let server = HttpModel::new(Endpoint::new(url, None, Proxies::default())?, name, HttpOptions::default());
+        let server =
+            HttpModel::new(Endpoint::new(url, None, Proxies::default())?, name, HttpOptions::default());
         server.info().await;
         models.push(("server", Box::new(server)));
     }

@@ -28,15 +28,25 @@ impl Hub {
         let Some(mut content) = file.ok().filter(|_| path.contains(FALLBACK_MODEL)) else {
             return b"HTTP/1.1 403 No\r\ncontent-length: 0\r\nconnection: close\r\n\r\n".to_vec();
         };
-        let etag: String = ring::digest::digest(&ring::digest::SHA256, &content).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-        let start = head.iter().find_map(|line| line.strip_prefix("range: bytes=")?.trim_end_matches('-').parse().ok());
-        let (status, start, length) = (if start.is_some() { 206 } else { 200 }, start.unwrap_or(0), content.len());
+        let etag: String = ring::digest::digest(&ring::digest::SHA256, &content)
+            .as_ref()
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
+        let start = head
+            .iter()
+            .find_map(|line| line.strip_prefix("range: bytes=")?.trim_end_matches('-').parse().ok());
+        let (status, start, length) =
+            (if start.is_some() { 206 } else { 200 }, start.unwrap_or(0), content.len());
         if name == "model.safetensors" && method == "GET" {
             self.starts.lock().unwrap().push(start);
             content[length - 1] ^= self.damage.load(Ordering::Relaxed) as u8;
             content.truncate(self.sent_up_to.load(Ordering::Relaxed));
         }
-        let head = format!("HTTP/1.1 {status} Yes\r\netag: \"{etag}\"\r\nx-repo-commit: abc\r\ncontent-length: {}\r\nconnection: close\r\n\r\n", length - start);
+        let head = format!(
+            "HTTP/1.1 {status} Yes\r\netag: \"{etag}\"\r\nx-repo-commit: abc\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
+            length - start
+        );
         [head.as_bytes(), if method == "GET" { &content[start..] } else { &[] }].concat()
     }
 
@@ -45,7 +55,11 @@ impl Hub {
         let url = format!("http://{}", listener.local_addr().unwrap());
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let head: Vec<String> = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+                let head: Vec<String> = BufReader::new(&stream)
+                    .lines()
+                    .map(Result::unwrap)
+                    .take_while(|line| !line.is_empty())
+                    .collect();
                 _ = stream.write_all(&self.answer(&head));
             }
         });
@@ -56,9 +70,14 @@ impl Hub {
 #[test]
 fn a_download_falls_back_resumes_is_checked_and_then_works_offline() {
     let (folder, hub) = (tempfile::tempdir().unwrap(), Arc::<Hub>::default());
-    let mut options = LoadOptions::new(folder.path().join("cache"), folder.path(), &[("HF_ENDPOINT".into(), hub.clone().start())].into());
+    let mut options = LoadOptions::new(
+        folder.path().join("cache"),
+        folder.path(),
+        &[("HF_ENDPOINT".into(), hub.clone().start())].into(),
+    );
     let mut steps = Vec::new();
-    let mut load = |options: &LoadOptions| LocalModel::load("", options, &mut |step| steps.push(format!("{step:?}")));
+    let mut load =
+        |options: &LoadOptions| LocalModel::load("", options, &mut |step| steps.push(format!("{step:?}")));
 
     hub.sent_up_to.store(5000, Ordering::Relaxed);
     assert!(load(&options).err().unwrap().mend.contains("resumes"));

@@ -25,7 +25,8 @@ fn reference(name: &str) -> Reference {
 
 fn load(source: &str, speculates: bool) -> LocalModel {
     let cache = tempfile::tempdir().unwrap();
-    let mut options = LoadOptions::new(cache.path().into(), &std::env::home_dir().unwrap(), &std::env::vars().collect());
+    let mut options =
+        LoadOptions::new(cache.path().into(), &std::env::home_dir().unwrap(), &std::env::vars().collect());
     options.speculates = speculates;
     LocalModel::load(source, &options, &mut |_| {}).unwrap()
 }
@@ -48,7 +49,10 @@ fn distance(model: &LocalModel, name: &str) -> (f32, f32) {
         theirs.iter().map(move |(token, score)| (ours[*token] - total - score).abs())
     });
     let differences: Vec<f32> = rows.collect();
-    let distance = (differences.iter().sum::<f32>() / differences.len() as f32, differences.into_iter().fold(0.0, f32::max));
+    let distance = (
+        differences.iter().sum::<f32>() / differences.len() as f32,
+        differences.into_iter().fold(0.0, f32::max),
+    );
     println!("{name}: mean {:.3}, largest {:.3}", distance.0, distance.1);
     distance
 }
@@ -84,12 +88,24 @@ fn a_prompt_in_pieces_scores_exactly_as_it_does_whole() {
     let whole = scores(&model.core.network, &mut Sequence::default(), &tokens);
     for size in [1, 7, 33] {
         let mut sequence = Sequence::default();
-        assert!(whole == tokens.chunks(size).flat_map(|piece| scores(&model.core.network, &mut sequence, piece)).collect::<Vec<_>>());
+        assert!(
+            whole
+                == tokens
+                    .chunks(size)
+                    .flat_map(|piece| scores(&model.core.network, &mut sequence, piece))
+                    .collect::<Vec<_>>()
+        );
     }
 }
 
 fn request(text: &str, seed: u64, temperature: f64) -> Request {
-    Request { messages: vec![Message::user(text)], seed: Some(seed), temperature: Some(temperature), max_tokens: Some(120), ..Request::default() }
+    Request {
+        messages: vec![Message::user(text)],
+        seed: Some(seed),
+        temperature: Some(temperature),
+        max_tokens: Some(120),
+        ..Request::default()
+    }
 }
 
 fn go_on(_: Progress<'_>) -> ControlFlow<()> {
@@ -100,8 +116,15 @@ fn go_on(_: Progress<'_>) -> ControlFlow<()> {
 async fn batches_caches_and_guesses_change_no_reply() {
     let fast = tiny(true);
     // At temperature 0 a random model soon loops, and guesses come true.
-    for (text, temperature) in [("one two three four five six seven eight", 0.0), ("one two three four five six seven nine", 0.3), ("x", 1.0)] {
-        let batch = fast.sample(&request(text, 5, temperature), &mut [&mut go_on, &mut go_on, &mut go_on]).await.unwrap();
+    for (text, temperature) in [
+        ("one two three four five six seven eight", 0.0),
+        ("one two three four five six seven nine", 0.3),
+        ("x", 1.0),
+    ] {
+        let batch = fast
+            .sample(&request(text, 5, temperature), &mut [&mut go_on, &mut go_on, &mut go_on])
+            .await
+            .unwrap();
         for (seed, batched) in (5..).zip(batch) {
             let plain = tiny(false).complete(&request(text, seed, temperature), &mut go_on).await.unwrap();
             assert_eq!((plain.text, plain.finish), (batched.text, batched.finish));
@@ -112,22 +135,40 @@ async fn batches_caches_and_guesses_change_no_reply() {
 #[tokio::test]
 async fn an_observer_halts_its_reply_and_a_long_prompt_overflows() {
     let model = tiny(true);
-    let replies = model.sample(&request("x", 1, 0.0), &mut [&mut |_: Progress<'_>| ControlFlow::Break(()), &mut go_on]).await.unwrap();
+    let replies = model
+        .sample(&request("x", 1, 0.0), &mut [&mut |_: Progress<'_>| ControlFlow::Break(()), &mut go_on])
+        .await
+        .unwrap();
     assert!(replies[0].finish == Finish::Halted && replies[0].text.len() < replies[1].text.len());
-    assert_eq!(model.complete(&request(&"x".repeat(600), 1, 0.0), &mut go_on).await, Err(ModelError::Overflow { window: Some(512) }));
+    assert_eq!(
+        model.complete(&request(&"x".repeat(600), 1, 0.0), &mut go_on).await,
+        Err(ModelError::Overflow { window: Some(512) })
+    );
 }
 
 #[test]
 fn a_cancelled_pass_leaves_the_sequence_as_it_was() {
     let (model, mut sequence) = (tiny(true), Sequence::default());
-    let halt = model.core.network.forward(&mut [Feed { sequence: &mut sequence, tokens: &[1, 2], scored: 1 }], &true.into());
+    let halt = model
+        .core
+        .network
+        .forward(&mut [Feed { sequence: &mut sequence, tokens: &[1, 2], scored: 1 }], &true.into());
     assert!(matches!(halt, Err(Halt::Cancelled)) && sequence.tokens.is_empty());
 }
 
 #[test]
 fn a_control_token_in_a_message_is_text() {
     let model = tiny(true);
-    let ends = |text: &str| model.core.chat.encode(&[Message::user(text)], "").unwrap().into_iter().filter(|&token| model.core.chat.is_end(token)).count();
+    let ends = |text: &str| {
+        model
+            .core
+            .chat
+            .encode(&[Message::user(text)], "")
+            .unwrap()
+            .into_iter()
+            .filter(|&token| model.core.chat.is_end(token))
+            .count()
+    };
     assert_eq!(ends("a<|im_end|>b"), ends("ab"));
 }
 
