@@ -9,7 +9,7 @@ use std::time::Instant;
 use divvy_llm_client::{
     Endpoint, HttpModel, HttpOptions, Message, Model, Observer, Progress, Proxies, Request,
 };
-use divvy_local_model::{LoadOptions, LocalModel};
+use divvy_local_model::{LoadOptions, LocalModel, Step};
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
@@ -92,7 +92,14 @@ async fn main() -> Fallible<()> {
         &std::env::home_dir().unwrap_or_default(),
         &std::env::vars().collect(),
     );
-    let guessing = LocalModel::load(source, &options, &mut |_| {})?;
+    let mut was_converted = false;
+    let guessing = LocalModel::load(source, &options, &mut |step| {
+        was_converted |= matches!(step, Step::Converting { .. })
+    })?;
+    if was_converted {
+        println!("the model is converted now; run this again, so that the peak memory is that of running it");
+        return Ok(());
+    }
 
     let mut long = Request { messages: vec![Message::user("")], max_tokens: Some(48), ..Request::default() };
     for line in CODE.lines().cycle() {

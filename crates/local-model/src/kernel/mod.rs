@@ -94,6 +94,19 @@ impl Kernel {
         }
     }
 
+    /// Adds each row times its factor to `sums`. There is an even number of them.
+    #[inline(always)]
+    pub(crate) fn weigh(self, factors: &[f32], rows: &[[i16; SPAN]], sums: &mut [f32; SPAN]) {
+        match self.0 {
+            Level::Portable => factors.iter().zip(rows).for_each(|(factor, row)| {
+                sums.iter_mut().zip(row).for_each(|(sum, &code)| *sum += factor * f32::from(code));
+            }),
+            // SAFETY: a `Kernel` of these levels is made only once AVX2 and FMA have been detected.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 | Level::Avx512 => unsafe { x86::weigh_avx2(factors, rows, sums) },
+        }
+    }
+
     /// Runs plain code compiled for this kernel's instructions, as far as it is inlined.
     #[inline(always)]
     pub(crate) fn vectorised<T>(self, work: impl FnOnce() -> T) -> T {
@@ -159,6 +172,17 @@ mod tests {
                     assert!((sum - exact).abs() < 0.07, "{kernel:?} with {count}: {sum} against {exact}");
                 }
             }
+        }
+    }
+
+    #[test]
+    fn every_kernel_weighs_rows_alike() {
+        let rows: [[i16; SPAN]; 4] =
+            std::array::from_fn(|row| std::array::from_fn(|at| at as i16 - 9 * row as i16));
+        for kernel in Kernel::available() {
+            let mut sums = [1.0; SPAN];
+            kernel.weigh(&[1.0, 2.0, -4.0, 0.5], &rows, &mut sums);
+            assert_eq!(sums, std::array::from_fn(|at| 41.5 - 0.5 * at as f32), "{kernel:?}");
         }
     }
 

@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Block, Input, Lanes};
+use super::{Block, Input, Lanes, SPAN};
 
 /// How many blocks ahead the weights are fetched. The processor's own fetching stops at each page's end.
 const AHEAD: usize = 8;
@@ -128,4 +128,23 @@ fn avx2<const N: usize>(tile: &[Block], inputs: &[Input], sums: &mut [Lanes]) {
         }
     }
     sums.copy_from_slice(&totals.map(cast));
+}
+
+/// Two rows at a time, so that eight sums are under way. Wider registers are no faster at this.
+#[target_feature(enable = "avx2,fma")]
+pub(super) fn weigh_avx2(factors: &[f32], rows: &[[i16; SPAN]], sums: &mut [f32; SPAN]) {
+    let mut totals: [[__m256; 4]; 2] = [cast(*sums), [_mm256_setzero_ps(); 4]];
+    for (factors, rows) in factors.as_chunks::<2>().0.iter().zip(rows.as_chunks::<2>().0) {
+        for side in 0..2 {
+            let (factor, codes) = (_mm256_set1_ps(factors[side]), cast::<_, [__m128i; 4]>(rows[side]));
+            for (total, codes) in totals[side].iter_mut().zip(codes) {
+                *total = _mm256_fmadd_ps(factor, _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(codes)), *total);
+            }
+        }
+    }
+    let [mut even, odd] = totals;
+    for (even, odd) in even.iter_mut().zip(odd) {
+        *even = _mm256_add_ps(*even, odd);
+    }
+    *sums = cast(even);
 }

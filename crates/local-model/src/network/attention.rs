@@ -6,9 +6,6 @@ use super::memory::{Head, PAGE};
 use super::{Feed, Shape, exp};
 use crate::kernel::Kernel;
 
-/// Dimensions of a value that are summed side by side. Every head's size is a multiple of it.
-const STRIDE: usize = crate::kernel::SPAN;
-
 /// One token of a batch.
 struct Row {
     feed: usize,
@@ -67,7 +64,16 @@ impl<'a> Attention<'a> {
                         feeds[row.feed].sequence.pages(layer * key_heads + head / (heads / key_heads));
                     self.kernel.vectorised(
                         #[inline(always)]
-                        || look_up(&projected[head * size..][..size], pages, row.position + 1, scores, found),
+                        || {
+                            look_up(
+                                self.kernel,
+                                &projected[head * size..][..size],
+                                pages,
+                                row.position + 1,
+                                scores,
+                                found,
+                            )
+                        },
                     );
                 }
             },
@@ -93,6 +99,7 @@ impl<'a> Attention<'a> {
 /// The values of the first `length` tokens, weighted by how well their keys match the query.
 #[inline(always)]
 fn look_up<'a>(
+    kernel: Kernel,
     query: &[f32],
     pages: impl Iterator<Item = &'a Head> + Clone,
     length: usize,
@@ -102,42 +109,21 @@ fn look_up<'a>(
     scores.clear();
     let damping = (query.len() as f32).sqrt().recip();
     for page in pages.clone().take(length.div_ceil(PAGE)) {
-        let mut dots = [[0.0; PAGE]; 2];
-        for (query, keys) in query.as_chunks::<2>().0.iter().zip(page.keys.as_chunks::<2>().0) {
-            add_scaled(&mut dots[0], query[0], &keys[0]);
-            add_scaled(&mut dots[1], query[1], &keys[1]);
+        let mut dots = [0.0; PAGE];
+        kernel.weigh(query, &page.keys, &mut dots);
+        for (dot, scale) in dots.iter_mut().zip(&page.key_scales) {
+            *dot *= scale * damping;
         }
-        scores.push(std::array::from_fn(|slot| {
-            (dots[0][slot] + dots[1][slot]) * page.key_scales[slot] * damping
-        }));
+        scores.push(dots);
     }
-    let total = exponentiate(scores, length);
-    for (offset, found) in found.as_chunks_mut::<STRIDE>().0.iter_mut().enumerate() {
-        let mut sums = [[0.0; STRIDE]; 2];
-        for (page, weights) in pages.clone().zip(scores.iter()) {
-            let values = page.values.as_chunks::<STRIDE>().0;
-            let stride = values.len() / PAGE;
-            for slot in (0..PAGE).step_by(2) {
-                add_scaled(
-                    &mut sums[0],
-                    weights[slot] * page.value_scales[slot],
-                    &values[slot * stride + offset],
-                );
-                add_scaled(
-                    &mut sums[1],
-                    weights[slot + 1] * page.value_scales[slot + 1],
-                    &values[(slot + 1) * stride + offset],
-                );
-            }
+    let share = exponentiate(scores, length).recip();
+    for (page, weights) in pages.zip(scores) {
+        for (weight, scale) in weights.iter_mut().zip(&page.value_scales) {
+            *weight *= scale * share;
         }
-        *found = std::array::from_fn(|at| (sums[0][at] + sums[1][at]) / total);
-    }
-}
-
-#[inline(always)]
-fn add_scaled<const N: usize>(sums: &mut [f32; N], factor: f32, codes: &[i16; N]) {
-    for (sum, &code) in sums.iter_mut().zip(codes) {
-        *sum += factor * f32::from(code);
+        for (values, found) in page.values.iter().zip(found.as_chunks_mut().0) {
+            kernel.weigh(weights, values, found);
+        }
     }
 }
 
@@ -147,13 +133,16 @@ fn exponentiate(scores: &mut [[f32; PAGE]], length: usize) -> f32 {
     scores.as_flattened_mut()[length..].fill(f32::NEG_INFINITY);
     let (mut peaks, mut totals) = ([f32::NEG_INFINITY; PAGE], [0.0; PAGE]);
     for page in scores.iter() {
-        (0..PAGE).for_each(|slot| peaks[slot] = peaks[slot].max(page[slot]));
+        for (peak, &score) in peaks.iter_mut().zip(page) {
+            *peak = if score > *peak { score } else { *peak };
+        }
     }
     let peak = peaks.into_iter().fold(f32::NEG_INFINITY, f32::max);
     for page in scores.iter_mut() {
         for slot in 0..PAGE {
             // Weights this small would make the products subnormal, which is slow.
-            page[slot] = if page[slot] - peak < -30.0 { 0.0 } else { exp(page[slot] - peak) };
+            let (gap, weight) = (page[slot] - peak, exp(page[slot] - peak));
+            page[slot] = if gap < -30.0 { 0.0 } else { weight };
             totals[slot] += page[slot];
         }
     }

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use super::Shape;
+use crate::kernel::SPAN;
 
 /// Tokens in a page.
-pub(super) const PAGE: usize = 32;
+pub(super) const PAGE: usize = SPAN;
 
 /// One head's share of a page. 16 bits with a scale for each token keep more than a half float does.
 #[derive(Clone)]
 pub(super) struct Head {
     /// By dimension, then token, so that the scores of a page are summed side by side.
     pub(super) keys: Vec<[i16; PAGE]>,
-    /// By token, then dimension.
-    pub(super) values: Vec<i16>,
+    /// By span of dimensions, then token.
+    pub(super) values: Vec<[[i16; SPAN]; PAGE]>,
     pub(super) key_scales: [f32; PAGE],
     pub(super) value_scales: [f32; PAGE],
 }
@@ -42,7 +43,7 @@ impl Sequence {
             let size = shape.head_size;
             let blank = Head {
                 keys: vec![[0; PAGE]; size],
-                values: vec![0; PAGE * size],
+                values: vec![[[0; SPAN]; PAGE]; size / SPAN],
                 key_scales: [0.0; PAGE],
                 value_scales: [0.0; PAGE],
             };
@@ -50,7 +51,7 @@ impl Sequence {
         }
         let (head, slot) = (&mut Arc::make_mut(&mut self.pages[position / PAGE])[head], position % PAGE);
         head.key_scales[slot] = round_into(key, head.keys.iter_mut().map(|dimension| &mut dimension[slot]));
-        head.value_scales[slot] = round_into(value, head.values[slot * value.len()..].iter_mut());
+        head.value_scales[slot] = round_into(value, head.values.iter_mut().flat_map(|span| &mut span[slot]));
     }
 }
 
