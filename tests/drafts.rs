@@ -32,10 +32,7 @@ fn a_function_is_drafted_and_verified_in_each_language() {
         let (project, server) =
             (Project::new(files), ScriptedServer::replies([code(&right.replace('+', "-")), code(right)]));
         let result = project.run(&server, &["Implement add", "--model", "tiny-1b"]).ends("verified");
-        assert_eq!(
-            (&result["evidence"], &result["changed"], &result["calls"]),
-            (&json!("existing"), &json!([files[0].0]), &json!(2))
-        );
+        assert_eq!((&result["evidence"], &result["changed"]), (&json!("existing"), &json!([files[0].0])));
         assert!(
             project.read(files[0].0).contains("a + b")
                 && !project.has("target")
@@ -57,11 +54,14 @@ fn stubs_and_a_bug_become_leaves_without_a_planning_call() {
     let server = ScriptedServer::replies([code(&format!(
         "{RIGHT}def twice(a):\n    return 2 * a\ndef negate(a):\n    return -a"
     ))]);
-    project.run(&server, &["Make the tests pass", "--strategy", "draft"]).ends("verified");
+    let ran = project.run(&server, &["Make the tests pass", "--strategy", "draft", "--model=big-30b"]);
+    ran.ends("verified");
     let requests = server.requests();
+    assert!(ran.events("drafted").iter().map(|event| &event["target"]).eq(["negate", "add", "twice"]));
     assert_eq!(
         requests.iter().map(task_of).collect::<Vec<_>>(),
-        ["Fix the bug in `negate`.", "Implement `add`.", "Implement `twice`."]
+        ["Fix the bug in `negate`."],
+        "one reply holds all three"
     );
     assert!(
         requests[0].text().contains("1 != -1")
@@ -97,8 +97,11 @@ fn the_same_wrong_draft_is_tested_once_and_then_goes_to_the_strong_model() {
     assert_eq!(
         project
             .run(&server, &["Implement add", "--strategy", "draft", "--strong-model", "strong"])
-            .ends("verified")["calls"],
-        4
+            .events("attempt_started")
+            .iter()
+            .map(|event| event["model"] == "strong")
+            .collect::<Vec<_>>(),
+        [false, false, false, true]
     );
 }
 

@@ -5,6 +5,7 @@
 mod drafts;
 mod harness;
 mod isolation;
+mod method;
 mod plans;
 mod repository;
 mod sessions;

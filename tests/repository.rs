@@ -7,7 +7,7 @@ use crate::harness::Project;
 
 /// A crate uses only the rows below its own.
 const LAYERS: &[&[&str]] = &[
-    &["cli"],
+    &["cli", "bench"],
     &["settings"],
     &["engine"],
     &["agent"],

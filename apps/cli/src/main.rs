@@ -1,10 +1,8 @@
 //! The `divvy` command.
 
-#[cfg(feature = "builtin")]
-mod builtin;
 mod commands;
 mod grammar;
-mod models;
+mod no_model;
 mod signals;
 mod spelling;
 mod view;

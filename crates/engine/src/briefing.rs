@@ -25,7 +25,10 @@ const DEPENDENCIES: usize = 24;
 pub(crate) fn brief(run: &Run, index: usize, files: &Files) -> Brief {
     let (mut brief, built_on) = run.read(|state| from_state(state, index));
     brief.failure = match run.read(|state| state.tree[index].failures.last().cloned()) {
-        Some(failure) => format!("An earlier attempt was thrown away.\n{}", told(&failure)),
+        Some(failure) => format!(
+            "An earlier attempt failed, and only what made more tests pass was kept.\n{}",
+            told(&failure)
+        ),
         None => failing_now(run, &brief.checks, &brief.task.tests),
     };
     brief.guidance = GUIDANCE_FILES

@@ -29,6 +29,22 @@ pub enum Strategy {
     Tools,
 }
 
+/// A part of the method, which can be left out to measure what it adds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Technique {
+    /// Leaves made from the code, its tests and the files that the goal names.
+    Survey,
+    /// Keeping work that makes more tests pass.
+    Gains,
+    /// Applying a compiler's suggestions, and showing a model its slips.
+    Mending,
+    /// Changing the question and the temperature when drafts fail.
+    Questions,
+    /// Docstring examples, the guard against lookups, and comparing drafts.
+    Guards,
+}
+
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
@@ -49,6 +65,7 @@ pub struct Config {
     pub split: Split,
     pub strategy: Strategy,
     pub action_format: ActionFormat,
+    pub without: Vec<Technique>,
     pub parallel: usize,
     /// Work in the workspace itself, one leaf at a time, and take back what fails.
     pub in_place: bool,
@@ -89,6 +106,7 @@ impl Config {
             split: Split::default(),
             strategy: Strategy::default(),
             action_format: ActionFormat::default(),
+            without: Vec::new(),
             parallel: 1,
             in_place: false,
             git_commit: false,

@@ -24,6 +24,11 @@ impl Engine {
         Self { config, planner: model.clone(), model, strong: None, toolbox: Toolbox::default() }
     }
 
+    /// The same models and tools, for other work.
+    pub fn with_config(self, config: Config) -> Self {
+        Self { config, ..self }
+    }
+
     pub fn with_planner(self, planner: Arc<dyn Model>) -> Self {
         Self { planner, ..self }
     }

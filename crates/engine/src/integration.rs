@@ -33,6 +33,7 @@ pub(crate) async fn verify(run: &Run, index: usize) -> Flow<()> {
         tests: &tests,
         changes: &changes,
         is_partial: index != 0,
+        draft_timeouts: None,
     };
     let (mut results, mut short) = (Vec::new(), None);
     for list in &lists {

@@ -23,7 +23,7 @@ mod storage;
 
 pub use async_trait::async_trait;
 pub use briefing::GUIDANCE_FILES;
-pub use config::{Config, Split, Strategy};
+pub use config::{Config, Split, Strategy, Technique};
 pub use control::Controller;
 pub use divvy_agent::ActionFormat;
 pub use divvy_llm_client::{
@@ -32,8 +32,8 @@ pub use divvy_llm_client::{
 };
 pub use divvy_task_model::{
     Author, CheckResult, CheckSummary, Command, Event, Evidence, Failure, FailureKind, FileChange, FileKind,
-    Ledger, Limits, Method, Node, NodeStatus, Outcome, Plan, PlanError, Price, Prices, ROOT, Record, State,
-    Status, Tally, Task, TestStatus, Tokens, Tree, Version,
+    Gain, Ledger, Limits, Method, Node, NodeStatus, Outcome, Plan, PlanError, Price, Prices, Question, ROOT,
+    Record, State, Status, Tally, Task, TestStatus, Tokens, Tree, Version,
 };
 pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
 pub use engine::Engine;

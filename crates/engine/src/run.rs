@@ -3,21 +3,23 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use divvy_agent::Sampling;
 use divvy_llm_client::{ModelError, ModelInfo};
 use divvy_task_model::{Event, Outcome, State, Status};
 use divvy_workspace::{Files, Shell, Store, WriterLock, hash, is_repository};
 
-use crate::attempt::{Protection, Spares};
+use crate::attempt::{Pool, Protection};
 use crate::bench::Benches;
 use crate::error::{Flow, Stop};
 use crate::storage::{Journal, Recorder};
-use crate::{Config, Controller, Engine, EngineError, Sessions, Strategy};
+use crate::{Config, Controller, Engine, EngineError, Sessions, Strategy, Technique};
 
 /// Below this size, a model does better with one question than with tools.
-const SMALL_MODEL: u64 = 7_000_000_000;
+pub(crate) const SMALL_MODEL: u64 = 7_000_000_000;
 /// A first try takes the likeliest answer, and later ones must differ from it.
 const TEMPERATURES: (f64, f64) = (0.2, 0.7);
 
@@ -38,8 +40,12 @@ pub(crate) struct Run {
     pub(crate) protection: Protection,
     /// Held while the workspace is written or copied.
     pub(crate) merging: tokio::sync::Mutex<()>,
-    /// By node.
-    pub(crate) spares: Mutex<HashMap<usize, Spares>>,
+    pub(crate) pool: Mutex<Pool>,
+    /// By command: the longest that it has taken to run its tests.
+    pub(crate) check_times: Mutex<HashMap<String, Duration>>,
+    /// Set once a leaf has failed because the model's tool calls could not be read.
+    pub(crate) calls_are_unreadable: AtomicBool,
+    started: Instant,
     /// By command: the whole output of a check that failed before the work.
     pub(crate) baseline_logs: Mutex<HashMap<String, String>>,
     recorder: Mutex<Recorder>,
@@ -105,7 +111,10 @@ impl Run {
             benches: Benches::new(mirrors),
             protection,
             merging: Default::default(),
-            spares: Mutex::default(),
+            pool: Mutex::default(),
+            check_times: Mutex::default(),
+            calls_are_unreadable: false.into(),
+            started: Instant::now(),
             baseline_logs: Mutex::default(),
             recorder: Mutex::new(Recorder::new(journal, &history.unwrap_or_default(), secrets)),
             _locks: locks,
@@ -152,11 +161,27 @@ impl Run {
         Ok(Files::open(root, self.hidden.clone())?)
     }
 
+    pub(crate) fn uses(&self, technique: Technique) -> bool {
+        !self.config().without.contains(&technique)
+    }
+
+    /// How long work that is not needed may take: half of the time left, and none once a budget is half spent.
+    pub(crate) fn slack(&self) -> Duration {
+        let (config, used) = (self.config(), self.read(|state| state.run_usage.total));
+        let is_tight = config.budget_tokens.is_some_and(|budget| used.tokens.total() > budget / 2)
+            || config.max_cost.zip(used.cost_usd).is_some_and(|(budget, cost)| cost > budget / 2.0);
+        let left = config.max_time.unwrap_or(Duration::MAX).saturating_sub(self.started.elapsed());
+        if is_tight { Duration::ZERO } else { left / 2 }
+    }
+
     pub(crate) fn prefers_drafts(&self, info: ModelInfo) -> bool {
         match self.config().strategy {
             Strategy::Draft => true,
             Strategy::Tools => false,
-            Strategy::Auto => info.parameters.is_some_and(|size| size < SMALL_MODEL),
+            Strategy::Auto => {
+                info.parameters.is_some_and(|size| size < SMALL_MODEL)
+                    || (self.calls_are_unreadable.load(Ordering::Relaxed) && info.parameters.is_none())
+            }
         }
     }
 

@@ -1,10 +1,13 @@
 //! Flags, environment and files in; one resolved value for each setting out, with its source.
 
+#[cfg(feature = "builtin")]
+mod builtin;
 mod config;
 mod files;
 mod flags;
 mod home;
 mod keys;
+mod models;
 mod resolve;
 mod value;
 
@@ -12,6 +15,7 @@ pub use divvy_engine::EngineError as SettingsError;
 pub use flags::{arguments, flags_of, takes_value};
 pub use home::Home;
 pub use keys::Group;
+pub use models::{BUILTIN, Found, Host, Models, discover, explained};
 pub use resolve::{Settings, Source};
 
 /// The settings that a command line gives: each key, and its text.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::outline::{children, descendants, text};
-use crate::{Item, Kind, Language};
+use crate::{Item, Kind, Language, outline, with_line_ends_of};
 
 /// Standard names that models use and forget to import: the statement, with `{}` for the name, and the names.
 const STANDARD: &[(Language, &str, &str)] = &[
@@ -44,10 +44,9 @@ pub(crate) fn needed(
     let mut known: BTreeSet<String> =
         imports(language, source, items).flat_map(|import| import.names).chain(defined).collect();
     let code: String = added.iter().map(|item| item.text(reply) + "\n").collect();
-    let forgotten = STANDARD.iter().filter(|(own, ..)| *own == language).flat_map(|(_, statement, names)| {
-        let wanted = names.split(' ').filter(|name| used.contains(name) && is_unbound(language, &code, name));
-        wanted.map(|name| Import { statement: statement.replace("{}", name), names: vec![name.to_owned()] })
-    });
+    let forgotten = standard(language)
+        .filter(|(name, _)| used.contains(name.as_str()) && is_unbound(language, &code, name));
+    let forgotten = forgotten.map(|(name, statement)| Import { statement, names: vec![name] });
     let wanted = imports(language, reply, offered).chain(forgotten).filter(|Import { statement, names }| {
         // A Rust trait is used without being named.
         let is_used =
@@ -61,6 +60,28 @@ pub(crate) fn needed(
     wanted.map(|import| import.statement).collect()
 }
 
+/// Each standard name, with the statement that imports it.
+fn standard(language: Language) -> impl Iterator<Item = (String, String)> {
+    let rows = STANDARD.iter().filter(move |(own, ..)| *own == language);
+    rows.flat_map(|(_, statement, names)| {
+        names.split(' ').map(|name| (name.to_owned(), statement.replace("{}", name)))
+    })
+}
+
+/// The file with an import for each name that it uses and lacks. `offered` has names, each with its statement.
+pub fn with_imports(language: Language, source: &[u8], offered: Vec<(String, String)>) -> Vec<u8> {
+    let (items, code) = (outline(language, source), String::from_utf8_lossy(source));
+    let defined = items.iter().filter(|item| item.top_level).map(|item| item.name.clone());
+    let mut known: BTreeSet<String> =
+        imports(language, source, &items).flat_map(|import| import.names).chain(defined).collect();
+    let lacking = offered.into_iter().chain(standard(language)).filter(|(name, _)| {
+        code.contains(name.as_str()) && is_unbound(language, &code, name) && known.insert(name.clone())
+    });
+    let statements: String = lacking.map(|(_, statement)| statement + "\n").collect();
+    let (before, after) = source.split_at(place(language, source, &items));
+    [before, with_line_ends_of(source, &statements).as_bytes(), after].concat()
+}
+
 /// Whether the code uses `name` as a module, type or function, and never makes it a variable or imports it.
 fn is_unbound(language: Language, code: &str, name: &str) -> bool {
     let Some(tree) = language.parse(code.as_bytes()) else { return false };
@@ -72,7 +93,9 @@ fn is_unbound(language: Language, code: &str, name: &str) -> bool {
         && free.all(|node| {
             let line = code[..node.start_byte()].rsplit('\n').next().unwrap_or_default().trim_start();
             !["use ", "import ", "from "].iter().any(|start| line.starts_with(start))
-                && (is_type || code[node.end_byte()..].starts_with(['.', '(']))
+                && (is_type
+                    || code[node.end_byte()..].starts_with(['.', '('])
+                    || code[node.end_byte()..].starts_with("::"))
         })
 }
 

@@ -2,10 +2,13 @@
 
 mod imports;
 mod language;
+mod lookup;
 mod outline;
 mod splice;
 mod stub;
 
+pub use imports::with_imports;
 pub use language::Language;
+pub use lookup::looks_up;
 pub use outline::{Item, Kind, outline, syntax_error};
 pub use splice::{SpliceError, splice, with_line_ends_of};

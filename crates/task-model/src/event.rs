@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Author, CheckResult, Failure, FileChange, Outcome, Task, Tokens};
+use crate::{Author, CheckResult, Failure, FileChange, Gain, Outcome, Task, Tokens};
 
 /// The version of the journal's format.
 pub const FORMAT: u32 = 1;
@@ -22,6 +22,26 @@ pub enum Command {
 pub enum Method {
     Draft,
     Tools,
+}
+
+/// How a draft was asked for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Question {
+    /// From the contract and the tests.
+    #[default]
+    Plain,
+    /// With the case that the last try failed.
+    Example,
+    /// The steps in words first.
+    Steps,
+    /// A helper function first.
+    Helper,
+    /// Code that is there, with how it fails.
+    Repair,
+    /// An earlier draft, with its syntax, name or type error.
+    Mend,
 }
 
 /// One line of the journal, and of `--json`.
@@ -99,6 +119,22 @@ pub enum Event {
         subject: String,
         error: Option<String>,
     },
+    /// The attempt tries a draft of `target`, a function or a file.
+    Drafted {
+        node: String,
+        target: String,
+        question: Question,
+    },
+    /// Later attempts start from this.
+    Gained {
+        node: String,
+        gain: Gain,
+    },
+    /// The attempt's work passes its checks, but may be wrong.
+    Doubted {
+        node: String,
+        text: String,
+    },
     Checked {
         node: String,
         results: Vec<CheckResult>,
@@ -146,6 +182,9 @@ impl Event {
             | Self::Retrying { .. }
             | Self::ModelCalled { .. }
             | Self::ToolCalled { .. }
+            | Self::Drafted { .. }
+            | Self::Gained { .. }
+            | Self::Doubted { .. }
             | Self::Checked { .. }
             | Self::AttemptFailed { .. }
             | Self::Merging { .. }

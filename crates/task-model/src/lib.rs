@@ -17,9 +17,9 @@ mod verdict;
 
 pub use change::{FileChange, FileKind, Version};
 pub use check::{CheckResult, TestStatus};
-pub use event::{Command, Event, FORMAT, Method, Record};
+pub use event::{Command, Event, FORMAT, Method, Question, Record};
 pub use lint::{is_placeholder_check, plan_warnings};
-pub use node::{Author, Failure, FailureKind, Node, NodeStatus};
+pub use node::{Author, Failure, FailureKind, Gain, Node, NodeStatus};
 pub use outcome::{CheckSummary, Evidence, Outcome, Status};
 pub use path::{PathError, normalise_path};
 pub use plan::{Plan, Task};

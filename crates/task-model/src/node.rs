@@ -1,8 +1,10 @@
 //! One task in the tree, with what has happened to it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckResult, Method, Tally, Task};
+use crate::{CheckResult, FileChange, Method, Tally, Task};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +37,10 @@ pub enum FailureKind {
     Unreadable,
     /// The change was refused before any check ran.
     Rejected,
+    /// The checks pass, but the code fails its docstring or only knows the tests' answers.
+    Suspect,
+    /// A draft made the checks take far longer than before, but not yet `check_timeout`.
+    Slow,
     GaveUp,
     OutOfSteps,
     OutOfTime,
@@ -64,6 +70,15 @@ impl Failure {
     }
 }
 
+/// Work that makes further tests pass and breaks none. It is not merged until its leaf passes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gain {
+    pub changes: Vec<FileChange>,
+    pub tests: BTreeSet<String>,
+    /// Why the check still fails.
+    pub causes: String,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Node {
@@ -79,6 +94,9 @@ pub struct Node {
     /// Of the latest attempt.
     pub method: Option<Method>,
     pub failures: Vec<Failure>,
+    pub gain: Option<Gain>,
+    /// About the latest attempt's work.
+    pub doubts: Vec<String>,
     /// The latest run of its checks.
     pub results: Vec<CheckResult>,
     /// What it did, or why it failed.

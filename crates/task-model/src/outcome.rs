@@ -78,6 +78,9 @@ pub struct Outcome {
     pub reason: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub answer: String,
+    /// Reasons to distrust work that passed its checks.
+    #[serde(default)]
+    pub doubts: Vec<String>,
     /// The last run of every check on the workspace as delivered.
     pub checks: Vec<CheckSummary>,
 }

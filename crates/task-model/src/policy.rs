@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use crate::{Failure, FailureKind, Method, Node, Tree};
 
-/// Different drafts that fail alike are a search. It gets this many times the stall limit.
-const SEARCH_FACTOR: usize = 4;
+/// Different drafts that fail are a search. It gets this many times the stall limit.
+const SEARCH_FACTOR: usize = 16;
+/// Drafts that a leaf gets before one that has had fewer takes its turn.
+const TURN: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -74,16 +76,16 @@ impl Limits {
     /// How many failures it took to stall.
     fn first_stall(&self, failures: &[Failure]) -> Option<usize> {
         let limit = Some(self.max_stall as usize).filter(|&limit| limit > 0)?;
-        let (mut alike, mut stale, mut repeats) = (0, 0, 0);
+        let (mut drafts, mut stale, mut repeats) = (0, 0, 0);
         for (at, failure) in failures.iter().enumerate() {
             let drafted = failure.candidate.is_some();
             let repeated =
                 drafted && failures[..at].iter().any(|earlier| earlier.candidate == failure.candidate);
             let same = at > 0 && failures[at - 1].fingerprint == failure.fingerprint;
-            alike = if same { alike + 1 } else { 1 };
+            drafts += usize::from(drafted);
             stale = if same && (repeated || !drafted) { stale + 1 } else { 1 };
             repeats = if repeated { repeats + 1 } else { 0 };
-            if stale >= limit || repeats >= 2 * limit || alike >= SEARCH_FACTOR * limit {
+            if stale >= limit || repeats >= 2 * limit || drafts >= SEARCH_FACTOR * limit {
                 return Some(at + 1);
             }
         }
@@ -92,11 +94,18 @@ impl Limits {
 }
 
 impl Tree {
-    /// The first ready node that is not `busy` and shares no output with one that is.
+    /// Of the ready nodes that are not `busy` and share no output with one that is: the first with the fewest turns.
     pub fn next_ready(&self, busy: &[usize]) -> Option<usize> {
-        self.ready().find(|&index| {
-            busy.iter().all(|&other| other != index && !share_output(&self[index], &self[other]))
-        })
+        let free = || {
+            self.ready().filter(|&index| {
+                busy.iter().all(|&other| other != index && !share_output(&self[index], &self[other]))
+            })
+        };
+        let turns = |&index: &usize| match self[index].method {
+            Some(Method::Draft) => self[index].failures.len().saturating_sub(1) / TURN,
+            _ => 0,
+        };
+        free().find(|index| turns(index) == 0).or_else(|| free().min_by_key(turns))
     }
 }
 

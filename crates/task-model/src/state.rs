@@ -64,10 +64,15 @@ impl State {
                 self.outcome = Some(outcome.clone());
                 self.release_running();
             }
-            Event::Text { .. } | Event::Retrying { .. } | Event::ToolCalled { .. } => {}
+            Event::Text { .. }
+            | Event::Retrying { .. }
+            | Event::ToolCalled { .. }
+            | Event::Drafted { .. } => {}
             event @ (Event::Planned { node, .. }
             | Event::AttemptStarted { node, .. }
             | Event::ModelCalled { node, .. }
+            | Event::Gained { node, .. }
+            | Event::Doubted { node, .. }
             | Event::Checked { node, .. }
             | Event::AttemptFailed { node, .. }
             | Event::Merging { node, .. }
@@ -95,6 +100,7 @@ impl State {
             Event::AttemptStarted { attempt, method, .. } => {
                 (node.attempts, node.method) = (*attempt, Some(*method));
                 node.results.clear();
+                node.doubts.clear();
                 self.tree.set_status(index, NodeStatus::Running);
             }
             Event::ModelCalled { model, tokens, cost_usd, .. } => {
@@ -102,6 +108,8 @@ impl State {
                 self.usage.add(model, *tokens, *cost_usd);
                 self.run_usage.add(model, *tokens, *cost_usd);
             }
+            Event::Gained { gain, .. } => node.gain = Some(gain.clone()),
+            Event::Doubted { text, .. } => node.doubts.push(text.clone()),
             Event::Checked { results, .. } => node.results = results.clone(),
             Event::AttemptFailed { failure, .. } => {
                 node.millis += failure.millis;
@@ -115,6 +123,7 @@ impl State {
             Event::NodePassed { summary, millis, .. } => {
                 node.summary = summary.clone();
                 node.millis += millis;
+                node.gain = None;
                 self.keep_gains(index);
                 self.tree.set_status(index, NodeStatus::Passed);
             }
@@ -134,6 +143,7 @@ impl State {
     /// The result of the session as it stands.
     pub fn outcome(&self, status: Status, reason: String) -> Outcome {
         let mut seen = BTreeSet::new();
+        let passed = self.tree.nodes().iter().filter(|node| node.status == NodeStatus::Passed);
         let results = self.tree[0].results.iter().filter(|result| seen.insert(&result.command));
         Outcome {
             status,
@@ -144,6 +154,7 @@ impl State {
             this_run: self.run_usage.total,
             reason,
             answer: String::new(),
+            doubts: passed.flat_map(|node| node.doubts.clone()).collect(),
             checks: results
                 .map(|result| crate::verdict::summarise(result, self.baseline.get(&result.command)))
                 .collect(),

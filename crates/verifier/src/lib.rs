@@ -1,8 +1,12 @@
 //! Toolchains, their default checks, and running a check for per-test results.
 
 mod check;
+mod probe;
 mod runner;
+mod suggestions;
 mod toolchain;
 
 pub use check::{Checked, cannot_run, run_check};
+pub use probe::{Comparison, Probe};
+pub use suggestions::apply_suggestions;
 pub use toolchain::{Toolchain, default_checks, detect, is_test_path};

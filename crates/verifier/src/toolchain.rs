@@ -121,8 +121,12 @@ fn rust_checks(project: &Project<'_>) -> Vec<String> {
     ]
 }
 
+pub(crate) fn python(shell: &Shell) -> &'static str {
+    if shell.find("python3").is_some() { "python3" } else { "python" }
+}
+
 fn python_checks(project: &Project<'_>) -> Vec<String> {
-    let python = if project.shell.find("python3").is_some() { "python3" } else { "python" };
+    let python = python(project.shell);
     let tests: Vec<(String, String)> = project
         .sources(&[".py"])
         .filter(|path| is_test_path(path))

@@ -65,6 +65,11 @@ impl Files {
         self.record().anything = true;
     }
 
+    /// For whoever changes this file by other means.
+    pub fn touch(&self, path: &str) {
+        self.record().paths.insert(path.to_owned());
+    }
+
     fn record(&self) -> MutexGuard<'_, Touched> {
         self.touched.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 use divvy_engine::{
     ActionFormat, Config, Engine, Message, ModelError, Plan, Progress, Request, Split, Strategy, ToolSpec,
 };
-use divvy_settings::Settings;
+use divvy_settings::{Models, Settings, explained};
 use divvy_verifier::{Toolchain, detect};
 use divvy_workspace::{Files, Shell};
 use serde_json::json;
 
-use crate::models::{Models, explained};
 use crate::{Error, view};
 
 const SMALL_WINDOW: u32 = 4096;
@@ -95,7 +94,7 @@ impl Doctor {
     }
 
     async fn model(&mut self, settings: &mut Settings) -> Result<(), Error> {
-        let models = Models::connect(settings).await?;
+        let models = Models::connect(settings, &mut view::Terminal::default()).await?;
         if let Some(endpoint) = &models.endpoint {
             match endpoint.models().await {
                 Err(down @ ModelError::Unavailable(_)) => return Err(explained(down)),

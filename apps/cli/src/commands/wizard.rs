@@ -1,9 +1,8 @@
 //! The questions that `divvy config` asks.
 
 use divvy_llm_client::{Endpoint, choose_model};
-use divvy_settings::Settings;
+use divvy_settings::{BUILTIN, Settings, discover, explained};
 
-use crate::models::{BUILTIN, discover, explained};
 use crate::{Error, view};
 
 const LISTED: usize = 30;

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use divvy_engine::{Command, Engine, Outcome, Plan, Session, State, Status, Task};
-use divvy_settings::{Settings, Source};
+use divvy_settings::{Models, Settings, Source};
 
 use super::Invocation;
-use crate::models::{Models, NoModel};
+use crate::no_model::NoModel;
 use crate::view::{self, Screen};
 use crate::{Error, signals};
 
@@ -69,7 +69,8 @@ fn plan_of(invocation: &Invocation<'_>, settings: &Settings) -> Result<Plan, Err
 
 async fn engine(settings: &mut Settings, needs_model: bool) -> Result<Engine, Error> {
     if needs_model {
-        Models::connect(settings).await?.engine(settings)
+        let host = &mut view::Terminal::default();
+        Models::connect(settings, host).await?.engine(settings, host)
     } else {
         Ok(Engine::new(settings.config(), Arc::new(NoModel)))
     }

@@ -33,6 +33,7 @@ pub(crate) fn ending(state: &State, settings: &Settings) -> String {
         (!check.tests_failed.is_empty())
             .then(|| row("", format!("still failing: {}", listed(&check.tests_failed))));
     }
+    outcome.doubts.iter().for_each(|doubt| row("doubt", doubt.clone()));
     row("used", usage(&outcome.usage));
     (outcome.this_run != outcome.usage).then(|| row("this run", usage(&outcome.this_run)));
     (!outcome.session.is_empty()).then(|| row("next", next(outcome, settings)));

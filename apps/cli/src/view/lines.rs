@@ -97,6 +97,12 @@ pub(super) fn event_line(event: &Event) -> Option<String> {
         Event::Retrying { node, cause, wait_ms } => {
             (Tone::Wary, node.as_str(), format!("{cause}; trying again in {:.1} s", *wait_ms as f64 / 1e3))
         }
+        Event::Gained { node, gain } => (
+            Tone::Faint,
+            node.as_str(),
+            format!("keeps work that makes {} pass", counted(gain.tests.len() as u64, "test")),
+        ),
+        Event::Doubted { node, text } => (Tone::Wary, node.as_str(), format!("doubt: {text}")),
         Event::AttemptFailed { node, failure } => (Tone::Wary, node.as_str(), failure.summary.clone()),
         Event::Reopened { node, failure, .. } => {
             (Tone::Wary, node.as_str(), format!("is opened again: {}", failure.summary))

@@ -6,6 +6,7 @@ mod watch;
 
 use divvy_llm_client::{Model, ModelError, Observer, Reply, Request};
 use divvy_syntax::Language;
+use divvy_task_model::Question;
 
 use crate::brief::narrowed;
 use crate::{Brief, Sampling, window_of};
@@ -13,18 +14,18 @@ use crate::{Brief, Sampling, window_of};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Target {
     File,
-    /// Written from its signature and documentation. Any body that it has is not shown.
     Function(String),
-    /// Shown as it is, to be changed.
-    Repair(String),
 }
 
+#[derive(Clone, Copy)]
 pub struct Draft<'a> {
     pub brief: &'a Brief,
     pub path: &'a str,
     /// Empty for a new file.
     pub source: &'a [u8],
     pub target: &'a Target,
+    /// Only a repair or a mend shows a function's body.
+    pub question: Question,
     /// The source of the tests that concern the target.
     pub tests: &'a str,
 }
@@ -37,7 +38,7 @@ impl Draft<'_> {
     fn function(&self) -> Option<&str> {
         match self.target {
             Target::File => None,
-            Target::Function(name) | Target::Repair(name) => Some(name),
+            Target::Function(name) => Some(name),
         }
     }
 

@@ -3,7 +3,9 @@
 use divvy_llm_client::{Message, Request};
 use divvy_syntax::{Item, Kind, Language, outline};
 
-use super::{Draft, Target};
+use divvy_task_model::Question;
+
+use super::Draft;
 use crate::Sampling;
 use crate::brief::{ESSENTIAL, Sections, fenced, start_of};
 
@@ -19,7 +21,10 @@ impl Draft<'_> {
         self.brief.background(&mut sections, room);
         let (system, start) = match (self.function(), self.language()) {
             (Some(name), Some(language)) => (
-                include_str!("../prompts/draft_function.txt"),
+                match self.question {
+                    Question::Steps => include_str!("../prompts/draft_steps.txt"),
+                    _ => include_str!("../prompts/draft_function.txt"),
+                },
                 self.about_function(&mut sections, name, language),
             ),
             _ => {
@@ -28,8 +33,12 @@ impl Draft<'_> {
             }
         };
         let messages = vec![Message::system(system.trim_end()), Message::user(sections.fit(room).0)];
-        let opening =
-            self.language().map(|language| format!("```{}{start}", language.tag())).unwrap_or_default();
+        let opening = match (self.question, self.language()) {
+            (Question::Steps, _) if self.function().is_some() => "In the first example,".to_owned(),
+            (Question::Helper, Some(language)) => format!("```{}", language.tag()),
+            (_, Some(language)) => format!("```{}{start}", language.tag()),
+            (_, None) => String::new(),
+        };
         Request { opening, ..sampling.request(messages) }
     }
 
@@ -52,8 +61,8 @@ impl Draft<'_> {
         let (kind, owner) = (language.name(), target.and_then(|item| item.owner.as_ref()));
         let place = owner.map(|owner| format!(" of `{owner}`")).unwrap_or_default();
         let failure = start_of(&self.brief.failure, FAILURE_TOKENS);
-        match (target, self.target) {
-            (Some(item), Target::Repair(_)) => {
+        match (target, self.question) {
+            (Some(item), Question::Repair | Question::Mend) => {
                 sections.add(
                     ESSENTIAL,
                     &format!("This {kind} function{place} is not right yet:\n"),
@@ -63,17 +72,24 @@ impl Draft<'_> {
                 sections.add(ESSENTIAL, "", &format!("Write the corrected `{}`.", item.name));
             }
             (Some(item), _) => {
-                sections.add(1, "", failure);
                 sections.add(
                     ESSENTIAL,
                     &format!("Write this {kind} function{place}:\n"),
                     &code(&self.indented(item, item.contract(self.source))),
                 );
+                sections.add(1, "", failure);
             }
             (None, _) => {
                 sections.add(1, "", failure);
                 sections.add(ESSENTIAL, "", &format!("Write the {kind} function `{name}`."));
             }
+        }
+        if self.question == Question::Helper {
+            sections.add(
+                ESSENTIAL,
+                "",
+                "First write a small helper function for the hardest step, and then use it.",
+            );
         }
         target
             .map(|item| format!("\n{}", item.signature.lines().next().unwrap_or_default()))

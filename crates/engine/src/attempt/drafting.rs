@@ -1,37 +1,34 @@
 //! Writing a leaf's targets, one question each.
 
-use std::collections::HashSet;
+use std::collections::VecDeque;
 
 use divvy_agent::{Brief, Draft, Target};
-use divvy_llm_client::{Model, Reply};
-use divvy_task_model::{Failure, FailureKind, Node};
+use divvy_llm_client::{Model, ModelError, Reply};
+use divvy_syntax::{Language, outline, splice};
+use divvy_task_model::{Event, Failure, FailureKind, Node, Question};
 use divvy_workspace::hash;
 
-use super::targets::{Aim, Targets};
+use super::feedback::{causes, feedback, is_slip};
+use super::pool::{Candidate, Stock};
+use super::targets::{Aim, Targets, left_undone};
+use super::wiring::wire;
 use super::worker::{Worker, too_large};
-use crate::briefing::failing_now;
+use crate::Technique;
 use crate::checks::failure;
 use crate::error::Flow;
 use crate::run::lock;
 
-/// Each repeated draft raises the temperature by this much, up to the hottest.
-const WARMING: f64 = 0.25;
-const HOTTEST: f64 = 1.2;
+/// Other unfinished functions that are looked for in a reply.
+const MAX_OFFERS: usize = 24;
+/// Further drafts for a comparison, where each costs a call.
+const RIVALS: usize = 2;
 
-/// The replies of a leaf's batches that are usable, new, and not tried yet.
-#[derive(Default)]
-pub(crate) struct Spares {
-    /// Each with the target and the file that it was written for.
-    replies: Vec<(String, Reply)>,
-    /// The hashes of the files that replies have led to.
-    seen: HashSet<String>,
-}
-
-impl Spares {
-    fn take(&mut self, purpose: &str) -> Option<Reply> {
-        let at = self.replies.iter().position(|(asked, _)| asked == purpose)?;
-        Some(self.replies.remove(at).1)
-    }
+/// A target that has been written.
+pub(super) struct Written {
+    pub(super) aim: Aim,
+    /// The file before that.
+    pub(super) source: Vec<u8>,
+    pub(super) question: Question,
 }
 
 impl Worker<'_> {
@@ -39,91 +36,190 @@ impl Worker<'_> {
         &self,
         mut brief: Brief,
         node: &Node,
-        Targets(aims): &Targets,
-    ) -> Flow<Result<String, Failure>> {
-        let mut written = Vec::new();
-        for aim in aims {
-            let Aim { path, target, tests } = aim;
-            let source = self.files.read(path).unwrap_or_default();
-            brief.failure = self.feedback(&brief, node, target, source.is_empty());
-            let draft = Draft { brief: &brief, path, source: &source, target, tests };
-            let Some(reply) = self.reply_to(&draft, node, aims.len() == 1).await? else {
-                return Ok(Err(too_large()));
-            };
-            let content = match draft.apply(&reply) {
-                Ok(content) => content,
-                Err(why) => return Ok(Err(unusable(&why, &reply))),
-            };
-            if let Err(error) = self.files.write(path, &content) {
+        Targets(aims): Targets,
+    ) -> Flow<Result<Vec<Written>, Failure>> {
+        let (is_alone, mut aims, mut written) = (aims.len() == 1, VecDeque::from(aims), Vec::new());
+        while let Some(aim) = aims.pop_front() {
+            let source = self.files.read(&aim.path).unwrap_or_default();
+            let Candidate { content, question } =
+                match self.next_draft(&mut brief, node, &aim, &source, is_alone && written.is_empty()).await?
+                {
+                    Ok(candidate) => candidate,
+                    Err(failure) => return Ok(Err(failure)),
+                };
+            let content =
+                if source.is_empty() { wire(self.run, &self.files, &aim.path, content)? } else { content };
+            if let Err(error) = self.files.write(&aim.path, &content) {
                 return Ok(Err(failure(FailureKind::Rejected, error.to_string())));
             }
-            brief.files.retain(|(known, _)| known != path);
-            brief.files.insert(0, (path.clone(), String::from_utf8_lossy(&content).into_owned()));
-            written.push(match target {
-                Target::File => path.clone(),
-                Target::Function(name) | Target::Repair(name) => format!("`{name}` in {path}"),
-            });
+            self.run.emit(Event::Drafted {
+                node: node.task.id.clone(),
+                target: aim.name().to_owned(),
+                question,
+            })?;
+            if source.is_empty() && aim.target == Target::File {
+                left_undone(&aim.path, &content, &node.task)
+                    .into_iter()
+                    .rev()
+                    .for_each(|aim| aims.push_front(aim));
+            }
+            brief.files.retain(|(known, _)| *known != aim.path);
+            brief.files.insert(0, (aim.path.clone(), String::from_utf8_lossy(&content).into_owned()));
+            written.push(Written { aim, source, question });
         }
-        Ok(Ok(format!("Wrote {}.", written.join(", "))))
+        Ok(Ok(written))
     }
 
-    /// Code that is shown comes with how it fails. Otherwise a fresh sample beats a repair for a small model,
-    /// so only every other round hears of the last failure.
-    fn feedback(&self, brief: &Brief, node: &Node, target: &Target, is_new: bool) -> String {
-        let shows_code = matches!(target, Target::Repair(_)) || (*target == Target::File && !is_new);
-        let causes = |failure: &Failure| {
-            failure
-                .detail
-                .split("\n\n")
-                .next()
-                .filter(|causes| !causes.is_empty())
-                .unwrap_or(&failure.summary)
-                .to_owned()
+    /// A spare one if there is any. After the first, a model that can sample in batches does so.
+    /// Among several targets, a repeated draft may be the right one, so none is kept or skipped.
+    async fn next_draft(
+        &self,
+        brief: &mut Brief,
+        node: &Node,
+        aim: &Aim,
+        source: &[u8],
+        is_alone: bool,
+    ) -> Flow<Result<Candidate, Failure>> {
+        if let Some(spare) = self.spare(aim, source) {
+            return Ok(Ok(spare));
+        }
+        let (question, shown, told) = self.question(node, aim, source);
+        brief.failure = told.unwrap_or_else(|| feedback(self, &brief.checks, node, aim, question));
+        let is_first = self.stock(aim, source, |stock| stock.is_fresh()) && self.attempt == 0;
+        let count = self.model.info().await.batch.filter(|_| is_alone && !is_first).unwrap_or(1);
+        let draft = Draft {
+            brief,
+            path: &aim.path,
+            source: &shown,
+            target: &aim.target,
+            question,
+            tests: &aim.tests,
         };
-        match node.failures.last() {
-            Some(last) if !node.returned_checks.is_empty() => {
-                format!("The checks now fail with:\n{}", causes(last))
-            }
-            _ if shows_code => failing_now(self.run, &brief.checks, &node.task.tests),
-            Some(last) if self.attempt.is_multiple_of(2) => {
-                format!("An earlier try failed with:\n{}", causes(last))
-            }
-            _ => String::new(),
-        }
-    }
-
-    /// After a failure, a model that can sample in batches does so, and the spare replies serve later attempts.
-    async fn reply_to(&self, draft: &Draft<'_>, node: &Node, may_batch: bool) -> Flow<Option<Reply>> {
-        let info = self.model.info().await;
-        let purpose = format!("{} {:?} {}", draft.path, draft.target, hash(draft.source));
-        if let Some(spare) =
-            lock(&self.run.spares).get_mut(&self.index).and_then(|spares| spares.take(&purpose))
-        {
-            return Ok(Some(spare));
-        }
-        let count = info.batch.filter(|_| may_batch && self.attempt > 0).unwrap_or(1);
         let mut sampling = self.run.sampling(self.index, self.attempt);
-        if self.run.config().temperature.is_none() {
+        if self.run.config().temperature.is_none() && self.run.uses(Technique::Questions) {
             sampling.temperature =
-                sampling.temperature.map(|usual| HOTTEST.min(usual + WARMING * repeats(node) as f64));
+                sampling.temperature.map(|usual| self.stock(aim, source, |stock| stock.warmed(usual)));
         }
         let replies =
             draft.ask(&self.model, sampling, count).await.map_err(|error| self.run.stopped_by(error))?;
-        let first = replies.first().cloned();
-        let mut spares = lock(&self.run.spares);
-        let spares = spares.entry(self.index).or_default();
-        spares.replies.extend(replies.into_iter().filter_map(|reply| {
-            let is_new = spares.seen.insert(hash(&draft.apply(&reply).ok()?));
-            is_new.then(|| (purpose.clone(), reply))
-        }));
-        Ok(spares.take(&purpose).or(first))
+        let Some(first) = replies.first() else { return Ok(Err(too_large())) };
+        let drafts = usable(&draft, &replies);
+        self.stock(aim, source, |stock| {
+            stock.receive(count, &drafts, source);
+            stock.spares.retain(|_| is_alone);
+        });
+        replies.iter().for_each(|reply| self.keep_offers(&draft, reply));
+        let next = self.spare(aim, source).or(drafts.into_iter().next());
+        Ok(next.ok_or_else(|| unusable(&draft.apply(first).err().unwrap_or_default(), first)))
+    }
+
+    /// The question, the file as it is shown, and how that fails if it is an earlier draft.
+    fn question(&self, node: &Node, aim: &Aim, source: &[u8]) -> (Question, Vec<u8>, Option<String>) {
+        let flawed = self.stock(aim, source, |stock| stock.flawed.take());
+        if let Some((shown, told)) =
+            flawed.and_then(|(content, told)| Some((rebased(aim, source, content)?, told)))
+        {
+            return (Question::Mend, shown, Some(told));
+        }
+        let gained = node.gain.iter().flat_map(|gain| &gain.changes).find(|change| change.path == aim.path);
+        let best = gained.and_then(|change| self.run.store.get(&change.after.as_ref()?.hash).ok());
+        let best = best.filter(|_| !aim.has_code).and_then(|content| rebased(aim, source, content));
+        let varies = self.run.uses(Technique::Questions);
+        match self.stock(aim, source, |stock| stock.question(aim.has_code || best.is_some(), varies)) {
+            Question::Repair => (Question::Repair, best.unwrap_or(source.to_vec()), None),
+            question => (question, source.to_vec(), None),
+        }
+    }
+
+    /// A slip is worth mending once. After a failed assertion, a small model does better to start afresh.
+    pub(super) async fn learn(&self, Written { aim, source, question }: &Written, failure: &Failure) {
+        let is_worth = is_slip(failure) || (failure.kind == FailureKind::Checks && self.is_large().await);
+        if is_worth && *question != Question::Mend && self.run.uses(Technique::Mending) {
+            let flawed = self
+                .files
+                .read(&aim.path)
+                .ok()
+                .map(|content| (content, format!("It fails with:\n{}", causes(failure))));
+            self.stock(aim, source, |stock| stock.flawed = flawed);
+        }
+    }
+
+    /// The spare drafts and some new ones, each as the whole file. Repeats are kept, since they are votes.
+    pub(super) async fn rivals(
+        &self,
+        brief: &Brief,
+        Written { aim, source, .. }: &Written,
+        round: u64,
+    ) -> Result<Vec<Vec<u8>>, ModelError> {
+        let draft = Draft {
+            brief,
+            path: &aim.path,
+            source,
+            target: &aim.target,
+            question: Question::Plain,
+            tests: &aim.tests,
+        };
+        let (mut sampling, count) = (
+            self.run.sampling(self.index, self.attempt + 1),
+            self.model.info().await.batch.unwrap_or(RIVALS),
+        );
+        sampling.seed = sampling.seed.map(|seed| seed + (round + 1) * count as u64);
+        let fresh = usable(&draft, &draft.ask(&self.model, sampling, count).await?);
+        Ok(std::iter::from_fn(|| self.spare(aim, source)).chain(fresh).map(|draft| draft.content).collect())
+    }
+
+    /// A reply that also writes other unfinished functions gives each a draft for nothing.
+    fn keep_offers(&self, draft: &Draft<'_>, reply: &Reply) {
+        let items =
+            Language::of(draft.path).map(|language| outline(language, draft.source)).unwrap_or_default();
+        let others =
+            items.iter().filter(|item| item.unfinished && reply.text.contains(&item.name)).take(MAX_OFFERS);
+        for aim in others.map(|item| Aim::function(draft.path, item.path())) {
+            if matches!(draft.target, Target::Function(_))
+                && aim.target != *draft.target
+                && self.run.uses(Technique::Gains)
+            {
+                let offered = usable(&Draft { target: &aim.target, ..*draft }, std::slice::from_ref(reply));
+                (!offered.is_empty()).then(|| {
+                    self.stock(&aim, draft.source, |stock| stock.receive(0, &offered, draft.source))
+                });
+            }
+        }
+    }
+
+    fn spare(&self, aim: &Aim, source: &[u8]) -> Option<Candidate> {
+        let mut spares = std::iter::from_fn(|| self.stock(aim, source, |stock| stock.spares.pop_front()));
+        spares.find_map(|Candidate { content, question }| {
+            Some(Candidate { content: rebased(aim, source, content)?, question })
+        })
+    }
+
+    /// A function's drafts outlast changes to its file. Those of a whole file do not.
+    fn stock<T>(&self, aim: &Aim, source: &[u8], with: impl FnOnce(&mut Stock) -> T) -> T {
+        let target = match &aim.target {
+            Target::File => format!("{} {}", self.index, hash(source)),
+            Target::Function(name) => name.clone(),
+        };
+        with(lock(&self.run.pool).entry((aim.path.clone(), target)).or_default())
     }
 }
 
-/// How many of the node's drafts were the same as an earlier one.
-fn repeats(node: &Node) -> usize {
-    let candidates = || node.failures.iter().filter_map(|failure| failure.candidate.as_ref());
-    candidates().count() - candidates().collect::<HashSet<_>>().len()
+fn usable(draft: &Draft<'_>, replies: &[Reply]) -> Vec<Candidate> {
+    replies
+        .iter()
+        .flat_map(|reply| draft.apply(reply))
+        .map(|content| Candidate { content, question: draft.question })
+        .collect()
+}
+
+/// The file as it is now, with the target as `content` has it.
+fn rebased(aim: &Aim, source: &[u8], content: Vec<u8>) -> Option<Vec<u8>> {
+    match &aim.target {
+        Target::File => Some(content),
+        Target::Function(name) => {
+            splice(Language::of(&aim.path)?, source, name, &String::from_utf8_lossy(&content)).ok()
+        }
+    }
 }
 
 /// Different replies that are all unusable are still a search.

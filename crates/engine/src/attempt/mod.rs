@@ -1,26 +1,34 @@
 //! One attempt at a leaf: mirror, work, verify, merge.
 
 mod drafting;
+mod feedback;
+mod gains;
+mod luck;
 mod merge;
+mod pool;
 mod protection;
 mod targets;
+mod wiring;
 mod worker;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use divvy_task_model::{
     Author, CheckResult, Event, Failure, FailureKind, FileChange, Node, NodeStatus, State, TestStatus,
 };
-use divvy_verifier::default_checks;
+use divvy_verifier::{apply_suggestions, default_checks};
 use divvy_workspace::{Files, revert};
 
-pub(crate) use drafting::Spares;
+use drafting::Written;
 pub(crate) use merge::complete_merge;
+pub(crate) use pool::Pool;
 pub(crate) use protection::Protection;
+use worker::Work;
 pub(crate) use worker::Worker;
 
+use crate::Technique;
 use crate::bench::Bench;
 use crate::checks::{Judge, duties, failure};
 use crate::error::Flow;
@@ -36,6 +44,7 @@ struct Attempt<'a> {
     standing: BTreeMap<String, CheckResult>,
     /// Taken before the checks run.
     changes: Option<Vec<FileChange>>,
+    started: Instant,
 }
 
 pub(crate) async fn attempt(run: &Run, index: usize, stuck: bool) -> Flow<()> {
@@ -51,8 +60,8 @@ pub(crate) async fn attempt(run: &Run, index: usize, stuck: bool) -> Flow<()> {
         });
     }
     let files = Arc::new(run.files(&bench.root)?);
-    let time_left = run.config().limits.time_left(&node).unwrap_or(std::time::Duration::MAX);
-    let mut attempt = Attempt { run, index, node, bench, files, standing, changes: None };
+    let time_left = run.config().limits.time_left(&node).unwrap_or(Duration::MAX);
+    let mut attempt = Attempt { run, index, node, bench, files, standing, changes: None, started };
     let timed = async {
         let late = |_| Ok(Err(failure(FailureKind::OutOfTime, "the attempt was still running")));
         tokio::time::timeout(time_left, attempt.work_and_verify(stuck)).await.unwrap_or_else(late)
@@ -104,29 +113,73 @@ fn is_already_done(node: &Node, standing: &BTreeMap<String, CheckResult>) -> boo
 impl Attempt<'_> {
     /// The summary of work that has passed.
     async fn work_and_verify(&mut self, stuck: bool) -> Flow<Result<String, Failure>> {
-        let engine = &self.run.engine;
-        let model = engine.strong.as_ref().filter(|_| stuck).unwrap_or(&engine.model);
-        let work = Worker::new(self.run, self.index, &**model, self.files.clone()).work(&self.node).await?;
-        let changes = self.change_set().await?;
-        let candidate =
-            work.is_draft.then(|| divvy_workspace::hash(format!("{changes:?}").as_bytes())[..16].to_owned());
-        let summary = match work.result {
-            Ok(summary) => summary,
+        let Self { run, index, .. } = *self;
+        let model = run.engine.strong.as_ref().filter(|_| stuck).unwrap_or(&run.engine.model);
+        let worker = Worker::new(run, index, &**model, self.files.clone());
+        self.restore_gain()?;
+        let Work { summary, drafts } = match worker.work(&self.node).await? {
+            Ok(work) => work,
             Err(failure) => return Ok(Err(failure)),
         };
+        let changes = self.change_set().await?;
+        let candidate = (!drafts.is_empty())
+            .then(|| divvy_workspace::hash(format!("{changes:?}").as_bytes())[..16].to_owned());
         let tried =
-            self.node.failures.iter().find(|earlier| candidate.is_some() && earlier.candidate == candidate);
-        let short = match tried.cloned().or_else(|| self.objection(&changes)) {
+            self.node.failures.iter().rfind(|earlier| candidate.is_some() && earlier.candidate == candidate);
+        let short = match tried
+            .filter(|earlier| earlier.kind != FailureKind::Slow)
+            .cloned()
+            .or_else(|| self.objection(&changes))
+        {
             Some(failure) => Some(failure),
-            None => self.verify(&changes).await?,
+            None if drafts.is_empty() => self.verify(false).await?,
+            None => self.verify_drafts(&worker, &drafts).await?,
         };
         Ok(match short {
             Some(mut failure) => {
                 failure.candidate = candidate;
                 Err(failure)
             }
-            None => Ok(summarise(&summary, &changes)),
+            None => Ok(summarise(&summary, &self.change_set().await?)),
         })
+    }
+
+    async fn verify_drafts(&mut self, worker: &Worker<'_>, drafts: &[Written]) -> Flow<Option<Failure>> {
+        let started = Instant::now();
+        let mut short = self.verify(true).await?;
+        let is_quick = started.elapsed() < luck::QUICK_CHECKS;
+        if short.as_ref().is_some_and(feedback::is_slip) && self.apply_suggestions(drafts).await? {
+            short = self.verify(true).await?;
+        }
+        if short.is_none() && self.run.uses(Technique::Guards) {
+            short = self.suspicion(drafts).await?;
+        }
+        match (drafts, &short) {
+            ([only], Some(failure)) => worker.learn(only, failure).await,
+            ([only], None) if is_quick && self.run.uses(Technique::Guards) && !worker.is_large().await => {
+                let own_time = self.run.config().limits.time_left(&self.node).unwrap_or(Duration::MAX);
+                let limit = self.run.slack().min(own_time.saturating_sub(self.started.elapsed()) / 2);
+                let changes = self.change_set().await?;
+                if !limit.is_zero() && self.compare(worker, only, &changes, limit).await? {
+                    self.changes = None;
+                    short = self.verify(true).await?;
+                }
+            }
+            _ => {}
+        }
+        Ok(short)
+    }
+
+    async fn apply_suggestions(&mut self, drafts: &[Written]) -> Flow<bool> {
+        let (processes, limit) = (self.run.shell.scope(&self.bench.root), self.run.config().check_timeout);
+        let mut is_changed = false;
+        for Written { aim, source, .. } in
+            drafts.iter().filter(|draft| draft.aim.path.ends_with(".rs") && self.run.uses(Technique::Mending))
+        {
+            is_changed |= apply_suggestions(&processes, &self.files, &aim.path, source, limit).await?;
+        }
+        self.changes.take_if(|_| is_changed);
+        Ok(is_changed)
     }
 
     async fn change_set(&mut self) -> Flow<Vec<FileChange>> {
@@ -164,7 +217,19 @@ impl Attempt<'_> {
         objection.map(|objection| failure(FailureKind::Rejected, objection))
     }
 
-    async fn verify(&self, changes: &[FileChange]) -> Flow<Option<Failure>> {
+    async fn verify(&mut self, is_draft: bool) -> Flow<Option<Failure>> {
+        let changes = self.change_set().await?;
+        let (results, short) = self.judge(&changes, is_draft).await?;
+        short.iter().try_for_each(|failure| self.note_gain(&changes, &results, failure))?;
+        self.run.emit(Event::Checked { node: self.node.task.id.clone(), results })?;
+        Ok(short)
+    }
+
+    async fn judge(
+        &self,
+        changes: &[FileChange],
+        is_draft: bool,
+    ) -> Flow<(Vec<CheckResult>, Option<Failure>)> {
         let Self { run, index, node, files, standing, .. } = self;
         let found = default_checks(files, &run.shell);
         let (duties, is_partial) = run.read(|state| {
@@ -188,11 +253,13 @@ impl Attempt<'_> {
             tests: &node.task.tests,
             changes,
             is_partial,
+            draft_timeouts: is_draft.then(|| {
+                node.failures.iter().filter(|failure| failure.kind == FailureKind::Slow).count() as u32
+            }),
         };
         let mut results = Vec::new();
         let short = judge.run(&duties, &mut results).await?;
-        run.emit(Event::Checked { node: node.task.id.clone(), results })?;
-        Ok(short)
+        Ok((results, short))
     }
 
     /// A mirror is simply reset. Work in place must be undone.

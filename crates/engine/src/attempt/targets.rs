@@ -1,21 +1,31 @@
 //! Working out, without the model, what a draft is to write.
 
 use divvy_agent::{Brief, Target};
-use divvy_syntax::Language;
+use divvy_syntax::{Item, Language, outline};
 use divvy_task_model::Task;
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
 use crate::briefing::named_paths;
 use crate::checks::names_function;
-use crate::code_map::{CodeMap, Place};
+use crate::code_map::{CodeMap, Place, mentions};
 
 const MAX_FILES: usize = 4;
 /// A longer file is not written whole.
 const MAX_WHOLE_BYTES: usize = 12 << 10;
 /// In a shorter file, a change to one function is asked for as the whole file.
 const SHORT_BYTES: usize = 1500;
+const MAX_UNDONE: usize = 8;
+
 const SHOWN_TESTS: usize = 4;
+const FIRST_FILES: &[(&str, &str)] = &[
+    ("Python", "main.py"),
+    ("python", "main.py"),
+    ("Rust", "src/main.rs"),
+    ("in Go", "main.go"),
+    ("TypeScript", "main.ts"),
+    ("JavaScript", "main.js"),
+];
 const TEXT_ENDINGS: &[&str] = &[
     "md", "txt", "json", "toml", "yaml", "yml", "html", "css", "sh", "c", "h", "cpp", "java", "rb", "sql",
     "csv",
@@ -24,8 +34,58 @@ const TEXT_ENDINGS: &[&str] = &[
 pub(super) struct Aim {
     pub(super) path: String,
     pub(super) target: Target,
+    /// There is code already, which does not do what it should.
+    pub(super) has_code: bool,
     /// The source of the tests that concern it.
     pub(super) tests: String,
+}
+
+impl Aim {
+    pub(super) fn function(path: &str, name: String) -> Self {
+        Self { path: path.to_owned(), target: Target::Function(name), has_code: false, tests: String::new() }
+    }
+
+    fn file(path: &str, has_code: bool) -> Self {
+        Self { path: path.to_owned(), target: Target::File, has_code, tests: String::new() }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        match &self.target {
+            Target::File => &self.path,
+            Target::Function(name) => name,
+        }
+    }
+}
+
+impl std::fmt::Display for Aim {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.target {
+            Target::File => formatter.write_str(&self.path),
+            Target::Function(name) => write!(formatter, "`{name}` in {}", self.path),
+        }
+    }
+}
+
+/// The functions that a new file leaves unfinished, or lacks though its task gives their signatures.
+pub(super) fn left_undone(path: &str, content: &[u8], task: &Task) -> Vec<Aim> {
+    let Some(language) = Language::of(path) else { return Vec::new() };
+    let (code, items) = (String::from_utf8_lossy(content), outline(language, content));
+    let stubs = items
+        .iter()
+        .filter(|item| item.unfinished && names_function(&task.instructions, item))
+        .map(Item::path);
+    let calls = task
+        .instructions
+        .split(|c: char| c.is_whitespace() || c == '`')
+        .filter_map(|word| Some(word.split_once('(')?.0));
+    let is_name = |name: &&str| name.len() > 1 && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let mut missing: Vec<String> = calls
+        .filter(is_name)
+        .filter(|name| task.outputs.len() == 1 && !task.integrates && !mentions(&code, name))
+        .map(str::to_owned)
+        .collect();
+    missing.dedup();
+    stubs.chain(missing).take(MAX_UNDONE).map(|name| Aim::function(path, name)).collect()
 }
 
 /// In the order of writing.
@@ -75,7 +135,8 @@ impl Finder<'_> {
         task.functions.iter().filter_map(find).collect()
     }
 
-    /// The files that the instructions name; else those of the functions that they name; else the only source.
+    /// The files that the instructions name; else those of the functions that they name; else the only source;
+    /// else the usual first file of the language that they name.
     fn implied_outputs(&self) -> Vec<String> {
         let Self { task, map, .. } = self;
         let sources =
@@ -91,7 +152,7 @@ impl Finder<'_> {
                 .or_else(|| sources().find(|path| path.ends_with(&format!("/{name}"))))
                 .unwrap_or(name.clone())
         };
-        let choices: [Vec<String>; 4] = [
+        let choices: [Vec<String>; 5] = [
             named.iter().filter(|path| Language::of(path).is_some()).map(placed).collect(),
             named.iter().filter(|path| is_text(path)).take(1).cloned().collect(),
             map.functions()
@@ -99,6 +160,12 @@ impl Finder<'_> {
                 .map(|place| map.path(place).to_owned())
                 .collect(),
             sources().filter(|_| sources().count() == 1).collect(),
+            FIRST_FILES
+                .iter()
+                .filter(|(language, _)| map.sources.is_empty() && mentions(&task.instructions, language))
+                .take(1)
+                .map(|(_, path)| path.to_string())
+                .collect(),
         ];
         let mut outputs = choices.into_iter().find(|paths| !paths.is_empty()).unwrap_or_default();
         let mut seen = std::collections::HashSet::new();
@@ -123,28 +190,24 @@ impl Finder<'_> {
         match () {
             () if !stubs.is_empty() => Some(self.functions(&stubs)),
             () if !named.is_empty() && !wants_whole => Some(self.functions(&named)),
-            () => (size <= MAX_WHOLE_BYTES)
-                .then(|| vec![Aim { path: path.to_owned(), target: Target::File, tests: String::new() }]),
+            () => (size <= MAX_WHOLE_BYTES).then(|| vec![Aim::file(path, size > 0)]),
         }
     }
 
-    /// All that are unfinished; or if none is, one suspect in turn, which is first repaired and then written anew.
+    /// All that are unfinished; or if none is, one suspect in turn.
     fn functions(&self, places: &[Place]) -> Vec<Aim> {
         let stubs: Vec<Aim> = places
             .iter()
             .filter(|&&place| self.map.item(place).unfinished)
-            .map(|&place| self.aim(place, Target::Function))
+            .map(|&place| self.aim(place))
             .collect();
         if !stubs.is_empty() {
             return stubs;
         }
-        let suspect = places[self.attempt / 2 % places.len()];
-        vec![
-            self.aim(suspect, if self.attempt.is_multiple_of(2) { Target::Repair } else { Target::Function }),
-        ]
+        vec![self.aim(places[self.attempt / 2 % places.len()])]
     }
 
-    fn aim(&self, place: Place, target: fn(String) -> Target) -> Aim {
+    fn aim(&self, place: Place) -> Aim {
         let Self { task, map, .. } = self;
         let item = map.item(place);
         let mut tests: Vec<Place> =
@@ -153,7 +216,12 @@ impl Finder<'_> {
         let mut seen = std::collections::HashSet::new();
         let shown = tests.into_iter().filter(|test| seen.insert(*test)).take(SHOWN_TESTS);
         let tests = shown.map(|test| dedented(&map.text(test)) + "\n").collect();
-        Aim { path: map.path(place).to_owned(), target: target(item.path()), tests }
+        Aim {
+            path: map.path(place).to_owned(),
+            target: Target::Function(item.path()),
+            has_code: !item.unfinished,
+            tests,
+        }
     }
 }
 

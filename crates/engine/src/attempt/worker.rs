@@ -1,6 +1,7 @@
 //! Putting a model to work on a leaf, by drafts or with tools.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use divvy_agent::{Brief, Ending, Purpose, ToolLoop, window_of};
 use divvy_llm_client::Model;
@@ -8,13 +9,14 @@ use divvy_task_model::{Event, Failure, FailureKind, Method, Node};
 use divvy_tools::ToolContext;
 use divvy_workspace::Files;
 
+use super::drafting::Written;
 use super::targets::Targets;
 use crate::Strategy;
 use crate::briefing::brief;
 use crate::checks::failure;
 use crate::error::Flow;
 use crate::meter::Meter;
-use crate::run::Run;
+use crate::run::{Run, SMALL_MODEL};
 
 /// One tool answer may take about a fifth of the window, within these bounds in bytes.
 const ANSWER_BYTES: (usize, usize) = (1_000, 24_000);
@@ -29,9 +31,10 @@ pub(crate) struct Worker<'a> {
 }
 
 pub(super) struct Work {
-    pub(super) is_draft: bool,
     /// What the model says that it did.
-    pub(super) result: Result<String, Failure>,
+    pub(super) summary: String,
+    /// Empty if it used tools.
+    pub(super) drafts: Vec<Written>,
 }
 
 impl<'a> Worker<'a> {
@@ -40,7 +43,7 @@ impl<'a> Worker<'a> {
         Self { run, index, attempt, model: Meter { run, node: run.id(index), model }, files }
     }
 
-    pub(super) async fn work(&self, node: &Node) -> Flow<Work> {
+    pub(super) async fn work(&self, node: &Node) -> Flow<Result<Work, Failure>> {
         let brief = brief(self.run, self.index, &self.files);
         let has_failed = |kind| node.failures.iter().any(|failure| failure.kind == kind);
         let falls_back = self.run.config().strategy == Strategy::Auto && has_failed(FailureKind::Unreadable);
@@ -54,7 +57,10 @@ impl<'a> Worker<'a> {
             model: self.model.name().to_owned(),
         })?;
         if let Some(targets) = targets {
-            return Ok(Work { is_draft: true, result: self.draft(brief, node, &targets).await? });
+            return Ok(self.draft(brief, node, targets).await?.map(|drafts| {
+                let names: Vec<String> = drafts.iter().map(|written| written.aim.to_string()).collect();
+                Work { summary: format!("Wrote {}.", names.join(", ")), drafts }
+            }));
         }
         let result = match self.use_tools(&brief, Purpose::Work).await? {
             Ending::Finished(summary) => Ok(summary),
@@ -63,10 +69,17 @@ impl<'a> Worker<'a> {
                 FailureKind::OutOfSteps,
                 "it used up its steps without calling finish (--max-steps)",
             )),
-            Ending::Unreadable(why) => Err(failure(FailureKind::Unreadable, why)),
+            Ending::Unreadable(why) => {
+                self.run.calls_are_unreadable.store(true, Ordering::Relaxed);
+                Err(failure(FailureKind::Unreadable, why))
+            }
             Ending::TooLarge => Err(too_large()),
         };
-        Ok(Work { is_draft: false, result })
+        Ok(result.map(|summary| Work { summary, drafts: Vec::new() }))
+    }
+
+    pub(super) async fn is_large(&self) -> bool {
+        self.model.info().await.parameters.is_some_and(|size| size >= SMALL_MODEL)
     }
 
     /// All that the model started has ended when this returns.

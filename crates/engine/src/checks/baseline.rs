@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use divvy_task_model::{Event, Evidence, NodeStatus, State};
-use divvy_verifier::{Checked, cannot_run, default_checks, run_check};
+use divvy_verifier::{Checked, cannot_run, default_checks};
 
+use super::timing::timed_check;
 use super::{Duty, duties};
 use crate::error::Flow;
 use crate::run::{Run, lock};
@@ -25,7 +26,7 @@ pub(crate) async fn take_baseline(run: &Run) -> Flow<()> {
         let processes = run.shell.scope(&bench.root);
         for Duty { command, default, .. } in list {
             let Checked { result, output } =
-                run_check(&processes, &command, run.config().check_timeout, !default).await?;
+                timed_check(run, &processes, &command, run.config().check_timeout, !default).await?;
             if run.read(|state| state.baseline.contains_key(&command)) {
                 continue;
             }

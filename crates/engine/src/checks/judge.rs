@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use divvy_diagnostics::{fingerprint, report_on, root_causes};
 use divvy_task_model::{CheckResult, Demand, Failure, FailureKind, FileChange, Shortfall, shortfall};
-use divvy_verifier::{Checked, cannot_run, run_check};
+use divvy_verifier::{Checked, cannot_run};
 use divvy_workspace::Files;
 
 use super::Duty;
 use super::concern::concerning;
+use super::timing::{draft_limit, timed_check};
 use crate::code_map::{file_name, mentions};
 use crate::error::Flow;
 use crate::run::Run;
@@ -29,6 +30,8 @@ pub(crate) struct Judge<'a> {
     pub(crate) changes: &'a [FileChange],
     /// Other leaves are still to come.
     pub(crate) is_partial: bool,
+    /// For a draft: how many before it were too slow.
+    pub(crate) draft_timeouts: Option<u32>,
 }
 
 /// A failure that no check's output explains.
@@ -44,8 +47,11 @@ impl Judge<'_> {
     pub(crate) async fn run(&self, duties: &[Duty], results: &mut Vec<CheckResult>) -> Flow<Option<Failure>> {
         let processes = self.run.shell.scope(self.files.root());
         for duty in duties {
+            let whole = self.run.config().check_timeout;
+            let limit =
+                self.draft_timeouts.map_or(whole, |timeouts| draft_limit(self.run, &duty.command, timeouts));
             let Checked { result, output } =
-                run_check(&processes, &duty.command, self.run.config().check_timeout, !duty.default).await?;
+                timed_check(self.run, &processes, &duty.command, limit, !duty.default).await?;
             let before = self.standing.get(&duty.command);
             if duty.default && before.is_none() && cannot_run(&result).is_some() {
                 continue;
@@ -55,7 +61,12 @@ impl Judge<'_> {
             let unbuilt = (self.is_partial && duty.default).then(CheckResult::default);
             let short =
                 shortfall(before.or(unbuilt.as_ref()), &result, &demand, self.run.config().allow_test_edits);
-            let failure = short.map(|short| explain(&result, &output, short));
+            let mut failure = short.map(|short| explain(&result, &output, short));
+            if let Some(failure) = failure.as_mut().filter(|_| result.exit_code.is_none() && limit < whole) {
+                failure.kind = FailureKind::Slow;
+                failure.summary =
+                    format!("the checks were stopped after {limit:.0?}, far more than they took before");
+            }
             results.push(result);
             if failure.is_some() {
                 return Ok(failure);

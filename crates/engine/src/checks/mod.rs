@@ -4,6 +4,7 @@ mod baseline;
 mod concern;
 mod duties;
 mod judge;
+mod timing;
 
 pub(crate) use baseline::take_baseline;
 pub(crate) use concern::{is_about_tests, names_function};

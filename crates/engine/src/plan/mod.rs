@@ -1,5 +1,6 @@
 //! Cutting the goal, and leaves that stall, into tasks.
 
+mod skeleton;
 mod survey;
 
 use std::collections::HashMap;
@@ -10,12 +11,12 @@ use divvy_task_model::{Author, Event, Evidence, Plan, State, Task, plan_warnings
 use divvy_verifier::{Toolchain, default_checks};
 use divvy_workspace::Files;
 
-use crate::Split;
 use crate::briefing::{brief, named_paths};
 use crate::checks::take_baseline;
 use crate::error::Flow;
 use crate::meter::Meter;
 use crate::run::Run;
+use crate::{Split, Technique};
 
 /// A goal over this length is worth a planning call.
 const LONG_GOAL: usize = 600;
@@ -53,7 +54,7 @@ async fn cut_goal(run: &Run, files: &Files, eager: bool) -> Flow<()> {
     let may_cut = split != Split::Never && run.config().limits.max_depth > 0;
     let mut whole = Task::new(ONLY_TASK, &goal);
     whole.integrates = true;
-    if run.prefers_drafts(run.engine.model.info().await) {
+    if run.prefers_drafts(run.engine.model.info().await) && run.uses(Technique::Survey) {
         take_baseline(run).await?;
         match run.read(|state| survey::Facts::of(state, 0)).cut(files) {
             tasks if tasks.len() == 1 => {
@@ -61,6 +62,9 @@ async fn cut_goal(run: &Run, files: &Files, eager: bool) -> Flow<()> {
             }
             tasks if tasks.len() > 1 && may_cut => return planned(run, 0, Author::Code, tasks, Vec::new()),
             _ => {}
+        }
+        if let Some(tasks) = Some(skeleton::cut(&goal, files)).filter(|tasks| may_cut && !tasks.is_empty()) {
+            return planned(run, 0, Author::Code, tasks, Vec::new());
         }
     }
     let wants_model = may_cut && (eager || split == Split::Always || is_large(&goal, files));
@@ -84,10 +88,6 @@ async fn cut_goal(run: &Run, files: &Files, eager: bool) -> Flow<()> {
 
 /// A long goal, one for several new files, or one in an empty project that does not say which file to write.
 fn is_large(goal: &str, files: &Files) -> bool {
-    let mut new: Vec<String> =
-        named_paths(goal).filter(|path| Language::of(path).is_some() && !files.exists(path)).collect();
-    new.sort();
-    new.dedup();
     let is_empty = files
         .walk("", Some(3))
         .into_iter()
@@ -99,7 +99,7 @@ fn is_large(goal: &str, files: &Files) -> bool {
             .next()
             .is_some_and(|ending| ending.starts_with(char::is_alphabetic) && path.len() > 4)
     });
-    goal.len() > LONG_GOAL || new.len() > 2 || (is_empty && !names_a_file)
+    goal.len() > LONG_GOAL || skeleton::new_files(goal, files).len() > 2 || (is_empty && !names_a_file)
 }
 
 /// A task that cannot be cut in two or more is recorded with no children.

@@ -1,5 +1,6 @@
 //! Making leaves from failing tests and unfinished functions, where the code shows the cut.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use divvy_task_model::{State, Task, TestStatus};
@@ -9,12 +10,15 @@ use crate::checks::{duties, is_about_tests, names_function};
 use crate::code_map::{CodeMap, Place, file_name, mentions};
 
 const MAX_SUSPECTS: usize = 4;
+const RANKING_TESTS: usize = 200;
 
 /// What the state says about a node that is to be cut.
 pub(super) struct Facts {
     goal: String,
     failing: Vec<String>,
     passing: Vec<String>,
+    /// What the failing checks printed.
+    log: String,
     /// All of the failing tests must pass, whatever the goal speaks of.
     owes_all: bool,
     /// A check fails without naming a test.
@@ -41,6 +45,7 @@ impl Facts {
                 .filter(|test| task.tests.is_empty() || task.tests.contains(test))
                 .collect(),
             passing: with(TestStatus::Passed).collect(),
+            log: results.iter().map(|result| result.log.as_str()).collect(),
             owes_all: duties.iter().any(|duty| duty.whole) || !task.tests.is_empty(),
             unexplained: results.iter().any(|result| !result.passed && result.tests.is_empty()),
         }
@@ -115,25 +120,40 @@ impl Facts {
         tasks(&map, &leaves)
     }
 
-    /// Those that the goal names come first, then those that the fewest passing tests vouch for.
+    /// First those that the goal names, then those in a trace, then by their share of failing tests.
     fn suspects(&self, map: &CodeMap, reach: &[Place]) -> Vec<Place> {
-        let vouched: Vec<Vec<Place>> = self
-            .passing
-            .iter()
-            .filter_map(|test| map.test(test))
-            .take(200)
-            .map(|test| map.reach(test))
-            .collect();
+        let reaches = |tests: &[String]| -> Vec<Vec<Place>> {
+            tests
+                .iter()
+                .filter_map(|test| map.test(test))
+                .take(RANKING_TESTS)
+                .map(|test| map.reach(test))
+                .collect()
+        };
+        let (failing, passing) = (reaches(&self.failing), reaches(&self.passing));
         let mut suspects = reach.to_vec();
-        suspects.sort_by_key(|place| {
-            (
-                !names_function(&self.goal, map.item(*place)),
-                vouched.iter().filter(|reach| reach.contains(place)).count(),
-            )
+        suspects.sort_by_cached_key(|place| {
+            let [fail, pass] =
+                [&failing, &passing].map(|tests| tests.iter().filter(|reach| reach.contains(place)).count());
+            let is_traced = traced_lines(&self.log, file_name(map.path(*place)))
+                .any(|line| map.item(*place).lines.contains(&line));
+            // The square of the Ochiai score, but for a constant factor.
+            let score = 1000 * fail * fail / (fail + pass).max(1);
+            Reverse((names_function(&self.goal, map.item(*place)), is_traced, score))
         });
         suspects.truncate(MAX_SUSPECTS);
         suspects
     }
+}
+
+/// The lines of a file that a log points at, as `file:12` or `file", line 12`.
+fn traced_lines<'a>(log: &'a str, file: &'a str) -> impl Iterator<Item = usize> + 'a {
+    log.match_indices(file).filter_map(move |(at, _)| {
+        let rest = Some(&log[at + file.len()..])
+            .filter(|_| !log[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_'))?;
+        let number = rest.strip_prefix(':').or(rest.strip_prefix("\", line "))?;
+        number.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    })
 }
 
 fn tasks(map: &CodeMap, leaves: &[Leaf]) -> Vec<Task> {

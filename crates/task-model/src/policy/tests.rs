@@ -15,6 +15,10 @@ fn after(history: &str) -> Node {
     Node { millis: 1000 * failures.len() as u64, failures, ..Node::default() }
 }
 
+fn search(drafts: usize) -> String {
+    (0..drafts).map(|draft| format!("{}{draft} ", ["a", "b"][draft % 2])).collect()
+}
+
 const RETRY: Step = Step::Attempt { stuck: false };
 
 #[test]
@@ -26,7 +30,8 @@ fn equal_failures_in_a_row_are_a_stall() {
         ("b a a a", Step::Split),
         ("a1 a1 a1", Step::Split),
         ("a1 a2 a3 a4 a5", RETRY),
-        ("a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12", Step::Split),
+        (&search(47), RETRY),
+        (&search(48), Step::Split),
         ("a1 b2 a1 b2 a1 b2 a1 b2", Step::Split),
     ] {
         assert_eq!(Limits::default().step(&after(history), false), step, "{history}");
@@ -74,6 +79,18 @@ fn tree_of(rows: &[(Option<usize>, u8, bool)]) -> Tree {
     let mut tree = Tree::default();
     tree.attach(0, &plan.validated().unwrap().tasks, Author::User);
     tree
+}
+
+#[test]
+fn drafting_leaves_take_turns() {
+    let mut tree = tree_of(&[(None, 0, false), (None, 1, false)]);
+    for (drafts, next) in [([4, 0], 1), ([5, 0], 2), ([5, 5], 1), ([9, 8], 2)] {
+        for (index, drafts) in (1..).zip(drafts) {
+            let node = tree.node_mut(index);
+            (node.method, node.failures) = (Some(Method::Draft), after(&search(drafts)).failures);
+        }
+        assert_eq!(tree.next_ready(&[]), Some(next), "{drafts:?}");
+    }
 }
 
 proptest! {

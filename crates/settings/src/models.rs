@@ -2,30 +2,42 @@
 
 use std::sync::Arc;
 
-use divvy_engine::{Engine, Model, ModelError, Observer, Reply, Request, async_trait};
+use divvy_engine::{Engine, Model, ModelError};
 use divvy_llm_client::{Endpoint, HttpModel, USUAL_ADDRESSES, choose_model};
-use divvy_settings::Settings;
+
 use futures_util::future::join_all;
 
-use crate::{Error, view};
+use crate::{Settings, SettingsError as Error};
 
-pub(crate) const BUILTIN: &str = "builtin";
+pub const BUILTIN: &str = "builtin";
 const OPENAI: &str = "https://api.openai.com/v1";
 
-pub(crate) struct Models {
+/// The program that wants a model, and through it any person.
+pub trait Host {
+    fn note(&mut self, text: &str);
+    /// A long step has got so far.
+    fn progress(&mut self, what: &str, done: u64, total: u64);
+    fn confirm(&mut self, question: &str) -> bool;
+    /// The command to run again, with these flags.
+    fn command_with(&self, flags: &str) -> String;
+}
+
+#[non_exhaustive]
+pub struct Models {
     /// `None` when all run in process.
-    pub(crate) endpoint: Option<Endpoint>,
-    pub(crate) main: Arc<dyn Model>,
+    pub endpoint: Option<Endpoint>,
+    pub main: Arc<dyn Model>,
 }
 
 /// A server on this machine, and what it offers.
-pub(crate) struct Found {
-    pub(crate) label: String,
-    pub(crate) address: String,
-    pub(crate) models: Vec<String>,
+#[non_exhaustive]
+pub struct Found {
+    pub label: String,
+    pub address: String,
+    pub models: Vec<String>,
 }
 
-pub(crate) fn explained(error: ModelError) -> Error {
+pub fn explained(error: ModelError) -> Error {
     match error {
         ModelError::Refused { cause, mend } => Error::new(cause, mend),
         other => Error::new(other.to_string(), "start the server, or check --base-url"),
@@ -39,7 +51,7 @@ fn builtin_source(name: &str) -> Option<&str> {
 }
 
 /// No key is sent, since it is not known who listens.
-pub(crate) async fn discover(settings: &Settings) -> Vec<Found> {
+pub async fn discover(settings: &Settings) -> Vec<Found> {
     let mut places: Vec<(String, String)> =
         settings.list("discover").into_iter().map(|address| ("a server".into(), address)).collect();
     if places.is_empty() {
@@ -54,7 +66,7 @@ pub(crate) async fn discover(settings: &Settings) -> Vec<Found> {
 }
 
 /// Settles `base-url` and `model`, unless the model is built in.
-async fn locate(settings: &mut Settings) -> Result<(), Error> {
+async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Error> {
     let wanted = settings.text("model").map(str::to_owned);
     if settings.text("base-url").is_some() || wanted.as_deref().and_then(builtin_source).is_some() {
         return Ok(());
@@ -71,7 +83,7 @@ async fn locate(settings: &mut Settings) -> Result<(), Error> {
     let has_key = settings.text("api-key").or(settings.text("api-key-command")).is_some();
     match (offer, &wanted) {
         (Some((server, model)), _) => {
-            view::note(&format!(
+            host.note(&format!(
                 "using {model} on {} at {}; change that with --model and --base-url, or `divvy config`",
                 server.label, server.address
             ));
@@ -92,20 +104,15 @@ async fn locate(settings: &mut Settings) -> Result<(), Error> {
             return Err(Error::new(format!("no server on this machine has the model `{name}`"), mend));
         }
         (None, None)
-            if view::confirm(
-                "No model server was found. Use the built-in model (a download of about 3 GB)?",
-            ) =>
+            if host
+                .confirm("No model server was found. Use the built-in model (a download of about 3 GB)?") =>
         {
             settings.set_found("model", BUILTIN)
         }
         (None, None) => {
-            let typed: Vec<String> = std::env::args().skip(1).collect();
-            let again = shlex::try_join(typed.iter().map(String::as_str))
-                .ok()
-                .filter(|typed| !typed.contains("api-key"));
             let mend = format!(
-                "use the built-in model, or name a server with --base-url:\ndivvy --model builtin {}",
-                again.unwrap_or("GOAL".into())
+                "use the built-in model, or name a server with --base-url:\n{}",
+                host.command_with("--model builtin")
             );
             return Err(Error::new("no model is set, and no server on this machine offers one", mend));
         }
@@ -114,8 +121,8 @@ async fn locate(settings: &mut Settings) -> Result<(), Error> {
 }
 
 impl Models {
-    pub(crate) async fn connect(settings: &mut Settings) -> Result<Self, Error> {
-        locate(settings).await?;
+    pub async fn connect(settings: &mut Settings, host: &mut dyn Host) -> Result<Self, Error> {
+        locate(settings, host).await?;
         let key = if settings.text("base-url").is_some() { settings.api_key()? } else { None };
         let endpoint = settings
             .text("base-url")
@@ -129,15 +136,15 @@ impl Models {
                     "load one there, or name it with --model",
                 )
             })?;
-            view::note(&format!("using {model} at {endpoint}; change that with --model"));
+            host.note(&format!("using {model} at {endpoint}; change that with --model"));
             settings.set_found("model", model);
         }
-        let main = load(settings, endpoint.as_ref(), settings.text("model").unwrap_or(BUILTIN))?;
+        let main = load(settings, endpoint.as_ref(), settings.text("model").unwrap_or(BUILTIN), host)?;
         Ok(Self { endpoint, main })
     }
 
     /// The name under which `doctor` keeps what it learns.
-    pub(crate) fn identity(&self) -> String {
+    pub fn identity(&self) -> String {
         format!(
             "{} at {}",
             self.main.name().trim_end_matches(":latest"),
@@ -145,10 +152,11 @@ impl Models {
         )
     }
 
-    pub(crate) fn engine(&self, settings: &mut Settings) -> Result<Engine, Error> {
+    pub fn engine(&self, settings: &mut Settings, host: &mut dyn Host) -> Result<Engine, Error> {
         settings.apply_learnt(&self.identity());
-        let other =
-            |name| settings.text(name).map(|model| load(settings, self.endpoint.as_ref(), model)).transpose();
+        let mut other = |name| {
+            settings.text(name).map(|model| load(settings, self.endpoint.as_ref(), model, host)).transpose()
+        };
         let mut engine = Engine::new(settings.config(), self.main.clone());
         if let Some(planner) = other("planner-model")? {
             engine = engine.with_planner(planner);
@@ -157,10 +165,16 @@ impl Models {
     }
 }
 
-fn load(settings: &Settings, endpoint: Option<&Endpoint>, name: &str) -> Result<Arc<dyn Model>, Error> {
+#[cfg_attr(not(feature = "builtin"), expect(unused_variables))]
+fn load(
+    settings: &Settings,
+    endpoint: Option<&Endpoint>,
+    name: &str,
+    host: &mut dyn Host,
+) -> Result<Arc<dyn Model>, Error> {
     match (builtin_source(name), endpoint) {
         #[cfg(feature = "builtin")]
-        (Some(source), _) => crate::builtin::load(settings, source),
+        (Some(source), _) => crate::builtin::load(settings, source, host),
         #[cfg(not(feature = "builtin"))]
         (Some(_), _) => {
             Err(Error::new("this divvy was built without its model", "name a server with --base-url"))
@@ -169,22 +183,5 @@ fn load(settings: &Settings, endpoint: Option<&Endpoint>, name: &str) -> Result<
             Ok(Arc::new(HttpModel::new(endpoint.clone(), name, settings.http_options())))
         }
         (None, None) => Err(Error::new(format!("`{name}` needs a server"), "name one with --base-url")),
-    }
-}
-
-/// For work that makes no call, such as repeating a result or looking over a written plan.
-pub(crate) struct NoModel;
-
-#[async_trait]
-impl Model for NoModel {
-    fn name(&self) -> &str {
-        "none"
-    }
-
-    async fn complete(&self, _: &Request, _: &mut dyn Observer) -> Result<Reply, ModelError> {
-        Err(ModelError::Refused {
-            cause: "this needs a model after all".into(),
-            mend: "run `divvy resume`".into(),
-        })
     }
 }

@@ -1,0 +1,96 @@
+//! The drafts of each target that are not tried yet, and which question brings the next.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use divvy_task_model::Question::{self, *};
+
+/// The questions in turn, where there is no code to show and where there is.
+const FOR_NEW: &[Question] = &[Plain, Example, Steps, Helper];
+const FOR_WRONG: &[Question] = &[Repair, Plain, Example, Repair, Steps];
+/// Samples of one question before the next is put.
+const ROUND: usize = 4;
+/// Each repeated draft raises the temperature by this much, up to the hottest.
+const WARMING: f64 = 0.15;
+const HOTTEST: f64 = 1.2;
+
+/// By path and target.
+pub(crate) type Pool = HashMap<(String, String), Stock>;
+
+#[derive(Clone)]
+pub(super) struct Candidate {
+    /// The whole file as it was then, with the draft in it.
+    pub(super) content: Vec<u8>,
+    pub(super) question: Question,
+}
+
+#[derive(Default)]
+pub(crate) struct Stock {
+    pub(super) spares: VecDeque<Candidate>,
+    /// A draft that is worth showing again, and how it failed.
+    pub(super) flawed: Option<(Vec<u8>, String)>,
+    seen: HashSet<Vec<u8>>,
+    drawn: usize,
+    repeats: usize,
+    /// Calls that brought nothing new.
+    barren: usize,
+}
+
+impl Stock {
+    pub(super) fn is_fresh(&self) -> bool {
+        self.drawn == 0
+    }
+
+    /// A small model tends to copy a bug back, so code is shown once before it is written anew.
+    pub(super) fn question(&self, has_code: bool, varies: bool) -> Question {
+        let (questions, drawn) =
+            if has_code { (FOR_WRONG, self.drawn + ROUND - 1) } else { (FOR_NEW, self.drawn) };
+        questions[if varies { (drawn / ROUND + self.barren) % questions.len() } else { 0 }]
+    }
+
+    pub(super) fn warmed(&self, temperature: f64) -> f64 {
+        HOTTEST.min(temperature + WARMING * self.repeats as f64)
+    }
+
+    /// Takes what is new among the usable drafts of `asked` replies. `source` is the file without them.
+    pub(super) fn receive(&mut self, asked: usize, drafts: &[Candidate], source: &[u8]) {
+        let new: Vec<_> = drafts
+            .iter()
+            .filter(|draft| self.seen.insert(own_lines(&draft.content, source)))
+            .cloned()
+            .collect();
+        self.drawn += asked;
+        self.repeats += drafts.len() - new.len();
+        self.barren += usize::from(new.is_empty());
+        self.spares.extend(new);
+    }
+}
+
+/// What tells one draft from another, whatever else has changed in the file: its lines, without blanks and comments.
+fn own_lines(content: &[u8], source: &[u8]) -> Vec<u8> {
+    let [new, old] = [content, source].map(|text| text.split(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let start = new.iter().zip(&old).take_while(|(new, old)| new == old).count();
+    let end = new[start..].iter().rev().zip(old.iter().rev()).take_while(|(new, old)| new == old).count();
+    let is_code = |line: &[u8]| !line.is_empty() && !line.starts_with(b"# ") && !line.starts_with(b"//");
+    new[start..new.len() - end]
+        .iter()
+        .copied()
+        .filter(|line| is_code(line.trim_ascii()))
+        .collect::<Vec<_>>()
+        .join(&b'\n')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeat_is_dropped_and_changes_the_question() {
+        let draft = |code: &str| Candidate { content: code.into(), question: Plain };
+        let mut stock = Stock::default();
+        stock.receive(1, &[draft("a\nnew\nz")], b"a\nold\nz");
+        assert_eq!((stock.question(false, true), stock.question(true, true)), (Plain, Plain));
+        stock.receive(1, &[draft("b\n# why\n\nnew\nz")], b"b\nold\nz");
+        assert_eq!((stock.spares.len(), stock.question(false, true)), (1, FOR_NEW[1]));
+        assert!(stock.warmed(0.7) > 0.7);
+    }
+}

@@ -1,0 +1,76 @@
+//! Telling code that computes its answers from code that only knows those of the tests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::Language;
+use crate::outline::{descendants, text};
+
+const NUMBERS: &[&str] = &["integer", "float", "number", "integer_literal", "int_literal", "float_literal"];
+/// Honest code is full of these.
+const COMMON: &[&str] = &["0", "1", "0.0", "1.0", " "];
+
+/// Whether `code` holds both an input and the answer of nearly each case in `tests`, and `contract` gave it neither.
+pub fn looks_up(language: Language, code: &str, contract: &str, tests: &str) -> bool {
+    let words: BTreeSet<&str> = contract.split(|c: char| !c.is_alphanumeric()).collect();
+    let is_given = |value: &str| words.contains(value) || (value.len() > 2 && contract.contains(value));
+    let held: BTreeSet<String> = literals(language, code).into_values().flatten().collect();
+    let mut cases: Vec<Vec<String>> = literals(language, tests).into_values().collect();
+    cases.iter_mut().for_each(Vec::dedup);
+    cases.retain(|case| case.len() > 1);
+    let is_known = |case: &&Vec<String>| {
+        case.split_last().is_some_and(|(answer, inputs)| {
+            held.contains(answer) && inputs.iter().any(|input| held.contains(input) && !is_given(input))
+        })
+    };
+    // The last answer needs no test of its input.
+    let known = cases.iter().filter(is_known).count();
+    known > 0
+        && known + 1 >= cases.len()
+        && cases.iter().all(|case| case.last().is_some_and(|answer| held.contains(answer)))
+}
+
+/// The numbers and strings on each line.
+fn literals(language: Language, code: &str) -> BTreeMap<usize, Vec<String>> {
+    let (mut lines, tree) = (BTreeMap::<_, Vec<_>>::new(), language.parse(code.as_bytes()));
+    for node in tree.iter().flat_map(|tree| descendants(tree.root_node())) {
+        let kind = node.kind();
+        let is_string =
+            kind.contains("string") && (kind.ends_with("_content") || kind.ends_with("_fragment"));
+        let value = Some(node)
+            .filter(|_| is_string || NUMBERS.contains(&kind))
+            .map(|node| text(code.as_bytes(), node));
+        lines
+            .entry(node.start_position().row)
+            .or_default()
+            .extend(value.filter(|value| !COMMON.contains(&value.as_str())));
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_code_that_knows_the_cases_is_a_lookup() {
+        let squares = "assert f(3) == 9\nassert f(12) == 144\nassert f(5) == 25";
+        let bands = "assert f(90) == 'A'\nassert f(80) == 'B'";
+        let numerals = "assert f(4) == 'IV'\nassert f(9) == 'IX'\nassert f(1994) == 'MCMXCIV'";
+        for (code, contract, tests, expected) in [
+            ("return {3: 9, 12: 144, 5: 25}[n]", "", squares, true),
+            ("return 9 if n == 3 else 144 if n == 12 else 25", "", squares, true),
+            ("return n * n", "", squares, false),
+            ("return 'A' if n >= 90 else 'B' if n >= 80 else 'F'", "A from 90, B from 80", bands, false),
+            ("signs = [(9, 'IX'), (5, 'V'), (4, 'IV')]", "", numerals, false),
+            ("return n % 2 == 0", "", "assert f(2)", false),
+        ] {
+            assert_eq!(looks_up(Language::Python, code, contract, tests), expected, "{code}");
+        }
+        assert!(looks_up(
+            Language::Rust,
+            r#"fn f() { if s == "ab" { "ba" } }"#,
+            "",
+            r#"fn t() { assert_eq!(f("ab"), "ba"); }"#
+        ));
+    }
+}

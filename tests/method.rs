@@ -1,0 +1,152 @@
+//! What stands in for a model's size: gains, mending, changing the question, and the guards against luck.
+
+use divvy_testkit::ScriptedServer;
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+const SMALL: &str = "--model=tiny-1b";
+
+fn questions(ran: &Ran) -> Vec<Value> {
+    ran.events("drafted").iter().map(|event| event["question"].clone()).collect()
+}
+
+fn returning(expressions: &[&str]) -> ScriptedServer {
+    ScriptedServer::replies(
+        expressions.iter().map(|expression| code(&format!("def add(a, b):\n    return {expression}"))),
+    )
+}
+
+#[test]
+fn a_gain_is_the_next_attempts_base_and_is_merged_only_with_the_rest() {
+    let tests = "import os, unittest\nclass T(unittest.TestCase):\n    def test_a(self):\n        assert os.path.exists('a')\n    def test_b(self):\n        assert os.path.exists('b')\n";
+    let project = Project::new(&[("test_it.py", tests)]);
+    let down = divvy_testkit::Answer::status(503, "");
+    let server = ScriptedServer::replies([write("a", "1"), finish(), bash("mv a b"), finish(), down]);
+    let ran = project.run(&server, &["Go", "--check=python3 -m unittest", "--split=never"]);
+    assert_eq!((&ran.ends("paused")["changed"], ran.events("gained").len()), (&json!([]), 1));
+    let ran = project.run(&ScriptedServer::replies([write("b", "1"), finish()]), &["resume"]);
+    assert_eq!(ran.ends("verified")["changed"], json!(["a", "b"]));
+
+    let project = Project::new(&[("test_it.py", tests)]);
+    let server = ScriptedServer::replies([write("a", "1"), finish()]);
+    project
+        .run(&server, &["Go", "--check=python3 -m unittest", "--split=never", "--max-retries=1"])
+        .ends("failed");
+    assert!(!project.has("a"));
+}
+
+#[test]
+fn a_slip_is_shown_and_a_wrong_answer_only_to_a_large_model() {
+    for (model, first, question) in
+        [(SMALL, "a + c", "mend"), (SMALL, "a - b", "plain"), ("--model=big-30b", "a - b", "mend")]
+    {
+        let server = returning(&[first, "a + b"]);
+        let ran = Project::new(&[STUB, TEST]).run(&server, &["Implement add", model, "--strategy=draft"]);
+        ran.ends("verified");
+        assert_eq!(
+            (&questions(&ran)[1], server.requests()[1].text().contains(first)),
+            (&json!(question), question == "mend")
+        );
+        assert_eq!(server.requests().len() == 2, model != SMALL, "only a small model is asked for rivals");
+    }
+}
+
+#[test]
+fn the_compilers_own_suggestion_costs_no_call() {
+    let source = "pub fn count(items: &[u8]) -> u32 {\n    todo!()\n}\n\n#[test]\nfn counts() {\n    assert_eq!(count(&[7, 7]), 2);\n}\n";
+    let project = Project::new(&[
+        ("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2021\"\n"),
+        ("src/lib.rs", source),
+    ]);
+    let server = ScriptedServer::replies([code("pub fn count(items: &[u8]) -> u32 {\n    items.len()\n}")]);
+    assert_eq!(project.run(&server, &["Implement count", SMALL]).ends("verified")["calls"], 1);
+    assert!(project.read("src/lib.rs").contains("-> u32 {\n    items.len().try_into()"));
+}
+
+#[test]
+fn a_search_changes_its_question_and_ends_with_its_budget() {
+    let server =
+        ScriptedServer::start(|request| code(&format!("def add(a, b):\n    return -{}", request.index)));
+    let ran = Project::new(&[STUB, TEST]).run(&server, &["Implement add", SMALL, "--max-stall=2"]);
+    assert_eq!(ran.ends("failed")["calls"], 32);
+    let mut asked = questions(&ran);
+    asked.dedup();
+    assert!(asked.len() > 3 && asked.contains(&json!("steps")));
+    assert!(
+        server
+            .requests()
+            .iter()
+            .any(|request| request.text().ends_with("wrong:\nself.assertEqual(add(2, 3), 5)"))
+    );
+}
+
+#[test]
+fn a_draft_that_never_ends_does_not_use_up_the_time_out() {
+    let ran = Project::new(&[STUB, TEST])
+        .run(&returning(&["sum(iter(int, 1))", "a + b"]), &["Implement add", SMALL]);
+    ran.ends("verified");
+    assert_eq!(ran.events("attempt_failed")[0]["failure"]["kind"], "slow");
+}
+
+#[test]
+fn a_lookup_and_a_draft_that_fails_its_docstring_are_turned_down() {
+    let project = Project::new(&[STUB, TEST]);
+    project.run(&returning(&["{(2, 3): 5}[a, b]"]), &["Implement add", SMALL]).says("look up").ends("failed");
+    let stub = STUB.1.replace("The sum.", "The sum.\n\n    >>> add(7, 1)\n    8\n    ");
+    let project = Project::new(&[("calc.py", &stub), TEST]);
+    let ran = project.run(&returning(&["a * b - 1", "a + b"]), &["Implement add", SMALL]);
+    assert_eq!(ran.says("add(7, 1) must give 8, not 6").ends("verified")["doubts"], json!([]));
+}
+
+#[test]
+fn passing_drafts_are_compared_and_a_difference_is_told_with_its_input() {
+    let project = Project::new(&[STUB, TEST]);
+    let result =
+        project.run(&returning(&["a * b - 1", "a + b", "b + a"]), &["Implement add", SMALL]).ends("verified");
+    let doubt = result["doubts"][0].as_str().unwrap();
+    let numbers: Vec<i64> = doubt.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect();
+    let [a, b, kept, other] = numbers[..] else { panic!("{doubt}") };
+    assert_eq!((kept, other), (a + b, a * b - 1));
+    assert!(project.read("calc.py").contains("return a + b"));
+    project.divvy(&["resume"]).says(doubt);
+}
+
+#[test]
+fn a_function_with_effects_is_never_called_with_made_up_inputs() {
+    let project = Project::new(&[STUB, TEST]);
+    let marks = project.home.display();
+    let server = returning(&[&format!("open(f'{marks}/called {{a}} {{b}}', 'w').close() or a + b")]);
+    assert_eq!(project.run(&server, &["Implement add", SMALL]).ends("verified")["calls"], 1);
+    assert_eq!(project.sh("cd ~; ls called*"), "called 2 3\n");
+}
+
+#[test]
+fn the_function_in_a_trace_is_the_first_suspect() {
+    let source = "def add(a, b):\n    return part(a) + other(b)\n\ndef other(b):\n    return b\n\ndef part(a):\n    return a // 0\n";
+    let server = ScriptedServer::replies([code("def part(a):\n    return a")]);
+    let ran = Project::new(&[("calc.py", source), TEST]).run(&server, &["Fix the failing tests", SMALL]);
+    ran.ends("verified");
+    assert_eq!(ran.events("drafted")[0]["target"], "part");
+}
+
+#[test]
+fn named_files_become_leaves_and_are_wired_without_the_model() {
+    let python =
+        ("py", ["def twice(n):\n    return 2 * n", "print(twice(int(sys.argv[1])))"], "python3 main.py 4");
+    let rust = (
+        "rs",
+        ["pub fn twice(n: u8) -> u8 { 2 * n }", "fn main() { println!(\"{}\", sums::twice(4)); }"],
+        "cargo run -q",
+    );
+    for (ending, files, run) in [python, rust] {
+        let folder = if ending == "rs" { "src/" } else { "" };
+        let goal =
+            format!("{folder}main.{ending} prints twice a number. {folder}sums.{ending} has twice(n).");
+        let server = ScriptedServer::replies(files.map(code));
+        let result = Project::new(&[])
+            .run(&server, &[&goal, SMALL, &format!("--check={run} | grep -x 8")])
+            .ends("verified");
+        assert_eq!(result["calls"], 2);
+    }
+}
