@@ -1,0 +1,197 @@
+//! Asking for whole files: once, or again and again until the checks pass.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use divvy_engine::{Message, ModelError, Observer, Progress, Reply, Request, TestStatus, Tokens};
+use divvy_settings::explained;
+use divvy_verifier::run_check;
+
+use crate::Error;
+use crate::agent::Trial;
+use crate::case::{Delivery, End};
+use crate::results::Effort;
+use crate::tree::Tree;
+
+const SYSTEM: &str = "You are an expert programmer.";
+/// The first sample is the likeliest.
+const TEMPERATURES: (f64, f64) = (0.0, 0.8);
+const FENCE: &str = "\n```";
+/// A sample that loops, in its text or when it is run, is cut off, as in divvy.
+const SPARE_BYTES: usize = 3 << 10;
+const PYTHON_CHECK: Duration = Duration::from_secs(3);
+
+struct Sampler<'a> {
+    trial: &'a Trial<'a>,
+    started: Instant,
+    calls: u64,
+    tokens: Tokens,
+    transcript: String,
+}
+
+/// Delivers the first sample that passes, else the one that passes the most tests.
+pub(crate) async fn sample(trial: &Trial<'_>, goes_on: bool) -> Result<(Delivery, Effort), Error> {
+    let Trial { case, config, models, .. } = trial;
+    let mut sampler = Sampler {
+        trial,
+        started: Instant::now(),
+        calls: 0,
+        tokens: Tokens::default(),
+        transcript: String::new(),
+    };
+    let (mut delivery, mut best, mut tried) =
+        (Delivery { end: End::Stopped, ..Delivery::default() }, None, Vec::new());
+    if case.end == End::Answered {
+        let replies = sampler.ask(&case.goal, String::new(), 1, 0).await?;
+        (delivery.end, delivery.answer) =
+            (End::Answered, replies.into_iter().map(|reply| reply.text).collect());
+    }
+    for round in 0.. {
+        if delivery.end != End::Stopped || sampler.is_spent() {
+            break;
+        }
+        let count = models.main.info().await.batch.filter(|_| round > 0).unwrap_or(1);
+        let Some(samples) = sampler.files(count, round).await? else {
+            delivery.end = End::Failed;
+            break;
+        };
+        for files in samples {
+            if delivery.end == End::Stopped && !tried.contains(&files) {
+                let (passes, tests) = score(trial, &files).await?;
+                best = best.filter(|(most, _)| *most >= tests && !passes).or(Some((tests, files.clone())));
+                delivery.end = if passes { End::Done } else { End::Stopped };
+                tried.push(files);
+            }
+        }
+        if !goes_on && delivery.end == End::Stopped {
+            delivery.end = End::Failed;
+        }
+    }
+    best.into_iter().try_for_each(|(_, files)| case.start.under(&files).write(&config.workdir))?;
+    std::fs::write(trial.transcript, &sampler.transcript)?;
+    delivery.passed_checks.clone_from(&case.checks);
+    let cost_usd = config.prices.find(models.main.name()).map(|price| price.of(sampler.tokens));
+    let retries = tried.len().saturating_sub(1) as u64;
+    Ok((
+        delivery,
+        Effort {
+            calls: Some(sampler.calls),
+            tokens: Some(sampler.tokens),
+            cost_usd,
+            retries,
+            leaves: 1,
+            ..Effort::default()
+        },
+    ))
+}
+
+/// Whether the checks pass, and how many tests do.
+async fn score(Trial { case, config, shell, .. }: &Trial<'_>, files: &Tree) -> Result<(bool, usize), Error> {
+    case.start.under(files).write(&config.workdir)?;
+    let (processes, mut tests) = (shell.scope(&config.workdir), 0);
+    let limit = if case.language == "Python" { PYTHON_CHECK } else { 10 * PYTHON_CHECK };
+    for check in &case.checks {
+        let result = run_check(&processes, check, limit, true).await?.result;
+        tests += result.tests_with(TestStatus::Passed).count();
+        if !result.passed {
+            return Ok((false, tests));
+        }
+    }
+    Ok((true, tests))
+}
+
+impl Sampler<'_> {
+    fn is_spent(&self) -> bool {
+        let config = &self.trial.config;
+        config.max_time.is_some_and(|cap| self.started.elapsed() >= cap)
+            || config.budget_tokens.is_some_and(|cap| self.tokens.total() >= cap)
+    }
+
+    /// The samples in which every file is whole. `None` if the project does not fit the window.
+    async fn files(&mut self, count: usize, round: u64) -> Result<Option<Vec<Tree>>, Error> {
+        let (case, mut samples) = (self.trial.case, vec![Tree::default(); count]);
+        let paths = case.files_to_write();
+        for path in &paths {
+            let question = format!(
+                "{}\n\nReply with one fenced code block that holds the complete file {path}, and nothing else.",
+                case.goal
+            );
+            let tag = if path.ends_with(".toml") || path.ends_with(".mod") {
+                String::new()
+            } else {
+                case.language.to_lowercase()
+            };
+            let replies = self.ask(&question, format!("```{tag}"), count, round).await?;
+            if replies.is_empty() {
+                return Ok(None);
+            }
+            for (sample, reply) in samples.iter_mut().zip(replies) {
+                sample.0.extend(
+                    block(&reply.text).map(|code| (path.to_string(), format!("{code}\n").into_bytes())),
+                );
+            }
+        }
+        samples.retain(|sample| sample.0.len() == paths.len());
+        Ok(Some(samples))
+    }
+
+    /// With the whole project before the question. No replies if that does not fit.
+    async fn ask(
+        &mut self,
+        question: &str,
+        opening: String,
+        count: usize,
+        round: u64,
+    ) -> Result<Vec<Reply>, Error> {
+        let Trial { case, config, models, .. } = self.trial;
+        let project: String = case
+            .start
+            .0
+            .keys()
+            .map(|path| format!("{path}:\n```\n{}```\n\n", case.start.text(path)))
+            .collect();
+        let request = Request {
+            temperature: config.temperature.or(Some(if round == 0 {
+                TEMPERATURES.0
+            } else {
+                TEMPERATURES.1
+            })),
+            seed: config.seed.map(|seed| seed.wrapping_mul(1_000_003).wrapping_add(16 * round) % (1 << 31)),
+            messages: vec![Message::system(SYSTEM), Message::user(format!("{project}{question}"))],
+            opening,
+            ..Request::default()
+        };
+        let (deadline, longest) =
+            (config.max_time.map(|cap| self.started + cap), SPARE_BYTES + 2 * project.len());
+        let watch = |_| {
+            let mut text = String::new();
+            move |progress: Progress<'_>| {
+                if let Progress::Text(piece) = progress {
+                    text += piece;
+                }
+                let is_late = deadline.is_some_and(|deadline| Instant::now() >= deadline);
+                if is_late || text.len() > longest || block(&text).is_some() {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
+            }
+        };
+        let mut watches: Vec<_> = (0..count).map(watch).collect();
+        let mut observers: Vec<&mut dyn Observer> = watches.iter_mut().map(|watch| watch as _).collect();
+        let replies = match models.main.sample(&request, &mut observers).await {
+            Err(ModelError::Overflow { .. }) => Vec::new(),
+            replies => replies.map_err(explained)?,
+        };
+        self.calls += 1;
+        self.tokens.input += replies.iter().map(|reply| reply.usage.input).sum::<u64>();
+        self.tokens.output += replies.iter().map(|reply| reply.usage.output).sum::<u64>();
+        self.transcript += &format!("{}\n", serde_json::json!({"request": request, "replies": replies}));
+        Ok(replies)
+    }
+}
+
+/// The first fenced block, if it is closed.
+fn block(text: &str) -> Option<&str> {
+    Some(text.split_once("```")?.1.split_once('\n')?.1.split_once(FENCE)?.0)
+}

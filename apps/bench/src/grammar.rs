@@ -1,0 +1,42 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, Command, value_parser};
+use divvy_settings::{Group, arguments};
+
+const AFTER: &str = "Every flag of divvy is taken. --model may be repeated, for a sweep. \
+    --max-time [default: 5m] and --budget-tokens cap each run of each agent.";
+const AGENT: &str =
+    "divvy [the default], divvy-without-TECHNIQUE, one-shot, best-of-n, or NAME=COMMAND; repeatable";
+
+pub(crate) fn command() -> Command {
+    let flag = |name: &'static str, help: &'static str| Arg::new(name).long(name).help(help);
+    let path = |name, help| flag(name, help).value_name("PATH").value_parser(value_parser!(PathBuf));
+    Command::new("divvy-bench")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .after_help(AFTER)
+        .args([
+            flag("list", "List the cases").action(ArgAction::SetTrue),
+            flag("prove", "Check, with no model, that each grader passes the right answer and no other")
+                .action(ArgAction::SetTrue),
+            flag("case", "Only the cases that match; repeatable")
+                .value_name("GLOB")
+                .action(ArgAction::Append),
+            flag("limit", "Only the first so many cases").value_name("N").value_parser(value_parser!(usize)),
+            flag("repeat", "Runs of each case, each with the next seed")
+                .value_name("N")
+                .default_value("1")
+                .value_parser(value_parser!(u64).range(1..=10_000)),
+            flag("agent", AGENT).value_name("AGENT").action(ArgAction::Append),
+            path("corpus", "A folder of cases [default: bench]"),
+            path("mbpp", "Take the cases from MBPP+, as .jsonl or .jsonl.gz").conflicts_with("corpus"),
+            flag("part", "Which part of MBPP+ [default: tuning]")
+                .value_parser(["tuning", "test"])
+                .requires("mbpp"),
+            path("out", "Where results go. Runs that are already there are not made again")
+                .default_value("bench-results"),
+        ])
+        .args(arguments(&[Group::Model, Group::Method, Group::Limits]))
+}

@@ -1,0 +1,182 @@
+//! Every model, case, repeat and agent in turn. Agents alternate, so a machine's moods hit all alike.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::ArgMatches;
+use divvy_engine::Engine;
+use divvy_settings::{Home, Host, Models, Settings, flags_of};
+use divvy_workspace::Shell;
+use serde_json::Value;
+
+use crate::agent::{Agent, Trial};
+use crate::case::Case;
+use crate::grade::{grade, lack};
+use crate::results::{Key, Results, Run};
+use crate::tree::Tree;
+use crate::{Error, print, report, tell};
+
+const DEFAULTS: [(&str, &str); 2] = [("max-time", "5m"), ("seed", "1")];
+/// These may differ between the runs in one folder.
+const FREE_SETTINGS: &[&str] = &["model", "base-url", "discover"];
+
+#[derive(Default)]
+struct Lines(String);
+
+impl Host for Lines {
+    fn note(&mut self, text: &str) {
+        tell(&format!("note: {text}"));
+    }
+
+    fn progress(&mut self, what: &str, _: u64, _: u64) {
+        if std::mem::replace(&mut self.0, what.to_owned()) != what {
+            self.note(what);
+        }
+    }
+
+    fn confirm(&mut self, _: &str) -> bool {
+        false
+    }
+
+    fn command_with(&self, flags: &str) -> String {
+        format!("divvy-bench {flags}")
+    }
+}
+
+struct Entrant<'a> {
+    settings: Settings,
+    models: Models,
+    engine: Engine,
+    shell: &'a Shell,
+}
+
+pub(crate) async fn sweep(
+    matches: &ArgMatches,
+    cases: &[Case],
+    environment: BTreeMap<String, String>,
+    shell: &Shell,
+) -> Result<(), Error> {
+    let listed = |name| matches.get_many::<String>(name).into_iter().flatten().map(String::as_str);
+    let agents = listed("agent").chain(listed("agent").next().is_none().then_some("divvy"));
+    let agents = agents.map(Agent::parse).collect::<Result<Vec<_>, _>>()?;
+    let names: Vec<Option<&str>> =
+        listed("model").flat_map(|names| names.split(',')).map(|name| Some(name.trim())).collect();
+    let settings_for = |model: Option<&str>| {
+        let defaults = DEFAULTS.map(|(name, value)| (name, value.to_owned()));
+        let flags =
+            defaults.into_iter().chain(flags_of(matches)).chain(model.map(|name| ("model", name.to_owned())));
+        Settings::resolve(
+            &flags.collect(),
+            &Value::Null,
+            environment.clone(),
+            Home::of_user()?,
+            &std::env::current_dir()?,
+        )
+    };
+    let mut fixed = settings_for(None)?.config().remembered;
+    fixed
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fixed| fixed.retain(|name, _| !FREE_SETTINGS.contains(&name.as_str())));
+    let mut results =
+        Results::open(matches.get_one::<PathBuf>("out").map_or(Path::new("."), PathBuf::as_path), fixed)?;
+    let (cases, repeats) =
+        (runnable(cases, shell).await?, matches.get_one::<u64>("repeat").copied().unwrap_or(1));
+    let (total, mut number) = (names.len().max(1) * cases.len() * agents.len() * repeats as usize, 0);
+    for name in if names.is_empty() { vec![None] } else { names } {
+        let (mut settings, host) = (settings_for(name)?, &mut Lines::default());
+        let models = Models::connect(&mut settings, host).await?;
+        // A server may take long to load its model, which is no agent's time.
+        models.main.info().await;
+        let entrant = Entrant { engine: models.engine(&mut settings, host)?, settings, models, shell };
+        for (repeat, case) in (0..repeats).flat_map(|repeat| cases.iter().map(move |case| (repeat, *case))) {
+            for (name, agent) in &agents {
+                let key = Key {
+                    model: entrant.models.main.name().to_owned(),
+                    agent: name.clone(),
+                    case: case.id.clone(),
+                    repeat,
+                };
+                number += 1;
+                if !results.has(&key) {
+                    let run = entrant.run(case, agent, key, &results.folder).await?;
+                    tell(&format!("[{number}/{total}] {}", report::line(&run)));
+                    results.add(run)?;
+                    report::write(&results)?;
+                }
+            }
+        }
+    }
+    report::write(&results)?;
+    print(&if matches.contains_id("json") {
+        report::json(&results).to_string()
+    } else {
+        report::table(&results.runs)
+    });
+    Ok(())
+}
+
+async fn runnable<'a>(cases: &'a [Case], shell: &Shell) -> Result<Vec<&'a Case>, Error> {
+    let mut lacks = BTreeMap::new();
+    for case in cases {
+        if !lacks.contains_key(&case.needs) {
+            lacks.insert(&case.needs, lack(case, shell).await?);
+        }
+    }
+    for (needs, lack) in lacks.iter().filter_map(|(needs, lack)| Some((needs, lack.as_ref()?))) {
+        match cases.iter().filter(|case| case.needs == **needs).count() {
+            all if all == cases.len() => {
+                return Err(Error::new(format!("no case can run: {lack}"), "install that"));
+            }
+            count => tell(&format!("note: {count} of the cases are left out; for each, {lack}")),
+        }
+    }
+    Ok(cases.iter().filter(|case| lacks[&case.needs].is_none()).collect())
+}
+
+impl Entrant<'_> {
+    async fn run(&self, case: &Case, agent: &Agent, key: Key, out: &Path) -> Result<Run, Error> {
+        // Outside any project, since build tools look upward.
+        let folder = tempfile::Builder::new().prefix("divvy-bench").tempdir()?;
+        let mut config = self.settings.config();
+        (config.workdir, config.scratch) =
+            (folder.path().join("work/project"), folder.path().join("mirrors"));
+        (config.datadir, config.guidance) = (folder.path().join("record"), String::new());
+        config.seed = config.seed.map(|seed| seed.wrapping_add(key.repeat));
+        let (record, transcript) = (config.datadir.clone(), folder.path().join("transcript.txt"));
+        case.start.write(&config.workdir)?;
+        let started = Instant::now();
+        let trial = Trial {
+            case,
+            models: &self.models,
+            engine: &self.engine,
+            config,
+            shell: self.shell,
+            transcript: &transcript,
+        };
+        let (delivery, effort) = agent.run(trial).await?;
+        let (seconds, grade) = (started.elapsed().as_secs_f64(), grade(case, &delivery, self.shell).await?);
+        let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+        let kept = (!grade.solved).then(|| {
+            format!("failed/{}/{}/{}-{}", plain(&key.model), plain(&key.agent), key.case, key.repeat)
+        });
+        if let Some(kept) = kept.as_ref().map(|kept| out.join(kept)) {
+            delivery.files.write(&kept)?;
+            Tree::read(&record.join("sessions"))?.write(&kept.join(".divvy/sessions"))?;
+            std::fs::read(&transcript)
+                .into_iter()
+                .try_for_each(|text| std::fs::write(kept.join(".divvy/transcript.txt"), text))?;
+        }
+        Ok(Run {
+            key,
+            suite: case.suite.clone(),
+            end: delivery.end,
+            seconds,
+            grade,
+            effort,
+            doubts: delivery.doubts,
+            kept,
+        })
+    }
+}

@@ -1,0 +1,2 @@
+TRIES = 4
+FIRST_WAIT = 3

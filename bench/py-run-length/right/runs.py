@@ -1,0 +1,6 @@
+from itertools import groupby
+
+
+def encode(text: str) -> str:
+    """Each run of one character as its length and the character: "aaabcc" gives "3a1b2c"."""
+    return "".join(f"{len(list(run))}{character}" for character, run in groupby(text))

@@ -1,0 +1,5 @@
+use crate::stock::Article;
+
+pub fn line(record: &Article) -> String {
+    format!("Article {}: {}", record.name, record.count)
+}
