@@ -26,7 +26,7 @@ jobs:
           cache: false
       - uses: actions/setup-node@v5
         with:
-          node-version: 20
+          node-version: 24
       - if: runner.os == 'Linux'
         run: .ci/run
       - if: runner.os != 'Linux'
