@@ -35,7 +35,7 @@ fn a_plan_file_ends_in_a_service_that_is_started_called_and_stopped() {
     ]}));
     let server = ScriptedServer::start(move |request| match (task_of(request).as_str(), request.turns()) {
         ("page", 0) => write("page.py", "def text(): return b'hello'\n"),
-        (_, 0) if request.text().contains("thrown away") => write("serve.py", service),
+        (_, 0) if request.text().contains("An earlier attempt failed") => write("serve.py", service),
         (_, 0) => write("serve.py", &service.replace("page.text()", "b'page'")),
         _ => finish(),
     });

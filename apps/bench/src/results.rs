@@ -52,7 +52,7 @@ pub(crate) struct Run {
     #[serde(flatten)]
     pub(crate) effort: Effort,
     pub(crate) doubts: Vec<String>,
-    /// The folder with its workspace and transcripts, unless it was solved.
+    /// The folder with its workspace and transcripts, if they were kept.
     pub(crate) kept: Option<String>,
 }
 

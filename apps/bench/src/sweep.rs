@@ -49,6 +49,7 @@ struct Entrant<'a> {
     models: Models,
     engine: Engine,
     shell: &'a Shell,
+    keeps_all: bool,
 }
 
 pub(crate) async fn sweep(
@@ -89,7 +90,7 @@ pub(crate) async fn sweep(
         let models = Models::connect(&mut settings, host).await?;
         // A server may take long to load its model, which is no agent's time.
         models.main.info().await;
-        let entrant = Entrant { engine: models.engine(&mut settings, host)?, settings, models, shell };
+        let entrant = Entrant { engine: models.engine(&mut settings, host)?, settings, models, shell, keeps_all: matches.get_flag("keep-all") };
         for (repeat, case) in (0..repeats).flat_map(|repeat| cases.iter().map(move |case| (repeat, *case))) {
             for (name, agent) in &agents {
                 let key = Key {
@@ -158,11 +159,14 @@ impl Entrant<'_> {
         let (delivery, effort) = agent.run(trial).await?;
         let (seconds, grade) = (started.elapsed().as_secs_f64(), grade(case, &delivery, self.shell).await?);
         let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-        let kept = (!grade.solved).then(|| {
-            format!("failed/{}/{}/{}-{}", plain(&key.model), plain(&key.agent), key.case, key.repeat)
+        let kept = (!grade.solved || self.keeps_all).then(|| {
+            let shelf = if grade.solved { "solved" } else { "failed" };
+            format!("{shelf}/{}/{}/{}-{}", plain(&key.model), plain(&key.agent), key.case, key.repeat)
         });
         if let Some(kept) = kept.as_ref().map(|kept| out.join(kept)) {
             delivery.files.write(&kept)?;
+            // The data folder has git ignore all in it, and so would the copy.
+            _ = std::fs::remove_file(record.join(".gitignore"));
             Tree::read(&record.join("sessions"))?.write(&kept.join(".divvy/sessions"))?;
             std::fs::read(&transcript)
                 .into_iter()

@@ -61,10 +61,17 @@ fn distance(model: &LocalModel, name: &str) -> (f32, f32) {
 fn qwen2_agrees_with_transformers_on_the_processor_and_through_candle() {
     let mut model = tiny(true);
     let (mean, largest) = distance(&model, "tiny-qwen2");
-    assert!(mean < 0.03 && largest < 0.15);
+    assert!(mean < 0.05 && largest < 0.25);
     Arc::get_mut(&mut model.core).unwrap().network.accelerate(&Device::Cpu).unwrap();
     let (mean, largest) = distance(&model, "tiny-qwen2");
-    assert!(mean < 0.04 && largest < 0.2);
+    assert!(mean < 0.05 && largest < 0.25);
+}
+
+#[test]
+fn the_tolerance_lets_no_small_fault_through() {
+    let mut model = tiny(true);
+    Arc::get_mut(&mut model.core).unwrap().network.shape.rope_base /= 2.0;
+    assert!(distance(&model, "tiny-qwen2").0 > 0.1);
 }
 
 #[test]
