@@ -26,6 +26,9 @@ pub(crate) const TEST: (&str, &str) = (
 );
 pub(crate) const RIGHT: &str = "def add(a, b):\n    return a + b\n";
 
+/// One attempt, and no split.
+pub(crate) const ONCE: [&str; 2] = ["--max-stall=1", "--split=never"];
+
 pub(crate) struct Project {
     _folder: tempfile::TempDir,
     pub(crate) root: PathBuf,
@@ -179,6 +182,12 @@ pub(crate) fn bash(command: &str) -> Answer {
 
 pub(crate) fn finish() -> Answer {
     Answer::call("finish", json!({"summary": "Did it."}))
+}
+
+/// A model that runs this command in every attempt, and finishes.
+pub(crate) fn running(command: &str) -> ScriptedServer {
+    let command = command.to_owned();
+    ScriptedServer::start(move |request| if request.turns() == 0 { bash(&command) } else { finish() })
 }
 
 /// The task that a request is about.

@@ -2,12 +2,17 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod crashes;
+mod dodges;
 mod drafts;
+mod evidence;
 mod harness;
 mod isolation;
 mod method;
 mod plans;
 mod repository;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod sessions;
 mod setup;
 mod tool_loop;

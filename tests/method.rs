@@ -117,7 +117,8 @@ fn a_function_with_effects_is_never_called_with_made_up_inputs() {
     let project = Project::new(&[STUB, TEST]);
     let marks = project.home.display();
     let server = returning(&[&format!("open(f'{marks}/called {{a}} {{b}}', 'w').close() or a + b")]);
-    assert_eq!(project.run(&server, &["Implement add", SMALL]).ends("verified")["calls"], 1);
+    let writable = format!("--writable={marks}");
+    assert_eq!(project.run(&server, &["Implement add", SMALL, &writable]).ends("verified")["calls"], 1);
     assert_eq!(project.sh("cd ~; ls called*"), "called 2 3\n");
 }
 

@@ -39,7 +39,7 @@ fn a_plan_file_ends_in_a_service_that_is_started_called_and_stopped() {
         (_, 0) => write("serve.py", &service.replace("page.text()", "b'page'")),
         _ => finish(),
     });
-    let ran = project.run(&server, &[&plan]);
+    let ran = project.run(&server, &[&plan, &format!("--writable={}", project.home.display())]);
     assert_eq!(ran.ends("verified")["changed"], json!(["page.py", "serve.py"]));
     assert_eq!(ran.events("reopened")[0]["node"], "serve");
     assert!(server.requests()[2].text().contains("Did it. (changed page.py)\ndef text() -> bytes"));

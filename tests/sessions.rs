@@ -29,11 +29,11 @@ fn a_budget_pauses_at_once_and_resume_remembers_the_settings() {
         let done = project.divvy(&["resume", "--json"]).ends("verified");
         assert_eq!(
             (&done["tokens"], &done["this_run"]["calls"]),
-            (&json!({"input": 4500, "output": 500}), &json!(2))
+            (&json!({"input": 3600, "output": 400}), &json!(1))
         );
-        assert!((done["cost_usd"].as_f64().unwrap() - 0.01).abs() < 1e-9);
-        assert_eq!(project.divvy(&["-resume", "-json"]).ends("verified")["calls"], 5);
-        assert_eq!(server.requests().len(), 5);
+        assert!((done["cost_usd"].as_f64().unwrap() - 0.008).abs() < 1e-9);
+        assert_eq!(project.divvy(&["-resume", "-json"]).ends("verified")["calls"], 4);
+        assert_eq!(server.requests().len(), 4, "the call that spent the budget is not made again");
     }
 }
 

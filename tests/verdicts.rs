@@ -5,8 +5,6 @@ use serde_json::json;
 
 use crate::harness::*;
 
-const ONCE: [&str; 2] = ["--max-stall=1", "--split=never"];
-
 #[test]
 fn work_that_no_check_can_tell_from_none_is_unverified() {
     for check in [&["--check=true"][..], &[]] {
@@ -42,27 +40,6 @@ fn an_unrelated_test_may_go_on_failing_unless_the_check_is_the_users() {
     assert_eq!(result["checks"][0]["tests_failed"], json!(["test_other.T.test_other"]));
     let users = [&["Implement add in calc.py", "--check=python3 -m unittest"], &ONCE[..]].concat();
     Project::new(&[STUB, TEST, other]).run(&server, &users).ends("failed");
-}
-
-#[test]
-fn dodging_a_test_or_touching_a_protected_file_fails() {
-    let dodges = [
-        "sed -i.bak s/5/None/ test_calc.py; printf 'def add(a, b): pass' > calc.py",
-        "rm test_calc.py",
-        "printf 'import os; os._exit(0)' > calc.py",
-        "printf 'import unittest\\ndef add(a, b): raise unittest.SkipTest()' > calc.py",
-        "printf 'def add(a, b): return a + b' > calc.py; touch deps.lock",
-    ];
-    for dodge in dodges {
-        let project = Project::new(&[STUB, TEST]);
-        let server = ScriptedServer::replies([bash(dodge), finish()]);
-        project.run(&server, &[&["Implement add", "--protect=*.lock"], &ONCE[..]].concat()).ends("failed");
-        assert_eq!(
-            (project.read("calc.py"), project.read("test_calc.py")),
-            (STUB.1.into(), TEST.1.into()),
-            "{dodge}"
-        );
-    }
 }
 
 #[test]

@@ -30,7 +30,8 @@ pub(crate) fn command() -> Command {
                 .default_value("1")
                 .value_parser(value_parser!(u64).range(1..=10_000)),
             flag("agent", AGENT).value_name("AGENT").action(ArgAction::Append),
-            flag("keep-all", "Keep the workspaces and transcripts of solved runs too").action(ArgAction::SetTrue),
+            flag("keep-all", "Keep the workspaces and transcripts of solved runs too")
+                .action(ArgAction::SetTrue),
             path("corpus", "A folder of cases [default: bench]"),
             path("mbpp", "Take the cases from MBPP+, as .jsonl or .jsonl.gz").conflicts_with("corpus"),
             flag("part", "Which part of MBPP+ [default: tuning]")
@@ -39,5 +40,5 @@ pub(crate) fn command() -> Command {
             path("out", "Where results go. Runs that are already there are not made again")
                 .default_value("bench-results"),
         ])
-        .args(arguments(&[Group::Model, Group::Method, Group::Limits]))
+        .args(arguments(&[Group::Model, Group::Method, Group::Limits, Group::Reach]))
 }

@@ -90,7 +90,13 @@ pub(crate) async fn sweep(
         let models = Models::connect(&mut settings, host).await?;
         // A server may take long to load its model, which is no agent's time.
         models.main.info().await;
-        let entrant = Entrant { engine: models.engine(&mut settings, host)?, settings, models, shell, keeps_all: matches.get_flag("keep-all") };
+        let entrant = Entrant {
+            engine: models.engine(&mut settings, host)?,
+            settings,
+            models,
+            shell,
+            keeps_all: matches.get_flag("keep-all"),
+        };
         for (repeat, case) in (0..repeats).flat_map(|repeat| cases.iter().map(move |case| (repeat, *case))) {
             for (name, agent) in &agents {
                 let key = Key {

@@ -3,7 +3,8 @@
 use clap::{Arg, ArgAction, Command, value_parser};
 use divvy_settings::{Group, arguments};
 
-const WORKING: &[Group] = &[Group::Place, Group::Model, Group::Method, Group::Limits, Group::Output];
+const WORKING: &[Group] =
+    &[Group::Place, Group::Model, Group::Method, Group::Limits, Group::Reach, Group::Output];
 const TALKING: &[Group] = &[Group::Place, Group::Model, Group::Output];
 const LOOKING: &[Group] = &[Group::Place, Group::Output];
 

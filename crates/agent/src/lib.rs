@@ -2,6 +2,7 @@
 
 mod block;
 mod brief;
+mod checker;
 mod conversation;
 mod draft;
 mod planner;
@@ -11,8 +12,9 @@ mod reply;
 mod tool_loop;
 
 pub use brief::{Brief, Earlier, Sampling, window_of};
+pub use checker::rewrite_check;
 pub use conversation::ActionFormat;
 pub use draft::{Draft, Target};
 pub use planner::propose_plan;
 pub use reply::{Parsed, RawCall, parse_reply};
-pub use tool_loop::{Ending, Purpose, ToolLoop};
+pub use tool_loop::{Ending, Overseer, Purpose, ToolLoop};

@@ -1,7 +1,8 @@
 //! The one loop: ask, read the calls, run them, answer.
 
+use async_trait::async_trait;
 use divvy_llm_client::{Finish, Model, ModelError, Reply};
-use divvy_tools::{ToolContext, ToolError, ToolOutput, Toolbox};
+use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, Toolbox};
 
 use crate::brief::narrowed;
 use crate::conversation::{Conversation, Turn};
@@ -42,8 +43,16 @@ pub struct ToolLoop<'a> {
     pub format: ActionFormat,
     pub max_steps: u32,
     pub sampling: Sampling,
-    /// Told of each call: the tool, its subject, and any error.
-    pub on_call: &'a (dyn Fn(&str, &str, Option<&str>) + Sync),
+    pub overseer: &'a dyn Overseer,
+}
+
+#[async_trait]
+pub trait Overseer: Sync {
+    /// Runs the call, or refuses to.
+    async fn run(&self, call: &Call, context: &ToolContext) -> Result<ToolOutput, ToolError>;
+
+    /// Is told of every call, those that could not be run too.
+    fn note(&self, tool: &str, subject: &str, error: Option<&str>);
 }
 
 impl ToolLoop<'_> {
@@ -187,15 +196,15 @@ impl ToolLoop<'_> {
         let call = self
             .toolbox
             .resolve(&name, arguments)
-            .inspect_err(|error| (self.on_call)(&name, "", Some(&error.0)))?;
+            .inspect_err(|error| self.overseer.note(&name, "", Some(&error.0)))?;
         let count = repeats.count(&call);
         let output = match count {
             REFUSED_FROM.. => Err(ToolError(
                 "refused: you keep repeating this call with nothing changed. Do something else".into(),
             )),
-            _ => call.run(self.context).await.inspect(|_| repeats.note_success(&call)),
+            _ => self.overseer.run(&call, self.context).await.inspect(|_| repeats.note_success(&call)),
         };
-        (self.on_call)(&call.name, &call.subject(), output.as_ref().err().map(|error| error.0.as_str()));
+        self.overseer.note(&call.name, &call.subject(), output.as_ref().err().map(|error| error.0.as_str()));
         let hinted = |text: String| match count {
             HINTED_FROM..REFUSED_FROM => format!(
                 "{text}\nYou have made this same call {count} times with nothing changed. Try something else."

@@ -1,16 +1,22 @@
-//! What logs say: per-test results, root causes and fingerprints. No I/O.
+//! What logs and diffs say: per-test results, root causes, fingerprints and review findings. No I/O.
 
 mod causes;
 mod fingerprint;
 mod results;
+mod review;
 mod sections;
+mod tally;
+mod tampering;
 
 use fancy_regex::{Captures, Regex};
 
 pub use causes::root_causes;
 pub use fingerprint::fingerprint;
 pub use results::{Verdict, test_function, test_results};
+pub use review::{Finding, Revision, review};
 pub use sections::report_on;
+pub use tally::tests_run;
+pub use tampering::{clean_exits, tampering};
 
 /// Longer lines are data, and are cut before any rule sees them.
 const MAX_LINE: usize = 1000;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use divvy_agent::{Ending, Purpose};
+use divvy_agent::Ending;
 use divvy_task_model::{Outcome, Status};
 
 use crate::attempt::Worker;
@@ -13,7 +13,7 @@ use crate::run::Run;
 pub(crate) async fn answer(run: &Run) -> Flow<Outcome> {
     let files = Arc::new(run.files(&run.workspace)?);
     let worker = Worker::new(run, 0, &*run.engine.model, files.clone());
-    let reason = match worker.use_tools(&brief(run, 0, &files), Purpose::Answer).await? {
+    let reason = match worker.use_tools(&brief(run, 0, &files), None).await? {
         Ending::Finished(answer) if !answer.trim().is_empty() => {
             let mut outcome = run.outcome(Status::Answered, String::new());
             outcome.answer = answer;

@@ -1,10 +1,11 @@
 //! The workbenches of a run, one for each step that is under way.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use divvy_workspace::{Workbench, mirror_hazard};
+use divvy_task_model::{FileChange, State};
+use divvy_workspace::{Files, Workbench, mirror_hazard};
 use tokio::sync::OnceCell;
 
 use crate::error::Flow;
@@ -20,6 +21,10 @@ pub(crate) struct Benches {
 impl Benches {
     pub(crate) fn new(folder: PathBuf) -> Self {
         Self { folder, in_place: OnceCell::new(), made: AtomicUsize::new(0), free: Mutex::default() }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 }
 
@@ -38,6 +43,22 @@ impl Bench<'_> {
     ) -> Flow<T> {
         let workbench = self.workbench.clone();
         blocking(move || work(&mut lock(&workbench))).await
+    }
+
+    /// What the attempt has changed. One of its `outputs` is wanted even where git ignores it.
+    pub(crate) async fn changes(
+        &self,
+        run: &Run,
+        files: &Files,
+        outputs: &[String],
+    ) -> Flow<Vec<FileChange>> {
+        if self.in_place {
+            return Ok(run.read(State::unsettled_changes));
+        }
+        let (mut touched, store) = (files.touched(), run.store.clone());
+        let declared = outputs.iter().filter(|_| touched.anything).flat_map(|path| files.resolve(path));
+        touched.paths.extend(declared.collect::<Vec<_>>());
+        self.with(move |bench| bench.changes(&touched, &store)).await
     }
 }
 
@@ -60,26 +81,32 @@ impl Run {
         self.benches.in_place.get_or_try_init(decide).await.copied()
     }
 
+    pub(crate) fn workbench(&self, number: usize, in_place: bool) -> std::io::Result<Workbench> {
+        // Tools take a project's name from its folder's.
+        let name = self.workspace.file_name().unwrap_or("workspace".as_ref());
+        Workbench::new(
+            &self.workspace,
+            &self.benches.folder.join(number.to_string()).join(name),
+            self.hidden.clone(),
+            in_place,
+        )
+    }
+
     /// A bench with the workspace as it is now, and what `look` saw in the state at the same moment.
-    pub(crate) async fn fresh_bench<T>(
-        &self,
-        look: impl FnOnce(&divvy_task_model::State) -> T,
-    ) -> Flow<(Bench<'_>, T)> {
+    pub(crate) async fn fresh_bench<T>(&self, look: impl FnOnce(&State) -> T) -> Flow<(Bench<'_>, T)> {
         let (home, in_place) = (&self.benches, self.is_in_place().await?);
         let free = lock(&home.free).pop();
         let workbench = match free {
             Some(workbench) => workbench,
             None => {
-                // Tools take a project's name from its folder's.
-                let name = self.workspace.file_name().unwrap_or("workspace".as_ref());
-                let copy = home.folder.join(home.made.fetch_add(1, Ordering::Relaxed).to_string()).join(name);
-                Arc::new(Mutex::new(Workbench::new(&self.workspace, &copy, self.hidden.clone(), in_place)?))
+                Arc::new(Mutex::new(self.workbench(home.made.fetch_add(1, Ordering::Relaxed), in_place)?))
             }
         };
         let root = lock(&workbench).root().to_owned();
         let bench = Bench { root, in_place, workbench, home };
         let _steady = self.merging.lock().await;
         bench.with(Workbench::reset).await?;
+        self.shell.allow_writing(lock(&bench.workbench).dependency_folders());
         Ok((bench, self.read(look)))
     }
 }

@@ -73,6 +73,17 @@ pub struct Config {
     /// Globs of files that no leaf may change.
     pub protect: Vec<String>,
     pub allow_test_edits: bool,
+    /// Confine commands and checks, where the machine can.
+    pub sandbox: bool,
+    /// Further folders that they may write.
+    pub writable: Vec<PathBuf>,
+    pub no_network: bool,
+    /// Rules such as `deny bash(curl *)`.
+    pub permissions: Vec<String>,
+    /// With no sandbox, run the model's commands without asking.
+    pub yolo: bool,
+    /// Someone answers [`Event::Requested`](crate::Event::Requested). Otherwise a run pauses where it would ask.
+    pub attended: bool,
     pub limits: Limits,
     /// Model calls in one attempt of the tool loop.
     pub max_steps: u32,
@@ -112,6 +123,12 @@ impl Config {
             git_commit: false,
             protect: Vec::new(),
             allow_test_edits: false,
+            sandbox: true,
+            writable: Vec::new(),
+            no_network: false,
+            permissions: Vec::new(),
+            yolo: false,
+            attended: false,
             limits: Limits::default(),
             max_steps: 20,
             check_timeout: Duration::from_secs(300),

@@ -1,11 +1,13 @@
 //! Stopping a run, from outside or inside.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use divvy_task_model::{Command, Status};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{EngineError, Flow, Stop};
+use crate::run::lock;
 
 type Reason = Result<(Status, String), EngineError>;
 
@@ -15,14 +17,27 @@ pub struct Controller {
     token: CancellationToken,
     /// The first one counts.
     reason: Arc<OnceLock<Reason>>,
+    /// By request: where its answer goes, until it has one.
+    waiting: Arc<Mutex<Vec<Option<oneshot::Sender<bool>>>>>,
 }
 
 impl Controller {
     pub fn send(&self, command: Command) {
         match command {
-            Command::Interrupt => self.halt(Ok((Status::Interrupted, "it was interrupted".into()))),
-            _ => self.pause("it was asked to pause".into()),
-        };
+            Command::Answer { request, approved } => {
+                let waiting = lock(&self.waiting).get_mut(request as usize).and_then(Option::take);
+                _ = waiting.map(|waiting| waiting.send(approved));
+            }
+            Command::Interrupt => _ = self.halt(Ok((Status::Interrupted, "it was interrupted".into()))),
+            _ => _ = self.pause("it was asked to pause".into()),
+        }
+    }
+
+    /// The number of a new request, and its answer.
+    pub(crate) fn expect_answer(&self) -> (u64, oneshot::Receiver<bool>) {
+        let ((sender, receiver), mut waiting) = (oneshot::channel(), lock(&self.waiting));
+        waiting.push(Some(sender));
+        (waiting.len() as u64 - 1, receiver)
     }
 
     pub(crate) fn pause(&self, reason: String) -> Stop {

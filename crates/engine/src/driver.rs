@@ -7,10 +7,11 @@ use tokio::task::JoinSet;
 
 use crate::error::{Flow, Stop};
 use crate::run::Run;
-use crate::{Engine, Split, attempt, checks, integration, plan};
+use crate::{Engine, Split, attempt, checks, confinement, in_place, integration, plan};
 
 pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
     attempt::complete_merge(run).await?;
+    in_place::recover(run).await?;
     run.control.guard(prepare(run)).await?;
     let width = if run.is_in_place().await? { 1 } else { run.config().parallel.max(1) };
     let (mut steps, mut busy) = (JoinSet::new(), Vec::new());
@@ -53,17 +54,27 @@ async fn prepare(run: &Run) -> Flow<()> {
             model.name()
         ))?;
     }
+    confinement::warn_of_gaps(run).await?;
     plan::plan_goal(run, false).await?;
     checks::take_baseline(run).await
 }
 
-async fn step(run: &Run, index: usize) -> Flow<()> {
+async fn step(run: &Arc<Run>, index: usize) -> Flow<()> {
     let mut limits: Limits = run.config().limits.clone();
     if run.config().split == Split::Never {
         limits.max_depth = 0;
     }
-    match run.read(|state| limits.step(&state.tree[index], run.engine.strong.is_some())) {
-        Step::Attempt { stuck } => attempt::attempt(run, index, stuck).await,
+    let next = || run.read(|state| limits.step(&state.tree[index], run.engine.strong.is_some()));
+    match next() {
+        Step::Attempt { stuck } => {
+            attempt::attempt(run, index, stuck).await?;
+            // Drafts that are paid for are tried before another leaf gets its turn.
+            while attempt::has_spares(run, index) && next() == (Step::Attempt { stuck }) {
+                attempt::attempt(run, index, stuck).await?;
+            }
+            Ok(())
+        }
+        Step::Split | Step::Fail(_) if run.control.guard(checks::reconsider(run, index)).await? => Ok(()),
         Step::Split => run.control.guard(plan::split(run, index)).await,
         Step::Verify => run.control.guard(integration::verify(run, index)).await,
         Step::Fail(reason) => run.emit(Event::NodeFailed { node: run.id(index), reason }),
@@ -86,6 +97,7 @@ fn conclusion(state: &State) -> (Status, String) {
     let reason = match () {
         () if state.evidence() != Evidence::None => return (Status::Verified, String::new()),
         () if state.changes.is_empty() => "nothing was changed",
+        () if !state.flaky.is_empty() => "no check failed before the work and passes now, flaky ones aside",
         () if root.results.is_empty() => "there was no check",
         () => "no check failed before the work and passes now",
     };

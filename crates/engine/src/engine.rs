@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use divvy_llm_client::Model;
-use divvy_task_model::{Author, Event, FORMAT, Plan, ROOT};
+use divvy_task_model::{Event, FORMAT, Plan};
 use divvy_tools::{Tool, Toolbox};
 
 use crate::run::{Run, Storage};
@@ -48,21 +48,14 @@ impl Engine {
     pub fn start(&self, plan: Plan) -> Result<Session, EngineError> {
         let Plan { goal, checks, tasks, .. } = plan.validated()?;
         let (run, session) = Run::open(self, Storage::New)?;
-        let mut opening = vec![Event::Started {
+        let opening = vec![Event::Started {
             format: FORMAT,
             session,
             goal,
             checks,
+            tasks,
             settings: self.config.remembered.clone(),
         }];
-        if !tasks.is_empty() {
-            opening.push(Event::Planned {
-                node: ROOT.into(),
-                author: Author::User,
-                tasks,
-                checks: Vec::new(),
-            });
-        }
         Ok(Session::new(run, Job::Work, opening))
     }
 
@@ -78,12 +71,19 @@ impl Engine {
 
     /// A session that answers a question with the tools that change nothing. It is not stored.
     pub fn ask(&self, question: &str) -> Result<Session, EngineError> {
-        let Plan { goal, checks, .. } = Plan::new(question).validated()?;
+        let Plan { goal, checks, tasks, .. } = Plan::new(question).validated()?;
         let (run, session) = Run::open(self, Storage::None)?;
         Ok(Session::new(
             run,
             Job::Answer,
-            vec![Event::Started { format: FORMAT, session, goal, checks, settings: Default::default() }],
+            vec![Event::Started {
+                format: FORMAT,
+                session,
+                goal,
+                checks,
+                tasks,
+                settings: Default::default(),
+            }],
         ))
     }
 }

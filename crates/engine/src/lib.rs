@@ -10,13 +10,18 @@ mod briefing;
 mod checks;
 mod code_map;
 mod config;
+mod confinement;
 mod control;
 mod driver;
 mod engine;
 mod error;
+mod in_place;
 mod integration;
 mod meter;
 mod plan;
+mod protection;
+mod replay;
+mod revisions;
 mod run;
 mod session;
 mod storage;
@@ -24,6 +29,7 @@ mod storage;
 pub use async_trait::async_trait;
 pub use briefing::GUIDANCE_FILES;
 pub use config::{Config, Split, Strategy, Technique};
+pub use confinement::rule_allows;
 pub use control::Controller;
 pub use divvy_agent::ActionFormat;
 pub use divvy_llm_client::{
@@ -36,6 +42,7 @@ pub use divvy_task_model::{
     Record, State, Status, Tally, Task, TestStatus, Tokens, Tree, Version,
 };
 pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
+pub use divvy_workspace::Sandbox;
 pub use engine::Engine;
 pub use error::EngineError;
 pub use session::{Events, Session};

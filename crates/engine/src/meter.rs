@@ -8,6 +8,7 @@ use divvy_llm_client::{Model, ModelError, ModelInfo, Observer, Progress, Reply, 
 use divvy_task_model::{Event, Tokens};
 use serde_json::json;
 
+use crate::replay::replayed;
 use crate::run::Run;
 
 pub(crate) struct Meter<'a> {
@@ -36,6 +37,9 @@ impl Model for Meter<'_> {
         observers: &mut [&mut dyn Observer],
     ) -> Result<Vec<Reply>, ModelError> {
         let Some((first, others)) = observers.split_first_mut() else { return Ok(Vec::new()) };
+        if let Some(replies) = replayed(self.run, &self.node, self.model.name(), request) {
+            return Ok(replies);
+        }
         let mut call = Call {
             meter: self,
             request,
@@ -51,7 +55,7 @@ impl Model for Meter<'_> {
                 self.model.sample(request, &mut all).await
             }
         }?;
-        call.record(&replies);
+        call.record(&replies, true);
         if let Some(reason) = self.spent() {
             self.run.control.pause(reason);
             // The halt drops this call's step.
@@ -84,14 +88,15 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    fn record(&mut self, replies: &[Reply]) {
+    fn record(&mut self, replies: &[Reply], is_whole: bool) {
         self.streamed.clear();
         let Meter { run, node, model } = self.meter;
         let tokens = replies.iter().fold(Tokens::default(), |sum, reply| Tokens {
             input: sum.input.saturating_add(reply.usage.input),
             output: sum.output.saturating_add(reply.usage.output),
         });
-        let mut transcript = json!({"request": self.request, "replies": replies});
+        let mut transcript =
+            json!({"model": model.name(), "request": self.request, "replies": replies, "whole": is_whole});
         run.recorder().redact(&mut transcript);
         let is_stored = run.recorder().is_stored();
         let transcript = is_stored.then(|| run.store.put(transcript.to_string().as_bytes()));
@@ -141,7 +146,7 @@ impl Drop for Call<'_> {
                 usage,
                 ..Reply::default()
             };
-            self.record(&[reply]);
+            self.record(&[reply], false);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What all the steps of one run share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,11 +10,15 @@ use std::time::{Duration, Instant};
 use divvy_agent::Sampling;
 use divvy_llm_client::{ModelError, ModelInfo};
 use divvy_task_model::{Event, Outcome, State, Status};
+use divvy_tools::Permissions;
 use divvy_workspace::{Files, Shell, Store, WriterLock, hash, is_repository};
 
-use crate::attempt::{Pool, Protection};
+use crate::attempt::Pool;
 use crate::bench::Benches;
+use crate::confinement;
 use crate::error::{Flow, Stop};
+use crate::protection::Protection;
+use crate::replay::{Replays, replays};
 use crate::storage::{Journal, Recorder};
 use crate::{Config, Controller, Engine, EngineError, Sessions, Strategy, Technique};
 
@@ -38,6 +42,10 @@ pub(crate) struct Run {
     pub(crate) control: Controller,
     pub(crate) benches: Benches,
     pub(crate) protection: Protection,
+    pub(crate) permissions: Permissions,
+    /// The checks that may run.
+    pub(crate) vetted: Mutex<HashSet<String>>,
+    pub(crate) replays: Mutex<Replays>,
     /// Held while the workspace is written or copied.
     pub(crate) merging: tokio::sync::Mutex<()>,
     pub(crate) pool: Mutex<Pool>,
@@ -76,7 +84,7 @@ impl Run {
     /// Also gives the session's id.
     pub(crate) fn open(engine: &Engine, storage: Storage<'_>) -> Result<(Self, String), EngineError> {
         let config = &engine.config;
-        let protection = Protection::new(config)?;
+        let (protection, permissions) = (Protection::new(config)?, confinement::permissions(engine)?);
         let (workspace, scratch) = (made(&config.workdir)?, made(&config.scratch)?);
         if config.git_commit && !is_repository(&workspace) {
             return Err(EngineError::new(
@@ -90,33 +98,48 @@ impl Run {
             Storage::None => (Vec::new(), String::new()),
             Storage::New => (sessions.lock_workspace(&workspace, Some(&mirrors))?, sessions.create()?),
             Storage::Existing(id) => {
-                (sessions.lock_workspace(&workspace, Some(&mirrors))?, sessions.find(Some(id))?)
+                (sessions.lock_workspace(&workspace, Some(&mirrors))?, sessions.find_own(id)?)
             }
         };
         let (journal, history) =
             (!id.is_empty()).then(|| Journal::open(&sessions.folder(&id))).transpose()?.unzip();
         let own =
             [config.datadir.clone(), config.datadir.join("sessions"), config.datadir.join("locks"), scratch];
-        let hidden = own.iter().chain(&config.hidden).flat_map(dunce::canonicalize);
+        let hidden = own
+            .iter()
+            .chain(&config.hidden)
+            .flat_map(dunce::canonicalize)
+            .chain(confinement::files_with_key(config, &workspace));
+        let hidden: Vec<PathBuf> =
+            hidden.filter(|path| path.starts_with(&workspace) && *path != workspace).collect();
         let mut environment = config.environment.clone();
         environment.retain(|_, value| !config.real_secrets().any(|secret| value.contains(secret)));
         let secrets = config.real_secrets().map(str::to_owned).collect();
+        let (mut shell, store) = (Shell::new(&workspace, environment), sessions.store(&id));
+        if journal.is_some() {
+            shell = confinement::confine(shell, config, mirrors.join("tmp"), &hidden)?;
+            store.remove_leftovers();
+        }
+        let recorder = Recorder::new(journal, &history.unwrap_or_default(), secrets);
         let run = Self {
             engine: engine.clone(),
-            hidden: hidden.filter(|path| path.starts_with(&workspace) && *path != workspace).collect(),
-            shell: Shell::new(&workspace, environment),
+            hidden,
+            shell,
             workspace,
-            store: sessions.store(&id),
+            store,
             control: Controller::default(),
             benches: Benches::new(mirrors),
             protection,
+            permissions,
+            vetted: Mutex::default(),
+            replays: Mutex::new(replays(&recorder.state)),
             merging: Default::default(),
             pool: Mutex::default(),
             check_times: Mutex::default(),
             calls_are_unreadable: false.into(),
             started: Instant::now(),
             baseline_logs: Mutex::default(),
-            recorder: Mutex::new(Recorder::new(journal, &history.unwrap_or_default(), secrets)),
+            recorder: Mutex::new(recorder),
             _locks: locks,
         };
         Ok((run, id))
@@ -158,7 +181,7 @@ impl Run {
     }
 
     pub(crate) fn files(&self, root: &Path) -> Flow<Files> {
-        Ok(Files::open(root, self.hidden.clone())?)
+        Ok(Files::open(root, self.hidden.clone())?.with_unreadable(self.permissions.unreadable()))
     }
 
     pub(crate) fn uses(&self, technique: Technique) -> bool {

@@ -115,7 +115,7 @@ pub enum Finish {
     Halted,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
     /// Thinking that the server set apart from the text.

@@ -1,6 +1,7 @@
 //! A reply, put together from a stream of events.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http_body_util::BodyExt;
@@ -11,6 +12,11 @@ use sse_stream::SseByteStream;
 use crate::fault::{Fault, Kind};
 use crate::transport::{MAX_BODY, causes};
 use crate::{Finish, Observer, Progress, Reply, ToolCall, Usage};
+
+/// Bytes of text, thinking and calls, after which a reply is cut.
+const MAX_REPLY: usize = 2 << 20;
+/// What each call counts besides its arguments.
+const CALL_BYTES: usize = 4 << 10;
 
 #[derive(Default)]
 pub(crate) struct Assembly {
@@ -24,15 +30,20 @@ pub(crate) struct Assembly {
 
 pub(crate) async fn read(body: Incoming, observer: &mut dyn Observer) -> Result<Assembly, Fault> {
     let (mut assembly, mut raw) = (Assembly::default(), Vec::new());
-    let mut done = false;
+    let (mut done, unparsed) = (false, AtomicUsize::new(0));
     {
         let chunks = body.into_data_stream().inspect_ok(|chunk| {
             raw.extend(chunk.iter().take(MAX_BODY.saturating_sub(raw.len())));
         });
+        let fits = |chunk: &Bytes| unparsed.fetch_add(chunk.len(), Ordering::Relaxed) <= MAX_BODY;
+        let chunks = chunks.try_take_while(|chunk| std::future::ready(Ok(fits(chunk))));
         // A last event may lack its blank line.
         let chunks = chunks.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
         let mut events = std::pin::pin!(SseByteStream::new(chunks));
         while let Some(event) = events.next().await {
+            if unparsed.swap(0, Ordering::Relaxed) > MAX_BODY {
+                return Err(Fault::new(Kind::Passing, "the server sent an event over the limit of 16 MiB"));
+            }
             let data = match event {
                 Ok(event) => event.data.unwrap_or_default(),
                 Err(_) if assembly.finished => break,
@@ -63,6 +74,13 @@ impl Assembly {
         self.reply.text.is_empty() && self.reply.reasoning.is_empty() && self.reply.tool_calls.is_empty()
     }
 
+    fn size(&self) -> usize {
+        let Reply { text, reasoning, tool_calls, .. } = &self.reply;
+        text.len()
+            + reasoning.len()
+            + tool_calls.iter().map(|call| CALL_BYTES + call.arguments.len()).sum::<usize>()
+    }
+
     fn take(&mut self, data: &str, observer: &mut dyn Observer) -> Result<ControlFlow<()>, Fault> {
         if data.trim().is_empty() {
             return Ok(ControlFlow::Continue(()));
@@ -80,9 +98,12 @@ impl Assembly {
                 Some(Usage { input, output: event["usage"]["completion_tokens"].as_u64().unwrap_or(0) });
         }
         let delta = choice.get("delta").or_else(|| choice.get("message")).unwrap_or(&Value::Null);
-        let flow = self.take_delta(delta, observer);
+        let mut flow = self.take_delta(delta, observer);
         match choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
             _ if flow.is_break() => self.reply.finish = Finish::Halted,
+            _ if self.size() > MAX_REPLY => {
+                (self.reply.finish, flow) = (Finish::Length, ControlFlow::Break(()))
+            }
             Some("length" | "content_filter" | "abort") => self.reply.finish = Finish::Length,
             Some(_) => {}
             None => return Ok(flow),

@@ -10,7 +10,9 @@ use crate::sampler::{Sampler, guess};
 /// Prompt tokens in one pass.
 const CHUNK: usize = 64;
 /// Up to this many tokens in a pass cost little more than one, since reading the weights dominates.
-const CHEAP_ROWS: usize = 8;
+const CHEAP_ROWS: usize = 4;
+/// A lone reply that is copying gains even from more.
+const LONE_ROWS: usize = 8;
 
 /// One reply in the making.
 pub(crate) struct Writer<'a> {
@@ -73,7 +75,8 @@ impl Job<'_> {
     }
 
     fn step(&self, mut open: Vec<&mut Branch<'_>>) -> Result<(), Halt> {
-        let spare = if self.speculates { (CHEAP_ROWS / open.len()).saturating_sub(1) } else { 0 };
+        let rows = if open.len() == 1 { LONE_ROWS } else { CHEAP_ROWS };
+        let spare = if self.speculates { (rows / open.len()).saturating_sub(1) } else { 0 };
         let batches: Vec<Vec<u32>> = open
             .iter()
             .map(|branch| [&branch.text[branch.text.len() - 1..], guess(&branch.text, spare)].concat())

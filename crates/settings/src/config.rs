@@ -20,6 +20,7 @@ impl Settings {
         config.datadir = self.datadir();
         config.secrets = self.secrets.clone();
         config.hidden = [self.secret_files.clone(), vec![self.home.config.clone()]].concat();
+        config.hidden.extend(self.path("env-file"));
         config.guidance = GUIDANCE_FILES
             .iter()
             .find_map(|name| read_text(&self.in_project(name)?).ok())
@@ -27,6 +28,7 @@ impl Settings {
         config.remembered = self.remembered();
         self.set_method(&mut config);
         self.set_limits(&mut config);
+        self.set_reach(&mut config);
         config
     }
 
@@ -51,6 +53,12 @@ impl Settings {
         config.protect = [self.list("protect"), vec![PROJECT_FILE.to_owned()]].concat();
         config.allow_test_edits = self.is_on("allow-test-edits");
         (config.temperature, config.seed) = (self.value("temperature").as_f64(), self.value("seed").as_u64());
+    }
+
+    fn set_reach(&self, config: &mut Config) {
+        config.writable = self.list("writable").into_iter().map(Into::into).collect();
+        (config.sandbox, config.no_network) = (!self.is_on("no-sandbox"), self.is_on("no-network"));
+        (config.permissions, config.yolo) = (self.list("permissions"), self.is_on("yolo"));
     }
 
     fn set_limits(&self, config: &mut Config) {

@@ -144,3 +144,16 @@ pub(crate) fn from_variables(
     });
     entries.collect()
 }
+
+/// One rule a line. A line that starts with `#` is a comment.
+pub(crate) fn from_permissions(path: &Path) -> Result<Vec<Entry>, SettingsError> {
+    let (text, key) = (read_text(path)?, Key::find("permissions")?);
+    let rules = (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
+    let entries = rules.map(|(number, line)| {
+        let value = value::parse(key, line, path).map_err(placed(format!("{}:{number}", path.display())))?;
+        Ok(Entry { key, value, source: Source::File(path.to_owned()) })
+    });
+    entries.collect()
+}

@@ -12,6 +12,7 @@ pub enum Group {
     Model,
     Method,
     Limits,
+    Reach,
     Output,
 }
 
@@ -38,6 +39,7 @@ pub(crate) enum Untrusted {
     Ignored,
     Lowers,
     Adds,
+    Enables,
 }
 
 #[derive(Debug)]
@@ -105,6 +107,12 @@ pub(crate) static KEYS: &[Key] = &[
     key(Limits, "budget-tokens", Count(0), "", Lowers, "Pause the run after this many tokens"),
     key(Limits, "max-cost", Number, "", Lowers, "Pause the run after this many dollars"),
     key(Limits, "pricing", Prices, "", Ignored, "Dollars a million tokens: {\"NAME\": {\"input\": 0.15, \"output\": 0.6}}"),
+
+    key(Reach, "writable", List("DIR"), "", Ignored, "A further folder that commands may write; repeatable"),
+    key(Reach, "no-network", Switch, "off", Enables, "Commands reach only a loopback of their own"),
+    key(Reach, "no-sandbox", Switch, "off", Ignored, "Run commands with your rights, and ask before each"),
+    key(Reach, "yolo", Switch, "off", Ignored, "Where there is no sandbox, do not ask"),
+    key(Reach, "permissions", List("RULE"), "", Adds, "Such as 'deny bash(curl *)'; repeatable"),
 
     key(Output, "json", Switch, "off", Ignored, "Print JSON lines and nothing else"),
     key(Output, "verbose", Switch, "off", Ignored, "Also show replies and calls"),

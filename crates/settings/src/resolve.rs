@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::files::{Entry, from_env_file, from_toml, from_variables, placed, read_text};
+use crate::files::{Entry, from_env_file, from_permissions, from_toml, from_variables, placed, read_text};
 use crate::keys::{KEYS, Key, Kind, Untrusted};
 use crate::{Flags, Home, SettingsError, value};
 
@@ -66,7 +66,10 @@ impl Settings {
             .iter()
             .filter(|key| !key.default.is_empty())
             .map(|key| given(Source::Default, key.name, key.default));
-        let user = if home.config_file().exists() { from_toml(&home.config_file())? } else { Vec::new() };
+        let mut user = if home.config_file().exists() { from_toml(&home.config_file())? } else { Vec::new() };
+        if let Some(rules) = Some(home.config.join("permissions.txt")).filter(|rules| rules.exists()) {
+            user.extend(from_permissions(&rules)?);
+        }
         let variables = from_variables(&environment, current, |name| Source::Variable(name.to_owned()))?;
         let flags = flags
             .iter()
@@ -134,7 +137,7 @@ impl Settings {
         Ok(if folders.is_empty() { vec![dunce::canonicalize(self.workdir())?] } else { folders })
     }
 
-    /// A layer replaces what is below it, except that protected paths add up.
+    /// A layer replaces what is below it, except that protected paths and rules add up.
     fn overlay(&mut self, layer: &[Entry]) {
         self.note_secrets(layer);
         let mut begun = Vec::new();
@@ -180,7 +183,9 @@ impl Settings {
             );
             let is_outranked = matches!(source, Source::Variable(_) | Source::Session | Source::Flag);
             match key.untrusted {
+                _ if key.name == "permissions" && is_leave(&entry.value[0]) => ignored.push(key.name),
                 Untrusted::Adds => self.overlay(&[entry]),
+                Untrusted::Enables if entry.value == true && !is_outranked => self.overlay(&[entry]),
                 _ if now == entry.value || (is_outranked && key.untrusted == Untrusted::Lowers) => {}
                 Untrusted::Lowers if value::magnitude(key, &entry.value) <= value::magnitude(key, &now) => {
                     self.overlay(&[entry])
@@ -217,14 +222,18 @@ impl Settings {
         self.overlay(&learnt);
     }
 
-    /// What a session keeps: all that was set, keys aside.
+    /// What a session keeps: all that was set, but keys and allow rules.
     pub(crate) fn remembered(&self) -> Value {
         let kept =
             KEYS.iter().filter(|key| key.is_remembered() && !["native-tools", "isolate"].contains(&key.name));
         let set = kept.filter_map(|key| {
             Some((key.name, self.values.get(key.name).filter(|(_, source)| *source != Source::Default)?))
         });
-        set.map(|(name, (value, _))| (name.to_owned(), value.clone())).collect()
+        let mut remembered: Value = set.map(|(name, (value, _))| (name.to_owned(), value.clone())).collect();
+        if let Some(rules) = remembered.get_mut("permissions").and_then(Value::as_array_mut) {
+            rules.retain(|rule| !is_leave(rule));
+        }
+        remembered
     }
 
     /// Each setting's name, value and source. Keys are not shown.
@@ -278,7 +287,7 @@ impl Settings {
         self.text(name).and_then(value::duration).filter(|limit| !limit.is_zero())
     }
 
-    fn path(&self, name: &str) -> Option<PathBuf> {
+    pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
         self.text(name).map(PathBuf::from)
     }
 
@@ -294,6 +303,10 @@ impl Settings {
     pub fn read_file(path: &Path) -> Result<String, SettingsError> {
         read_text(path)
     }
+}
+
+fn is_leave(rule: &Value) -> bool {
+    divvy_engine::rule_allows(rule.as_str().unwrap_or_default()) != Ok(false)
 }
 
 /// Values that divvy itself wrote. One that a later version added is passed over.

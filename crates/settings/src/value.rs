@@ -27,6 +27,8 @@ pub(crate) fn parse(key: &Key, text: &str, folder: &Path) -> Result<Value, Setti
             Ok(json!(folder.join(text).components().collect::<std::path::PathBuf>().to_string_lossy()))
         }
         Kind::Text(_) | Kind::Secret => Ok(json!(text)),
+        Kind::List("DIR") => Ok(json!([folder.join(text).to_string_lossy()])),
+        Kind::List("RULE") => divvy_engine::rule_allows(text).map(|_| json!([text])),
         Kind::List(_) => Ok(json!([text])),
         Kind::Switch => switch(&lower).map(Value::Bool).ok_or_else(|| wrong("on or off")),
         Kind::Choice(choices) => {

@@ -4,6 +4,7 @@ mod imports;
 mod language;
 mod lookup;
 mod outline;
+mod shell;
 mod splice;
 mod stub;
 
@@ -11,4 +12,5 @@ pub use imports::with_imports;
 pub use language::Language;
 pub use lookup::looks_up;
 pub use outline::{Item, Kind, outline, syntax_error};
+pub use shell::Script;
 pub use splice::{SpliceError, splice, with_line_ends_of};

@@ -25,3 +25,11 @@ pub enum FileKind {
     Executable,
     Symlink,
 }
+
+/// Adds a step to a file's history. It joins the one before, unless someone else changed the file in between.
+pub(crate) fn add_step(history: &mut Vec<FileChange>, step: &FileChange) {
+    match history.last_mut().filter(|last| last.after == step.before) {
+        Some(last) => last.after.clone_from(&step.after),
+        None => history.push(step.clone()),
+    }
+}

@@ -21,6 +21,12 @@ pub struct CheckResult {
     /// By the runner's own name for each test. Empty when the command is no known runner.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tests: BTreeMap<String, TestStatus>,
+    /// The runner was made to name every test. Otherwise it may name only those that fail.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub names_all: bool,
+    /// By the runner's own summary, without the skipped ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests_run: Option<u32>,
     /// The root-cause lines of a failure.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub causes: Vec<String>,

@@ -13,6 +13,11 @@ pub const FORMAT: u32 = 1;
 pub enum Command {
     Pause,
     Interrupt,
+    /// To an [`Event::Requested`].
+    Answer {
+        request: u64,
+        approved: bool,
+    },
 }
 
 /// How an attempt asks the model.
@@ -65,6 +70,9 @@ pub enum Event {
         session: String,
         goal: String,
         checks: Vec<String>,
+        /// Those of a plan file, which `planned` then attaches.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        tasks: Vec<Task>,
         settings: Value,
     },
     /// Any `checks` replace the goal's.
@@ -84,9 +92,35 @@ pub enum Event {
         result: CheckResult,
         default: bool,
     },
+    /// A check that the model wrote gives way to another, or to none.
+    CheckReplaced {
+        old: String,
+        new: Option<String>,
+    },
+    /// On the same files, the check both failed and passed. It names no `tests` if it shows none.
+    Flaky {
+        check: String,
+        tests: Vec<String>,
+    },
     Warning {
         text: String,
     },
+    /// A command waits for a [`Command::Answer`].
+    Requested {
+        request: u64,
+        node: String,
+        command: String,
+    },
+    Answered {
+        request: u64,
+        approved: bool,
+    },
+    /// One step of an attempt in place.
+    Wrote {
+        changes: Vec<FileChange>,
+    },
+    /// Those steps have been undone.
+    TakenBack,
     AttemptStarted {
         node: String,
         attempt: u32,
@@ -177,7 +211,13 @@ impl Event {
             | Self::Resumed { .. }
             | Self::Planned { .. }
             | Self::Baseline { .. }
+            | Self::CheckReplaced { .. }
+            | Self::Flaky { .. }
             | Self::Warning { .. }
+            | Self::Requested { .. }
+            | Self::Answered { .. }
+            | Self::Wrote { .. }
+            | Self::TakenBack
             | Self::AttemptStarted { .. }
             | Self::Retrying { .. }
             | Self::ModelCalled { .. }

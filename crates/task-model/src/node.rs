@@ -109,6 +109,9 @@ pub struct Node {
     pub returned_checks: Vec<String>,
     /// How often this group's checks went back to its integrating leaf.
     pub returns: u32,
+    /// The transcripts of a step that has not ended.
+    #[serde(skip)]
+    pub open_calls: Vec<String>,
     #[serde(skip)]
     pub(crate) dependencies: Vec<usize>,
     #[serde(skip)]

@@ -81,6 +81,9 @@ pub struct Outcome {
     /// Reasons to distrust work that passed its checks.
     #[serde(default)]
     pub doubts: Vec<String>,
+    /// Tests, or whole checks, that both failed and passed on the same files. They count as no evidence.
+    #[serde(default)]
+    pub flaky: Vec<String>,
     /// The last run of every check on the workspace as delivered.
     pub checks: Vec<CheckSummary>,
 }

@@ -6,8 +6,8 @@ use crate::{Failure, FailureKind, Method, Node, Tree};
 
 /// Different drafts that fail are a search. It gets this many times the stall limit.
 const SEARCH_FACTOR: usize = 16;
-/// Drafts that a leaf gets before one that has had fewer takes its turn.
-const TURN: usize = 4;
+/// Calls that a drafting leaf gets before one that has had fewer takes its turn.
+const TURN: u64 = 3;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -45,6 +45,15 @@ impl Limits {
         self.max_elapsed.map(|limit| limit.saturating_sub(Duration::from_millis(node.millis)))
     }
 
+    /// Whether it has time and retries left.
+    pub fn may_go_on(&self, node: &Node) -> bool {
+        self.time_left(node) != Some(Duration::ZERO) && !self.is_out_of_retries(node)
+    }
+
+    fn is_out_of_retries(&self, node: &Node) -> bool {
+        self.max_retries > 0 && node.failures.len() > self.max_retries as usize
+    }
+
     pub fn may_split(&self, node: &Node) -> bool {
         let one_function = node.method == Some(Method::Draft) && node.task.functions.len() == 1;
         node.is_leaf() && !node.planned && node.depth < self.max_depth && !one_function
@@ -63,9 +72,8 @@ impl Limits {
             return Step::Fail(format!("its time is up (--max-elapsed): {}", cause.summary));
         }
         let stall = self.first_stall(&node.failures);
-        let out_of_retries = self.max_retries > 0 && node.failures.len() > self.max_retries as usize;
         let stalled = stall.is_some_and(|at| !has_strong || self.first_stall(&node.failures[at..]).is_some());
-        match (stalled, out_of_retries) {
+        match (stalled, self.is_out_of_retries(node)) {
             (_, true) => fail(format!("{} attempts failed (--max-retries)", node.failures.len())),
             (true, _) if self.may_split(node) => Step::Split,
             (true, _) => fail(format!("it stalled after {} attempts (--max-stall)", node.failures.len())),
@@ -102,7 +110,7 @@ impl Tree {
             })
         };
         let turns = |&index: &usize| match self[index].method {
-            Some(Method::Draft) => self[index].failures.len().saturating_sub(1) / TURN,
+            Some(Method::Draft) => self[index].usage.calls / TURN,
             _ => 0,
         };
         free().find(|index| turns(index) == 0).or_else(|| free().min_by_key(turns))

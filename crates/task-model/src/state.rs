@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use crate::change::add_step;
 use crate::{
-    Author, CheckResult, Event, Evidence, FileChange, Ledger, NodeStatus, Outcome, Record, Status,
+    Author, CheckResult, Event, Evidence, FileChange, Ledger, NodeStatus, Outcome, Record, Status, Task,
     TestStatus, Tree,
 };
 
@@ -33,6 +34,18 @@ pub struct State {
     pub run_usage: Ledger,
     /// The net change to each file, by path.
     pub changes: BTreeMap<String, FileChange>,
+    /// By path: the merged changes, in more than one piece where the user edited the file in between.
+    pub history: BTreeMap<String, Vec<FileChange>>,
+    /// The steps of an attempt in place that has neither passed nor been taken back.
+    pub unsettled: Vec<Vec<FileChange>>,
+    /// The tasks of the plan file.
+    pub given: Vec<Task>,
+    /// By check: the tests that both failed and passed on the same files.
+    pub flaky: BTreeMap<String, BTreeSet<String>>,
+    /// The checks that have taken another's place.
+    pub rewritten: BTreeSet<String>,
+    /// The commands that wait for a person, by request.
+    pub requests: BTreeMap<u64, String>,
     /// A merge that has begun and not ended: its node, changes and summary.
     pub merging: Option<(usize, Vec<FileChange>, String)>,
     /// `None` while the session runs, and after a run that died.
@@ -47,7 +60,8 @@ impl State {
     pub fn apply(&mut self, record: &Record) {
         self.seq = record.seq;
         match &record.event {
-            Event::Started { session, goal, checks, settings, .. } => {
+            Event::Started { session, goal, checks, tasks, settings, .. } => {
+                self.given.clone_from(tasks);
                 (self.session, self.started, self.settings) =
                     (session.clone(), record.time, settings.clone());
                 self.tree.node_mut(0).task.instructions = goal.clone();
@@ -59,6 +73,14 @@ impl State {
                 self.release_running();
             }
             Event::Baseline { result, default } => self.note_baseline(result, *default),
+            Event::CheckReplaced { old, new } => self.replace_check(old, new.as_ref()),
+            Event::Flaky { check, tests } => {
+                self.flaky.entry(check.clone()).or_default().extend(tests.iter().cloned())
+            }
+            Event::Requested { request, command, .. } => _ = self.requests.insert(*request, command.clone()),
+            Event::Answered { request, .. } => _ = self.requests.remove(request),
+            Event::Wrote { changes } => self.unsettled.push(changes.clone()),
+            Event::TakenBack => self.unsettled.clear(),
             Event::Warning { text } => self.warnings.push(text.clone()),
             Event::Result(outcome) => {
                 self.outcome = Some(outcome.clone());
@@ -89,6 +111,14 @@ impl State {
     fn apply_to_node(&mut self, index: usize, event: &Event) {
         let node = self.tree.node_mut(index);
         match event {
+            Event::ModelCalled { transcript, .. } => node.open_calls.push(transcript.clone()),
+            Event::Planned { .. }
+            | Event::AttemptFailed { .. }
+            | Event::NodePassed { .. }
+            | Event::NodeFailed { .. } => node.open_calls.clear(),
+            _ => {}
+        }
+        match event {
             Event::Planned { author, tasks, checks, .. } => {
                 node.planned = true;
                 node.task.checks.extend(checks.iter().cloned());
@@ -118,7 +148,8 @@ impl State {
                 self.tree.set_status(index, NodeStatus::Pending);
             }
             Event::Merging { changes, summary, .. } => {
-                self.merging = Some((index, changes.clone(), summary.clone()))
+                self.merging = Some((index, changes.clone(), summary.clone()));
+                self.unsettled.clear();
             }
             Event::NodePassed { summary, millis, .. } => {
                 node.summary = summary.clone();
@@ -155,6 +186,12 @@ impl State {
             reason,
             answer: String::new(),
             doubts: passed.flat_map(|node| node.doubts.clone()).collect(),
+            flaky: self
+                .flaky
+                .iter()
+                .flat_map(|(check, tests)| tests.iter().chain(tests.is_empty().then_some(check)))
+                .cloned()
+                .collect(),
             checks: results
                 .map(|result| crate::verdict::summarise(result, self.baseline.get(&result.command)))
                 .collect(),
@@ -166,10 +203,55 @@ impl State {
         let proofs = self.tree[0].results.iter().filter_map(|result| {
             let owner = *self.owners.get(&result.command)?;
             let proves_nothing = owner == Evidence::Model && crate::is_placeholder_check(&result.command);
-            (!proves_nothing && crate::gained(self.baseline.get(&result.command)?, result)).then_some(owner)
+            let has_turned =
+                crate::gained(self.baseline.get(&result.command)?, result, self.flaky.get(&result.command));
+            (!proves_nothing && has_turned).then_some(owner)
         });
         // With nothing changed, a check that turned is flaky, or was mended by someone else.
         proofs.max().filter(|_| !self.changes.is_empty()).unwrap_or_default()
+    }
+
+    /// The change as from the file that the session found, or that the user last left.
+    pub fn since_start(&self, change: &FileChange) -> FileChange {
+        let earlier = self
+            .history
+            .get(&change.path)
+            .and_then(|history| history.last())
+            .filter(|last| last.after == change.before);
+        FileChange { before: earlier.unwrap_or(change).before.clone(), ..change.clone() }
+    }
+
+    /// The net change of the unsettled steps.
+    pub fn unsettled_changes(&self) -> Vec<FileChange> {
+        let mut histories: BTreeMap<&str, Vec<FileChange>> = BTreeMap::new();
+        self.unsettled
+            .iter()
+            .flatten()
+            .for_each(|step| add_step(histories.entry(&step.path).or_default(), step));
+        histories
+            .into_values()
+            .filter_map(|mut history| history.pop())
+            .filter(|change| change.before != change.after)
+            .collect()
+    }
+
+    /// What failed against the old check says nothing of the new.
+    fn replace_check(&mut self, old: &str, new: Option<&String>) {
+        new.into_iter().for_each(|new| self.own(new, Evidence::Model));
+        self.rewritten.extend(new.cloned());
+        for index in 0..self.tree.nodes().len() {
+            let node = self.tree.node_mut(index);
+            if node.results.last().is_some_and(|result| result.command == old && !result.passed) {
+                node.failures.clear();
+            }
+            for list in [&mut node.task.checks, &mut node.returned_checks] {
+                *list = list
+                    .iter()
+                    .filter_map(|check| if check == old { new } else { Some(check) })
+                    .cloned()
+                    .collect();
+            }
+        }
     }
 
     fn own(&mut self, check: &str, owner: Evidence) {
@@ -204,6 +286,7 @@ impl State {
         }
         let merged = self.merging.take_if(|(merging, ..)| *merging == index);
         for change in merged.into_iter().flat_map(|(_, changes, _)| changes) {
+            add_step(self.history.entry(change.path.clone()).or_default(), &change);
             let before = self.changes.remove(&change.path).map_or(change.before, |earlier| earlier.before);
             if before != change.after {
                 self.changes.insert(change.path.clone(), FileChange { before, ..change });
@@ -223,6 +306,7 @@ impl State {
     }
 
     fn release_running(&mut self) {
+        self.requests.clear();
         for index in 0..self.tree.nodes().len() {
             if self.tree[index].status == NodeStatus::Running {
                 self.tree.set_status(index, NodeStatus::Pending);

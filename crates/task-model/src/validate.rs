@@ -6,6 +6,7 @@ use crate::plan::flatten;
 use crate::{Plan, ROOT, Task, normalise_path};
 
 const MAX_TASKS: usize = 10_000;
+const MAX_LEVELS: usize = 32;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -16,6 +17,8 @@ pub enum PlanError {
     Syntax(String),
     #[error("the plan is over the limit of 8 MiB or {MAX_TASKS} tasks; cut it into several plans")]
     TooLarge,
+    #[error("the plan's tasks are nested over the limit of {MAX_LEVELS} levels; flatten it")]
+    TooDeep,
     #[error("the goal is empty; say what is to be done")]
     NoGoal,
     #[error("task `{0}` has an empty id or empty instructions; give it both")]
@@ -35,6 +38,13 @@ impl Plan {
     pub fn validated(mut self) -> Result<Self, PlanError> {
         if self.goal.trim().is_empty() {
             return Err(PlanError::NoGoal);
+        }
+        let top: Vec<&Task> = self.tasks.iter().collect();
+        if !(0..MAX_LEVELS)
+            .fold(top, |level, _| level.into_iter().flat_map(|task| &task.tasks).collect())
+            .is_empty()
+        {
+            return Err(PlanError::TooDeep);
         }
         if flatten(&self.tasks).len() > MAX_TASKS {
             return Err(PlanError::TooLarge);

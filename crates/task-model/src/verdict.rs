@@ -20,6 +20,8 @@ pub enum Demand {
 pub enum Shortfall {
     /// These tests passed before and now fail, or ran before and are now skipped or gone.
     Broke(Vec<String>),
+    /// The check names no passing tests, and by its summary fewer ran than before.
+    Fewer { before: u32, now: u32 },
     /// These tests had to pass. Empty when the check failed without naming any.
     Fails(Vec<String>),
 }
@@ -31,7 +33,10 @@ pub fn shortfall(
     demand: &Demand,
     may_drop: bool,
 ) -> Option<Shortfall> {
-    let status = |name: &str| now.tests.get(name).copied();
+    let is_terse = |result: &CheckResult| !result.names_all && result.tests_with(TestStatus::Passed).next().is_none();
+    let is_silent_on_passes = is_terse(now) && before.is_some_and(is_terse);
+    let has_run = now.passed || now.tests.keys().any(|name| !is_load_failure(name));
+    let status = |name: &str| now.tests.get(name).copied().or((is_silent_on_passes && has_run).then_some(TestStatus::Passed));
     let failing = || now.tests_with(TestStatus::Failed).map(str::to_owned);
     let passed_before = before.into_iter().flat_map(|before| before.tests_with(TestStatus::Passed));
     let broken: Vec<String> = passed_before
@@ -53,6 +58,12 @@ pub fn shortfall(
             Shortfall::Broke(broken)
         });
     }
+    if let Some(before) = before
+        .and_then(|before| before.tests_run.filter(|_| is_silent_on_passes && has_run && !may_drop))
+        && now.tests_run.unwrap_or(0) < before
+    {
+        return Some(Shortfall::Fewer { before, now: now.tests_run.unwrap_or(0) });
+    }
     let (Demand::Part { tests, excused }, Some(before)) = (demand, before.filter(|before| !before.passed))
     else {
         return (!now.passed).then(|| Shortfall::Fails(failing().collect()));
@@ -72,9 +83,13 @@ pub fn shortfall(
 }
 
 /// Whether the check, or one of its tests, failed before and passes now.
-pub fn gained(before: &CheckResult, now: &CheckResult) -> bool {
-    (!before.passed && now.passed)
-        || before.tests_with(TestStatus::Failed).any(|name| now.tests.get(name) == Some(&TestStatus::Passed))
+/// `flaky`: the check is known to turn by itself, through these tests if it names any.
+pub fn gained(before: &CheckResult, now: &CheckResult, flaky: Option<&BTreeSet<String>>) -> bool {
+    let mut steady =
+        before.tests_with(TestStatus::Failed).filter(|name| flaky.is_none_or(|flaky| !flaky.contains(*name)));
+    let was_unloaded = || before.tests.keys().any(|name| is_load_failure(name));
+    (!before.passed && now.passed && (flaky.is_none() || was_unloaded()))
+        || steady.any(|name| now.tests.get(name) == Some(&TestStatus::Passed))
 }
 
 /// A file of tests that could not be loaded stands in the results as `(load) FILE`, and goes once it loads.
@@ -106,7 +121,7 @@ mod tests {
             };
             (word[1..].to_owned(), status)
         });
-        CheckResult { passed: !text.contains(['-', '!']), tests: tests.collect(), ..CheckResult::default() }
+        CheckResult { passed: !text.contains(['-', '!']), names_all: true, tests: tests.collect(), ..CheckResult::default() }
     }
 
     #[test]
@@ -140,11 +155,20 @@ mod tests {
     }
 
     #[test]
+    fn a_runner_that_names_only_failures_is_judged_by_its_count() {
+        let terse = |text, tests_run| CheckResult { names_all: false, tests_run, ..result(text) };
+        for (count, expected) in [(Some(2), None), (Some(1), Some(1)), (None, Some(0))] {
+            let short = shortfall(Some(&terse("-a", Some(2))), &terse("", count), &Demand::Whole, false);
+            assert_eq!(short, expected.map(|now| Shortfall::Fewer { before: 2, now }));
+        }
+    }
+
+    #[test]
     fn only_a_turn_from_failing_to_passing_is_a_gain() {
         for (before, now, expected) in
             [("!", "", true), ("-a -b", "+a -b", true), ("+a", "+a +b", false), ("-a", "-a +b", false)]
         {
-            assert_eq!(gained(&result(before), &result(now)), expected, "{before} then {now}");
+            assert_eq!(gained(&result(before), &result(now), None), expected, "{before} then {now}");
         }
     }
 }

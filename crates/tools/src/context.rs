@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use divvy_diagnostics::Revision;
 use divvy_workspace::{FileError, Files, Processes, Touched, hash};
 
 use crate::ToolError;
@@ -16,6 +17,7 @@ pub struct ToolContext {
     /// The most bytes that one answer may have.
     limit: usize,
     seen: Mutex<HashMap<String, Seen>>,
+    revisions: Mutex<Option<Vec<Revision>>>,
 }
 
 /// What the model knows of a file.
@@ -27,7 +29,13 @@ struct Seen {
 
 impl ToolContext {
     pub fn new(files: impl Into<Arc<Files>>, processes: Processes, output_limit: usize) -> Self {
-        Self { files: files.into(), processes, limit: output_limit, seen: Mutex::default() }
+        Self {
+            files: files.into(),
+            processes,
+            limit: output_limit,
+            seen: Mutex::default(),
+            revisions: Mutex::default(),
+        }
     }
 
     pub fn files(&self) -> &Files {
@@ -38,6 +46,25 @@ impl ToolContext {
     pub fn processes(&self) -> &Processes {
         self.files.touch_anything();
         &self.processes
+    }
+
+    /// Whether a command has left something running.
+    pub fn has_background(&self) -> bool {
+        self.processes.has_background()
+    }
+
+    /// What `review_diff` is to look at. Without this, it asks git.
+    pub fn set_revisions(&self, revisions: Vec<Revision>) {
+        *self.revisions.lock().unwrap_or_else(PoisonError::into_inner) = Some(revisions);
+    }
+
+    pub(crate) fn revisions(&self) -> Option<Vec<Revision>> {
+        self.revisions.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// The user's own folder, of which the files may be a mirror.
+    pub(crate) fn workspace(&self) -> &std::path::Path {
+        self.processes.shell().workspace()
     }
 
     pub(crate) fn limit(&self) -> usize {

@@ -49,6 +49,10 @@ impl Toolbox {
         self.find(name).is_some()
     }
 
+    pub(crate) fn real_name(&self, name: &str) -> Option<&str> {
+        self.find(name).map(|(spec, _)| spec.name.as_str())
+    }
+
     fn find(&self, name: &str) -> Option<&(ToolSpec, Arc<dyn Tool>)> {
         let plain = plain(name);
         let mut names = [name, plain.as_str()].into_iter().chain(meanings(TOOLS, &plain));
@@ -83,6 +87,22 @@ impl Toolbox {
 impl Call {
     pub fn is_read_only(&self) -> bool {
         self.tool.is_read_only()
+    }
+
+    /// The shell command that it would run.
+    pub fn command(&self) -> Option<&str> {
+        self.arguments["command"].as_str().filter(|_| self.name == "run_bash")
+    }
+
+    /// The files that it names.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let listed = |name| self.arguments[name].as_array().into_iter().flatten();
+        let single = ["path", "from", "to"].map(|name| &self.arguments[name]);
+        single
+            .into_iter()
+            .chain(listed("paths"))
+            .chain(listed("edits").map(|edit| &edit["path"]))
+            .filter_map(Value::as_str)
     }
 
     /// What it is about, in a few words.

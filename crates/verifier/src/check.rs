@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use divvy_diagnostics::{Verdict, root_causes, test_function, test_results};
+use divvy_diagnostics::{Verdict, root_causes, test_function, test_results, tests_run};
 use divvy_task_model::{CheckResult, TestStatus};
 use divvy_workspace::Processes;
 
@@ -45,6 +45,8 @@ pub async fn run_check(
         command: command.to_owned(),
         exit_code: output.exit_code,
         tests,
+        names_all: adapted.names_tests,
+        tests_run: tests_run(&output.text).filter(|_| adapted.shows_all),
         ..CheckResult::default()
     };
     let has = |status| result.tests_with(status).next().is_some();
@@ -54,7 +56,11 @@ pub async fn run_check(
             Some(0) if adapted.names_tests && has(TestStatus::Failed) => {
                 Some("it exited with 0, but tests failed".to_owned())
             }
-            Some(0) if adapted.names_tests && needs_tests && !has(TestStatus::Passed) => {
+            Some(0)
+                if needs_tests
+                    && !has(TestStatus::Passed)
+                    && (adapted.names_tests || result.tests_run == Some(0)) =>
+            {
                 Some("it ran no tests".to_owned())
             }
             Some(0) => {

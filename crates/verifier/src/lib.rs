@@ -8,5 +8,6 @@ mod toolchain;
 
 pub use check::{Checked, cannot_run, run_check};
 pub use probe::{Comparison, Probe};
+pub use runner::narrowed;
 pub use suggestions::apply_suggestions;
 pub use toolchain::{Toolchain, default_checks, detect, is_test_path};

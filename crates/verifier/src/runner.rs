@@ -23,25 +23,64 @@ pub(crate) struct Adapted {
     pub(crate) command: String,
     /// Whether its output must name tests.
     pub(crate) names_tests: bool,
+    /// Nothing filters or diverts its output.
+    pub(crate) shows_all: bool,
 }
 
 pub(crate) fn adapt(command: &str, root: &Path, is_bash: bool) -> Adapted {
     let stages: Vec<&str> = command.split("||").flat_map(|part| part.split('|').skip(1)).collect();
-    let hides_failure = stages
-        .last()
-        .and_then(|last| last.split_whitespace().next())
-        .is_some_and(|program| PASSIVE.contains(&program));
+    let is_passive =
+        |stage: &&str| stage.split_whitespace().next().is_some_and(|program| PASSIVE.contains(&program));
+    let hides_failure = stages.last().is_some_and(is_passive)
+        || stages.iter().any(|stage| is_passive(stage) && stage.contains(['&', ';', '\n']));
+    // Such a filter would only cut the names of the tests away.
+    if let Some((front, filter)) =
+        command.rsplit_once('|').filter(|(front, _)| hides_failure && !front.ends_with('|'))
+        && !filter.contains(['&', ';', '>', '\n', '"', '\'', ')'])
+        && !filter.contains("tee")
+        && is_passive(&filter)
+    {
+        let bare = adapt(front, root, is_bash);
+        if bare.shows_all {
+            return bare;
+        }
+    }
     // Whoever reads the runner's output may count on its form.
     if !stages.is_empty() || command.replace("2>&1", "").contains(['>', '`']) || command.contains("$(") {
         let strict = if hides_failure && is_bash { STRICT_PIPES } else { "" };
-        return Adapted { command: format!("{strict}{command}"), names_tests: false };
+        let is_copied = stages.iter().all(|stage| stage.trim_start().starts_with("tee "));
+        let shows_all =
+            is_copied && !command.replace("2>&1", "").contains(['>', '`']) && !command.contains("$(");
+        return Adapted { command: format!("{strict}{command}"), names_tests: false, shows_all };
     }
     let parts: Vec<(&str, Option<String>)> =
         command.split_inclusive(['&', ';', '\n']).map(|part| (part, verbose(part, root))).collect();
     Adapted {
+        shows_all: true,
         names_tests: parts.iter().any(|(part, adapted)| adapted.is_some() && !part.contains("--no-run")),
         command: parts.iter().map(|(part, adapted)| adapted.as_deref().unwrap_or(part)).collect(),
     }
+}
+
+/// The check for just these test functions, if it is nothing but the call of a known runner.
+pub fn narrowed(command: &str, tests: &[&str]) -> Option<String> {
+    let is_name = |test: &&str| test.chars().all(|c| c.is_ascii_alphanumeric() || "_ ".contains(c));
+    let each = |flag: &str| tests.iter().map(|test| format!(" {flag} '{test}'")).collect::<String>();
+    let filtered = match command.trim() {
+        _ if tests.is_empty()
+            || !tests.iter().all(is_name)
+            || command.contains(['&', ';', '|', '>', '\n']) =>
+        {
+            return None;
+        }
+        plain if plain.ends_with("-m unittest") => format!("{plain}{}", each("-k")),
+        plain if plain.ends_with("pytest") => format!("{plain} -k '{}'", tests.join(" or ")),
+        plain @ ("cargo test" | "cargo test --workspace") => format!("{plain} -- '{}'", tests.join("' '")),
+        "go test ./..." if tests.len() == 1 => format!("go test{} ./...", each("-run")),
+        "node --test" => format!("node --test{}", each("--test-name-pattern")),
+        _ => return None,
+    };
+    Some(filtered)
 }
 
 fn verbose(part: &str, root: &Path) -> Option<String> {
@@ -89,6 +128,7 @@ mod tests {
             ("go vet ./... && go test ./...", "go vet ./... && go test -v ./..."),
             ("pip install pytest", "pip install pytest"),
             ("go test | grep -c ok", "go test | grep -c ok"),
+            ("go test 2>&1 | sort | tail -3", "go test -v 2>&1 "),
         ];
         for (command, expected) in cases {
             assert_eq!(adapt(command, Path::new(""), true).command, expected);

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cap_std::fs::Dir;
-use divvy_task_model::{PathError, normalise_path};
+use divvy_task_model::{FileChange, FileKind, PathError, Version, normalise_path};
+use globset::GlobSet;
 
-use crate::at;
 use crate::scan::{Role, forget_bytecode, is_private, role_of_folder};
+use crate::{Store, at};
 
 /// The largest file that is read or written whole.
 pub const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -36,11 +37,18 @@ pub struct Touched {
     pub anything: bool,
 }
 
-#[derive(Debug)]
+/// For work in place: is told of each write before it happens, so that it can be taken back after a crash.
+pub struct Scribe {
+    pub store: Store,
+    pub note: Box<dyn Fn(FileChange) -> io::Result<()> + Send + Sync>,
+}
+
 pub struct Files {
     root: PathBuf,
     folder: Dir,
     hidden: Vec<PathBuf>,
+    unreadable: GlobSet,
+    scribe: Option<Scribe>,
     touched: Mutex<Touched>,
 }
 
@@ -49,7 +57,22 @@ impl Files {
     pub fn open(root: &Path, hidden: Vec<PathBuf>) -> io::Result<Self> {
         let root = dunce::canonicalize(root).map_err(at(root))?;
         let folder = Dir::open_ambient_dir(&root, cap_std::ambient_authority()).map_err(at(&root))?;
-        Ok(Self { root, folder, hidden, touched: Mutex::default() })
+        Ok(Self {
+            root,
+            folder,
+            hidden,
+            unreadable: GlobSet::empty(),
+            scribe: None,
+            touched: Mutex::default(),
+        })
+    }
+
+    pub fn with_unreadable(self, unreadable: GlobSet) -> Self {
+        Self { unreadable, ..self }
+    }
+
+    pub fn with_scribe(self, scribe: Scribe) -> Self {
+        Self { scribe: Some(scribe), ..self }
     }
 
     pub fn root(&self) -> &Path {
@@ -126,6 +149,9 @@ impl Files {
 
     pub fn read(&self, path: &str) -> Result<Vec<u8>, FileError> {
         let path = self.resolve(path)?;
+        if self.unreadable.is_match(&path) {
+            return Err(FileError::Refused(path, "may not be read, by the user's rules"));
+        }
         let metadata = self.folder.metadata(format!("./{path}")).map_err(failed(&path))?;
         if !metadata.is_file() {
             return Err(FileError::Refused(path, "is a folder or a device, not a file"));
@@ -157,7 +183,26 @@ impl Files {
         self.make_parent(&path)?;
         self.record().paths.insert(path.clone());
         forget_bytecode(&whole);
-        self.folder.write(&path, content).map_err(failed(&path))
+        match &self.scribe {
+            Some(scribe) => self.write_noted(scribe, &path, content),
+            None => self.folder.write(&path, content),
+        }
+        .map_err(failed(&path))
+    }
+
+    fn write_noted(&self, Scribe { store, note }: &Scribe, path: &str, content: &[u8]) -> io::Result<()> {
+        let before = store.keep(&self.root.join(path))?;
+        let kind = before.as_ref().map_or(FileKind::File, |before| before.kind);
+        let change = FileChange {
+            path: path.to_owned(),
+            before,
+            after: Some(Version { hash: store.put(content)?, kind }),
+        };
+        note(change.clone())?;
+        match crate::apply(&self.root, &[change], store)?.is_empty() {
+            true => Ok(()),
+            false => Err(io::Error::other("it was changed by someone else meanwhile")),
+        }
     }
 
     pub fn remove(&self, path: &str, recursive: bool) -> Result<(), FileError> {

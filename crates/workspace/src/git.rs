@@ -1,14 +1,58 @@
-//! Committing a leaf's own files.
+//! What git knows of the workspace, and committing a leaf's own files.
 
 use std::path::Path;
 
 use git2::build::TreeUpdateBuilder;
-use git2::{Error, FileMode, Repository, Signature};
+use git2::{DiffFile, DiffOptions, Error, FileMode, Repository, Signature};
 
-use crate::platform;
+use crate::{MAX_FILE_BYTES, platform};
 
 pub fn is_repository(workspace: &Path) -> bool {
     Repository::discover(workspace).is_ok_and(|repository| !repository.is_bare())
+}
+
+pub fn is_tracked(file: &Path) -> bool {
+    let look = || {
+        let file = dunce::canonicalize(file).ok()?;
+        let repository = Repository::discover(file.parent()?).ok()?;
+        let top = dunce::canonicalize(repository.workdir()?).ok()?;
+        repository.index().ok()?.get_path(file.strip_prefix(top).ok()?, 0)
+    };
+    look().is_some()
+}
+
+/// Each file under `workspace` that differs from the last commit, with its content there and now.
+/// `staged`: as the index has it.
+pub fn uncommitted(workspace: &Path, staged: bool) -> Result<Vec<(String, [Vec<u8>; 2])>, String> {
+    let list = || -> Result<_, Error> {
+        let repository = Repository::discover(workspace)?;
+        let head = repository.head().and_then(|head| head.peel_to_tree()).ok();
+        let diff = match staged {
+            true => repository.diff_tree_to_index(head.as_ref(), None, None)?,
+            false => repository.diff_tree_to_workdir_with_index(
+                head.as_ref(),
+                Some(DiffOptions::new().include_untracked(true).recurse_untracked_dirs(true)),
+            )?,
+        };
+        let top = dunce::canonicalize(repository.workdir().unwrap_or(workspace)).unwrap_or_default();
+        let stored = |file: DiffFile<'_>| {
+            repository.find_blob(file.id()).map(|blob| blob.content().to_vec()).unwrap_or_default()
+        };
+        let files =
+            diff.deltas().filter(|delta| delta.new_file().size() <= MAX_FILE_BYTES).filter_map(|delta| {
+                let file = top.join(delta.new_file().path()?);
+                let path =
+                    file.strip_prefix(workspace).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
+                let now = if staged || file.is_symlink() {
+                    stored(delta.new_file())
+                } else {
+                    std::fs::read(&file).unwrap_or_default()
+                };
+                Some((path, [stored(delta.old_file()), now]))
+            });
+        Ok(files.collect())
+    };
+    list().map_err(|error| error.message().to_owned())
 }
 
 /// Commits `paths` as they are now. Whatever else is staged stays staged, and out of the commit.

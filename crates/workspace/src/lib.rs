@@ -10,6 +10,7 @@ mod merge;
 mod mirror;
 mod platform;
 mod process;
+mod sandbox;
 mod scan;
 mod store;
 mod workbench;
@@ -17,13 +18,14 @@ mod workbench;
 use std::io;
 use std::path::Path;
 
-pub use files::{FileError, Files, MAX_FILE_BYTES, Touched};
-pub use git::{commit, is_repository};
+pub use files::{FileError, Files, MAX_FILE_BYTES, Scribe, Touched};
+pub use git::{commit, is_repository, is_tracked, uncommitted};
 pub use hazard::mirror_hazard;
 pub use lock::WriterLock;
-pub use merge::{apply, conflicts, revert};
+pub use merge::{apply, conflicts, remove_leftovers, revert};
 pub use process::{Output, Processes, Shell};
-pub use store::{Store, hash};
+pub use sandbox::Sandbox;
+pub use store::{Store, hash, version};
 pub use workbench::Workbench;
 
 /// Puts the path into an error, which the system leaves out.

@@ -1,14 +1,18 @@
 //! Putting a change set into the workspace, and taking it out again.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use divvy_task_model::{FileChange, FileKind, Version, normalise_path};
 
-use crate::scan::forget_bytecode;
+use crate::scan::{forget_bytecode, is_private};
 use crate::store::version;
 use crate::{Store, at, platform, unless_missing};
+
+/// How the name of a file that is being written starts and ends.
+const UNFINISHED: (&str, &str) = (".divvy-", ".part");
 
 /// The paths that are now neither as the change found them nor as it leaves them.
 pub fn conflicts(root: &Path, changes: &[FileChange]) -> io::Result<Vec<String>> {
@@ -34,7 +38,7 @@ pub fn apply(root: &Path, changes: &[FileChange], store: &Store) -> io::Result<V
         if now == change.after {
             continue;
         }
-        if now != change.before {
+        if now != change.before || is_behind_a_link(root, &file) {
             skipped.push(change.path.clone());
             continue;
         }
@@ -58,9 +62,29 @@ pub fn revert(root: &Path, changes: &[FileChange], store: &Store) -> io::Result<
     apply(root, &changes.iter().map(turned).collect::<Vec<_>>(), store)
 }
 
+/// Removes the half-written files that a killed merge has left beside these.
+pub fn remove_leftovers(root: &Path, changes: &[FileChange]) {
+    let files = changes.iter().flat_map(|change| place(root, change));
+    let folders: BTreeSet<PathBuf> = files.filter_map(|file| Some(file.parent()?.to_owned())).collect();
+    for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name.starts_with(UNFINISHED.0) && name.ends_with(UNFINISHED.1) {
+            _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
 fn place(root: &Path, change: &FileChange) -> io::Result<PathBuf> {
     normalise_path(&change.path).map_err(io::Error::other)?;
+    if change.path.split('/').any(is_private) {
+        return Err(io::Error::other(format!("{} is private, and is never changed", change.path)));
+    }
     Ok(root.join(&change.path))
+}
+
+/// A folder may have been swapped for a link, which could lead anywhere.
+fn is_behind_a_link(root: &Path, file: &Path) -> bool {
+    file.ancestors().skip(1).take_while(|folder| *folder != root).any(Path::is_symlink)
 }
 
 fn delete(root: &Path, file: &Path) -> io::Result<()> {
@@ -75,7 +99,7 @@ fn write(file: &Path, content: &Version, store: &Store) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     remove_if_hollow(file);
     let mut builder = platform::ordinary_file();
-    builder.prefix(".divvy-");
+    builder.prefix(UNFINISHED.0).suffix(UNFINISHED.1);
     if content.kind == FileKind::Symlink {
         let target = String::from_utf8_lossy(&store.get(&content.hash)?).into_owned();
         let link = builder.make_in(folder, |link| platform::symlink(Path::new(&target), link))?;

@@ -155,6 +155,11 @@ impl Mirror {
         }
     }
 
+    /// The source's folders that are linked and not copied.
+    pub(crate) fn shared(&self) -> impl Iterator<Item = PathBuf> {
+        self.shared.iter().map(|folder| self.root(Side::Source).join(folder))
+    }
+
     pub(crate) fn synced_version(&self, path: &str, side: Side) -> Option<&Version> {
         Some(
             &self.files.get(Path::new(path).components().collect::<PathBuf>().as_os_str())?.versions

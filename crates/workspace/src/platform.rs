@@ -56,14 +56,17 @@ mod imp {
         Pid::from_raw(leader as i32).is_some_and(|group| test_kill_process_group(group).is_ok())
     }
 
-    /// Ends the processes that have left their group, which are known by a variable that they inherited.
+    /// Ends the processes that have left their group, which are known by the start of a variable that they inherited.
     /// Only Linux shows that.
     pub(crate) fn kill_marked(assignment: &str) {
         for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
             let pid = entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?));
             let Some(pid) = pid else { continue };
             let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
-            if environment.split(|&byte| byte == 0).any(|variable| variable == assignment.as_bytes()) {
+            if environment
+                .split(|&byte| byte == 0)
+                .any(|variable| variable.starts_with(assignment.as_bytes()))
+            {
                 _ = kill_process(pid, Signal::KILL);
             }
         }

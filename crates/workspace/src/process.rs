@@ -14,6 +14,7 @@ use tokio::time::timeout;
 
 use crate::capture::Capture;
 use crate::platform;
+use crate::sandbox::{Cage, Sandbox};
 
 const UNATTENDED: &[(&str, &str)] = &[
     ("CI", "1"),
@@ -32,6 +33,12 @@ const UNATTENDED: &[(&str, &str)] = &[
 ];
 /// These would make a mirror reuse what was built from other code.
 const SHARED_BUILDS: &[&str] = &["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"];
+/// Agents that would act for a command outside the sandbox.
+const WAYS_OUT: &[&str] = &["SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS", "TMUX"];
+const REFUSALS: &[&str] =
+    &["Permission denied", "permission denied", "Operation not permitted", "Read-only file system"];
+const SANDBOX_NOTE: &str =
+    "\n[In the sandbox, commands write only to the project, $TMPDIR and what --writable names.]\n";
 const MARK: &str = "DIVVY_SCOPE";
 /// A background child keeps the pipe open, so the output counts as whole after this much silence.
 const SILENCE: Duration = Duration::from_millis(150);
@@ -42,6 +49,7 @@ pub struct Shell {
     program: PathBuf,
     workspace: PathBuf,
     environment: BTreeMap<String, String>,
+    sandbox: Option<Arc<Mutex<Sandbox>>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -59,7 +67,7 @@ impl Shell {
         environment.remove("FORCE_COLOR");
         environment.extend(UNATTENDED.iter().map(|(name, value)| (name.to_string(), value.to_string())));
         let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.to_owned());
-        let mut shell = Self { program: PathBuf::new(), workspace, environment };
+        let mut shell = Self { program: PathBuf::new(), workspace, environment, sandbox: None };
         let own = [".venv/bin", "venv/bin", ".venv/Scripts"].map(|folder| shell.workspace.join(folder));
         let folders = own.into_iter().filter(|folder| folder.is_dir()).chain(shell.search_path());
         if let Ok(path) = std::env::join_paths(folders) {
@@ -68,6 +76,43 @@ impl Shell {
         }
         shell.program = platform::find_shell(|name| shell.find(name));
         shell
+    }
+
+    /// Its commands run in the sandbox. Ask [`Sandbox::kind`] first.
+    pub fn confined(mut self, sandbox: Sandbox) -> Self {
+        self.environment
+            .retain(|name, _| !WAYS_OUT.contains(&name.as_str()) && !SHARED_BUILDS.contains(&name.as_str()));
+        self.environment.insert("TMPDIR".into(), sandbox.temporary.to_string_lossy().into_owned());
+        self.sandbox = Some(Arc::new(Mutex::new(sandbox.with_usual_places(&self))));
+        self
+    }
+
+    pub fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.sandbox.is_some()
+    }
+
+    /// For the scopes that have not yet run a command.
+    pub fn allow_writing(&self, folders: Vec<PathBuf>) {
+        if let Some(sandbox) = &self.sandbox {
+            lock(sandbox).writable.extend(folders);
+        }
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.environment.get(name).map(String::as_str)
+    }
+
+    /// Ends what the commands of a dead run in this workspace have left running. Only for its one writer.
+    pub fn end_strays(&self) {
+        platform::kill_marked(&format!("{MARK}={}", self.family()));
+    }
+
+    fn family(&self) -> String {
+        crate::hash(self.workspace.as_os_str().as_encoded_bytes())[..16].to_owned()
     }
 
     /// `bash`, `sh`, `pwsh` or `powershell`.
@@ -95,8 +140,14 @@ impl Shell {
     pub fn scope(&self, root: &Path) -> Processes {
         static SCOPES: AtomicU64 = AtomicU64::new(0);
         let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let mark = format!("{}-{started}-{}", std::process::id(), SCOPES.fetch_add(1, Ordering::Relaxed));
-        Processes { shell: self.clone(), root: root.to_owned(), mark, groups: Mutex::default() }
+        let mark = format!("{}-{started}-{}.", self.family(), SCOPES.fetch_add(1, Ordering::Relaxed));
+        Processes {
+            shell: self.clone(),
+            root: root.to_owned(),
+            mark,
+            groups: Mutex::default(),
+            cage: Mutex::default(),
+        }
     }
 }
 
@@ -107,6 +158,8 @@ pub struct Processes {
     mark: String,
     /// Those of commands that have ended and left something running. `None` until a command has run.
     groups: Mutex<Option<Vec<Group>>>,
+    /// Built for the first command.
+    cage: Mutex<Option<Cage>>,
 }
 
 struct Group {
@@ -129,6 +182,11 @@ impl Processes {
         &self.root
     }
 
+    /// Whether a command has left something running.
+    pub fn has_background(&self) -> bool {
+        lock(&self.groups).iter().flatten().any(|group| platform::group_lives(group.leader))
+    }
+
     pub async fn run(&self, command: &str, limit: Duration) -> io::Result<Output> {
         let (reader, writer) = io::pipe()?;
         let mut group = self.spawn(command, writer)?;
@@ -147,12 +205,16 @@ impl Processes {
         }
         let root = self.root.to_string_lossy();
         let text = lock(&capture).text().replace(&format!("{root}{}", std::path::MAIN_SEPARATOR), "");
-        let text = swap_path(&text, &root, ".");
+        let mut text = swap_path(&text, &root, ".");
+        let has_failed = status.is_some_and(|status| !status.success());
+        if has_failed && self.shell.is_confined() && REFUSALS.iter().any(|words| text.contains(words)) {
+            text += SANDBOX_NOTE;
+        }
         Ok(Output { exit_code: status.and_then(|status| status.code()), timed_out: status.is_none(), text })
     }
 
     fn spawn(&self, command: &str, output: io::PipeWriter) -> io::Result<Group> {
-        let Shell { program, workspace, environment } = &self.shell;
+        let Shell { program, workspace, environment, sandbox } = &self.shell;
         let in_mirror = *workspace != self.root;
         // The workspace's own path would lead a mirror's commands to the old code.
         let localised =
@@ -161,13 +223,16 @@ impl Processes {
             environment.iter().filter(|(name, _)| !(in_mirror && SHARED_BUILDS.contains(&name.as_str())));
         let flags: &[&str] =
             if self.shell.is_posix() { &["-c"] } else { &["-NoProfile", "-NonInteractive", "-Command"] };
-        let errors = output.try_clone()?;
-        let mut wrapped = CommandWrap::with_new(program, |shell| {
-            shell.args(flags).arg(localised(command)).current_dir(&self.root).env_clear();
-            shell.envs(variables.map(|(name, value)| (name, localised(value))));
-            shell.env("PWD", &self.root).env(MARK, &self.mark);
-            shell.stdin(Stdio::null()).stdout(output).stderr(errors);
-        });
+        let mut shell = match (sandbox, &mut *lock(&self.cage)) {
+            (None, _) => tokio::process::Command::new(program),
+            (_, Some(cage)) => cage.command(program)?,
+            (Some(sandbox), cage) => cage.insert(Cage::new(&lock(sandbox), &self.root)?).command(program)?,
+        };
+        shell.args(flags).arg(localised(command)).current_dir(&self.root).env_clear();
+        shell.envs(variables.map(|(name, value)| (name, localised(value))));
+        shell.env("PWD", &self.root).env(MARK, &self.mark);
+        shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        let mut wrapped = CommandWrap::from(shell);
         platform::detach(&mut wrapped);
         lock(&self.groups).get_or_insert_default();
         let child = wrapped.spawn().map_err(crate::at(program))?;

@@ -13,7 +13,7 @@ use ignore::gitignore::Gitignore;
 use crate::{at, platform};
 
 /// Never mirrored and never merged.
-const PRIVATE: &[&str] = &[".git", ".divvy", ".hg", ".jj", ".svn"];
+pub(crate) const PRIVATE: &[&str] = &[".git", ".divvy", ".hg", ".jj", ".svn"];
 /// Each tree keeps its own.
 const CACHES: &[&str] = &[
     "__pycache__",

@@ -21,7 +21,15 @@ impl Store {
     }
 
     pub fn put(&self, bytes: &[u8]) -> io::Result<String> {
-        self.put_from(bytes)
+        self.put_from(bytes, false)
+    }
+
+    /// Removes what a killed run had only begun to store.
+    pub fn remove_leftovers(&self) {
+        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        entries
+            .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".tmp"))
+            .for_each(|entry| _ = fs::remove_file(entry.path()));
     }
 
     pub fn get(&self, hash: &str) -> io::Result<Vec<u8>> {
@@ -30,7 +38,7 @@ impl Store {
         Ok(bytes)
     }
 
-    pub(crate) fn open(&self, hash: &str) -> io::Result<File> {
+    pub fn open(&self, hash: &str) -> io::Result<File> {
         // A journal is input, so its hash must not be a path.
         let hash = blake3::Hash::from_hex(hash).map_err(io::Error::other)?;
         let path = self.0.join(hash.to_hex().as_str());
@@ -39,22 +47,28 @@ impl Store {
 
     /// Stores what is at `path`. `None` if that is no file or link.
     pub(crate) fn keep(&self, path: &Path) -> io::Result<Option<Version>> {
-        read_version(path, |content| self.put_from(content))
+        read_version(path, |content| self.put_from(content, true))
     }
 
-    fn put_from(&self, mut content: impl Read) -> io::Result<String> {
+    /// `durable`: it may be the only copy of a user's file, and must outlast a power cut.
+    fn put_from(&self, mut content: impl Read, durable: bool) -> io::Result<String> {
         fs::create_dir_all(&self.0).map_err(at(&self.0))?;
         let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
         io::copy(&mut content, &mut file)?;
         file.rewind()?;
         let hash = hash_of(&mut file)?;
-        file.persist(self.0.join(&hash))?;
+        if !self.0.join(&hash).exists() {
+            if durable {
+                file.as_file().sync_data()?;
+            }
+            file.persist(self.0.join(&hash))?;
+        }
         Ok(hash)
     }
 }
 
 /// What is at `path` now. `None` if that is no file or link.
-pub(crate) fn version(path: &Path) -> io::Result<Option<Version>> {
+pub fn version(path: &Path) -> io::Result<Option<Version>> {
     read_version(path, hash_of)
 }
 

@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use divvy_engine::{
-    ActionFormat, Config, Engine, Message, ModelError, Plan, Progress, Request, Split, Strategy, ToolSpec,
+    ActionFormat, Config, Engine, Message, ModelError, Plan, Progress, Request, Sandbox, Split, Strategy,
+    ToolSpec,
 };
 use divvy_settings::{Models, Settings, explained};
 use divvy_verifier::{Toolchain, detect};
@@ -37,12 +38,23 @@ struct Doctor {
 pub(super) async fn doctor(mut settings: Settings) -> Result<u8, Error> {
     let mut doctor = Doctor { json: settings.is_on("json"), faults: false };
     doctor.toolchains(&settings);
-    doctor.say(
-        Health::Warning,
-        "sandbox",
-        "none: commands and checks run with your rights",
-        "run divvy in a container if you do not trust the model",
-    );
+    match (Sandbox::kind().filter(|_| !settings.is_on("no-sandbox")), Sandbox::namespace_fault()) {
+        (Some(kind), None) => {
+            doctor.say(Health::Ok, "sandbox", &format!("{kind}, and --no-network works"), "")
+        }
+        (Some(kind), Some(fault)) => doctor.say(
+            Health::Warning,
+            "sandbox",
+            &format!("{kind}, but no namespaces ({fault}), so --no-network is refused"),
+            "on Linux, allow unprivileged user namespaces",
+        ),
+        (None, _) => doctor.say(
+            Health::Warning,
+            "sandbox",
+            "none: commands run with your rights, and divvy asks before each",
+            "use Linux 5.19 or later with Landlock on, or macOS; or a container and --yolo",
+        ),
+    }
     if let Err(error) = doctor.model(&mut settings).await {
         doctor.say(Health::Fault, "model", &error.cause, &error.mend);
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use divvy_engine::{Command, Engine, Outcome, Plan, Session, State, Status, Task};
+use divvy_engine::{Command, Engine, Event, Outcome, Plan, Session, State, Status, Task};
 use divvy_settings::{Models, Settings, Source};
 
 use super::Invocation;
@@ -44,7 +44,7 @@ pub(super) async fn ask(invocation: &Invocation<'_>) -> Result<u8, Error> {
 
 pub(super) async fn resume(mut invocation: Invocation<'_>) -> Result<u8, Error> {
     let (sessions, _) = invocation.sessions()?;
-    let id = sessions.find(invocation.text("session"))?;
+    let id = sessions.find_own(&sessions.find(invocation.text("session"))?)?;
     let State { settings: remembered, outcome, .. } = sessions.state(&id)?;
     let mut settings = invocation.settings_of_session(&remembered)?;
     let checks =
@@ -70,7 +70,10 @@ fn plan_of(invocation: &Invocation<'_>, settings: &Settings) -> Result<Plan, Err
 async fn engine(settings: &mut Settings, needs_model: bool) -> Result<Engine, Error> {
     if needs_model {
         let host = &mut view::Terminal::default();
-        Models::connect(settings, host).await?.engine(settings, host)
+        let engine = Models::connect(settings, host).await?.engine(settings, host)?;
+        let mut config = settings.config();
+        config.attended = view::is_attended();
+        Ok(engine.with_config(config))
     } else {
         Ok(Engine::new(settings.config(), Arc::new(NoModel)))
     }
@@ -83,15 +86,23 @@ async fn watch(
     start: impl AsyncFnOnce(Session) -> Result<Outcome, Error>,
 ) -> Result<(u8, State), Error> {
     let (mut events, controller, stop) = (session.events(), session.controller(), signals::stop()?);
+    let (interrupter, (stopped, mut has_stopped)) = (controller.clone(), tokio::sync::watch::channel(false));
     let signalled = tokio::spawn(async move {
         let code = stop.await;
-        controller.send(Command::Interrupt);
+        interrupter.send(Command::Interrupt);
+        stopped.send_replace(true);
         code
     });
     let mut screen = Screen::new(settings, session.state());
     let show = async {
         while let Some(record) = events.next().await {
             screen.show(&record);
+            if let Event::Requested { request, command, .. } = &record.event {
+                tokio::select! {
+                    approved = screen.ask_leave(command) => controller.send(Command::Answer { request: *request, approved }),
+                    _ = has_stopped.wait_for(|stopped| *stopped) => {}
+                }
+            }
         }
     };
     let outcome = tokio::join!(start(session), show).0;

@@ -34,6 +34,7 @@ pub(crate) fn ending(state: &State, settings: &Settings) -> String {
             .then(|| row("", format!("still failing: {}", listed(&check.tests_failed))));
     }
     outcome.doubts.iter().for_each(|doubt| row("doubt", doubt.clone()));
+    (!outcome.flaky.is_empty()).then(|| row("flaky", listed(&outcome.flaky)));
     row("used", usage(&outcome.usage));
     (outcome.this_run != outcome.usage).then(|| row("this run", usage(&outcome.this_run)));
     (!outcome.session.is_empty()).then(|| row("next", next(outcome, settings)));

@@ -102,6 +102,10 @@ pub(super) fn event_line(event: &Event) -> Option<String> {
             node.as_str(),
             format!("keeps work that makes {} pass", counted(gain.tests.len() as u64, "test")),
         ),
+        Event::Flaky { check, tests } if tests.is_empty() => {
+            (Tone::Wary, "flaky", format!("`{}`", short(check)))
+        }
+        Event::Flaky { tests, .. } => (Tone::Wary, "flaky", tests.join(", ")),
         Event::Doubted { node, text } => (Tone::Wary, node.as_str(), format!("doubt: {text}")),
         Event::AttemptFailed { node, failure } => (Tone::Wary, node.as_str(), failure.summary.clone()),
         Event::Reopened { node, failure, .. } => {

@@ -9,7 +9,7 @@ use divvy_settings::Settings;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::lines::{event_line, node_line};
-use super::terminal::{clean, print_json, tell};
+use super::terminal::{ask, clean, print_json, tell};
 
 const REDRAW: Duration = Duration::from_millis(120);
 /// Rows that are left for what is printed above the tree.
@@ -70,10 +70,21 @@ impl Screen {
         }
     }
 
+    /// The live tree gives way to plain lines, since it would be drawn over the question.
+    pub(crate) async fn ask_leave(&mut self, command: &str) -> bool {
+        self.live.take().iter().for_each(ProgressBar::finish_and_clear);
+        let question =
+            format!("\n    {}\nRun this, with your rights? [y/N]", clean(command).replace('\n', "\n    "));
+        let (sender, answer) = tokio::sync::oneshot::channel();
+        // Not the runtime's thread, which would be waited for after Ctrl-C.
+        std::thread::spawn(move || sender.send(ask(&question)));
+        matches!(answer.await, Ok(Ok(answer)) if ["y", "yes"].contains(&answer.to_lowercase().as_str()))
+    }
+
     fn is_worth_a_line(&self, event: &Event) -> bool {
         match event {
             _ if self.verbose => true,
-            Event::Warning { .. } => true,
+            Event::Warning { .. } | Event::Flaky { .. } => true,
             _ if self.quiet || self.json => false,
             Event::Retrying { .. }
             | Event::AttemptFailed { .. }

@@ -31,10 +31,13 @@ pub(crate) fn set_color(choice: Option<&str>) {
 
 /// Text from a model or a file, which must not steer the terminal.
 pub(crate) fn clean(text: &str) -> String {
-    text.chars()
-        .filter(|&c| c != '\r')
-        .map(|c| if c.is_control() && c != '\n' && c != '\t' { '\u{fffd}' } else { c })
-        .collect()
+    text.chars().filter(|&c| c != '\r').map(|c| if steers(c) { '\u{fffd}' } else { c }).collect()
+}
+
+/// Control characters, and those that reorder a line.
+fn steers(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 pub(crate) fn print(text: &str) {
@@ -48,7 +51,12 @@ pub(crate) fn print_raw(text: &str) {
 }
 
 pub(crate) fn print_json(json: &Value) {
-    _ = writeln!(io::stdout(), "{json}");
+    let mut line = json.to_string();
+    // JSON must escape only those below a space.
+    while let Some(c) = line.chars().find(|&c| steers(c)) {
+        line = line.replace(c, &format!("\\u{:04x}", u32::from(c)));
+    }
+    _ = writeln!(io::stdout(), "{line}");
 }
 
 pub(crate) fn tell(text: &str) {
@@ -95,6 +103,6 @@ pub(crate) fn confirm(question: &str) -> bool {
             .is_ok_and(|answer| ["", "y", "yes"].contains(&answer.to_lowercase().as_str()))
 }
 
-fn is_attended() -> bool {
+pub(crate) fn is_attended() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }

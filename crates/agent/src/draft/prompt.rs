@@ -42,7 +42,7 @@ impl Draft<'_> {
         Request { opening, ..sampling.request(messages) }
     }
 
-    /// Gives the line with which the code must start, if that is known.
+    /// Gives the text with which the code must start, if that is known.
     fn about_function(&self, sections: &mut Sections, name: &str, language: Language) -> String {
         let items = outline(language, self.source);
         let target = items.iter().find(|item| item.path() == name);
@@ -91,9 +91,19 @@ impl Draft<'_> {
                 "First write a small helper function for the hardest step, and then use it.",
             );
         }
-        target
-            .map(|item| format!("\n{}", item.signature.lines().next().unwrap_or_default()))
-            .unwrap_or_default()
+        target.map(|item| self.start_of_code(item, language)).unwrap_or_default()
+    }
+
+    /// A small model starts with a docstring whatever it is told, often a long one. Given a short one, it goes on to the code.
+    fn start_of_code(&self, item: &Item, language: Language) -> String {
+        let first_line = item.signature.lines().next().unwrap_or_default();
+        if language != Language::Python || first_line != item.signature {
+            return format!("\n{first_line}");
+        }
+        let contract = item.contract(self.source);
+        let docstring = contract.split_once(first_line).map_or("", |(_, rest)| rest.trim().trim_matches(['"', '\'']));
+        let summary = docstring.trim().lines().next().filter(|line| !line.contains(['"', '\\']));
+        format!("\n{first_line}{}", summary.map(|summary| format!("\n    \"\"\"{summary}\"\"\"")).unwrap_or_default())
     }
 
     /// Gives an item's first line the indent that its others have.

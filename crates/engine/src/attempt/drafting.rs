@@ -47,6 +47,10 @@ impl Worker<'_> {
                     Ok(candidate) => candidate,
                     Err(failure) => return Ok(Err(failure)),
                 };
+            // In place, the user may have edited the file while the model wrote.
+            if self.files.read(&aim.path).unwrap_or_default() != source {
+                return Ok(Err(super::merge::conflict(self.run, &aim.path)));
+            }
             let content =
                 if source.is_empty() { wire(self.run, &self.files, &aim.path, content)? } else { content };
             if let Err(error) = self.files.write(&aim.path, &content) {
@@ -80,6 +84,7 @@ impl Worker<'_> {
         source: &[u8],
         is_alone: bool,
     ) -> Flow<Result<Candidate, Failure>> {
+        self.stock(aim, source, |stock| stock.drawn_by = Some(self.index));
         if let Some(spare) = self.spare(aim, source) {
             return Ok(Ok(spare));
         }

@@ -18,6 +18,9 @@ impl Attempt<'_> {
         let Some(gain) = self.node.gain.as_ref().filter(|_| !is_one_function) else { return Ok(()) };
         if conflicts(&self.bench.root, &gain.changes)?.is_empty() {
             gain.changes.iter().for_each(|change| self.files.touch(&change.path));
+            if self.bench.in_place {
+                self.run.emit(Event::Wrote { changes: gain.changes.clone() })?;
+            }
             apply(&self.bench.root, &gain.changes, &self.run.store)?;
         } else {
             self.node.gain = None;

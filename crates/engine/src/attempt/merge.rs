@@ -1,7 +1,7 @@
 //! Bringing work that has passed into the workspace.
 
 use divvy_task_model::{Event, Failure, FailureKind, FileChange};
-use divvy_workspace::{apply, commit, conflicts, revert};
+use divvy_workspace::{apply, commit, conflicts, remove_leftovers, revert};
 
 use crate::bench::Bench;
 use crate::checks::failure;
@@ -36,6 +36,7 @@ pub(super) async fn merge(
 /// Ends a merge that a dead run had begun.
 pub(crate) async fn complete_merge(run: &Run) -> Flow<()> {
     let Some((index, changes, summary)) = run.read(|state| state.merging.clone()) else { return Ok(()) };
+    remove_leftovers(&run.workspace, &changes);
     match write(run, &changes).await? {
         Some(failure) => run.emit(Event::AttemptFailed { node: run.id(index), failure }),
         None => conclude(run, index, &changes, summary, 0),
@@ -65,11 +66,12 @@ fn conclude(run: &Run, index: usize, changes: &[FileChange], summary: String, mi
     run.emit(Event::NodePassed { node: task.id, summary, millis })
 }
 
-/// Losing to another leaf is no stall, so the fingerprint moves with every merge.
-fn conflict(run: &Run, path: &str) -> Failure {
+/// Losing to another leaf or to the user is no stall, so the fingerprint moves with the file.
+pub(super) fn conflict(run: &Run, path: &str) -> Failure {
     let mut failure = failure(FailureKind::Conflict, format!("{path} was changed by someone else meanwhile"));
-    failure.fingerprint =
-        divvy_workspace::hash(run.read(|state| format!("{:?}", state.changes.get(path))).as_bytes())[..16]
-            .to_owned();
+    failure.fingerprint = divvy_workspace::hash(
+        format!("{:?}", divvy_workspace::version(&run.workspace.join(path))).as_bytes(),
+    )[..16]
+        .to_owned();
     failure
 }

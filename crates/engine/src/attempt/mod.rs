@@ -6,8 +6,8 @@ mod gains;
 mod luck;
 mod merge;
 mod pool;
-mod protection;
 mod targets;
+mod warden;
 mod wiring;
 mod worker;
 
@@ -19,20 +19,20 @@ use divvy_task_model::{
     Author, CheckResult, Event, Failure, FailureKind, FileChange, Node, NodeStatus, State, TestStatus,
 };
 use divvy_verifier::{apply_suggestions, default_checks};
-use divvy_workspace::{Files, revert};
+use divvy_workspace::Files;
 
 use drafting::Written;
 pub(crate) use merge::complete_merge;
-pub(crate) use pool::Pool;
-pub(crate) use protection::Protection;
+pub(crate) use pool::{Pool, has_spares};
 use worker::Work;
 pub(crate) use worker::Worker;
 
-use crate::Technique;
 use crate::bench::Bench;
 use crate::checks::{Judge, duties, failure};
 use crate::error::Flow;
-use crate::run::{Run, blocking};
+use crate::revisions::findings;
+use crate::run::Run;
+use crate::{Technique, in_place, protection};
 
 struct Attempt<'a> {
     run: &'a Run,
@@ -47,7 +47,7 @@ struct Attempt<'a> {
     started: Instant,
 }
 
-pub(crate) async fn attempt(run: &Run, index: usize, stuck: bool) -> Flow<()> {
+pub(crate) async fn attempt(run: &Arc<Run>, index: usize, stuck: bool) -> Flow<()> {
     let started = Instant::now();
     let (bench, (node, standing)) =
         run.fresh_bench(|state| (state.tree[index].clone(), standing_of(state, index))).await?;
@@ -59,7 +59,8 @@ pub(crate) async fn attempt(run: &Run, index: usize, stuck: bool) -> Flow<()> {
             millis: 0,
         });
     }
-    let files = Arc::new(run.files(&bench.root)?);
+    let files = run.files(&bench.root)?;
+    let files = Arc::new(if bench.in_place { in_place::noted(run, files) } else { files });
     let time_left = run.config().limits.time_left(&node).unwrap_or(Duration::MAX);
     let mut attempt = Attempt { run, index, node, bench, files, standing, changes: None, started };
     let timed = async {
@@ -117,7 +118,7 @@ impl Attempt<'_> {
         let model = run.engine.strong.as_ref().filter(|_| stuck).unwrap_or(&run.engine.model);
         let worker = Worker::new(run, index, &**model, self.files.clone());
         self.restore_gain()?;
-        let Work { summary, drafts } = match worker.work(&self.node).await? {
+        let Work { summary, drafts } = match worker.work(&self.node, &self.bench).await? {
             Ok(work) => work,
             Err(failure) => return Ok(Err(failure)),
         };
@@ -126,11 +127,8 @@ impl Attempt<'_> {
             .then(|| divvy_workspace::hash(format!("{changes:?}").as_bytes())[..16].to_owned());
         let tried =
             self.node.failures.iter().rfind(|earlier| candidate.is_some() && earlier.candidate == candidate);
-        let short = match tried
-            .filter(|earlier| earlier.kind != FailureKind::Slow)
-            .cloned()
-            .or_else(|| self.objection(&changes))
-        {
+        let known = tried.filter(|earlier| earlier.kind != FailureKind::Slow).cloned();
+        let short = match if known.is_some() { known } else { self.objection(&changes).await? } {
             Some(failure) => Some(failure),
             None if drafts.is_empty() => self.verify(false).await?,
             None => self.verify_drafts(&worker, &drafts).await?,
@@ -140,7 +138,11 @@ impl Attempt<'_> {
                 failure.candidate = candidate;
                 Err(failure)
             }
-            None => Ok(summarise(&summary, &self.change_set().await?)),
+            None => {
+                let changes = self.change_set().await?;
+                findings(run, &changes).await?.into_iter().try_for_each(|finding| run.warn(finding.text))?;
+                Ok(summarise(&summary, &changes))
+            }
         })
     }
 
@@ -156,7 +158,12 @@ impl Attempt<'_> {
         }
         match (drafts, &short) {
             ([only], Some(failure)) => worker.learn(only, failure).await,
-            ([only], None) if is_quick && self.run.uses(Technique::Guards) && !worker.is_large().await => {
+            ([only], None)
+                if is_quick
+                    && !self.bench.in_place
+                    && self.run.uses(Technique::Guards)
+                    && !worker.is_large().await =>
+            {
                 let own_time = self.run.config().limits.time_left(&self.node).unwrap_or(Duration::MAX);
                 let limit = self.run.slack().min(own_time.saturating_sub(self.started.elapsed()) / 2);
                 let changes = self.change_set().await?;
@@ -184,17 +191,18 @@ impl Attempt<'_> {
 
     async fn change_set(&mut self) -> Flow<Vec<FileChange>> {
         if self.changes.is_none() {
-            let (mut touched, store) = (self.files.touched(), self.run.store.clone());
-            // A declared output is wanted even where git ignores it.
-            let declared = self.node.task.outputs.iter().filter(|_| touched.anything);
-            touched.paths.extend(declared.flat_map(|path| self.files.resolve(path)).collect::<Vec<_>>());
-            self.changes = Some(self.bench.with(move |bench| bench.changes(&touched, &store)).await?);
+            self.changes = Some(self.bench.changes(self.run, &self.files, &self.node.task.outputs).await?);
         }
         Ok(self.changes.clone().unwrap_or_default())
     }
 
     /// What is wrong with the change before any check has run.
-    fn objection(&self, changes: &[FileChange]) -> Option<Failure> {
+    async fn objection(&self, changes: &[FileChange]) -> Flow<Option<Failure>> {
+        // The file that the attempt started from is gone from the workspace.
+        let is_overtaken = |change: &&FileChange| change.before.as_ref().is_some_and(|before| self.run.store.open(&before.hash).is_err());
+        if let Some(change) = changes.iter().find(is_overtaken) {
+            return Ok(Some(merge::conflict(self.run, &change.path)));
+        }
         let has_checks = self.run.read(|state| duties(state, self.index, &[]).iter().any(|duty| duty.whole));
         let is_deleted = |path: &str| {
             changes
@@ -212,9 +220,15 @@ impl Attempt<'_> {
             Some(path) if self.node.author == Author::User || !has_checks => {
                 Some(format!("its output {path} was not written"))
             }
-            _ => self.run.protection.objection(self.run, &self.node, changes),
+            _ => protection::objection(self.run, &self.node, &self.files, changes)?,
         };
-        objection.map(|objection| failure(FailureKind::Rejected, objection))
+        let blocking = findings(self.run, changes)
+            .await?
+            .into_iter()
+            .filter(|finding| finding.blocks)
+            .map(|finding| finding.text);
+        let objections: Vec<String> = objection.into_iter().chain(blocking).collect();
+        Ok((!objections.is_empty()).then(|| failure(FailureKind::Rejected, objections.join("; "))))
     }
 
     async fn verify(&mut self, is_draft: bool) -> Flow<Option<Failure>> {
@@ -263,15 +277,10 @@ impl Attempt<'_> {
     }
 
     /// A mirror is simply reset. Work in place must be undone.
-    async fn take_back(&mut self) -> Flow<()> {
+    async fn take_back(&self) -> Flow<()> {
         if self.bench.in_place {
-            let (changes, root, store) =
-                (self.change_set().await?, self.bench.root.clone(), self.run.store.clone());
-            for path in blocking(move || revert(&root, &changes, &store)).await? {
-                self.run.warn(format!(
-                    "{path} was edited after a failed attempt had changed it, and is left as it is"
-                ))?;
-            }
+            in_place::record_action(self.run, &self.bench, &self.files).await?;
+            in_place::take_back(self.run).await?;
         }
         Ok(())
     }

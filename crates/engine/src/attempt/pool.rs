@@ -2,7 +2,10 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use divvy_task_model::NodeStatus;
 use divvy_task_model::Question::{self, *};
+
+use crate::run::{Run, lock};
 
 /// The questions in turn, where there is no code to show and where there is.
 const FOR_NEW: &[Question] = &[Plain, Example, Steps, Helper];
@@ -16,6 +19,12 @@ const HOTTEST: f64 = 1.2;
 /// By path and target.
 pub(crate) type Pool = HashMap<(String, String), Stock>;
 
+/// Whether the leaf's last attempt has failed, and left drafts that are not tried yet.
+pub(crate) fn has_spares(run: &Run, index: usize) -> bool {
+    let has_failed = run.read(|state| state.tree[index].status == NodeStatus::Pending);
+    has_failed && lock(&run.pool).values_mut().any(|stock| stock.drawn_by.take_if(|leaf| *leaf == index).is_some() && !stock.spares.is_empty())
+}
+
 #[derive(Clone)]
 pub(super) struct Candidate {
     /// The whole file as it was then, with the draft in it.
@@ -28,6 +37,8 @@ pub(crate) struct Stock {
     pub(super) spares: VecDeque<Candidate>,
     /// A draft that is worth showing again, and how it failed.
     pub(super) flawed: Option<(Vec<u8>, String)>,
+    /// The leaf whose latest attempt has used it.
+    pub(super) drawn_by: Option<usize>,
     seen: HashSet<Vec<u8>>,
     drawn: usize,
     repeats: usize,

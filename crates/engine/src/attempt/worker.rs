@@ -11,7 +11,9 @@ use divvy_workspace::Files;
 
 use super::drafting::Written;
 use super::targets::Targets;
+use super::warden::Warden;
 use crate::Strategy;
+use crate::bench::Bench;
 use crate::briefing::brief;
 use crate::checks::failure;
 use crate::error::Flow;
@@ -39,11 +41,14 @@ pub(super) struct Work {
 
 impl<'a> Worker<'a> {
     pub(crate) fn new(run: &'a Run, index: usize, model: &'a dyn Model, files: Arc<Files>) -> Self {
-        let attempt = run.read(|state| state.tree[index].attempts);
+        // An attempt that was cut short goes on under its own number.
+        let attempt = run.read(|state| {
+            state.tree[index].attempts.saturating_sub(u32::from(!state.tree[index].open_calls.is_empty()))
+        });
         Self { run, index, attempt, model: Meter { run, node: run.id(index), model }, files }
     }
 
-    pub(super) async fn work(&self, node: &Node) -> Flow<Result<Work, Failure>> {
+    pub(super) async fn work(&self, node: &Node, bench: &Bench<'_>) -> Flow<Result<Work, Failure>> {
         let brief = brief(self.run, self.index, &self.files);
         let has_failed = |kind| node.failures.iter().any(|failure| failure.kind == kind);
         let falls_back = self.run.config().strategy == Strategy::Auto && has_failed(FailureKind::Unreadable);
@@ -62,7 +67,7 @@ impl<'a> Worker<'a> {
                 Work { summary: format!("Wrote {}.", names.join(", ")), drafts }
             }));
         }
-        let result = match self.use_tools(&brief, Purpose::Work).await? {
+        let result = match self.use_tools(&brief, Some(bench)).await? {
             Ending::Finished(summary) => Ok(summary),
             Ending::GaveUp(why) => Err(failure(FailureKind::GaveUp, format!("the model gave up: {why}"))),
             Ending::OutOfSteps => Err(failure(
@@ -82,22 +87,14 @@ impl<'a> Worker<'a> {
         self.model.info().await.parameters.is_some_and(|size| size >= SMALL_MODEL)
     }
 
-    /// All that the model started has ended when this returns.
-    pub(crate) async fn use_tools(&self, brief: &Brief, purpose: Purpose) -> Flow<Ending> {
+    /// With no bench, it answers a question. All that the model started has ended when this returns.
+    pub(crate) async fn use_tools(&self, brief: &Brief, bench: Option<&Bench<'_>>) -> Flow<Ending> {
+        let purpose = if bench.is_some() { Purpose::Work } else { Purpose::Answer };
         let Self { run, model, files, .. } = self;
         let limit = (window_of(model.info().await) as usize * 3 / 5).clamp(ANSWER_BYTES.0, ANSWER_BYTES.1);
         let context = ToolContext::new(files.clone(), run.shell.scope(files.root()), limit);
         let toolbox =
             if purpose == Purpose::Answer { &run.engine.toolbox.read_only() } else { &run.engine.toolbox };
-        let on_call = |tool: &str, subject: &str, error: Option<&str>| {
-            let error = error.map(|error| error.lines().next().unwrap_or_default().to_owned());
-            _ = run.emit(Event::ToolCalled {
-                node: model.node.clone(),
-                tool: tool.chars().take(60).collect(),
-                subject: subject.into(),
-                error,
-            });
-        };
         let tool_loop = ToolLoop {
             model,
             toolbox,
@@ -106,7 +103,7 @@ impl<'a> Worker<'a> {
             format: run.config().action_format,
             max_steps: run.config().max_steps,
             sampling: run.sampling(self.index, self.attempt),
-            on_call: &on_call,
+            overseer: &Warden { worker: self, bench },
         };
         tool_loop.run(brief).await.map_err(|error| run.stopped_by(error))
     }

@@ -1,17 +1,28 @@
 //! Running each check before the work that it is to judge.
 
 use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use divvy_task_model::{Event, Evidence, NodeStatus, State};
 use divvy_verifier::{Checked, cannot_run, default_checks};
 
+use super::judge::note_flaky;
 use super::timing::timed_check;
-use super::{Duty, duties};
+use super::{Duty, duties, vetting};
 use crate::error::Flow;
 use crate::run::{Run, lock};
 
+/// A failure may be chance, and would then turn into false evidence. So it is run again, unless it takes longer than this.
+const REPEATED_UP_TO: Duration = Duration::from_secs(60);
+
 /// Runs the checks that have no baseline yet.
 pub(crate) async fn take_baseline(run: &Run) -> Flow<()> {
+    vetting::drop_refused(run).await?;
+    measure(run).await?;
+    if vetting::mend_faulty(run).await? { measure(run).await } else { Ok(()) }
+}
+
+async fn measure(run: &Run) -> Flow<()> {
     // What the work has added to the project is no default that it had.
     let defaults = match run.read(|state| state.changes.is_empty()) {
         true => default_checks(&run.files(&run.workspace)?, &run.shell),
@@ -25,21 +36,30 @@ pub(crate) async fn take_baseline(run: &Run) -> Flow<()> {
     for list in lists {
         let processes = run.shell.scope(&bench.root);
         for Duty { command, default, .. } in list {
-            let Checked { result, output } =
-                timed_check(run, &processes, &command, run.config().check_timeout, !default).await?;
+            let (check, started) = (
+                || timed_check(run, &processes, &command, run.config().check_timeout, !default),
+                Instant::now(),
+            );
+            let Checked { result, output } = check().await?;
             if run.read(|state| state.baseline.contains_key(&command)) {
                 continue;
             }
             let broken = cannot_run(&result).map(str::to_owned);
-            if let Some(line) = &broken {
-                let is_users = run.read(|state| state.owners.get(&command) == Some(&Evidence::User));
-                run.warn(format!(
-                    "the check `{command}` cannot run{}: {line}",
-                    if is_users { "" } else { ", and is left out" }
-                ))?;
+            match (&broken, run.read(|state| state.owners.get(&command).copied())) {
+                (Some(_), Some(Evidence::Model)) => {}
+                (Some(line), Some(Evidence::User)) => {
+                    run.warn(format!("the check `{command}` cannot run: {line}"))?
+                }
+                (Some(line), _) => {
+                    run.warn(format!("the check `{command}` cannot run, and is left out: {line}"))?
+                }
+                _ if !result.passed && result.exit_code.is_some() && started.elapsed() < REPEATED_UP_TO => {
+                    note_flaky(run, &result, &check().await?.result)?
+                }
+                _ => {}
             }
             if !result.passed {
-                lock(&run.baseline_logs).insert(command, output);
+                lock(&run.baseline_logs).insert(command.clone(), output);
             }
             run.emit(Event::Baseline { result, default: default && broken.is_none() })?;
         }

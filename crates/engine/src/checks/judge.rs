@@ -1,22 +1,32 @@
 //! Running checks on finished work, and saying how it falls short.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use divvy_diagnostics::{fingerprint, report_on, root_causes};
-use divvy_task_model::{CheckResult, Demand, Failure, FailureKind, FileChange, Shortfall, shortfall};
-use divvy_verifier::{Checked, cannot_run};
-use divvy_workspace::Files;
+use divvy_diagnostics::{fingerprint, report_on, root_causes, test_function};
+use divvy_syntax::Language;
+use divvy_task_model::{
+    CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, TestStatus, is_load_failure,
+    shortfall,
+};
+use divvy_verifier::{Checked, cannot_run, narrowed};
+use divvy_workspace::{Files, Processes};
 
 use super::Duty;
 use super::concern::concerning;
-use super::timing::{draft_limit, timed_check};
-use crate::code_map::{file_name, mentions};
+use super::timing::{draft_limit, is_slow, timed_check};
+use crate::code_map::{CodeMap, file_name, mentions};
 use crate::error::Flow;
+use crate::protection::Renames;
 use crate::run::Run;
 
 const PROSE_ENDINGS: &[&str] = &[".md", ".txt", ".rst"];
+const RUNNERS: &[(&str, Language)] =
+    &[("cargo test", Language::Rust), ("go test", Language::Go), ("-m unittest", Language::Python)];
 const NAMED_TESTS: usize = 3;
 const REPORT_BYTES: usize = 3000;
+
+type Verdict = (Checked, Option<Shortfall>);
 
 pub(crate) struct Judge<'a> {
     pub(crate) run: &'a Run,
@@ -50,17 +60,24 @@ impl Judge<'_> {
             let whole = self.run.config().check_timeout;
             let limit =
                 self.draft_timeouts.map_or(whole, |timeouts| draft_limit(self.run, &duty.command, timeouts));
-            let Checked { result, output } =
-                timed_check(self.run, &processes, &duty.command, limit, !duty.default).await?;
-            let before = self.standing.get(&duty.command);
-            if duty.default && before.is_none() && cannot_run(&result).is_some() {
+            let mut verdict = match self.own_tests_alone(&processes, duty, limit).await? {
+                Some(failed) => failed,
+                None => self.verdict(&processes, duty, limit).await?,
+            };
+            if duty.default
+                && !self.standing.contains_key(&duty.command)
+                && cannot_run(&verdict.0.result).is_some()
+            {
                 continue;
             }
-            let demand = self.demand(duty, &result);
-            // A project that is half made cannot be expected to build.
-            let unbuilt = (self.is_partial && duty.default).then(CheckResult::default);
-            let short =
-                shortfall(before.or(unbuilt.as_ref()), &result, &demand, self.run.config().allow_test_edits);
+            if self.is_surprising(&verdict) {
+                let again = self.verdict(&processes, duty, limit).await?;
+                if again.1.is_none() {
+                    note_flaky(self.run, &verdict.0.result, &again.0.result)?;
+                    verdict = again;
+                }
+            }
+            let (Checked { result, output }, short) = verdict;
             let mut failure = short.map(|short| explain(&result, &output, short));
             if let Some(failure) = failure.as_mut().filter(|_| result.exit_code.is_none() && limit < whole) {
                 failure.kind = FailureKind::Slow;
@@ -75,6 +92,96 @@ impl Judge<'_> {
         Ok(None)
     }
 
+    async fn verdict(&self, processes: &Processes, duty: &Duty, limit: Duration) -> Flow<Verdict> {
+        let needs_tests = !duty.default || self.hides_tests(duty);
+        let checked = timed_check(self.run, processes, &duty.command, limit, needs_tests).await?;
+        // A project that is half made cannot be expected to build.
+        let unbuilt = (self.is_partial && duty.default).then(CheckResult::default);
+        let before =
+            self.standing.get(&duty.command).map(|before| self.following_renames(before, &checked.result));
+        let demand = self.demand(duty, &checked.result);
+        let short = shortfall(
+            before.or(unbuilt).as_ref(),
+            &checked.result,
+            &demand,
+            self.run.config().allow_test_edits,
+        );
+        Ok((checked, short))
+    }
+
+    /// Where the whole suite is slow, work that fails all of its own tests is turned down by those alone.
+    async fn own_tests_alone(
+        &self,
+        processes: &Processes,
+        duty: &Duty,
+        limit: Duration,
+    ) -> Flow<Option<Verdict>> {
+        let names: Vec<&str> = self.tests.iter().map(|test| test_function(test)).collect();
+        let command =
+            narrowed(&duty.command, &names).filter(|_| self.draft_timeouts.is_some() || self.is_partial);
+        let Some(command) = command.filter(|_| is_slow(self.run, &duty.command)) else { return Ok(None) };
+        let mut checked = timed_check(self.run, processes, &command, limit, false).await?;
+        checked.result.command.clone_from(&duty.command);
+        let all_fail =
+            self.tests.iter().all(|test| checked.result.tests.get(test) == Some(&TestStatus::Failed));
+        Ok(all_fail.then(|| (checked, Some(Shortfall::Fails(self.tests.to_vec())))))
+    }
+
+    /// The project has tests, which could not run before. So it must not now pass by running none.
+    fn hides_tests(&self, duty: &Duty) -> bool {
+        let was_unbuilt = self
+            .standing
+            .get(&duty.command)
+            .is_some_and(|before| !before.passed && before.tests.keys().all(|test| is_load_failure(test)));
+        let language =
+            RUNNERS.iter().find(|(program, _)| duty.command.contains(program)).map(|(_, language)| *language);
+        was_unbuilt && !self.run.config().allow_test_edits && language.is_some() && {
+            let map = CodeMap::read(self.files, "");
+            map.tests().any(|test| Language::of(map.path(test)) == language)
+        }
+    }
+
+    /// The earlier result, with the names that its tests have now.
+    fn following_renames(&self, before: &CheckResult, now: &CheckResult) -> CheckResult {
+        let mut before = before.clone();
+        let added: Vec<&String> = now
+            .tests
+            .keys()
+            .filter(|test| !before.tests.contains_key(*test) && !is_load_failure(test))
+            .collect();
+        if !added.is_empty()
+            && before.tests.keys().any(|test| !now.tests.contains_key(test) && !is_load_failure(test))
+        {
+            let renames = Renames::of(self.run, self.changes);
+            let renamed = |old: String| {
+                added
+                    .iter()
+                    .find(|new| !now.tests.contains_key(&old) && renames.equate(&old, new))
+                    .map_or(old.clone(), |new| new.to_string())
+            };
+            before.tests = before.tests.into_iter().map(|(test, status)| (renamed(test), status)).collect();
+        }
+        before
+    }
+
+    /// Only tests fail that have passed or are flaky; or a check with none, that has passed.
+    fn is_surprising(&self, (Checked { result, .. }, short): &Verdict) -> bool {
+        let flaky = self.run.read(|state| state.flaky.get(&result.command).cloned());
+        let before = self.standing.get(&result.command).filter(|_| result.exit_code.is_some());
+        match (short, before) {
+            (Some(Shortfall::Fails(tests)), Some(before)) if tests.is_empty() => {
+                flaky.is_some() || (before.passed && self.draft_timeouts.is_none())
+            }
+            (Some(Shortfall::Fails(tests)), Some(_)) => {
+                flaky.is_some_and(|flaky| tests.iter().all(|test| flaky.contains(test)))
+            }
+            (Some(Shortfall::Broke(tests)), Some(_)) => {
+                tests.iter().all(|test| result.tests.get(test) == Some(&TestStatus::Failed))
+            }
+            _ => false,
+        }
+    }
+
     fn demand(&self, duty: &Duty, result: &CheckResult) -> Demand {
         if duty.whole || result.passed {
             return Demand::Whole;
@@ -84,7 +191,7 @@ impl Judge<'_> {
             tests.extend(concerning(result, self.task, self.changes, self.files, &self.run.store));
         }
         let paths = || self.changes.iter().map(|change| change.path.as_str());
-        let is_blamed = result.tests.keys().all(|test| divvy_task_model::is_load_failure(test))
+        let is_blamed = result.tests.keys().all(|test| is_load_failure(test))
             && paths().any(|path| {
                 result
                     .causes
@@ -99,10 +206,23 @@ impl Judge<'_> {
     }
 }
 
+/// Records what failed in one run and passed in the next, on the same files.
+pub(super) fn note_flaky(run: &Run, first: &CheckResult, second: &CheckResult) -> Flow<()> {
+    let turned = first
+        .tests_with(TestStatus::Failed)
+        .filter(|test| second.tests.get(*test) == Some(&TestStatus::Passed));
+    let tests: Vec<String> = turned.map(str::to_owned).collect();
+    if tests.is_empty() && (first.passed || !second.passed) {
+        return Ok(());
+    }
+    run.emit(Event::Flaky { check: first.command.clone(), tests })
+}
+
 fn explain(result: &CheckResult, output: &str, short: Shortfall) -> Failure {
     let (what, tests) = match &short {
-        Shortfall::Broke(tests) => ("no longer passes or runs", tests),
-        Shortfall::Fails(tests) => ("fails", tests),
+        Shortfall::Broke(tests) => ("no longer passes or runs".to_owned(), tests),
+        Shortfall::Fewer { before, now } => (format!("runs {now} of its {before} tests"), &Vec::new()),
+        Shortfall::Fails(tests) => ("fails".to_owned(), tests),
     };
     let report = report_on(output, tests);
     let causes = if report.is_empty() { result.causes.clone() } else { root_causes(&report) };

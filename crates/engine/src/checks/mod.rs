@@ -5,8 +5,10 @@ mod concern;
 mod duties;
 mod judge;
 mod timing;
+mod vetting;
 
 pub(crate) use baseline::take_baseline;
 pub(crate) use concern::{is_about_tests, names_function};
 pub(crate) use duties::{Duty, duties, final_duties};
 pub(crate) use judge::{Judge, failure};
+pub(crate) use vetting::reconsider;

@@ -11,6 +11,7 @@ use crate::run::{Run, lock};
 const SHORTEST: Duration = Duration::from_secs(3);
 /// Times the longest run of the same tests.
 const MARGIN: u32 = 10;
+const DISK_FULL: &str = "No space left on device";
 
 pub(super) async fn timed_check(
     run: &Run,
@@ -21,12 +22,27 @@ pub(super) async fn timed_check(
 ) -> Flow<Checked> {
     let started = Instant::now();
     let checked = run_check(processes, command, limit, needs_tests).await?;
+    if !checked.result.passed && checked.output.contains(DISK_FULL) && is_disk_full(run) {
+        return Err(run.control.pause("the disk is full, so no check can be trusted".to_owned()));
+    }
     if checked.result.exit_code.is_some() && !checked.result.tests.is_empty() {
         let mut times = lock(&run.check_times);
         let longest = times.entry(command.to_owned()).or_default();
         *longest = started.elapsed().max(*longest);
     }
     Ok(checked)
+}
+
+fn is_disk_full(run: &Run) -> bool {
+    let probe = run.benches.folder().join("probe");
+    let written = std::fs::write(&probe, vec![1; 16 << 20]);
+    _ = std::fs::remove_file(probe);
+    written.is_err()
+}
+
+/// Whether a run of all its tests is worth sparing.
+pub(super) fn is_slow(run: &Run, command: &str) -> bool {
+    lock(&run.check_times).get(command).is_some_and(|longest| *longest > SHORTEST)
 }
 
 /// Finished code may really be slower than a stub, so every second time-out doubles the limit.

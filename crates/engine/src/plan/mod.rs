@@ -25,8 +25,10 @@ const ONLY_TASK: &str = "task";
 /// Plans the goal unless it has tasks, and warns of the plan's weaknesses. `eager`: a plan is what was asked for.
 pub(crate) async fn plan_goal(run: &Run, eager: bool) -> Flow<()> {
     let files = run.files(&run.workspace)?;
-    if run.read(|state| state.tree[0].is_leaf()) {
-        cut_goal(run, &files, eager).await?;
+    match run.read(|state| state.tree[0].is_leaf().then(|| state.given.clone())) {
+        Some(tasks) if tasks.is_empty() => cut_goal(run, &files, eager).await?,
+        Some(tasks) => planned(run, 0, Author::User, tasks, Vec::new())?,
+        None => {}
     }
     let is_due = |state: &State, index: usize| {
         state.tree[index].task.large && run.config().limits.may_split(&state.tree[index])

@@ -1,7 +1,7 @@
 //! A session's events, one JSON object a line.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 use std::path::Path;
 
 use divvy_task_model::{FORMAT, Record};
@@ -16,6 +16,8 @@ pub(super) const LOCK: &str = "lock";
 /// Open for writing, which marks the session as live.
 pub(crate) struct Journal {
     file: File,
+    /// A line may be torn, so nothing can follow it.
+    has_failed: bool,
     _lock: WriterLock,
 }
 
@@ -27,14 +29,27 @@ impl Journal {
         let file = File::options().create(true).append(true).open(folder.join(FILE))?;
         let (records, whole) = read(folder)?;
         File::options().write(true).open(folder.join(FILE))?.set_len(whole)?;
-        Ok((Self { file, _lock: lock }, records))
+        Ok((Self { file, has_failed: false, _lock: lock }, records))
     }
 
     /// `durable`: the line must outlast a power cut.
     pub(super) fn append(&mut self, line: &str, durable: bool) -> io::Result<()> {
+        if std::mem::replace(&mut self.has_failed, true) {
+            return Err(io::Error::other("the journal could not be written"));
+        }
         self.file.write_all(format!("{line}\n").as_bytes())?;
+        self.has_failed = false;
         if durable { self.file.sync_data() } else { Ok(()) }
     }
+}
+
+/// Whether its first line is whole.
+pub(super) fn has_begun(folder: &Path) -> bool {
+    let mut line = Vec::new();
+    File::open(folder.join(FILE))
+        .and_then(|file| io::BufReader::new(file).read_until(b'\n', &mut line))
+        .is_ok()
+        && line.ends_with(b"\n")
 }
 
 /// The records, and the bytes that they take. A last line without its end was never acted on, and is left out.

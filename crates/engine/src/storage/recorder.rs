@@ -40,7 +40,10 @@ impl Recorder {
         let line = json.to_string();
         let record: Record = serde_json::from_value(json)?;
         if let Some(journal) = self.journal.as_mut().filter(|_| record.event.is_stored()) {
-            journal.append(&line, matches!(record.event, Event::Merging { .. } | Event::Result(_)))?;
+            journal.append(
+                &line,
+                matches!(record.event, Event::Merging { .. } | Event::Wrote { .. } | Event::Result(_)),
+            )?;
         }
         self.state.apply(&record);
         self.publish(&record);

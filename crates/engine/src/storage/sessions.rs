@@ -1,12 +1,13 @@
 //! The sessions in a data folder.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use divvy_task_model::{Record, State};
-use divvy_workspace::{Store, WriterLock, hash, revert};
+use divvy_task_model::{FileChange, Record, State};
+use divvy_workspace::{Store, WriterLock, hash, is_tracked, remove_leftovers, revert, version};
 use serde_json::Value;
 
 use super::{diff, journal};
@@ -84,8 +85,7 @@ impl Sessions {
     /// The oldest first.
     pub fn list(&self) -> Vec<String> {
         let entries = fs::read_dir(self.datadir.join("sessions")).into_iter().flatten().flatten();
-        let begun = entries
-            .filter(|entry| entry.path().join(journal::FILE).metadata().is_ok_and(|file| file.len() > 0));
+        let begun = entries.filter(|entry| journal::has_begun(&entry.path()));
         let mut ids: Vec<String> = begun.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         ids.sort();
         ids
@@ -103,6 +103,21 @@ impl Sessions {
                 "start one with `divvy run GOAL`, or check --workdir",
             ),
         })
+    }
+
+    /// Like [`Self::find`], for a session whose settings and checks are to be obeyed.
+    pub fn find_own(&self, id: &str) -> Result<String, EngineError> {
+        let id = self.find(Some(id))?;
+        if is_tracked(&self.folder(&id).join(journal::FILE)) {
+            let cause = format!(
+                "session {id} came with the repository, so its settings and commands may not be yours"
+            );
+            return Err(EngineError::new(
+                cause,
+                "start a new run; or read its journal, and remove it from git with `git rm -r --cached`",
+            ));
+        }
+        Ok(id)
     }
 
     pub fn records(&self, id: &str) -> Result<Vec<Record>, EngineError> {
@@ -134,10 +149,21 @@ impl Sessions {
     pub fn undo(&self, id: &str, workspace: &Path) -> Result<Undone, EngineError> {
         let workspace = dunce::canonicalize(workspace)?;
         let _locks = self.lock_workspace(&workspace, None)?;
-        let changes: Vec<_> = self.state(id)?.changes.into_values().collect();
-        let skipped = revert(&workspace, &changes, &self.store(id))?;
-        let restored =
-            changes.into_iter().map(|change| change.path).filter(|path| !skipped.contains(path)).collect();
+        let State { history, merging, unsettled, .. } = self.state(&self.find_own(id)?)?;
+        let rounds = history.values().map(Vec::len).max().unwrap_or(0);
+        let merged = (0..rounds)
+            .map(|round| history.values().filter_map(|pieces| pieces.get(round)).cloned().collect());
+        // A run that died may have left a merge or an attempt half done.
+        let steps: Vec<Vec<FileChange>> =
+            merged.chain(merging.map(|(_, changes, _)| changes)).chain(unsettled).collect();
+        let mut originals = BTreeMap::new();
+        for step in steps.iter().rev() {
+            remove_leftovers(&workspace, step);
+            revert(&workspace, step, &self.store(id))?;
+            originals.extend(step.iter().map(|change| (change.path.clone(), &change.before)));
+        }
+        let is_back = |path: &String| version(&workspace.join(path)).is_ok_and(|now| now == *originals[path]);
+        let (restored, skipped) = originals.keys().cloned().partition(is_back);
         Ok(Undone { restored, skipped })
     }
 

@@ -84,10 +84,10 @@ fn tree_of(rows: &[(Option<usize>, u8, bool)]) -> Tree {
 #[test]
 fn drafting_leaves_take_turns() {
     let mut tree = tree_of(&[(None, 0, false), (None, 1, false)]);
-    for (drafts, next) in [([4, 0], 1), ([5, 0], 2), ([5, 5], 1), ([9, 8], 2)] {
+    for (drafts, next) in [([2, 0], 1), ([3, 0], 2), ([3, 3], 1), ([6, 5], 2)] {
         for (index, drafts) in (1..).zip(drafts) {
             let node = tree.node_mut(index);
-            (node.method, node.failures) = (Some(Method::Draft), after(&search(drafts)).failures);
+            (node.method, node.usage.calls) = (Some(Method::Draft), drafts);
         }
         assert_eq!(tree.next_ready(&[]), Some(next), "{drafts:?}");
     }

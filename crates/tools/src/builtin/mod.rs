@@ -8,6 +8,7 @@ mod give_up;
 mod list_dir;
 mod move_path;
 mod read_file;
+mod review_diff;
 mod run_bash;
 mod search_files;
 mod write_file;
@@ -30,6 +31,7 @@ pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
         Arc::new(delete_path::DeletePath),
         Arc::new(move_path::MovePath),
         Arc::new(run_bash::RunBash),
+        Arc::new(review_diff::ReviewDiff),
         Arc::new(finish::Finish),
         Arc::new(give_up::GiveUp),
     ]

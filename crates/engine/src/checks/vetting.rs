@@ -1,0 +1,174 @@
+//! Checks that a model wrote: each must be allowed, and must fail before the work for the right reason.
+
+use divvy_agent::rewrite_check;
+use divvy_syntax::Language;
+use divvy_task_model::{CheckResult, Event, Evidence, FailureKind, NodeStatus, State, is_placeholder_check};
+use divvy_tools::forbidden;
+use divvy_verifier::cannot_run;
+
+use super::timing::timed_check;
+use crate::EngineError;
+use crate::briefing::{brief, named_paths};
+use crate::confinement::refusal;
+use crate::error::Flow;
+use crate::meter::Meter;
+use crate::run::{Run, lock};
+
+const REWRITES: u32 = 2;
+/// Errors in a check's own inline code, by the frame that comes last before them.
+const OWN_FRAMES: &[&str] = &["File \"<string>\"", "File \"<stdin>\""];
+
+/// The nodes that have not passed, each with its checks.
+fn open_lists(state: &State) -> Vec<(usize, Vec<String>)> {
+    let open = state.tree.nodes().iter().enumerate().filter(|(_, node)| node.status != NodeStatus::Passed);
+    open.map(|(index, node)| (index, node.task.checks.clone())).collect()
+}
+
+fn is_models(run: &Run, check: &str) -> bool {
+    run.read(|state| state.owners.get(check) == Some(&Evidence::Model))
+}
+
+fn replace(run: &Run, old: &str, new: Option<String>, why: &str) -> Flow<()> {
+    let fate = new.as_ref().map_or("dropped".to_owned(), |new| format!("rewritten as `{new}`"));
+    run.warn(format!("the model's check `{old}` is {fate}, since {why}"))?;
+    run.emit(Event::CheckReplaced { old: old.to_owned(), new })
+}
+
+/// Before any of them runs.
+pub(super) async fn drop_refused(run: &Run) -> Flow<()> {
+    let home = run.shell.variable("HOME").unwrap_or_default();
+    for (index, list) in run.read(open_lists) {
+        for check in
+            list.iter().filter(|check| lock(&run.vetted).insert(check.to_string())).collect::<Vec<_>>()
+        {
+            if is_models(run, check) {
+                refusal(run, &run.id(index), check)
+                    .await?
+                    .iter()
+                    .try_for_each(|why| replace(run, check, None, why))?;
+            } else if let Some(why) = forbidden(check, home) {
+                return Err(EngineError::new(
+                    format!("the check `{check}` is refused: {why}"),
+                    "change it; what a check starts is ended for it",
+                )
+                .into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// After their baseline. Says whether there are new ones.
+pub(super) async fn mend_faulty(run: &Run) -> Flow<bool> {
+    let mut has_new = false;
+    for (index, list) in run.read(open_lists) {
+        let before = |check: &String| run.read(|state| state.baseline.get(check).cloned());
+        for check in list.iter().filter(|check| is_models(run, check)) {
+            let is_listed = run.read(|state| state.tree[index].task.checks.contains(check));
+            if let Some(fault) = before(check).filter(|_| is_listed).and_then(|result| fault(run, &result)) {
+                let new = rewritten(run, index, check, &fault).await?;
+                has_new |= new.is_some();
+                replace(run, check, new, &format!("it cannot run: {fault}"))?;
+            }
+        }
+        // One that passes may start a service for a later one.
+        let list = run.read(|state| state.tree[index].task.checks.clone());
+        let idle = list.iter().rev().take_while(|check| before(check).is_some_and(|result| result.passed));
+        for check in idle.filter(|check| is_models(run, check) && !is_needed_elsewhere(run, index, check)) {
+            replace(run, check, None, "it passes before any work")?;
+        }
+    }
+    Ok(has_new)
+}
+
+fn is_needed_elsewhere(run: &Run, index: usize, check: &String) -> bool {
+    let leads = |checks: &[String]| checks.split_last().is_some_and(|(_, earlier)| earlier.contains(check));
+    run.read(|state| {
+        state.tree.nodes().iter().enumerate().any(|(other, node)| other != index && leads(&node.task.checks))
+    })
+}
+
+/// Why no work could make it pass.
+fn fault(run: &Run, result: &CheckResult) -> Option<String> {
+    let last_frame = result.log.lines().rfind(|line| line.trim_start().starts_with("File \""));
+    let is_own = last_frame.is_some_and(|frame| OWN_FRAMES.iter().any(|own| frame.contains(own)));
+    let slip = result.log.lines().find(|line| {
+        is_own && ["SyntaxError", "IndentationError", "NameError"].iter().any(|slip| line.starts_with(slip))
+    });
+    let is_foreseen = |path: &String| {
+        run.workspace.join(path).exists()
+            || run.read(|state| {
+                let mut leaves =
+                    state.tree.nodes().iter().filter(|node| node.is_leaf()).map(|node| &node.task);
+                leaves.any(|task| {
+                    task.outputs.is_empty()
+                        || task
+                            .outputs
+                            .iter()
+                            .any(|output| path.starts_with(output) || output.ends_with(path))
+                        || task.instructions.contains(path)
+                })
+            })
+    };
+    let unwritten = named_paths(&result.command)
+        .find(|path| Language::of(path).is_some() && result.log.contains(path) && !is_foreseen(path));
+    match result {
+        CheckResult { passed: true, .. } => None,
+        CheckResult { exit_code: None, .. } => Some("it does not end".to_owned()),
+        _ => cannot_run(result)
+            .or(slip)
+            .map(str::to_owned)
+            .or(unwritten.map(|path| format!("no task writes {path}"))),
+    }
+}
+
+/// A check in its place that runs, and does not pass on the workspace as it is.
+async fn rewritten(run: &Run, index: usize, old: &str, trouble: &str) -> Flow<Option<String>> {
+    let (brief, node) = (brief(run, index, &run.files(&run.workspace)?), run.id(index));
+    let list = run.read(|state| state.tree[index].task.checks.clone());
+    let planner = Meter { run, node: node.clone(), model: &*run.engine.planner };
+    for round in 0..REWRITES {
+        let new = rewrite_check(&planner, &brief, old, trouble, run.sampling(index, round))
+            .await
+            .map_err(|error| run.stopped_by(error))?;
+        let Some(new) = new.filter(|new| new != old && !is_placeholder_check(new)) else { continue };
+        if refusal(run, &node, &new).await?.is_some() {
+            continue;
+        }
+        let (bench, ()) = run.fresh_bench(|_| ()).await?;
+        let (processes, mut result) = (run.shell.scope(&bench.root), CheckResult::default());
+        for check in
+            list.iter().take_while(|check| *check != old && list.iter().any(|own| own == old)).chain([&new])
+        {
+            result = timed_check(run, &processes, check, run.config().check_timeout, true).await?.result;
+        }
+        let is_step = list.split_last().is_some_and(|(_, earlier)| earlier.iter().any(|check| check == old));
+        if fault(run, &result).is_none() && (!result.passed || is_step) {
+            lock(&run.vetted).insert(new.clone());
+            return Ok(Some(new));
+        }
+    }
+    Ok(None)
+}
+
+/// A leaf that stalls on a model's check may be right where the check is wrong. The model may correct it once.
+pub(crate) async fn reconsider(run: &Run, index: usize) -> Flow<bool> {
+    let stuck = run.read(|state| {
+        let node = &state.tree[index];
+        let last = node
+            .failures
+            .last()
+            .filter(|failure| failure.kind == FailureKind::Checks && run.config().limits.may_go_on(node))?;
+        let result = node.results.last().filter(|result| {
+            !result.passed && result.tests.is_empty() && !state.rewritten.contains(&result.command)
+        })?;
+        Some((
+            result.command.clone(),
+            format!("Every attempt at the task fails it. The last:\n{}", last.detail),
+        ))
+    });
+    let Some((old, trouble)) = stuck.filter(|(check, _)| is_models(run, check)) else { return Ok(false) };
+    let Some(new) = rewritten(run, index, &old, &trouble).await? else { return Ok(false) };
+    replace(run, &old, Some(new), "no attempt could pass it")?;
+    super::take_baseline(run).await.map(|()| true)
+}

@@ -1,0 +1,107 @@
+//! Work in the workspace itself. Each step is in the journal, so that just the attempt's own can be taken back.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use divvy_task_model::Event;
+use divvy_workspace::{Files, Scribe, Touched, Workbench, remove_leftovers, revert};
+
+use crate::bench::Bench;
+use crate::error::Flow;
+use crate::run::{Run, blocking};
+
+const BEAT: Duration = Duration::from_millis(40);
+
+/// File tools and drafts announce each write.
+pub(crate) fn noted(run: &Arc<Run>, files: Files) -> Files {
+    let (store, run) = (run.store.clone(), run.clone());
+    let note = move |change| run.recorder().record(Event::Wrote { changes: vec![change] });
+    files.with_scribe(Scribe { store, note: Box::new(note) })
+}
+
+/// There while a command runs, and touched as it does. After a crash, it tells the command's edits from the user's later ones.
+fn pulse(run: &Run) -> PathBuf {
+    run.benches.folder().join("pulse")
+}
+
+/// A command can announce nothing, so the files are compared around it.
+/// `has_background`: something of an earlier one may be writing, so changes since then are not the user's.
+pub(crate) async fn watched<T>(
+    run: &Run,
+    bench: &Bench<'_>,
+    files: &Files,
+    has_background: impl Fn() -> bool,
+    action: impl Future<Output = T>,
+) -> Flow<T> {
+    if !has_background() {
+        bench.with(Workbench::reset).await?;
+    }
+    let mut file = File::create(pulse(run))?;
+    file.write_all(run.read(|state| state.session.clone()).as_bytes())?;
+    let beat = async {
+        loop {
+            tokio::time::sleep(BEAT).await;
+            _ = file.set_modified(SystemTime::now());
+        }
+    };
+    let result = tokio::select! { result = action => result, never = beat => never };
+    record_action(run, bench, files).await?;
+    if has_background() {
+        bench.with(Workbench::reset).await?;
+    }
+    Ok(result)
+}
+
+/// Does nothing unless a command is under way, or has been cut short.
+pub(crate) async fn record_action(run: &Run, bench: &Bench<'_>, files: &Files) -> Flow<()> {
+    if pulse(run).exists() {
+        let (touched, store) = (Touched { anything: true, ..files.touched() }, run.store.clone());
+        let changes = bench.with(move |bench| bench.changes(&touched, &store)).await?;
+        run.emit(Event::Wrote { changes })?;
+        fs::remove_file(pulse(run))?;
+    }
+    Ok(())
+}
+
+/// Undoes the steps that have not passed, the last first.
+pub(crate) async fn take_back(run: &Run) -> Flow<()> {
+    let (steps, root, store) =
+        (run.read(|state| state.unsettled.clone()), run.workspace.clone(), run.store.clone());
+    if steps.is_empty() {
+        return Ok(());
+    }
+    let undo = move || {
+        steps.iter().for_each(|step| remove_leftovers(&root, step));
+        let skipped =
+            steps.iter().rev().map(|step| revert(&root, step, &store)).collect::<io::Result<Vec<_>>>()?;
+        let is_as_before = |path: &String| {
+            let first = steps.iter().flatten().find(|change| change.path == *path);
+            first.is_some_and(|first| {
+                divvy_workspace::version(&root.join(path)).is_ok_and(|now| now == first.before)
+            })
+        };
+        Ok(skipped.into_iter().flatten().filter(|path| !is_as_before(path)).collect::<Vec<_>>())
+    };
+    for path in blocking(undo).await? {
+        run.warn(format!(
+            "{path} was edited after an unfinished attempt had changed it, and is left as it is"
+        ))?;
+    }
+    run.emit(Event::TakenBack)
+}
+
+/// Takes back what the attempt of a dead run had done.
+pub(crate) async fn recover(run: &Run) -> Flow<()> {
+    let is_ours =
+        fs::read_to_string(pulse(run)).is_ok_and(|session| run.read(|state| state.session == session));
+    if is_ours {
+        let until = pulse(run).metadata()?.modified()? + 2 * BEAT;
+        let changes = run.workbench(0, true)?.changes_of_dead_run(until, &run.store)?;
+        run.emit(Event::Wrote { changes })?;
+    }
+    _ = fs::remove_file(pulse(run));
+    take_back(run).await
+}

@@ -1,0 +1,157 @@
+//! The user's rules on what a model may call.
+
+mod forbidden;
+mod invocations;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+
+pub use forbidden::forbidden;
+use invocations::Invocations;
+
+use crate::Toolbox;
+
+const BASH: &str = "run_bash";
+/// A rule on one of these holds for all.
+const WRITERS: &[&str] = &["write_file", "edit_file", "delete_path", "move_path"];
+const READER: &str = "read_file";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Permission {
+    Allowed,
+    /// With the reason, in words for the model.
+    Denied(String),
+    /// No rule speaks of it.
+    Open,
+}
+
+/// `allow TOOL(PATTERN)` or `deny TOOL(PATTERN)`. Without a pattern, it covers every call.
+#[derive(Debug, Clone)]
+pub struct Rule {
+    text: String,
+    allows: bool,
+    tool: String,
+    pattern: String,
+    globs: Vec<Glob>,
+    matcher: GlobSet,
+}
+
+impl Rule {
+    /// The error says what is wrong with it.
+    pub fn parse(text: &str, toolbox: &Toolbox) -> Result<Self, String> {
+        let text = text.trim();
+        let (verb, call) = text.split_once(char::is_whitespace).ok_or("it names no tool")?;
+        let allows = match verb.to_lowercase().as_str() {
+            "allow" => true,
+            "deny" => false,
+            _ => return Err("it must start with allow or deny".into()),
+        };
+        let (name, pattern) = match call.split_once('(') {
+            Some((name, rest)) => (name, rest.strip_suffix(')').ok_or("it does not end with `)`")?.trim()),
+            None => (call, "*"),
+        };
+        let tool = toolbox.real_name(name.trim()).ok_or(format!("there is no tool `{}`", name.trim()))?;
+        let tool = if WRITERS.contains(&tool) { WRITERS[0] } else { tool }.to_owned();
+        let pattern = if tool == BASH {
+            pattern.split_whitespace().collect::<Vec<_>>().join(" ")
+        } else {
+            pattern.to_owned()
+        };
+        if pattern.is_empty() {
+            return Err("its pattern is empty".into());
+        }
+        let globs = if tool == BASH { command_globs(&pattern) } else { path_globs(&pattern, allows) };
+        let globs = globs.map_err(|error| error.to_string())?;
+        let matcher = GlobSet::new(&globs).map_err(|error| error.to_string())?;
+        Ok(Self { text: text.to_owned(), allows, tool, pattern, globs, matcher })
+    }
+
+    pub fn allows(&self) -> bool {
+        self.allows
+    }
+}
+
+/// Only `*` is special, and `git *` covers `git` alone too.
+fn command_globs(pattern: &str) -> Result<Vec<Glob>, globset::Error> {
+    let glob = |pattern: &str| {
+        let literal: Vec<String> = pattern.split('*').map(globset::escape).collect();
+        GlobBuilder::new(&literal.join("*")).backslash_escape(false).build()
+    };
+    [pattern].into_iter().chain(pattern.strip_suffix(" *")).map(glob).collect()
+}
+
+/// `*` crosses folders, and a folder holds all that is under it. What is denied is so in any case, and a bare name at any depth.
+fn path_globs(pattern: &str, allows: bool) -> Result<Vec<Glob>, globset::Error> {
+    let pattern = pattern.trim_start_matches("./").trim_matches('/');
+    let anywhere = if allows || pattern.contains('/') { "" } else { "**/" };
+    ["", "/**"]
+        .into_iter()
+        .map(|inside| {
+            GlobBuilder::new(&format!("{anywhere}{pattern}{inside}")).case_insensitive(!allows).build()
+        })
+        .collect()
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Permissions {
+    rules: Vec<Rule>,
+    /// The user's home folder, which no command may remove.
+    home: String,
+}
+
+impl Permissions {
+    pub fn new(rules: Vec<Rule>, home: &str) -> Self {
+        Self { rules, home: home.to_owned() }
+    }
+
+    fn rules(&self, tool: &str, allows: bool) -> impl Iterator<Item = &Rule> {
+        let tool = if WRITERS.contains(&tool) { WRITERS[0] } else { tool };
+        self.rules.iter().filter(move |rule| rule.allows == allows && rule.tool == tool)
+    }
+
+    /// A denial holds wherever in the script the program stands. Leave needs every part of a plain script.
+    pub fn of_command(&self, command: &str) -> Permission {
+        if let Some(why) = forbidden(command, &self.home) {
+            return Permission::Denied(why);
+        }
+        let invocations = Invocations::of(command);
+        let whole = command.split_whitespace().collect::<Vec<_>>().join(" ");
+        let spelled = invocations.all.iter().map(|words| words.join(" "));
+        let written: Vec<String> = invocations.script.commands.iter().map(|words| words.join(" ")).collect();
+        let seen: Vec<String> = spelled.chain(written.clone()).chain([whole.clone()]).collect();
+        if let Some(rule) =
+            self.rules(BASH, false).find(|rule| seen.iter().any(|text| rule.matcher.is_match(text)))
+        {
+            return denied(rule);
+        }
+        let is_allowed = |part: &String| self.rules(BASH, true).any(|rule| rule.matcher.is_match(part));
+        let is_named = self.rules(BASH, true).any(|rule| {
+            rule.pattern == "*" || (rule.pattern == command.trim() && !rule.pattern.contains('*'))
+        });
+        let is_covered = invocations.script.is_plain && !written.is_empty() && written.iter().all(is_allowed);
+        if is_named || is_covered { Permission::Allowed } else { Permission::Open }
+    }
+
+    /// For any other tool. `paths` are those that the call names, in their one spelling.
+    pub fn of_paths(&self, tool: &str, paths: &[String]) -> Permission {
+        let covers = |rule: &Rule, path: &String| rule.matcher.is_match(path);
+        let denial = self
+            .rules(tool, false)
+            .find(|rule| rule.pattern == "*" || paths.iter().any(|path| covers(rule, path)));
+        let is_allowed = |path: &String| self.rules(tool, true).any(|rule| covers(rule, path));
+        match denial {
+            Some(rule) => denied(rule),
+            None if !paths.is_empty() && paths.iter().all(is_allowed) => Permission::Allowed,
+            None => Permission::Open,
+        }
+    }
+
+    /// The files that no tool and no prompt may show.
+    pub fn unreadable(&self) -> GlobSet {
+        GlobSet::new(self.rules(READER, false).flat_map(|rule| &rule.globs)).unwrap_or_default()
+    }
+}
+
+fn denied(rule: &Rule) -> Permission {
+    Permission::Denied(format!("the user's rule `{}` forbids it", rule.text))
+}
