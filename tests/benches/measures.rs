@@ -1,6 +1,7 @@
 //! One function for each figure.
 
 use std::fs;
+use std::process::Child;
 use std::time::Instant;
 
 use divvy_llm_client::{Message, Request};
@@ -15,11 +16,21 @@ pub(crate) fn all(tokenizer: Option<String>) {
     start_up();
     large_workspace();
     [100, 1000].into_iter().for_each(leaves);
+    floods();
+    sandbox();
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
+}
+
+/// The most memory that it has had, in MiB. It is then killed.
+fn peak_of(mut child: Child) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
 }
 
 /// The fixed text is the system message and any tool schemas. The whole is the first request on a one-function task.
@@ -53,7 +64,7 @@ fn start_up() {
     for flag in ["--strategy=draft", "--strategy=tools"] {
         let runs = (0..9).map(|_| {
             let (project, server) = (Project::new(&[STUB, TEST]), ScriptedServer::replies([Answer::hang()]));
-            let mut child = project.start(&server, &["Implement add", flag]);
+            let child = project.start(&server, &["Implement add", flag]);
             wait_until(|| !server.requests().is_empty());
             let field =
                 |text: String, at: usize| text.split_whitespace().nth(at).unwrap().parse::<f64>().unwrap();
@@ -65,11 +76,7 @@ fn start_up() {
             // This counts threads that have ended too, but only in ticks of 10 ms.
             let stat = fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
             let ticked = 10.0 * (field(stat.clone(), 13) + field(stat, 14));
-            let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-            let peak =
-                field(status.lines().find(|line| line.starts_with("VmHWM")).unwrap().into(), 1) / 1024.0;
-            child.kill().and_then(|()| child.wait()).unwrap();
-            (living.max(ticked), peak)
+            (living.max(ticked), peak_of(child))
         });
         let (times, peaks) = runs.unzip();
         println!("to the first request, {flag}: {:.0} ms of CPU, {:.1} MiB", median(times), median(peaks));
@@ -115,4 +122,40 @@ fn leaves(count: usize) {
         started.elapsed().as_secs_f64() * 1e3
     });
     println!("{count} leaves: run in {running:.1} s, resumed in {:.0} ms", median(resumes.collect()));
+}
+
+/// Memory by the time of the request after the flood. The reply never repeats itself, so only its size stops it.
+fn floods() {
+    let piece = |_| {
+        let text: String = std::iter::repeat_with(fastrand::alphanumeric).take(1000).collect();
+        format!("data: {}\n\n", json!({"choices": [{"delta": {"content": text}}]}))
+    };
+    let reply = Answer::raw((0..200_000).map(piece));
+    for (name, flood) in [("a reply of 200 MB", reply), ("1 GB from a command", bash("yes | head -c 1000000000"))] {
+        let (project, server) = (Project::new(&[STUB, TEST]), ScriptedServer::replies([flood, Answer::hang()]));
+        let mut child = project.start(&server, &["Implement add"]);
+        let mut events = child.stdout.take().unwrap();
+        std::thread::spawn(move || std::io::copy(&mut events, &mut std::io::sink()));
+        wait_until(|| server.requests().len() == 2);
+        println!("{name}: {:.1} MiB", peak_of(child));
+    }
+}
+
+/// From a reply's end to its command's. The first of an attempt also builds the sandbox, and is shown apart.
+fn sandbox() {
+    for flag in ["--no-sandbox", "--no-sandbox=off", "--no-network"] {
+        let server = ScriptedServer::start(|request| match request.turns() {
+            turn @ 0..10 => bash(&format!("echo {turn}")),
+            _ => finish(),
+        });
+        let arguments = ["Go", "--check=false", "--max-stall=0", "--max-retries=14", "--yolo", flag];
+        let ran = Project::new(&[STUB]).run(&server, &arguments);
+        let times = ran.events("model_called").into_iter().zip(ran.events("tool_called"));
+        let spans = times.filter(|(_, tool)| tool["tool"] == "run_bash").map(|(model, tool)| {
+            (tool["subject"] == "echo 0", tool["time"].as_f64().unwrap() - model["time"].as_f64().unwrap())
+        });
+        let (first, later): (Vec<_>, Vec<_>) = spans.partition(|(is_first, _)| *is_first);
+        let mean = |spans: Vec<(bool, f64)>| spans.iter().map(|span| span.1).sum::<f64>() / spans.len() as f64;
+        println!("a command, {flag}: {:.1} ms, the first of an attempt {:.1} ms", mean(later), mean(first));
+    }
 }

@@ -172,7 +172,9 @@ impl Entrant<'_> {
         if let Some(kept) = kept.as_ref().map(|kept| out.join(kept)) {
             delivery.files.write(&kept)?;
             // The data folder has git ignore all in it, and so would the copy.
-            _ = std::fs::remove_file(record.join(".gitignore"));
+            for ignored in [".gitignore", "sessions/.gitignore"] {
+                _ = std::fs::remove_file(record.join(ignored));
+            }
             Tree::read(&record.join("sessions"))?.write(&kept.join(".divvy/sessions"))?;
             std::fs::read(&transcript)
                 .into_iter()

@@ -1,3 +1,3 @@
-module text
+module words
 
 go 1.19

@@ -10,7 +10,7 @@ pub fn digit_sum(n: u64) -> u64 {
 
 /// Whether n is a prime. 0 and 1 are not.
 pub fn is_prime(n: u64) -> bool {
-    n > 1 && (2..).take_while(|d| d * d <= n).all(|d| n % d != 0)
+    n > 1 && (2..).take_while(|d| d * d <= n).all(|d| !n.is_multiple_of(d))
 }
 
 /// All primes below the limit, in order.
