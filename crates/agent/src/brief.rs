@@ -7,6 +7,7 @@ use divvy_task_model::Task;
 const USUAL_WINDOW: u32 = 32_768;
 /// More context than this distracts a small model, and is slow to read.
 const LARGEST_BRIEF: u32 = 12_000;
+const LISTED: usize = 60;
 pub(crate) const MAX_REPLY_TOKENS: u32 = 16_384;
 
 #[derive(Debug, Clone, Default)]
@@ -20,7 +21,12 @@ pub struct Brief {
     pub guidance: String,
     /// The toolchain and the shell.
     pub setting: String,
+    /// The workspace's files, the topmost first.
     pub listing: Vec<String>,
+    /// The index of the skills.
+    pub skills: String,
+    /// Path and text of parts of further files that matter, the most important first.
+    pub excerpts: Vec<(String, String)>,
     /// Path and text of the files that matter, the most important first.
     pub files: Vec<(String, String)>,
     /// What is wrong now, or went wrong last time.
@@ -125,13 +131,14 @@ impl Brief {
         let mut sections = Sections::default();
         self.background(&mut sections, room);
         sections.add(1, "", &self.setting);
-        sections.add(4, "Files: ", &self.listing.join(", "));
+        sections.add(2, "Skills:", &self.skills);
+ sections.add(4, "Files: ", &self.listing[..self.listing.len().min(LISTED)].join(", "));
         let shown = self.files.iter().filter(|(_, text)| !text.trim().is_empty());
         let places: Vec<_> = shown
             .map(|(path, text)| (path.as_str(), sections.add(3, &format!("{path}:\n"), &fenced("", text))))
             .collect();
-        self.contract(&mut sections);
-        sections.add(ESSENTIAL, "Files to write: ", &self.task.outputs.join(", "));
+        self.excerpts.iter().for_each(|(_, text)| _ = sections.add(2, "", text));
+ self.contract(&mut sections); sections.add(ESSENTIAL, "Files to write: ", &self.task.outputs.join(", "));
         sections.add(1, "Functions to work on: ", &self.task.functions.join(", "));
         sections.add(1, "Checks that must pass:\n", &self.checks.join("\n"));
         sections.add(1, "", start_of(&self.failure, (room / 4).min(800)));

@@ -10,7 +10,7 @@ const DROPPED: &str = "[Left out to save room.]";
 /// Room that is kept for the reply: this share of the window, up to so many tokens.
 const REPLY_ROOM: (u32, u32) = (4, 4096);
 /// Servers spell schemas out at length, so these are left out of native calls. They still answer.
-const UNLISTED: &[&str] = &["list_dir", "find_files"];
+const UNLISTED: &[&str] = &["list_dir", "find_files", "review_diff", "outline"];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]

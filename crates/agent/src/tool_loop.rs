@@ -104,6 +104,8 @@ impl ToolLoop<'_> {
         };
         let (opening, shown) = brief.render(conversation.opening_room());
         self.context.note_only_shown(&shown);
+        let excerpts = brief.excerpts.iter().filter(|(_, text)| opening.contains(text.trim_end()));
+        excerpts.for_each(|(path, _)| self.context.note_partly_shown(path));
         conversation.opening = opening;
         conversation
     }

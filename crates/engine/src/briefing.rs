@@ -14,7 +14,7 @@ use crate::run::{Run, lock};
 /// The first that exists holds a project's rules for agents.
 pub const GUIDANCE_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
 const WALKED: usize = 2_000;
-const LISTED: usize = 60;
+
 const SHOWN_FILES: usize = 6;
 const SHOWN_BYTES: usize = 24 << 10;
 /// A project with no more sources than this is shown whole.
@@ -47,7 +47,7 @@ pub(crate) fn brief(run: &Run, index: usize, files: &Files) -> Brief {
     brief.files = relevant(&brief, built_on, &all, files);
     brief.listing = all;
     brief.listing.sort_by_key(|path| path.matches('/').count());
-    brief.listing.truncate(LISTED);
+    
     if brief.listing.is_empty() {
         brief.setting += " The project has no files yet.";
     }

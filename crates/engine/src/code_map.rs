@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use divvy_diagnostics::test_function;
-use divvy_syntax::{Item, Kind, Language, outline};
+use divvy_syntax::{Item, Kind};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
-const WALKED: usize = 20_000;
-const MAX_FILES: usize = 300;
-const MAX_BYTES: usize = 1 << 20;
+use crate::run::Run;
+use crate::selection::select;
+use crate::suspects::Traces;
+
 /// Using a class calls these without naming them.
 const IMPLICIT: &[&str] =
     &["constructor", "setUp", "setUpClass", "fmt", "from_str", "eq", "cmp", "next", "String"];
@@ -20,12 +21,14 @@ pub(crate) type Place = (usize, usize);
 pub(crate) struct Source {
     pub(crate) path: String,
     pub(crate) bytes: Vec<u8>,
-    pub(crate) items: Vec<Item>,
+    pub(crate) items: std::sync::Arc<[Item]>,
 }
 
 pub(crate) struct CodeMap {
     pub(crate) sources: Vec<Source>,
     by_name: HashMap<String, Vec<Place>>,
+    traces: HashMap<Place, Vec<Place>>,
+    tests_through: HashMap<Place, usize>,
 }
 
 /// Whether `text` holds `word`, and not only as part of a longer name.
@@ -46,27 +49,36 @@ pub(crate) fn stem(path: &str) -> &str {
 }
 
 impl CodeMap {
-    /// In a project too large to read whole, the files that `hints` name come first.
-    pub(crate) fn read(files: &Files, hints: &str) -> Self {
-        let walked = files.walk("", None).into_iter().flatten().take(WALKED);
-        let mut paths: Vec<(String, Language)> =
-            walked.filter_map(|path| Language::of(&path).map(|language| (path, language))).collect();
-        paths.sort_by_cached_key(|(path, _)| {
-            !mentions(hints, stem(path).trim_start_matches("test_")) && !mentions(hints, stem(path))
-        });
-        let (mut sources, mut by_name, mut size) = (Vec::new(), HashMap::<_, Vec<_>>::new(), 0);
-        for (path, language) in paths.into_iter().take(MAX_FILES) {
-            let Some(bytes) = files.read(&path).ok().filter(|bytes| size + bytes.len() <= MAX_BYTES) else {
-                continue;
-            };
-            size += bytes.len();
-            let items = outline(language, &bytes);
-            for (number, item) in items.iter().enumerate() {
-                by_name.entry(item.name.clone()).or_default().push((sources.len(), number));
-            }
-            sources.push(Source { path, bytes, items });
+    /// In a project too large to read whole, what `hints` lead to.
+    pub(crate) fn read(run: &Run, files: &Files, hints: &str) -> Self {
+        let sources = select(&run.services.index, files, hints);
+        let mut map = Self { sources, by_name: HashMap::new(), traces: HashMap::new(), tests_through: HashMap::new() };
+        for place in map.places().collect::<Vec<_>>() {
+            map.by_name.entry(map.item(place).name.clone()).or_default().push(place);
         }
-        Self { sources, by_name }
+        map
+    }
+
+    pub(crate) fn with_traces(mut self, traces: &Traces) -> Self {
+        let places: HashMap<(String, String), Place> =
+            self.places().filter(|_| !traces.is_empty()).map(|place| ((self.path(place).to_owned(), self.item(place).path()), place)).collect();
+        for (test, functions) in traces {
+            let mut seen = BTreeSet::new();
+            let ran: Vec<Place> = functions.iter().filter_map(|name| places.get(name).copied()).filter(|&place| self.is_function(place) && seen.insert(place)).collect();
+            ran.iter().for_each(|place| *self.tests_through.entry(*place).or_default() += 1);
+            self.traces.extend(places.get(test).filter(|_| !ran.is_empty()).map(|test| (*test, ran)));
+        }
+        self
+    }
+
+    /// What a test was seen to run; else what it may run.
+    pub(crate) fn ran(&self, test: Place) -> Vec<Place> {
+        self.traces.get(&test).cloned().unwrap_or_else(|| self.reach(test))
+    }
+
+    /// How many tests were seen to run it.
+    pub(crate) fn tests_through(&self, function: Place) -> Option<usize> {
+        self.tests_through.get(&function).copied()
     }
 
     pub(crate) fn item(&self, (file, item): Place) -> &Item {
@@ -104,7 +116,7 @@ impl CodeMap {
             && !is_test_path(self.path(place))
     }
 
-    fn named(&self, name: &str) -> impl Iterator<Item = Place> {
+    pub(crate) fn named(&self, name: &str) -> impl Iterator<Item = Place> {
         self.by_name.get(name).into_iter().flatten().copied()
     }
 
@@ -144,7 +156,7 @@ impl CodeMap {
         order
     }
 
-    fn used_by(&self, place: Place) -> Vec<Place> {
+    pub(crate) fn used_by(&self, place: Place) -> Vec<Place> {
         let item = self.item(place);
         let class = if item.kind == Kind::Container {
             Some(&item.name)

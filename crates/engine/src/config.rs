@@ -78,9 +78,22 @@ pub struct Config {
     /// Further folders that they may write.
     pub writable: Vec<PathBuf>,
     pub no_network: bool,
+    /// Let tools reach the public web.
+    pub web: bool,
+    /// With `{query}` in it. Without one, DuckDuckGo is asked.
+    pub search_url: Option<String>,
+    /// `host` or `host:port`, which the web tools may reach though it is not public.
+    pub local_hosts: Vec<String>,
+    /// Needs the feature `browser`.
+    pub browser: bool,
+    pub browser_path: Option<PathBuf>,
+    /// Folders that hold skills. Of two with one name, the later wins.
+    pub skills: Vec<PathBuf>,
+    /// By name, in the usual shape of `mcpServers`. Needs the feature `mcp`.
+    pub mcp_servers: BTreeMap<String, Value>,
     /// Rules such as `deny bash(curl *)`.
     pub permissions: Vec<String>,
-    /// With no sandbox, run the model's commands without asking.
+    /// Do not ask before a plug-in's call, nor before a command where there is no sandbox.
     pub yolo: bool,
     /// Someone answers [`Event::Requested`](crate::Event::Requested). Otherwise a run pauses where it would ask.
     pub attended: bool,
@@ -126,7 +139,7 @@ impl Config {
             sandbox: true,
             writable: Vec::new(),
             no_network: false,
-            permissions: Vec::new(),
+            web: false, search_url: None, local_hosts: Vec::new(), browser: false, browser_path: None, skills: Vec::new(), mcp_servers: BTreeMap::new(), permissions: Vec::new(),
             yolo: false,
             attended: false,
             limits: Limits::default(),

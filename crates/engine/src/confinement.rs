@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use divvy_task_model::Event;
-use divvy_tools::{Permission, Permissions, Rule};
+use divvy_tools::{Call, Permission, Permissions, Rule};
 use divvy_workspace::{Sandbox, Shell};
 
 use crate::error::Flow;
@@ -104,10 +104,22 @@ pub(crate) async fn refusal(run: &Run, node: &str, command: &str) -> Flow<Option
         _ if run.shell.is_confined() || run.config().yolo => return Ok(None),
         _ => {}
     }
+    ask(run, node, command, "with no sandbox,").await
+}
+
+/// Why a plug-in must not be called, where no rule speaks of it.
+pub(crate) async fn plug_in_refusal(run: &Run, node: &str, call: &Call) -> Flow<Option<String>> {
+    match run.config().yolo {
+        true => Ok(None),
+        false => ask(run, node, &format!("{} {}", call.name, call.arguments), "the plug-in's call").await,
+    }
+}
+
+async fn ask(run: &Run, node: &str, command: &str, why: &str) -> Flow<Option<String>> {
     if !run.config().attended {
         let shown: String = command.chars().take(200).collect();
         return Err(run.control.pause(format!(
-            "with no sandbox, `{shown}` needs your leave; resume in a terminal, add an allow rule, or give --yolo"
+            "{why} `{shown}` needs your leave; resume in a terminal, add an allow rule, or give --yolo"
         )));
     }
     let (request, answer) = run.control.expect_answer();

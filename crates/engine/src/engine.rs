@@ -17,11 +17,13 @@ pub struct Engine {
     pub(crate) planner: Arc<dyn Model>,
     pub(crate) strong: Option<Arc<dyn Model>>,
     pub(crate) toolbox: Toolbox,
+    /// Why each was left out.
+    pub(crate) refused_tools: Vec<String>,
 }
 
 impl Engine {
     pub fn new(config: Config, model: Arc<dyn Model>) -> Self {
-        Self { config, planner: model.clone(), model, strong: None, toolbox: Toolbox::default() }
+        Self { config, planner: model.clone(), model, strong: None, toolbox: Toolbox::default(), refused_tools: Vec::new() }
     }
 
     /// The same models and tools, for other work.
@@ -38,9 +40,9 @@ impl Engine {
         Self { strong: Some(strong), ..self }
     }
 
-    /// It takes the place of a built-in tool of the same name.
+    /// A call of it needs approval, or a rule such as `allow NAME`. One with a built-in tool's name is left out, with a warning.
     pub fn with_tool(mut self, tool: Arc<dyn Tool>) -> Self {
-        self.toolbox.add(tool);
+        self.refused_tools.extend(self.toolbox.add(tool).err());
         self
     }
 

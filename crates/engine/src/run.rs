@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use divvy_agent::Sampling;
 use divvy_llm_client::{ModelError, ModelInfo};
 use divvy_task_model::{Event, Outcome, State, Status};
-use divvy_tools::Permissions;
+use divvy_tools::{Permissions, Services, Toolbox};
 use divvy_workspace::{Files, Shell, Store, WriterLock, hash, is_repository};
 
 use crate::attempt::Pool;
@@ -43,6 +43,10 @@ pub(crate) struct Run {
     pub(crate) benches: Benches,
     pub(crate) protection: Protection,
     pub(crate) permissions: Permissions,
+    pub(crate) traces: Mutex<crate::suspects::Traces>,
+ pub(crate) services: Arc<Services>,
+    pub(crate) skill_warnings: Vec<String>,
+    pub(crate) toolbox: tokio::sync::OnceCell<Toolbox>,
     /// The checks that may run.
     pub(crate) vetted: Mutex<HashSet<String>>,
     pub(crate) replays: Mutex<Replays>,
@@ -86,7 +90,8 @@ impl Run {
         let config = &engine.config;
         let (protection, permissions) = (Protection::new(config)?, confinement::permissions(engine)?);
         let (workspace, scratch) = (made(&config.workdir)?, made(&config.scratch)?);
-        if config.git_commit && !is_repository(&workspace) {
+        let (services, skill_warnings) = crate::equipment::services(config, &Shell::new(&workspace, config.environment.clone()))?;
+ if config.git_commit && !is_repository(&workspace) {
             return Err(EngineError::new(
                 "--git-commit needs a git repository",
                 "run `git init` in the workspace, or leave the flag out",
@@ -131,7 +136,7 @@ impl Run {
             benches: Benches::new(mirrors),
             protection,
             permissions,
-            vetted: Mutex::default(),
+            traces: Mutex::default(), services, skill_warnings, toolbox: Default::default(), vetted: Mutex::default(),
             replays: Mutex::new(replays(&recorder.state)),
             merging: Default::default(),
             pool: Mutex::default(),

@@ -18,3 +18,4 @@ pub use endpoint::{Endpoint, Proxies};
 pub use error::ModelError;
 pub use message::{Finish, Message, Reply, Request, Role, ToolCall, ToolSpec, Usage, estimate_tokens};
 pub use model::{Model, ModelInfo, Observer, Progress};
+pub use transport::send_over;

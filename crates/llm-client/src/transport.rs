@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::sync::OnceLock;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use http_body_util::{BodyExt, Full, Limited};
@@ -11,7 +12,9 @@ use hyper::{Method, Request, Response, Uri};
 use hyper_rustls::{ConfigBuilderExt, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
+use hyper_util::rt::TokioIo;
 use serde_json::Value;
+use tokio::net::TcpStream;
 use tower_service::Service;
 use url::{Position, Url};
 
@@ -32,6 +35,34 @@ pub(crate) async fn send(
     body: Option<&Value>,
 ) -> Result<Response<Incoming>, String> {
     try_send(endpoint, url, body).await.map_err(|error| causes(&*error))
+}
+
+/// Sends a request on a connection that the caller has made and vouches for, with TLS for an https `url`.
+pub async fn send_over(stream: TcpStream, url: &Url, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, String> {
+    let (connector, sent) = (Connected(Some(stream)), format!("{}/", url.origin().ascii_serialization()));
+    let send = async {
+        match url.scheme() {
+            "https" => exchange(secured(connector)?, sent.parse()?, request).await,
+            _ => exchange(connector, sent.parse()?, request).await,
+        }
+    };
+    send.await.map_err(|error: Failure| causes(&*error))
+}
+
+struct Connected(Option<TcpStream>);
+
+impl Service<Uri> for Connected {
+    type Response = TokioIo<TcpStream>;
+    type Error = Failure;
+    type Future = std::future::Ready<Result<Self::Response, Failure>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Failure>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, _: Uri) -> Self::Future {
+        std::future::ready(self.0.take().map(TokioIo::new).ok_or("the connection is used up".into()))
+    }
 }
 
 pub(crate) async fn text(response: Response<Incoming>) -> Result<String, String> {

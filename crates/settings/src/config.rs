@@ -1,6 +1,7 @@
 //! The settings as the engine and the client take them.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use divvy_engine::{ActionFormat, Config, GUIDANCE_FILES, Price, Split, Strategy}
 use divvy_llm_client::{HttpOptions, Proxies};
 
 use crate::files::read_text;
-use crate::resolve::PROJECT_FILE;
+use crate::resolve::{PROJECT_FILE, SKILLS};
 use crate::{Settings, SettingsError};
 
 const NO_TIME_LIMIT: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -58,6 +59,12 @@ impl Settings {
     fn set_reach(&self, config: &mut Config) {
         config.writable = self.list("writable").into_iter().map(Into::into).collect();
         (config.sandbox, config.no_network) = (!self.is_on("no-sandbox"), self.is_on("no-network"));
+        (config.web, config.search_url) = (self.is_on("web"), self.text("search-url").map(str::to_owned));
+        config.local_hosts = self.list("local-hosts");
+        (config.browser, config.browser_path) = (self.is_on("browser"), self.path("browser-path"));
+        config.mcp_servers = self.value("mcp-servers").as_object().into_iter().flat_map(Clone::clone).collect();
+        let own = self.environment.get("HOME").or(self.environment.get("USERPROFILE")).map(|home| Path::new(home).join(SKILLS));
+        config.skills = own.into_iter().chain([self.home.config.join("skills")]).chain(self.project_skills.clone()).collect();
         (config.permissions, config.yolo) = (self.list("permissions"), self.is_on("yolo"));
     }
 

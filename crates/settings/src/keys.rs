@@ -108,10 +108,16 @@ pub(crate) static KEYS: &[Key] = &[
     key(Limits, "max-cost", Number, "", Lowers, "Pause the run after this many dollars"),
     key(Limits, "pricing", Prices, "", Ignored, "Dollars a million tokens: {\"NAME\": {\"input\": 0.15, \"output\": 0.6}}"),
 
+    key(Reach, "web", Switch, "off", Ignored, "Let tools reach the public web"),
+    key(Reach, "search-url", Text("URL"), "", Ignored, "A search engine, with {query} in it [default: DuckDuckGo]"),
+    key(Reach, "local-hosts", List("HOST"), "", Ignored, "A host, or HOST:PORT, that --web may reach though it is not public; repeatable"),
+    key(Reach, "browser", Switch, "off", Ignored, "Give the model a headless Chromium"),
+    key(Reach, "browser-path", Text("FILE"), "", Ignored, "Its program [default: found on the path]"),
+    key(Reach, "mcp-servers", Json, "", Ignored, "MCP servers by name, in the usual shape of mcpServers"),
     key(Reach, "writable", List("DIR"), "", Ignored, "A further folder that commands may write; repeatable"),
     key(Reach, "no-network", Switch, "off", Enables, "Commands reach only a loopback of their own"),
     key(Reach, "no-sandbox", Switch, "off", Ignored, "Run commands with your rights, and ask before each"),
-    key(Reach, "yolo", Switch, "off", Ignored, "Where there is no sandbox, do not ask"),
+    key(Reach, "yolo", Switch, "off", Ignored, "Do not ask before a plug-in's call, or a command outside a sandbox"),
     key(Reach, "permissions", List("RULE"), "", Adds, "Such as 'deny bash(curl *)'; repeatable"),
 
     key(Output, "json", Switch, "off", Ignored, "Print JSON lines and nothing else"),
@@ -125,10 +131,10 @@ pub(crate) const SHARED_VARIABLES: &[(&str, &str)] =
     &[("OPENAI_BASE_URL", "base-url"), ("OPENAI_MODEL", "model"), ("OPENAI_API_KEY", "api-key")];
 
 impl Key {
-    /// By its flag's name, in any case, with `-` or `_`.
+    /// By its flag's name, in any case, with `-`, `_` or neither.
     pub(crate) fn find(name: &str) -> Result<&'static Self, SettingsError> {
         let plain = name.trim().trim_start_matches('-').to_lowercase().replace('_', "-");
-        KEYS.iter().find(|key| key.name == plain).ok_or_else(|| {
+        KEYS.iter().find(|key| key.name.replace('-', "") == plain.replace('-', "")).ok_or_else(|| {
             let scored = KEYS.iter().map(|key| (strsim::jaro_winkler(key.name, &plain), key.name));
             let near =
                 scored.filter(|(score, _)| *score > 0.8).max_by(|one, other| one.0.total_cmp(&other.0));
@@ -141,6 +147,6 @@ impl Key {
 
     /// Whether a session keeps it for `divvy resume`.
     pub(crate) fn is_remembered(&self) -> bool {
-        !matches!(self.group, Place | Output) && !self.name.starts_with("api-key") && self.name != "check"
+        !matches!(self.group, Place | Output) && !self.name.starts_with("api-key") && !["check", "mcp-servers"].contains(&self.name)
     }
 }

@@ -7,6 +7,7 @@ mod outline;
 mod shell;
 mod splice;
 mod stub;
+mod symbols;
 
 pub use imports::with_imports;
 pub use language::Language;
@@ -14,3 +15,4 @@ pub use lookup::looks_up;
 pub use outline::{Item, Kind, outline, syntax_error};
 pub use shell::Script;
 pub use splice::{SpliceError, splice, with_line_ends_of};
+pub use symbols::{Symbol, is_source, lines_with, symbols_by_pattern};

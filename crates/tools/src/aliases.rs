@@ -17,6 +17,12 @@ pub(crate) const TOOLS: &[(&str, &str)] = &[
         "run_bash",
         "bash shell sh run exec execute run_command execute_command execute_bash run_shell_command run_terminal_cmd terminal",
     ),
+    ("outline", "file_outline list_symbols list_code_definition_names"),
+    ("find_symbol", "find_definition go_to_definition"),
+    ("web_search", "search_web websearch google_web_search"),
+    ("web_fetch", "fetch fetch_url webfetch read_url"),
+    ("download_file", "download"),
+    ("skill", "load_skill use_skill activate_skill"),
     ("finish", "done submit complete attempt_completion final_answer task_complete"),
     ("give_up", "giveup abort"),
 ];
@@ -41,6 +47,10 @@ pub(crate) const ARGUMENTS: &[(&str, &str)] = &[
     ("to", "destination dest dst target new_path"),
     ("summary", "message result answer text"),
     ("reason", "message text"),
+    ("name", "symbol skill"),
+    ("query", "sql q expression"),
+    ("url", "uri link"),
+    ("body", "data json"),
 ];
 
 /// `functions.writeFile` and `Write-File` are both `write_file`.

@@ -15,7 +15,8 @@ pub(crate) fn schema(rows: &[(&str, &str)]) -> Value {
         .map(|(name, kind)| {
             let schema = match kind.strip_suffix("[]") {
                 Some(item) => json!({"type": "array", "items": {"type": item}}),
-                None => json!({"type": kind}),
+                None if *kind == "json" => json!({"type": ["string", "object", "array"]}),
+ None => json!({"type": kind}),
             };
             (name.trim_end_matches('?').to_owned(), schema)
         })

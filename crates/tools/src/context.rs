@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use divvy_diagnostics::Revision;
-use divvy_workspace::{FileError, Files, Processes, Touched, hash};
+use divvy_workspace::{FileError, Files, Processes, Shell, Touched, hash};
 
-use crate::ToolError;
+use crate::{Services, ToolError, Web};
 use crate::tool::refuse;
 
 const SUGGESTED_AMONG: usize = 5_000;
@@ -18,6 +18,10 @@ pub struct ToolContext {
     limit: usize,
     seen: Mutex<HashMap<String, Seen>>,
     revisions: Mutex<Option<Vec<Revision>>>,
+    services: Arc<Services>,
+    /// Started by its first call.
+    #[cfg(feature = "browser")]
+    pub(crate) browser: tokio::sync::Mutex<Option<crate::browser::Browser>>,
 }
 
 /// What the model knows of a file.
@@ -34,8 +38,24 @@ impl ToolContext {
             processes,
             limit: output_limit,
             seen: Mutex::default(),
-            revisions: Mutex::default(),
-        }
+            revisions: Mutex::default(), services: Arc::default(),
+            #[cfg(feature = "browser")]
+            browser: Default::default(), } }
+
+    pub fn with_services(self, services: Arc<Services>) -> Self {
+        Self { services, ..self }
+    }
+
+    pub(crate) fn services(&self) -> &Services {
+        &self.services
+    }
+
+    pub(crate) fn web(&self) -> Result<&Web, ToolError> {
+        self.services.web.as_ref().ok_or(ToolError("the web is off, until the user gives --web. Do without it".into()))
+    }
+
+    pub(crate) fn shell(&self) -> &Shell {
+        self.processes.shell()
     }
 
     pub fn files(&self) -> &Files {
@@ -53,7 +73,7 @@ impl ToolContext {
         self.processes.has_background()
     }
 
-    /// What `review_diff` is to look at. Without this, it asks git.
+    /// The attempt's changes so far, for `review_diff` and the git tools. Without them, they ask git alone.
     pub fn set_revisions(&self, revisions: Vec<Revision>) {
         *self.revisions.lock().unwrap_or_else(PoisonError::into_inner) = Some(revisions);
     }
@@ -64,7 +84,7 @@ impl ToolContext {
 
     /// The user's own folder, of which the files may be a mirror.
     pub(crate) fn workspace(&self) -> &std::path::Path {
-        self.processes.shell().workspace()
+        self.shell().workspace()
     }
 
     pub(crate) fn limit(&self) -> usize {
@@ -86,6 +106,11 @@ impl ToolContext {
         for (path, content) in paths.iter().flat_map(|path| self.read(path)) {
             self.note_read(&path, &content, 0..content.len());
         }
+    }
+
+    /// Lets the model edit this file, of which a part is in the prompt.
+    pub fn note_partly_shown(&self, path: &str) {
+        self.read(path).iter().for_each(|(path, content)| self.note_read(path, content, 0..0));
     }
 
     pub(crate) fn note_read(&self, path: &str, content: &[u8], shown: std::ops::Range<usize>) {
@@ -124,6 +149,18 @@ impl ToolContext {
         self.files.write(path, content)?;
         self.note_read(path, content, 0..if whole { content.len() } else { 0 });
         Ok(())
+    }
+
+    /// As much of a text as fits, from a line on.
+    pub(crate) fn page(&self, text: &str, start_line: Option<usize>) -> String {
+        let (start, mut shown) = (start_line.unwrap_or(1).max(1), String::new());
+        for (number, line) in (1..).zip(text.lines()).skip(start - 1) {
+            if !shown.is_empty() && shown.len() + line.len() > self.limit {
+                return format!("{shown}[There is more, from start_line {number}.]");
+            }
+            shown.extend([line, "\n"]);
+        }
+        if shown.is_empty() { format!("There are {} lines.", text.lines().count()) } else { shown }
     }
 
     /// As many lines as fit. `rest` says how to get the others.

@@ -2,16 +2,32 @@
 
 mod aliases;
 mod arguments;
+#[cfg(feature = "browser")]
+mod browser;
 mod builtin;
 mod context;
 mod guard;
+mod index;
+#[cfg(feature = "mcp")]
+mod mcp;
+mod mcp_server;
 mod permissions;
 mod replace;
+mod services;
+mod situation;
+mod skills;
 mod tool;
 mod toolbox;
+mod web;
 
 pub use context::ToolContext;
 pub use guard::elision;
+pub use index::{Index, Indexed};
+pub use mcp_server::McpServer;
 pub use permissions::{Permission, Permissions, Rule, forbidden};
+pub use services::Services;
+pub use situation::Situation;
+pub use skills::Skills;
 pub use tool::{Tool, ToolError, ToolOutput};
 pub use toolbox::{Call, Toolbox};
+pub use web::Web;

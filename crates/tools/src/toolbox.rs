@@ -7,42 +7,61 @@ use serde_json::Value;
 
 use crate::aliases::{TOOLS, meanings, plain};
 use crate::context::shortened;
-use crate::{Tool, ToolContext, ToolError, ToolOutput, arguments, builtin};
+use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput, arguments, builtin};
 
 /// Room for a tool's own note on how to get the rest.
 const NOTE: usize = 300;
 
 #[derive(Clone)]
-pub struct Toolbox(Vec<(ToolSpec, Arc<dyn Tool>)>);
+pub struct Toolbox(Vec<Entry>);
+
+#[derive(Clone)]
+struct Entry {
+    spec: ToolSpec,
+    tool: Arc<dyn Tool>,
+    is_plug_in: bool,
+    is_listed: bool,
+}
 
 /// A call of a known tool, with arguments that fit.
 pub struct Call {
     pub name: String,
     pub arguments: Value,
+    pub is_plug_in: bool,
     tool: Arc<dyn Tool>,
 }
 
 impl Default for Toolbox {
     fn default() -> Self {
-        Self(builtin::all().into_iter().map(|tool| (tool.spec(), tool)).collect())
+        Self(builtin::all().into_iter().map(|tool| Entry { spec: tool.spec(), tool, is_plug_in: false, is_listed: true }).collect())
     }
 }
 
 impl Toolbox {
-    /// It takes the place of a tool of the same name.
-    pub fn add(&mut self, tool: Arc<dyn Tool>) {
+    /// Adds a plug-in, unless its name is taken.
+    pub fn add(&mut self, tool: Arc<dyn Tool>) -> Result<(), String> {
         let spec = tool.spec();
-        self.0.retain(|(known, _)| known.name != spec.name);
-        self.0.push((spec, tool));
+        if self.0.iter().any(|entry| plain(&entry.spec.name) == plain(&spec.name)) {
+            return Err(format!("the plug-in `{}` is left out, since there is a tool of that name", spec.name));
+        }
+        self.0.push(Entry { spec, tool, is_plug_in: true, is_listed: true });
+        Ok(())
     }
 
     /// The tools that change nothing.
     pub fn read_only(&self) -> Self {
-        Self(self.0.iter().filter(|(_, tool)| tool.is_read_only()).cloned().collect())
+        Self(self.0.iter().filter(|entry| entry.tool.is_read_only()).cloned().collect())
     }
 
+    /// The same tools, of which those that fit are listed.
+    pub fn offered(mut self, situation: &Situation<'_>) -> Self {
+        self.0.iter_mut().for_each(|entry| entry.is_listed = entry.tool.fits(situation));
+        self
+    }
+
+    /// Those that are listed.
     pub fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
-        self.0.iter().map(|(spec, _)| spec)
+        self.0.iter().filter(|entry| entry.is_listed).map(|entry| &entry.spec)
     }
 
     pub fn knows(&self, name: &str) -> bool {
@@ -50,23 +69,23 @@ impl Toolbox {
     }
 
     pub(crate) fn real_name(&self, name: &str) -> Option<&str> {
-        self.find(name).map(|(spec, _)| spec.name.as_str())
+        self.find(name).map(|entry| entry.spec.name.as_str())
     }
 
-    fn find(&self, name: &str) -> Option<&(ToolSpec, Arc<dyn Tool>)> {
+    fn find(&self, name: &str) -> Option<&Entry> {
         let plain = plain(name);
         let mut names = [name, plain.as_str()].into_iter().chain(meanings(TOOLS, &plain));
-        names.find_map(|name| self.0.iter().find(|(spec, _)| spec.name == name))
+        names.find_map(|name| self.0.iter().find(|entry| entry.spec.name == name))
     }
 
     pub fn resolve(&self, name: &str, arguments: Value) -> Result<Call, ToolError> {
-        let (spec, tool) = self.find(name).ok_or_else(|| {
+        let Entry { spec, tool, is_plug_in, .. } = self.find(name).ok_or_else(|| {
             let names: Vec<&str> = self.specs().map(|spec| spec.name.as_str()).collect();
             ToolError(format!("there is no tool `{name}`. The tools are: {}", names.join(", ")))
         })?;
         let arguments = arguments::fit(arguments, &spec.parameters)
             .map_err(|error| ToolError(format!("{error}. The call is {}", Self::signature(spec))))?;
-        Ok(Call { name: spec.name.clone(), arguments, tool: tool.clone() })
+        Ok(Call { name: spec.name.clone(), arguments, is_plug_in: *is_plug_in, tool: tool.clone() })
     }
 
     /// `name(required, optional?)`.
@@ -107,7 +126,7 @@ impl Call {
 
     /// What it is about, in a few words.
     pub fn subject(&self) -> String {
-        let text = ["command", "pattern", "path", "from"].iter().find_map(|key| self.arguments[key].as_str());
+        let text = ["command", "pattern", "url", "path", "from", "name", "query", "selector"].iter().find_map(|key| self.arguments[key].as_str());
         text.unwrap_or_default().lines().next().unwrap_or_default().chars().take(120).collect()
     }
 

@@ -5,9 +5,11 @@ mod probe;
 mod runner;
 mod suggestions;
 mod toolchain;
+mod trace;
 
 pub use check::{Checked, cannot_run, run_check};
 pub use probe::{Comparison, Probe};
 pub use runner::narrowed;
 pub use suggestions::apply_suggestions;
 pub use toolchain::{Toolchain, default_checks, detect, is_test_path};
+pub use trace::{Spot, trace};

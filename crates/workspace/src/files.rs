@@ -147,8 +147,17 @@ impl Files {
         self.resolve(path).is_ok_and(|path| self.root.join(path).is_dir())
     }
 
-    pub fn read(&self, path: &str) -> Result<Vec<u8>, FileError> {
-        let path = self.resolve(path)?;
+    pub fn may_read(&self, path: &str) -> bool {
+        self.resolve(path).is_ok_and(|path| !self.unreadable.is_match(path))
+    }
+
+    /// The whole path of a file that may be read, for a library that opens it by itself.
+    pub fn locate(&self, path: &str) -> Result<PathBuf, FileError> {
+        Ok(self.root.join(self.readable(path)?.0))
+    }
+
+    /// Its one spelling, and its size.
+    fn readable(&self, path: &str) -> Result<(String, u64), FileError> { let path = self.resolve(path)?;
         if self.unreadable.is_match(&path) {
             return Err(FileError::Refused(path, "may not be read, by the user's rules"));
         }
@@ -156,7 +165,12 @@ impl Files {
         if !metadata.is_file() {
             return Err(FileError::Refused(path, "is a folder or a device, not a file"));
         }
-        if metadata.len() > MAX_FILE_BYTES {
+        Ok((path, metadata.len()))
+    }
+
+    pub fn read(&self, path: &str) -> Result<Vec<u8>, FileError> {
+        let (path, size) = self.readable(path)?;
+        if size > MAX_FILE_BYTES {
             return Err(FileError::Refused(
                 path,
                 "is over the limit of 8 MiB; look at a part of it with a command",
@@ -172,14 +186,19 @@ impl Files {
 
     /// Makes missing folders. An existing file keeps its mode, and a link stays a link.
     pub fn write(&self, path: &str, content: &[u8]) -> Result<(), FileError> {
+        if content.len() as u64 > MAX_FILE_BYTES {
+            return Err(FileError::Refused(path.to_owned(), "would be over the limit of 8 MiB"));
+        }
+        self.write_any_size(path, content)
+    }
+
+    pub fn write_any_size(&self, path: &str, content: &[u8]) -> Result<(), FileError> {
         let path = self.resolve(path)?;
         let whole = self.root.join(&path);
         if whole.exists() && !whole.is_file() {
             return Err(FileError::Refused(path, "is a folder or a device, not a file"));
         }
-        if content.len() as u64 > MAX_FILE_BYTES {
-            return Err(FileError::Refused(path, "would be over the limit of 8 MiB"));
-        }
+        
         self.make_parent(&path)?;
         self.record().paths.insert(path.clone());
         forget_bytecode(&whole);

@@ -102,6 +102,10 @@ impl Shell {
         }
     }
 
+    pub fn environment(&self) -> &BTreeMap<String, String> {
+        &self.environment
+    }
+
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.environment.get(name).map(String::as_str)
     }

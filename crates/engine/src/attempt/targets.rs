@@ -10,6 +10,8 @@ use crate::briefing::named_paths;
 use crate::checks::names_function;
 use crate::code_map::{CodeMap, Place, mentions};
 
+use crate::run::Run;
+
 const MAX_FILES: usize = 4;
 /// A longer file is not written whole.
 const MAX_WHOLE_BYTES: usize = 12 << 10;
@@ -99,10 +101,10 @@ struct Finder<'a> {
 
 impl Targets {
     /// `None` where only the model can tell.
-    pub(super) fn of(brief: &Brief, files: &Files, attempt: u32) -> Option<Self> {
+    pub(super) fn of(run: &Run, brief: &Brief, files: &Files, attempt: u32) -> Option<Self> {
         let task = &brief.task;
         let hints = [task.outputs.join(" "), task.tests.join(" "), task.instructions.clone()].join(" ");
-        let finder = Finder { task, map: CodeMap::read(files, &hints), attempt: attempt as usize };
+        let finder = Finder { task, map: CodeMap::read(run, files, &hints), attempt: attempt as usize };
         let outputs = if task.outputs.is_empty() { finder.implied_outputs() } else { task.outputs.clone() };
         let aims = match finder.listed_functions() {
             listed if !listed.is_empty() => finder.functions(&listed),

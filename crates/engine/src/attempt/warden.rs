@@ -50,7 +50,7 @@ impl Warden<'_> {
             return Ok(Err(ToolError(format!("refused: {why}"))));
         }
         let Some(bench) = self.bench else { return Ok(call.run(context).await) };
-        if call.name == "review_diff" {
+        if ["review_diff", "git_status", "git_diff"].contains(&call.name.as_str()) {
             context.set_revisions(revisions(&run.store, &bench.changes(run, files, &[]).await?)?);
         }
         let is_silent = !call.is_read_only() && !ANNOUNCING.contains(&call.name.as_str());
@@ -68,9 +68,11 @@ impl Warden<'_> {
             return confinement::refusal(run, &model.node, command).await;
         }
         let paths: Vec<String> = call.paths().flat_map(|path| files.resolve(path)).collect();
-        Ok(match run.permissions.of_paths(&call.name, &paths) {
+        let subjects: Vec<String> = paths.iter().cloned().chain(call.arguments["url"].as_str().map(str::to_owned)).collect();
+        Ok(match run.permissions.of_paths(&call.name, &subjects) {
             Permission::Denied(why) => Some(why),
-            _ if call.is_read_only() => None,
+            Permission::Open if call.is_plug_in => confinement::plug_in_refusal(run, &model.node, call).await?,
+            _ if call.is_read_only() || call.is_plug_in => None,
             _ => paths.iter().find_map(|path| shield(run, path)),
         })
     }

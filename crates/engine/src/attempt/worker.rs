@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use divvy_agent::{Brief, Ending, Purpose, ToolLoop, window_of};
 use divvy_llm_client::Model;
 use divvy_task_model::{Event, Failure, FailureKind, Method, Node};
-use divvy_tools::ToolContext;
+use divvy_tools::{Situation, ToolContext};
 use divvy_workspace::Files;
 
 use super::drafting::Written;
@@ -54,7 +54,7 @@ impl<'a> Worker<'a> {
         let falls_back = self.run.config().strategy == Strategy::Auto && has_failed(FailureKind::Unreadable);
         let wants_draft = (self.run.prefers_drafts(self.model.info().await) || falls_back)
             && !has_failed(FailureKind::TooLarge);
-        let targets = wants_draft.then(|| Targets::of(&brief, &self.files, self.attempt)).flatten();
+        let targets = wants_draft.then(|| Targets::of(self.run, &brief, &self.files, self.attempt)).flatten();
         self.run.emit(Event::AttemptStarted {
             node: node.task.id.clone(),
             attempt: self.attempt + 1,
@@ -92,9 +92,13 @@ impl<'a> Worker<'a> {
         let purpose = if bench.is_some() { Purpose::Work } else { Purpose::Answer };
         let Self { run, model, files, .. } = self;
         let limit = (window_of(model.info().await) as usize * 3 / 5).clamp(ANSWER_BYTES.0, ANSWER_BYTES.1);
-        let context = ToolContext::new(files.clone(), run.shell.scope(files.root()), limit);
-        let toolbox =
-            if purpose == Purpose::Answer { &run.engine.toolbox.read_only() } else { &run.engine.toolbox };
+        let context = ToolContext::new(files.clone(), run.shell.scope(files.root()), limit).with_services(run.services.clone());
+        let all = crate::equipment::toolbox(run).await?;
+        let task = [&brief.above.join("\n"), &brief.task.instructions, &brief.task.inputs.join(" ")].map(String::as_str).join("\n");
+        let situation = Situation::new(&task, &brief.listing, &context);
+        let toolbox = &if purpose == Purpose::Answer { all.read_only() } else { all.clone() }.offered(&situation);
+        let skills = run.services.skills.index(window_of(model.info().await), &situation);
+        let brief = &Brief { skills, excerpts: crate::excerpts::excerpts(run, self.index, brief, files), ..brief.clone() };
         let tool_loop = ToolLoop {
             model,
             toolbox,

@@ -3,17 +3,21 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use divvy_task_model::{Event, Evidence, NodeStatus, State};
-use divvy_verifier::{Checked, cannot_run, default_checks};
+use divvy_task_model::{CheckResult, Event, Evidence, NodeStatus, State, TestStatus};
+use divvy_verifier::{Checked, cannot_run, default_checks, trace};
 
 use super::judge::note_flaky;
 use super::timing::timed_check;
 use super::{Duty, duties, vetting};
 use crate::error::Flow;
 use crate::run::{Run, lock};
+use crate::suspects::note_traces;
 
 /// A failure may be chance, and would then turn into false evidence. So it is run again, unless it takes longer than this.
 const REPEATED_UP_TO: Duration = Duration::from_secs(60);
+
+/// Tests, of which a small project has fewer.
+const TRACED_FROM: usize = 8;
 
 /// Runs the checks that have no baseline yet.
 pub(crate) async fn take_baseline(run: &Run) -> Flow<()> {
@@ -58,13 +62,21 @@ async fn measure(run: &Run) -> Flow<()> {
                 }
                 _ => {}
             }
-            if !result.passed {
-                lock(&run.baseline_logs).insert(command.clone(), output);
+            if is_worth_tracing(&result, &output) && started.elapsed() < REPEATED_UP_TO {
+                let traced = trace(&processes, &command, REPEATED_UP_TO.min(run.config().check_timeout) * 2).await?;
+                note_traces(run, &run.files(&bench.root)?, &traced);
+            }
+            if !result.passed { lock(&run.baseline_logs).insert(command.clone(), output);
             }
             run.emit(Event::Baseline { result, default: default && broken.is_none() })?;
         }
     }
     Ok(())
+}
+
+/// A bug is found by what its tests run that the others do not. Unfinished functions show by themselves.
+fn is_worth_tracing(result: &CheckResult, output: &str) -> bool {
+    result.tests.len() >= TRACED_FROM && result.tests_with(TestStatus::Failed).next().is_some() && !output.contains("NotImplementedError")
 }
 
 /// A check may rely on the one before it, so a list that has a new one is run whole.

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use divvy_diagnostics::test_function;
 use divvy_syntax::Item;
 use divvy_task_model::{CheckResult, FileChange, TestStatus, is_load_failure};
-use divvy_workspace::{Files, Store};
+use divvy_workspace::Files;
 
 use crate::code_map::{CodeMap, Place, file_name, mentions, stem};
+use crate::run::Run;
 
 /// A goal that says one of these, and names no function, is about all that fails.
 const TEST_WORDS: &[&str] = &[
@@ -50,19 +51,19 @@ pub(super) fn concerning(
     task: &str,
     changes: &[FileChange],
     files: &Files,
-    store: &Store,
+    run: &Run,
 ) -> BTreeSet<String> {
     let failing: Vec<&str> = result.tests_with(TestStatus::Failed).collect();
     if failing.is_empty() {
         return BTreeSet::new();
     }
     let changed_paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
-    let map = CodeMap::read(files, &[task, &failing.join(" "), &changed_paths.join(" ")].join(" "));
+    let map = CodeMap::read(run, files, &[task, &failing.join(" "), &changed_paths.join(" ")].join(" "));
     let is_all = is_about_tests(task) && !map.functions().any(|place| names_function(task, map.item(place)));
     let has_changed = |place: Place| {
         changes.iter().find(|change| change.path == map.path(place)).is_some_and(|change| {
             let before =
-                change.before.as_ref().and_then(|before| store.get(&before.hash).ok()).unwrap_or_default();
+                change.before.as_ref().and_then(|before| run.store.get(&before.hash).ok()).unwrap_or_default();
             !String::from_utf8_lossy(&before).contains(&map.text(place))
         })
     };

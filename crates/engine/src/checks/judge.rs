@@ -136,7 +136,7 @@ impl Judge<'_> {
         let language =
             RUNNERS.iter().find(|(program, _)| duty.command.contains(program)).map(|(_, language)| *language);
         was_unbuilt && !self.run.config().allow_test_edits && language.is_some() && {
-            let map = CodeMap::read(self.files, "");
+            let map = CodeMap::read(self.run, self.files, "");
             map.tests().any(|test| Language::of(map.path(test)) == language)
         }
     }
@@ -188,7 +188,7 @@ impl Judge<'_> {
         }
         let mut tests: BTreeSet<String> = self.tests.iter().cloned().collect();
         if !self.is_partial && duty.default {
-            tests.extend(concerning(result, self.task, self.changes, self.files, &self.run.store));
+            tests.extend(concerning(result, self.task, self.changes, self.files, self.run));
         }
         let paths = || self.changes.iter().map(|change| change.path.as_str());
         let is_blamed = result.tests.keys().all(|test| is_load_failure(test))

@@ -16,6 +16,7 @@ use crate::checks::take_baseline;
 use crate::error::Flow;
 use crate::meter::Meter;
 use crate::run::Run;
+use crate::suspects::Clues;
 use crate::{Split, Technique};
 
 /// A goal over this length is worth a planning call.
@@ -58,7 +59,7 @@ async fn cut_goal(run: &Run, files: &Files, eager: bool) -> Flow<()> {
     whole.integrates = true;
     if run.prefers_drafts(run.engine.model.info().await) && run.uses(Technique::Survey) {
         take_baseline(run).await?;
-        match run.read(|state| survey::Facts::of(state, 0)).cut(files) {
+        match run.read(|state| Clues::of(state, 0)).cut(run, files) {
             tasks if tasks.len() == 1 => {
                 return planned(run, 0, Author::Code, vec![survey::as_whole(tasks, whole)], Vec::new());
             }
@@ -106,7 +107,7 @@ fn is_large(goal: &str, files: &Files) -> bool {
 
 /// A task that cannot be cut in two or more is recorded with no children.
 async fn cut_task(run: &Run, index: usize, files: &Files) -> Flow<()> {
-    let surveyed = run.read(|state| survey::Facts::of(state, index)).cut(files);
+    let surveyed = run.read(|state| Clues::of(state, index)).cut(run, files);
     let (author, tasks) = match surveyed.len() {
         2.. => (Author::Code, surveyed),
         _ => {

@@ -1,29 +1,16 @@
 //! Making leaves from failing tests and unfinished functions, where the code shows the cut.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use divvy_task_model::{State, Task, TestStatus};
+use divvy_task_model::Task;
 use divvy_workspace::Files;
 
-use crate::checks::{duties, is_about_tests, names_function};
+use crate::checks::{is_about_tests, names_function};
 use crate::code_map::{CodeMap, Place, file_name, mentions};
+use crate::run::Run;
+use crate::suspects::Clues;
 
 const MAX_SUSPECTS: usize = 4;
-const RANKING_TESTS: usize = 200;
-
-/// What the state says about a node that is to be cut.
-pub(super) struct Facts {
-    goal: String,
-    failing: Vec<String>,
-    passing: Vec<String>,
-    /// What the failing checks printed.
-    log: String,
-    /// All of the failing tests must pass, whatever the goal speaks of.
-    owes_all: bool,
-    /// A check fails without naming a test.
-    unexplained: bool,
-}
 
 /// Functions to write or suspects to mend, and the tests that then pass.
 struct Leaf {
@@ -33,30 +20,13 @@ struct Leaf {
     reach: BTreeSet<Place>,
 }
 
-impl Facts {
-    pub(super) fn of(state: &State, index: usize) -> Self {
-        let (task, duties) = (&state.tree[index].task, duties(state, index, &state.defaults));
-        let results: Vec<_> = duties.iter().filter_map(|duty| state.standing.get(&duty.command)).collect();
-        let with =
-            |status| results.iter().flat_map(move |result| result.tests_with(status)).map(str::to_owned);
-        Self {
-            goal: task.instructions.clone(),
-            failing: with(TestStatus::Failed)
-                .filter(|test| task.tests.is_empty() || task.tests.contains(test))
-                .collect(),
-            passing: with(TestStatus::Passed).collect(),
-            log: results.iter().map(|result| result.log.as_str()).collect(),
-            owes_all: duties.iter().any(|duty| duty.whole) || !task.tests.is_empty(),
-            unexplained: results.iter().any(|result| !result.passed && result.tests.is_empty()),
-        }
-    }
-
+impl Clues {
     /// Empty unless every failing test that matters can be put down to some functions.
-    pub(super) fn cut(&self, files: &Files) -> Vec<Task> {
+    pub(super) fn cut(&self, run: &Run, files: &Files) -> Vec<Task> {
         if self.failing.is_empty() || self.unexplained {
             return Vec::new();
         }
-        let map = CodeMap::read(files, &format!("{} {}", self.goal, self.failing.join(" ")));
+        let map = self.map(run, files);
         let names_any = map.functions().any(|place| names_function(&self.goal, map.item(place)));
         let is_meant = |place: Place| match names_any {
             true => names_function(&self.goal, map.item(place)),
@@ -65,7 +35,7 @@ impl Facts {
         let reaches = self
             .failing
             .iter()
-            .map(|test| (test, map.test(test).map(|place| map.reach(place)).unwrap_or_default()));
+            .map(|test| (test, map.test(test).map(|place| map.ran(place)).unwrap_or_default()));
         let mut owed: Vec<_> = reaches
             .filter(|(_, reach)| self.owes_all || reach.iter().any(|&place| is_meant(place)))
             .collect();
@@ -81,7 +51,7 @@ impl Facts {
             let stubs: Vec<Place> = reach.iter().copied().filter(is_stub).collect();
             let is_taken = |place: &Place| leaves.iter().any(|leaf| leaf.functions.contains(place));
             let functions: Vec<Place> = if stubs.is_empty() {
-                self.suspects(&map, &reach)
+                self.suspects(&map, std::slice::from_ref(test)).into_iter().take(MAX_SUSPECTS).collect()
             } else {
                 stubs.iter().copied().filter(|stub| !is_taken(stub)).collect()
             };
@@ -119,41 +89,6 @@ impl Facts {
         }));
         tasks(&map, &leaves)
     }
-
-    /// First those that the goal names, then those in a trace, then by their share of failing tests.
-    fn suspects(&self, map: &CodeMap, reach: &[Place]) -> Vec<Place> {
-        let reaches = |tests: &[String]| -> Vec<Vec<Place>> {
-            tests
-                .iter()
-                .filter_map(|test| map.test(test))
-                .take(RANKING_TESTS)
-                .map(|test| map.reach(test))
-                .collect()
-        };
-        let (failing, passing) = (reaches(&self.failing), reaches(&self.passing));
-        let mut suspects = reach.to_vec();
-        suspects.sort_by_cached_key(|place| {
-            let [fail, pass] =
-                [&failing, &passing].map(|tests| tests.iter().filter(|reach| reach.contains(place)).count());
-            let is_traced = traced_lines(&self.log, file_name(map.path(*place)))
-                .any(|line| map.item(*place).lines.contains(&line));
-            // The square of the Ochiai score, but for a constant factor.
-            let score = 1000 * fail * fail / (fail + pass).max(1);
-            Reverse((names_function(&self.goal, map.item(*place)), is_traced, score))
-        });
-        suspects.truncate(MAX_SUSPECTS);
-        suspects
-    }
-}
-
-/// The lines of a file that a log points at, as `file:12` or `file", line 12`.
-fn traced_lines<'a>(log: &'a str, file: &'a str) -> impl Iterator<Item = usize> + 'a {
-    log.match_indices(file).filter_map(move |(at, _)| {
-        let rest = Some(&log[at + file.len()..])
-            .filter(|_| !log[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_'))?;
-        let number = rest.strip_prefix(':').or(rest.strip_prefix("\", line "))?;
-        number.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-    })
 }
 
 fn tasks(map: &CodeMap, leaves: &[Leaf]) -> Vec<Task> {

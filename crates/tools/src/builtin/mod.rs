@@ -1,5 +1,18 @@
-//! The tools that every leaf has, one file each.
+//! The built-in tools, one file each.
 
+mod browser;
+mod download_file;
+mod find_symbol;
+mod git_diff;
+mod git_log;
+mod git_status;
+mod http_request;
+mod json_query;
+mod outline;
+mod skill;
+mod sqlite_query;
+mod web_fetch;
+mod web_search;
 mod delete_path;
 mod edit_file;
 mod find_files;
@@ -18,11 +31,10 @@ use std::sync::Arc;
 use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use crate::{Tool, arguments};
+use crate::{Tool, ToolError, arguments};
 
 pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
-    vec![
-        Arc::new(list_dir::ListDir),
+    let tools: Vec<Arc<dyn Tool>> = vec![ Arc::new(list_dir::ListDir),
         Arc::new(find_files::FindFiles),
         Arc::new(search_files::SearchFiles),
         Arc::new(read_file::ReadFile),
@@ -34,7 +46,13 @@ pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
         Arc::new(review_diff::ReviewDiff),
         Arc::new(finish::Finish),
         Arc::new(give_up::GiveUp),
-    ]
+        // These come and go with the task, so they stand after what every prompt has.
+        Arc::new(outline::Outline), Arc::new(find_symbol::FindSymbol), Arc::new(skill::LoadSkill),
+        Arc::new(web_search::WebSearch), Arc::new(web_fetch::WebFetch), Arc::new(download_file::DownloadFile), Arc::new(http_request::HttpRequest),
+        Arc::new(json_query::JsonQuery), Arc::new(sqlite_query::SqliteQuery),
+        Arc::new(git_status::GitStatus), Arc::new(git_diff::GitDiff), Arc::new(git_log::GitLog),
+    ];
+    tools.into_iter().chain(browser::ALL.map(|tool| Arc::new(tool) as _)).collect()
 }
 
 fn spec(name: &str, description: &str, arguments: &[(&str, &str)]) -> ToolSpec {
@@ -42,7 +60,7 @@ fn spec(name: &str, description: &str, arguments: &[(&str, &str)]) -> ToolSpec {
 }
 
 /// Empty where an optional one was not given.
-fn text<'a>(arguments: &'a Value, name: &str) -> &'a str {
+pub(crate) fn text<'a>(arguments: &'a Value, name: &str) -> &'a str {
     arguments[name].as_str().unwrap_or_default()
 }
 
@@ -50,4 +68,9 @@ fn number(arguments: &Value, name: &str) -> Option<usize> {
     let value = &arguments[name];
     let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
     (number >= 0.0).then_some(number.ceil() as usize)
+}
+
+/// Runs slow work off the threads that stream replies.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, ToolError> + Send + 'static) -> Result<T, ToolError> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| ToolError(format!("the tool broke down: {error}")))?
 }

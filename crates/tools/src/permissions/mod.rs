@@ -50,7 +50,9 @@ impl Rule {
             Some((name, rest)) => (name, rest.strip_suffix(')').ok_or("it does not end with `)`")?.trim()),
             None => (call, "*"),
         };
-        let tool = toolbox.real_name(name.trim()).ok_or(format!("there is no tool `{}`", name.trim()))?;
+        // Servers are not started yet, so their tools are taken on trust.
+        let of_server = name.trim().starts_with("mcp__").then(|| name.trim().trim_end_matches("__*"));
+        let tool = of_server.or(toolbox.real_name(name.trim())).ok_or(format!("there is no tool `{}`", name.trim()))?;
         let tool = if WRITERS.contains(&tool) { WRITERS[0] } else { tool }.to_owned();
         let pattern = if tool == BASH {
             pattern.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -104,9 +106,10 @@ impl Permissions {
         Self { rules, home: home.to_owned() }
     }
 
-    fn rules(&self, tool: &str, allows: bool) -> impl Iterator<Item = &Rule> {
+    fn rules<'a>(&'a self, tool: &'a str, allows: bool) -> impl Iterator<Item = &'a Rule> {
         let tool = if WRITERS.contains(&tool) { WRITERS[0] } else { tool };
-        self.rules.iter().filter(move |rule| rule.allows == allows && rule.tool == tool)
+        let covers = move |rule: &Rule| tool.strip_prefix(&rule.tool).is_some_and(|rest| rest.is_empty() || rest.starts_with("__"));
+        self.rules.iter().filter(move |rule| rule.allows == allows && covers(rule))
     }
 
     /// A denial holds wherever in the script the program stands. Leave needs every part of a plain script.
@@ -141,7 +144,8 @@ impl Permissions {
         let is_allowed = |path: &String| self.rules(tool, true).any(|rule| covers(rule, path));
         match denial {
             Some(rule) => denied(rule),
-            None if !paths.is_empty() && paths.iter().all(is_allowed) => Permission::Allowed,
+            None if self.rules(tool, true).any(|rule| rule.pattern == "*") => Permission::Allowed,
+ None if !paths.is_empty() && paths.iter().all(is_allowed) => Permission::Allowed,
             None => Permission::Open,
         }
     }

@@ -1,0 +1,105 @@
+//! Which functions are likeliest to hold the bug that makes some tests fail.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use divvy_task_model::{State, TestStatus};
+use divvy_verifier::Spot;
+use divvy_workspace::Files;
+
+use crate::checks::{duties, names_function};
+use crate::code_map::{CodeMap, Place, file_name};
+use crate::run::{Run, lock};
+
+const RANKING_TESTS: usize = 200;
+
+/// By test: the functions that it ran before any work. Both are a file and a function's path in it.
+pub(crate) type Traces = HashMap<(String, String), Vec<(String, String)>>;
+
+/// What the state says about a node's tests.
+pub(crate) struct Clues {
+    pub(crate) goal: String,
+    pub(crate) failing: Vec<String>,
+    passing: Vec<String>,
+    /// What the failing checks printed.
+    log: String,
+    /// All of the failing tests must pass, whatever the goal speaks of.
+    pub(crate) owes_all: bool,
+    /// A check fails without naming a test.
+    pub(crate) unexplained: bool,
+}
+
+/// Lines move as the work goes on, so traces are kept by name.
+pub(crate) fn note_traces(run: &Run, files: &Files, traced: &[(Spot, Vec<Spot>)]) {
+    let mut outlines = HashMap::new();
+    let mut named = |(path, line): &Spot| {
+        let items = outlines.entry(path.clone()).or_insert_with(|| {
+            run.services.index.outline(divvy_syntax::Language::Python, &files.read(path).unwrap_or_default())
+        });
+        Some((path.clone(), items.iter().rfind(|item| item.lines.contains(line))?.path()))
+    };
+    for (test, spots) in traced {
+        let functions = spots.iter().filter_map(&mut named).collect();
+        lock(&run.traces).extend(named(test).map(|test| (test, functions)));
+    }
+}
+
+impl Clues {
+    pub(crate) fn of(state: &State, index: usize) -> Self {
+        let (task, duties) = (&state.tree[index].task, duties(state, index, &state.defaults));
+        let results: Vec<_> = duties.iter().filter_map(|duty| state.standing.get(&duty.command)).collect();
+        let with = |status| results.iter().flat_map(move |result| result.tests_with(status)).map(str::to_owned);
+        Self {
+            goal: task.instructions.clone(),
+            failing: with(TestStatus::Failed).filter(|test| task.tests.is_empty() || task.tests.contains(test)).collect(),
+            passing: with(TestStatus::Passed).collect(),
+            log: results.iter().map(|result| result.log.as_str()).collect(),
+            owes_all: duties.iter().any(|duty| duty.whole) || !task.tests.is_empty(),
+            unexplained: results.iter().any(|result| !result.passed && result.tests.is_empty()),
+        }
+    }
+
+    pub(crate) fn map(&self, run: &Run, files: &Files) -> CodeMap {
+        let traces = lock(&run.traces);
+        let is_failing = |name: &str| self.failing.iter().any(|test| name.rsplit('.').next() == Some(divvy_diagnostics::test_function(test)));
+        let ran = traces.iter().filter(|((_, name), _)| is_failing(name)).flat_map(|(_, functions)| functions);
+        let paths: HashSet<&str> = ran.map(|(path, _)| path.as_str()).collect();
+        let hints = self.failing.iter().take(RANKING_TESTS).map(String::as_str).chain(paths);
+        CodeMap::read(run, files, &format!("{} {}", self.goal, hints.collect::<Vec<_>>().join(" "))).with_traces(&traces)
+    }
+
+    /// The functions that these failing tests reach: first those that the goal names, then by their share of failing
+    /// tests, which counts double in a trace, and then the nearest to a test.
+    pub(crate) fn suspects(&self, map: &CodeMap, tests: &[String]) -> Vec<Place> {
+        let places = |tests: &[String]| -> Vec<Place> {
+            let mut seen = HashSet::new();
+            tests.iter().filter_map(|test| map.test(test)).filter(|test| seen.insert(*test)).take(RANKING_TESTS).collect()
+        };
+        let (failing, mut seen) = (places(&self.failing), HashSet::new());
+        let mut suspects: Vec<Place> = places(tests).into_iter().flat_map(|test| map.ran(test)).filter(|place| seen.insert(*place)).collect();
+        let count = |tests: &[Place]| {
+            let mut counts = HashMap::<Place, usize>::new();
+            tests.iter().flat_map(|&test| map.ran(test)).for_each(|place| *counts.entry(place).or_default() += 1);
+            counts
+        };
+        let (fails, runs) = (count(&failing), count(&[failing.clone(), places(&self.passing)].concat()));
+        suspects.sort_by_cached_key(|place| {
+            let fail = fails.get(place).copied().unwrap_or(0);
+            let all = map.tests_through(*place).or(runs.get(place).copied()).unwrap_or(0).max(fail).max(1);
+            let is_traced = traced_lines(&self.log, file_name(map.path(*place))).any(|line| map.item(*place).lines.contains(&line));
+            // The square of the Ochiai score, but for a constant factor.
+            let score = 1000 * fail * fail * (1 + usize::from(is_traced)) / all;
+            Reverse((names_function(&self.goal, map.item(*place)), score))
+        });
+        suspects
+    }
+}
+
+/// The lines of a file that a log points at, as `file:12` or `file", line 12`.
+fn traced_lines<'a>(log: &'a str, file: &'a str) -> impl Iterator<Item = usize> + 'a {
+    log.match_indices(file).filter_map(move |(at, _)| {
+        let rest = Some(&log[at + file.len()..]).filter(|_| !log[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_'))?;
+        let number = rest.strip_prefix(':').or(rest.strip_prefix("\", line "))?;
+        number.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    })
+}

@@ -1,0 +1,61 @@
+//! Which files differ from the last commit.
+
+use async_trait::async_trait;
+use divvy_llm_client::ToolSpec;
+use serde_json::Value;
+use divvy_workspace::{GitFile, git_files};
+
+use super::spec;
+use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+
+pub(super) struct GitStatus;
+
+/// The branch, and each file that may differ, with its content as the tools see it. A mirror has no repository of its own.
+pub(super) fn versions(context: &ToolContext) -> Result<(String, impl Iterator<Item = (GitFile, Option<Vec<u8>>)>), ToolError> {
+    let own: Vec<String> = context.revisions().into_iter().flatten().map(|revision| revision.path).collect();
+    let (branch, files) = git_files(context.workspace(), &own).map_err(no_repository)?;
+    let open = files.into_iter().filter(|file| context.files().may_read(&file.path));
+    Ok((branch, open.map(|file| {
+        let now = context.files().exists(&file.path).then(|| context.files().read(&file.path).unwrap_or(vec![0]));
+        (file, now)
+    })))
+}
+
+pub(super) fn no_repository(error: String) -> ToolError {
+    ToolError(format!("git cannot tell: {error}. Use the file tools"))
+}
+
+fn letter(old: &Option<Vec<u8>>, new: &Option<Vec<u8>>) -> char {
+    match (old, new) {
+        _ if old == new => ' ',
+        (None, _) => 'A',
+        (_, None) => 'D',
+        _ => 'M',
+    }
+}
+
+#[async_trait]
+impl Tool for GitStatus {
+    fn spec(&self) -> ToolSpec {
+        spec("git_status", "List uncommitted files.", &[])
+    }
+
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
+    fn fits(&self, situation: &Situation<'_>) -> bool {
+        situation.is_about_git()
+    }
+
+    async fn call(&self, _: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (branch, files) = versions(context)?;
+        let lines = files.filter_map(|(file, now)| match [letter(&file.committed, &file.staged), letter(&file.staged, &now)] {
+            _ if file.is_conflicted => Some(format!("UU {}", file.path)),
+            [' ', ' '] => None,
+            [' ', 'A'] => Some(format!("?? {}", file.path)),
+            [staged, unstaged] => Some(format!("{staged}{unstaged} {}", file.path)),
+        });
+        Ok(ToolOutput::Text(format!("## {branch}\n{}", context.listing(lines, "Nothing has changed.", "Use git_diff with a path."))))
+    }
+}

@@ -1,0 +1,32 @@
+//! A page, as text.
+
+use async_trait::async_trait;
+use divvy_llm_client::ToolSpec;
+use serde_json::Value;
+
+
+use super::{blocking, number, spec, text};
+use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+use crate::web::Query;
+
+pub(super) struct WebFetch;
+
+#[async_trait]
+impl Tool for WebFetch {
+    fn spec(&self) -> ToolSpec {
+        spec("web_fetch", "Read a page.", &[("url", "string"), ("start_line?", "integer")])
+    }
+
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
+    fn fits(&self, situation: &Situation<'_>) -> bool {
+        situation.context.web().is_ok()
+    }
+
+    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let page = context.web()?.request(Query::get(text(&arguments, "url"))?).await?.successful()?;
+        Ok(ToolOutput::Text(context.page(&blocking(move || page.readable()).await?, number(&arguments, "start_line"))))
+    }
+}

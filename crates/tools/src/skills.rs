@@ -1,0 +1,105 @@
+//! Folders of instructions, in the format of agentskills.io.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use divvy_llm_client::estimate_tokens;
+use divvy_workspace::Files;
+use serde::Deserialize;
+
+use crate::{Situation, ToolError};
+
+const FILE: &str = "SKILL.md";
+const MAX_NAME: usize = 64;
+const MAX_ENTRY: usize = 250;
+
+/// By name.
+#[derive(Default)]
+pub struct Skills(BTreeMap<String, Skill>);
+
+struct Skill {
+    description: String,
+    body: String,
+    files: Files,
+}
+
+#[derive(Deserialize)]
+struct FrontMatter {
+    name: String,
+    description: String,
+}
+
+fn read(folder: &Path) -> Result<(String, Skill), String> {
+    let files = Files::open(folder, Vec::new()).map_err(|error| error.to_string())?;
+    let text = files.read_text(FILE).map_err(|error| error.to_string())?;
+    let mut lines = text.trim_start_matches('\u{feff}').trim_start().lines();
+    let is_rule = |line: &str| line.trim_end() == "---";
+    lines.next().filter(|line| is_rule(line)).ok_or("it must start with `---`, a name and a description")?;
+    let front = lines.by_ref().take_while(|line| !is_rule(line)).collect::<Vec<_>>().join("\n");
+    let FrontMatter { name, description } = serde_saphyr::from_str(&front)
+        .map_err(|error| format!("its front matter is wrong: {}", error.to_string().lines().next().unwrap_or_default()))?;
+    let (name, description) = (name.trim().to_lowercase(), description.split_whitespace().collect::<Vec<_>>().join(" "));
+    if name.chars().count() > MAX_NAME || !name.split('-').all(|part| !part.is_empty() && part.chars().all(char::is_alphanumeric)) {
+        return Err(format!("its name must be up to {MAX_NAME} letters, digits and single hyphens"));
+    }
+    if description.is_empty() {
+        return Err("its description is empty".into());
+    }
+    Ok((name, Skill { description, body: lines.collect::<Vec<_>>().join("\n").trim().to_owned(), files }))
+}
+
+impl Skills {
+    /// From the folders in each of `places`, and a warning for each that is broken. Of two with one name, the later wins.
+    pub fn load(places: &[PathBuf]) -> (Self, Vec<String>) {
+        let (mut skills, mut warnings) = (Self::default(), Vec::new());
+        for place in places {
+            let mut folders: Vec<PathBuf> = place.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+            folders.sort();
+            for folder in folders.iter().filter(|folder| folder.join(FILE).exists()) {
+                match read(folder) {
+                    Ok(skill) => skills.0.extend([skill]),
+                    Err(fault) => warnings.push(format!("the skill {} is skipped: {fault}", folder.join(FILE).display())),
+                }
+            }
+        }
+        (skills, warnings)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A line for each, in a hundredth of the window. Where not all fit, those that are nearest to the task come first.
+    pub fn index(&self, window: u32, situation: &Situation<'_>) -> String {
+        let mut entries: Vec<String> = (self.0.iter())
+            .map(|(name, skill)| format!("{name}: {}", skill.description).chars().take(MAX_ENTRY).collect())
+            .collect();
+        let room = window / 100;
+        if estimate_tokens(&entries.join("\n")) > room {
+            entries.sort_by_cached_key(|entry| {
+                let lower = entry.to_lowercase();
+                let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3);
+                std::cmp::Reverse(words.filter(|word| situation.speaks_of(&[word])).count())
+            });
+        }
+        let mut index = String::new();
+        for entry in entries {
+            let name = entry.split(':').next().unwrap_or_default();
+            let longer = [entry.as_str(), name].map(|line| format!("{index}\n{line}"));
+            index = longer.into_iter().find(|longer| estimate_tokens(longer) <= room).unwrap_or(index);
+        }
+        index
+    }
+
+    /// Its body; or with a `path`, that file of its folder.
+    pub(crate) fn read(&self, name: &str, path: &str) -> Result<String, ToolError> {
+        let skill = self.0.get(&name.trim().to_lowercase()).ok_or_else(|| {
+            let names: Vec<&str> = self.0.keys().map(String::as_str).collect();
+            ToolError(format!("there is no skill `{name}`. The skills are: {}", if names.is_empty() { "none".into() } else { names.join(", ") }))
+        })?;
+        match path {
+            "" => Ok(format!("{}\n\n[Its files are in {}.]", skill.body, skill.files.root().display())),
+            _ => Ok(skill.files.read_text(path)?),
+        }
+    }
+}

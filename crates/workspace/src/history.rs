@@ -1,0 +1,78 @@
+//! Reading a repository: what differs, and what was committed. Paths are relative to the workspace.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+use git2::{Commit, Error, Oid, Repository, Sort, StatusOptions};
+
+use crate::MAX_FILE_BYTES;
+
+/// A content is `None` where the file is not there, and one zero byte where it is too large.
+#[non_exhaustive]
+pub struct GitFile {
+    pub path: String,
+    pub committed: Option<Vec<u8>>,
+    pub staged: Option<Vec<u8>>,
+    pub is_conflicted: bool,
+}
+
+/// `read` also gets the workspace's place in the repository.
+fn in_repository<T>(workspace: &Path, read: impl FnOnce(&Repository, PathBuf) -> Result<T, Error>) -> Result<T, String> {
+    let repository = Repository::discover(workspace).map_err(|_| "this is no git repository")?;
+    let top = repository.workdir().and_then(|top| dunce::canonicalize(top).ok()).ok_or("the repository is bare")?;
+    read(&repository, workspace.strip_prefix(top).unwrap_or(Path::new("")).to_owned()).map_err(|error| error.message().to_owned())
+}
+
+/// The branch, and the files that git sees as changed, with those of `more` that it does not ignore.
+pub fn git_files(workspace: &Path, more: &[String]) -> Result<(String, Vec<GitFile>), String> {
+    in_repository(workspace, |repository, prefix| {
+        let mut options = StatusOptions::new();
+        let statuses = repository.statuses(Some(options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true)))?;
+        let changed = statuses.iter().map(|entry| PathBuf::from(&*String::from_utf8_lossy(entry.path_bytes())));
+        let more = more.iter().map(|path| prefix.join(path)).filter(|path| repository.is_path_ignored(path) != Ok(true));
+        let (index, head) = (repository.index()?, repository.head().and_then(|head| head.peel_to_tree()).ok());
+        let content = |id: Oid| match repository.odb().and_then(|objects| objects.read_header(id)) {
+            Ok((size, _)) if size as u64 > MAX_FILE_BYTES => Some(vec![0]),
+            _ => Some(repository.find_blob(id).ok()?.content().to_vec()),
+        };
+        let files = changed.chain(more).collect::<BTreeSet<_>>().into_iter().filter_map(|path| {
+            Some(GitFile {
+                path: path.strip_prefix(&prefix).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"),
+                committed: head.as_ref().and_then(|tree| content(tree.get_path(&path).ok()?.id())),
+                staged: [0, 2].into_iter().find_map(|stage| content(index.get_path(&path, stage)?.id)),
+                is_conflicted: (1..=3).any(|stage| index.get_path(&path, stage).is_some()),
+            })
+        });
+        let target = repository.find_reference("HEAD")?.symbolic_target_bytes().map(|name| String::from_utf8_lossy(name).into_owned());
+        let branch = target.map_or("no branch".to_owned(), |name| name.trim_start_matches("refs/heads/").to_owned());
+        Ok((if head.is_some() { branch } else { format!("{branch}, with no commit yet") }, files.collect()))
+    })
+}
+
+/// A line for each of the latest commits that changed something under `path`.
+pub fn git_log(workspace: &Path, path: &str, limit: usize) -> Result<Vec<String>, String> {
+    in_repository(workspace, |repository, prefix| {
+        let (mut walk, path) = (repository.revwalk()?, prefix.join(path).components().collect::<PathBuf>());
+        if repository.head().is_ok() {
+            walk.set_sorting(Sort::TIME | Sort::TOPOLOGICAL)?;
+            walk.push_head()?;
+        }
+        let version = |commit: &Commit<'_>| Some(commit.tree().ok()?.get_path(&path).ok()?.id());
+        let changes_it = |commit: &Commit<'_>| match commit.parent_count() {
+            _ if path.as_os_str().is_empty() => true,
+            0 => version(commit).is_some(),
+            _ => commit.parents().all(|parent| version(&parent) != version(commit)),
+        };
+        let commits = walk.flatten().flat_map(|id| repository.find_commit(id)).filter(changes_it);
+        Ok(commits.take(limit).map(|commit| line(&commit)).collect())
+    })
+}
+
+fn line(commit: &Commit<'_>) -> String {
+    // The formatter ends with the year 9999.
+    let seconds = (commit.time().seconds() + 60 * i64::from(commit.time().offset_minutes())).clamp(0, 1 << 37);
+    let day = humantime::format_rfc3339(UNIX_EPOCH + Duration::from_secs(seconds as u64));
+    let (author, subject) = (commit.author(), String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()));
+    format!("{:.8} {:.10} {}: {subject}", commit.id().to_string(), day.to_string(), String::from_utf8_lossy(author.name_bytes()))
+}
