@@ -212,3 +212,13 @@ pub(crate) fn wait_until(is_so: impl Fn() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+/// A model that makes these calls in each attempt, and finishes.
+pub(crate) fn calling(calls: Vec<(&'static str, Value)>) -> ScriptedServer {
+    ScriptedServer::start(move |request| calls.get(request.turns()).map_or_else(finish, |(name, arguments)| Answer::call(name, arguments.clone())))
+}
+
+/// What each call was answered.
+pub(crate) fn answers(server: &ScriptedServer) -> Vec<String> {
+    server.requests().iter().skip(1).map(|request| request.last().to_owned()).collect()
+}

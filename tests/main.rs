@@ -2,7 +2,10 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod browser;
+mod context;
 mod crashes;
+mod plug_ins;
 mod dodges;
 mod drafts;
 mod evidence;

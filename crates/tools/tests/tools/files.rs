@@ -1,46 +1,8 @@
-//! The built-in tools, called as a model calls them.
-#![cfg(unix)]
-#![allow(clippy::unwrap_used)]
+//! Reading, searching, editing and running.
 
-use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use divvy_testkit::write_files;
-use divvy_tools::*;
-use divvy_workspace::{Files, Shell};
-use serde_json::{Value, json};
-
-struct Desk {
-    folder: tempfile::TempDir,
-    context: ToolContext,
-}
-
-impl Desk {
-    fn new(files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        write_files(folder.path(), files);
-        let files = Files::open(folder.path(), Vec::new()).unwrap();
-        let processes = Shell::new(files.root(), std::env::vars().collect()).scope(files.root());
-        Self { folder, context: ToolContext::new(files, processes, 400) }
-    }
-
-    async fn call(&self, name: &str, arguments: Value) -> Result<String, String> {
-        match async { Toolbox::default().resolve(name, arguments)?.run(&self.context).await }.await {
-            Ok(ToolOutput::Text(text)) => Ok(text),
-            Ok(ending) => panic!("{ending:?}"),
-            Err(error) => Err(error.0),
-        }
-    }
-
-    async fn refuses(&self, name: &str, arguments: Value, words: &str) {
-        let refusal = self.call(name, arguments).await.unwrap_err();
-        assert!(refusal.contains(words), "{refusal}");
-    }
-
-    fn bytes(&self, path: &str) -> Vec<u8> {
-        fs::read(self.folder.path().join(path)).unwrap()
-    }
-}
+use super::*;
 
 #[tokio::test]
 async fn search_ignores_case_and_ignored_folders() {

@@ -1,0 +1,77 @@
+//! The built-in tools, called as a model calls them.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod code;
+mod data;
+mod files;
+mod git;
+mod web;
+
+use std::fs;
+
+use divvy_testkit::write_files;
+use divvy_tools::*;
+use divvy_workspace::{Files, Shell};
+use serde_json::{Value, json};
+
+struct Desk {
+    folder: tempfile::TempDir,
+    context: ToolContext,
+}
+
+impl Desk {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        write_files(folder.path(), files);
+        let files = Files::open(folder.path(), Vec::new()).unwrap();
+        let processes = Shell::new(files.root(), std::env::vars().collect()).scope(files.root());
+        Self { folder, context: ToolContext::new(files, processes, 400) }
+    }
+
+    fn with(self, fill: impl FnOnce(&mut Services)) -> Self {
+        let mut services = Services::default();
+        fill(&mut services);
+        let files = Files::open(self.folder.path(), Vec::new()).unwrap();
+        let processes = Shell::new(files.root(), std::env::vars().collect()).scope(files.root());
+        Self { context: ToolContext::new(files, processes, 20_000).with_services(services.into()), ..self }
+    }
+
+    fn roomy(files: &[(&str, &str)]) -> Self {
+        Self::new(files).with(|_| {})
+    }
+
+    async fn gives(&self, name: &str, arguments: Value, expected: &str) {
+        assert_eq!(self.call(name, arguments).await.unwrap().trim_end(), expected);
+    }
+
+    async fn call(&self, name: &str, arguments: Value) -> Result<String, String> {
+        match async { Toolbox::default().resolve(name, arguments)?.run(&self.context).await }.await {
+            Ok(ToolOutput::Text(text)) => Ok(text),
+            Ok(ending) => panic!("{ending:?}"),
+            Err(error) => Err(error.0),
+        }
+    }
+
+    async fn refuses(&self, name: &str, arguments: Value, words: &str) {
+        let refusal = self.call(name, arguments).await.unwrap_err();
+        assert!(refusal.contains(words), "{refusal}");
+    }
+
+    fn bytes(&self, path: &str) -> Vec<u8> {
+        fs::read(self.folder.path().join(path)).unwrap()
+    }
+}
+
+#[tokio::test]
+async fn no_arguments_make_a_tool_panic_or_say_nothing() {
+    let desk = Desk::roomy(&[("a.json", "{}")]);
+    let toolbox = Toolbox::default();
+    for spec in toolbox.specs().filter(|spec| !["finish", "give_up", "run_bash"].contains(&spec.name.as_str())) {
+        for value in [json!(""), json!("../x"), json!("é[\0"), json!(-1), json!(1e30), json!([[]]), json!({"a": 1}), json!(null)] {
+            let arguments = spec.parameters["properties"].as_object().unwrap().keys().map(|name| (name.clone(), value.clone()));
+            let (Ok(answer) | Err(answer)) = desk.call(&spec.name, arguments.collect()).await;
+            assert!(answer.len() > 4, "{} with {value}: {answer}", spec.name);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+"""Seeds one-line bugs into real Python projects, and sees whether divvy finds them from their failing tests.
+
+mutants.py DIVVY PROJECT:PACKAGE... [--fix MODEL]. Each project is a folder whose tests pytest runs.
+Without --fix, it reports whether the first prompt shows the faulty function. With it, that model tries ten bugs.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import json
+import random
+import re
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+CHECK = "PYTHONPATH=src python3 -m pytest -q -p no:cacheprovider"
+SWAPS = [(" + ", " - "), (" - ", " + "), (" == ", " != "), (" != ", " == "), (" < ", " >= "), (" > ", " <= ")]
+SWAPS += [(" and ", " or "), (" or ", " and "), ("not ", ""), ("True", "False"), ("False", "True"), ("[0]", "[1]")]
+# Of each project: bugs that fail only by assertions, and others.
+QUOTA = {True: 7, False: 3}
+FIXES = 10
+
+
+@dataclass
+class Bug:
+    project: Path
+    path: Path
+    function: str
+    line: int
+    text: str
+    by_assertion: bool = False
+
+    def plant(self, folder: str) -> Path:
+        copy = Path(shutil.copytree(self.project, Path(folder, "project")))
+        lines = (copy / self.path).read_text().splitlines(keepends=True)
+        lines[self.line - 1] = self.text
+        (copy / self.path).write_text("".join(lines))
+        return copy
+
+
+def candidates(project: Path, package: str) -> Iterator[Bug]:
+    for path in sorted((project / package).rglob("*.py")):
+        source = path.read_text()
+        top = ast.parse(source).body
+        members = [member for node in top if isinstance(node, ast.ClassDef) for member in node.body]
+        for function in [*top, *members]:
+            if isinstance(function, ast.FunctionDef) and "test" not in str(path.relative_to(project)):
+                code = function.body[bool(ast.get_docstring(function)) :]
+                numbers = {node.lineno for part in code for node in ast.walk(part) if isinstance(node, ast.stmt)}
+                for number in sorted(numbers):
+                    line = source.splitlines(keepends=True)[number - 1]
+                    for old, new in (swap for swap in SWAPS if swap[0] in line):
+                        yield Bug(project, path.relative_to(project), function.name, number, line.replace(old, new, 1))
+
+
+def bugs(project: Path, package: str) -> Iterator[Bug]:
+    pool, left, used = list(candidates(project, package)), dict(QUOTA), set()
+    random.Random(1).shuffle(pool)
+    for bug in (bug for bug in pool if any(left.values()) and (bug.path, bug.function) not in used):
+        with tempfile.TemporaryDirectory() as folder:
+            command = f"ulimit -v 2000000; COLUMNS=400 timeout 30 env {CHECK} --tb=no -rfE"
+            ran = subprocess.run(command, shell=True, cwd=bug.plant(folder), capture_output=True, text=True)
+        failures = re.findall(r"^(?:FAILED|ERROR) .*", ran.stdout, re.MULTILINE)
+        bug.by_assertion = all(re.search(" - (assert|AssertionError|Failed)", failure) for failure in failures)
+        if ran.returncode == 1 and failures and left[bug.by_assertion]:
+            left[bug.by_assertion] -= 1
+            used.add((bug.path, bug.function))
+            yield bug
+
+
+class Listener(BaseHTTPRequestHandler):
+    """Keeps the prompt, and ends the run by refusing it."""
+
+    prompt = ""
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        Listener.prompt = request.get("messages", [{"content": ""}])[-1]["content"]
+        self.send_error(401)
+
+    def log_message(self, *_: object, **__: object) -> None:
+        pass
+
+
+def run(divvy: str, bug: Bug, flags: list[str]) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [divvy, "Make the tests pass", "--check", CHECK, "--workdir", str(bug.plant(folder)), *flags]
+        return subprocess.run(command, capture_output=True).returncode == 0
+
+
+def is_shown(bug: Bug) -> bool:
+    """Only the excerpts count, which have 1,500 tokens; a file that is shown whole does not."""
+    spans = re.findall(rf"^{re.escape(bug.path.as_posix())}:(\d+)-(\d+)$", Listener.prompt, re.MULTILINE)
+    return any(int(first) <= bug.line <= int(last) for first, last in spans)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("divvy")
+    parser.add_argument("projects", nargs="+")
+    parser.add_argument("--fix")
+    options = parser.parse_args()
+    made = [bug for given in options.projects for bug in bugs(Path(given.split(":")[0]), given.split(":")[1])]
+    server, results = HTTPServer(("127.0.0.1", 0), Listener), []
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    for bug in random.Random(1).sample(made, FIXES) if options.fix else made:
+        if options.fix:
+            results.append(run(options.divvy, bug, ["--model", options.fix, "--max-time=2m", "--seed=1"]))
+        else:
+            Listener.prompt = ""
+            run(options.divvy, bug, [f"--base-url=http://127.0.0.1:{server.server_port}", "--model=any"])
+            results.append(is_shown(bug))
+        print(results[-1], "assertion" if bug.by_assertion else "error", bug.path, bug.line, bug.function, flush=True)
+    print(f"{sum(results)} of {len(results)}")
+
+
+main()
