@@ -14,10 +14,21 @@ fn first_prompt(project: &Project, arguments: &[&str]) -> String {
 /// Only running the tests shows which rule the failing one uses. The module is too long to show whole.
 fn rulebook() -> Project {
     let rule = |n: usize| format!("def rule{n}(x):\n    return x + {}\n\n\n", if n == 1207 { 0 } else { n });
-    let test = |n: usize| format!("    def test_{n}(self):\n        self.assertEqual(apply({n}, 1), {})\n", n + 1);
+    let test =
+        |n: usize| format!("    def test_{n}(self):\n        self.assertEqual(apply({n}, 1), {})\n", n + 1);
     let project = Project::new(&[
-        ("rules.py", &((0..1500).map(rule).collect::<String>() + "def apply(n, x):\n    return globals()[f'rule{n}'](x)\n")),
-        ("test_all.py", &format!("import unittest\nfrom rules import apply\nclass T(unittest.TestCase):\n{}", (1200..1210).map(test).collect::<String>())),
+        (
+            "rules.py",
+            &((0..1500).map(rule).collect::<String>()
+                + "def apply(n, x):\n    return globals()[f'rule{n}'](x)\n"),
+        ),
+        (
+            "test_all.py",
+            &format!(
+                "import unittest\nfrom rules import apply\nclass T(unittest.TestCase):\n{}",
+                (1200..1210).map(test).collect::<String>()
+            ),
+        ),
     ]);
     (0..400).for_each(|n| write_files(&project.root, &[(&format!("other/m{n}.py"), RIGHT)]));
     project
@@ -25,25 +36,39 @@ fn rulebook() -> Project {
 
 #[test]
 fn the_faulty_function_of_a_large_project_is_shown_and_can_be_replaced_at_once() {
-    let edit = json!({"path": "rules.py", "start_line": 4830, "end_line": 4830, "content": "    return x + 1207\n"});
+    let edit =
+        json!({"path": "rules.py", "start_line": 4830, "end_line": 4830, "content": "    return x + 1207\n"});
     let server = calling(vec![("edit_file", edit)]);
     rulebook().run(&server, &["Make the tests pass"]).ends("verified");
     assert!(server.requests()[0].text().contains("rules.py:4829-4830\n```\ndef rule1207(x):"));
     let server = ScriptedServer::replies([code("def rule1207(x):\n    return x + 1207")]);
-    assert_eq!(rulebook().run(&server, &["Make the tests pass", "--strategy=draft"]).ends("verified")["calls"], 1);
+    assert_eq!(
+        rulebook().run(&server, &["Make the tests pass", "--strategy=draft"]).ends("verified")["calls"],
+        1
+    );
 }
 
 #[test]
 fn a_tool_is_offered_where_it_fits_and_answers_anyway() {
     let extras = |project: &Project, arguments: &[&str]| {
         let prompt = first_prompt(project, arguments);
-        ["outline", "json_query", "sqlite_query", "git_log", "web_fetch", "browser_text", "skill"].into_iter().filter(|tool| prompt.contains(&format!("\n{tool}("))).collect::<Vec<_>>()
+        ["outline", "json_query", "sqlite_query", "git_log", "web_fetch", "browser_text", "skill"]
+            .into_iter()
+            .filter(|tool| prompt.contains(&format!("\n{tool}(")))
+            .collect::<Vec<_>>()
     };
     let project = Project::new(&[STUB, ("a.json", "[7]")]);
     project.sh("git init -q; git add calc.py");
     assert_eq!(extras(&project, &["Implement add"]), [""; 0]);
-    assert_eq!(extras(&project, &["Which commit broke a.json?", "--web"]), ["json_query", "git_log", "web_fetch"]);
-    let server = calling(vec![("json_query", json!({"path": "a.json", "query": "0"})), ("run_bash", json!({"command": "echo '# new' >> calc.py"})), ("git_diff", json!({}))]);
+    assert_eq!(
+        extras(&project, &["Which commit broke a.json?", "--web"]),
+        ["json_query", "git_log", "web_fetch"]
+    );
+    let server = calling(vec![
+        ("json_query", json!({"path": "a.json", "query": "0"})),
+        ("run_bash", json!({"command": "echo '# new' >> calc.py"})),
+        ("git_diff", json!({})),
+    ]);
     project.run(&server, &["Go", "--check=grep new calc.py"]).ends("verified");
     assert!(answers(&server)[0] == "7" && answers(&server)[2].contains("+# new"), "{:?}", answers(&server));
 }

@@ -215,7 +215,11 @@ pub(crate) fn wait_until(is_so: impl Fn() -> bool) {
 
 /// A model that makes these calls in each attempt, and finishes.
 pub(crate) fn calling(calls: Vec<(&'static str, Value)>) -> ScriptedServer {
-    ScriptedServer::start(move |request| calls.get(request.turns()).map_or_else(finish, |(name, arguments)| Answer::call(name, arguments.clone())))
+    ScriptedServer::start(move |request| {
+        calls
+            .get(request.turns())
+            .map_or_else(finish, |(name, arguments)| Answer::call(name, arguments.clone()))
+    })
 }
 
 /// What each call was answered.

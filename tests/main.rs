@@ -5,7 +5,6 @@
 mod browser;
 mod context;
 mod crashes;
-mod plug_ins;
 mod dodges;
 mod drafts;
 mod evidence;
@@ -13,6 +12,7 @@ mod harness;
 mod isolation;
 mod method;
 mod plans;
+mod plug_ins;
 mod repository;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -132,13 +132,14 @@ impl Brief {
         self.background(&mut sections, room);
         sections.add(1, "", &self.setting);
         sections.add(2, "Skills:", &self.skills);
- sections.add(4, "Files: ", &self.listing[..self.listing.len().min(LISTED)].join(", "));
+        sections.add(4, "Files: ", &self.listing[..self.listing.len().min(LISTED)].join(", "));
         let shown = self.files.iter().filter(|(_, text)| !text.trim().is_empty());
         let places: Vec<_> = shown
             .map(|(path, text)| (path.as_str(), sections.add(3, &format!("{path}:\n"), &fenced("", text))))
             .collect();
         self.excerpts.iter().for_each(|(_, text)| _ = sections.add(2, "", text));
- self.contract(&mut sections); sections.add(ESSENTIAL, "Files to write: ", &self.task.outputs.join(", "));
+        self.contract(&mut sections);
+        sections.add(ESSENTIAL, "Files to write: ", &self.task.outputs.join(", "));
         sections.add(1, "Functions to work on: ", &self.task.functions.join(", "));
         sections.add(1, "Checks that must pass:\n", &self.checks.join("\n"));
         sections.add(1, "", start_of(&self.failure, (room / 4).min(800)));

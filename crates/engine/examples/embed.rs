@@ -59,7 +59,8 @@ impl Tool for ServicePort {
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
-    let mut config = Config::new(folder.path().join("project"), folder.path().join("mirrors"), std::env::vars().collect());
+    let mut config =
+        Config::new(folder.path().join("project"), folder.path().join("mirrors"), std::env::vars().collect());
     config.permissions.push("allow service_port".into());
     let engine = Engine::new(config, Arc::new(Clerk)).with_tool(Arc::new(ServicePort));
 

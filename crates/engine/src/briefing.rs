@@ -47,7 +47,7 @@ pub(crate) fn brief(run: &Run, index: usize, files: &Files) -> Brief {
     brief.files = relevant(&brief, built_on, &all, files);
     brief.listing = all;
     brief.listing.sort_by_key(|path| path.matches('/').count());
-    
+
     if brief.listing.is_empty() {
         brief.setting += " The project has no files yet.";
     }

@@ -52,7 +52,8 @@ impl CodeMap {
     /// In a project too large to read whole, what `hints` lead to.
     pub(crate) fn read(run: &Run, files: &Files, hints: &str) -> Self {
         let sources = select(&run.services.index, files, hints);
-        let mut map = Self { sources, by_name: HashMap::new(), traces: HashMap::new(), tests_through: HashMap::new() };
+        let mut map =
+            Self { sources, by_name: HashMap::new(), traces: HashMap::new(), tests_through: HashMap::new() };
         for place in map.places().collect::<Vec<_>>() {
             map.by_name.entry(map.item(place).name.clone()).or_default().push(place);
         }
@@ -60,11 +61,18 @@ impl CodeMap {
     }
 
     pub(crate) fn with_traces(mut self, traces: &Traces) -> Self {
-        let places: HashMap<(String, String), Place> =
-            self.places().filter(|_| !traces.is_empty()).map(|place| ((self.path(place).to_owned(), self.item(place).path()), place)).collect();
+        let places: HashMap<(String, String), Place> = self
+            .places()
+            .filter(|_| !traces.is_empty())
+            .map(|place| ((self.path(place).to_owned(), self.item(place).path()), place))
+            .collect();
         for (test, functions) in traces {
             let mut seen = BTreeSet::new();
-            let ran: Vec<Place> = functions.iter().filter_map(|name| places.get(name).copied()).filter(|&place| self.is_function(place) && seen.insert(place)).collect();
+            let ran: Vec<Place> = functions
+                .iter()
+                .filter_map(|name| places.get(name).copied())
+                .filter(|&place| self.is_function(place) && seen.insert(place))
+                .collect();
             ran.iter().for_each(|place| *self.tests_through.entry(*place).or_default() += 1);
             self.traces.extend(places.get(test).filter(|_| !ran.is_empty()).map(|test| (*test, ran)));
         }

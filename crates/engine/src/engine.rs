@@ -23,7 +23,14 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(config: Config, model: Arc<dyn Model>) -> Self {
-        Self { config, planner: model.clone(), model, strong: None, toolbox: Toolbox::default(), refused_tools: Vec::new() }
+        Self {
+            config,
+            planner: model.clone(),
+            model,
+            strong: None,
+            toolbox: Toolbox::default(),
+            refused_tools: Vec::new(),
+        }
     }
 
     /// The same models and tools, for other work.

@@ -10,30 +10,47 @@ use crate::error::Flow;
 use crate::run::Run;
 use crate::{Config, EngineError};
 
-const BROWSERS: &[&str] = &["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge"];
+const BROWSERS: &[&str] =
+    &["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge"];
 
 /// Also gives warnings.
 pub(crate) fn services(config: &Config, shell: &Shell) -> Result<(Arc<Services>, Vec<String>), EngineError> {
     let (mut services, (skills, warnings)) = (Services::default(), Skills::load(&config.skills));
     services.skills = skills;
     let web = config.web.then(|| Web::new(config.search_url.clone(), &config.local_hosts)).transpose();
-    services.web = web.map_err(|cause| EngineError::new(cause, "give --search-url one such as http://localhost:8888/search?format=json&q={query}"))?;
+    services.web = web.map_err(|cause| {
+        EngineError::new(
+            cause,
+            "give --search-url one such as http://localhost:8888/search?format=json&q={query}",
+        )
+    })?;
     services.browser = config.browser.then(|| browser(config, shell)).transpose()?;
     Ok((services.into(), warnings))
 }
 
 fn browser(config: &Config, shell: &Shell) -> Result<std::path::PathBuf, EngineError> {
     if !cfg!(feature = "browser") {
-        return Err(EngineError::new("this divvy was built without the feature `browser`", "leave --browser out"));
+        return Err(EngineError::new(
+            "this divvy was built without the feature `browser`",
+            "leave --browser out",
+        ));
     }
     if config.no_network {
-        return Err(EngineError::new("with --no-network, divvy could not talk to the browser", "leave that or --browser out"));
+        return Err(EngineError::new(
+            "with --no-network, divvy could not talk to the browser",
+            "leave that or --browser out",
+        ));
     }
     let program = match &config.browser_path {
         Some(path) => Some(path.clone()).filter(|path| path.is_file()),
         None => BROWSERS.iter().find_map(|name| shell.find(name)),
     };
-    program.ok_or_else(|| EngineError::new("--browser found no Chromium or Chrome", "install one, or name its program with --browser-path"))
+    program.ok_or_else(|| {
+        EngineError::new(
+            "--browser found no Chromium or Chrome",
+            "install one, or name its program with --browser-path",
+        )
+    })
 }
 
 /// MCP servers start when a model is first given tools. One that fails is left out.
@@ -41,7 +58,9 @@ pub(crate) async fn toolbox(run: &Run) -> Flow<&Toolbox> {
     let assemble = async || {
         let servers = run.config().mcp_servers.iter().filter(|(_, entry)| entry["disabled"] != true);
         let connected = servers.map(async |(name, entry)| {
-            let tools = async { McpServer::parse(entry)?.connect(name, &run.workspace, run.shell.environment()).await };
+            let tools = async {
+                McpServer::parse(entry)?.connect(name, &run.workspace, run.shell.environment()).await
+            };
             tools.await.map_err(|why| format!("the MCP server `{name}` is left out: {why}"))
         });
         let (mut toolbox, mut warnings) = (run.engine.toolbox.clone(), run.engine.refused_tools.clone());

@@ -27,19 +27,35 @@ pub(crate) fn excerpts(run: &Run, index: usize, brief: &Brief, files: &Files) ->
     let is_named = |place: &Place| {
         let item = map.item(*place);
         let is_distinct = item.name.contains('_') || item.name.chars().skip(1).any(char::is_uppercase);
-        let is_marked = [format!("`{}", item.name), format!("{}(", item.name), item.path() + "`"].iter().any(|mark| clues.goal.contains(mark));
+        let is_marked = [format!("`{}", item.name), format!("{}(", item.name), item.path() + "`"]
+            .iter()
+            .any(|mark| clues.goal.contains(mark));
         brief.task.functions.iter().any(|name| item.is_called(name))
-            || (names_function(&clues.goal, item) && (is_marked || is_distinct || map.named(&item.name).count() <= NAMESAKES))
+            || (names_function(&clues.goal, item)
+                && (is_marked || is_distinct || map.named(&item.name).count() <= NAMESAKES))
     };
     let named: Vec<Place> = map.functions().filter(is_named).take(CANDIDATES).collect();
-    let test = clues.failing.iter().find_map(|test| map.test(test)).filter(|&test| estimate_tokens(&map.text(test)) <= TEST_TOKENS);
+    let test = clues
+        .failing
+        .iter()
+        .find_map(|test| map.test(test))
+        .filter(|&test| estimate_tokens(&map.text(test)) <= TEST_TOKENS);
     let suspects = clues.suspects(&map, &clues.failing);
-    let whole = named.iter().copied().chain(test).chain(suspects.into_iter().take(CANDIDATES)).map(|place| (place, true));
+    let whole = named
+        .iter()
+        .copied()
+        .chain(test)
+        .chain(suspects.into_iter().take(CANDIDATES))
+        .map(|place| (place, true));
     let callees = named.iter().flat_map(|&place| map.used_by(place));
-    let callers = map.functions().filter(|&place| named.iter().any(|&target| map.item(place).uses.contains(&map.item(target).name)));
+    let callers = map
+        .functions()
+        .filter(|&place| named.iter().any(|&target| map.item(place).uses.contains(&map.item(target).name)));
     let signatures = callees.take(CANDIDATES).chain(callers.take(CANDIDATES)).map(|place| (place, false));
     let (mut left, mut seen) = (TOKENS, HashSet::new());
-    let wanted = whole.chain(signatures).filter(|(place, _)| seen.insert(*place) && brief.files.iter().all(|(path, _)| path != map.path(*place)));
+    let wanted = whole.chain(signatures).filter(|(place, _)| {
+        seen.insert(*place) && brief.files.iter().all(|(path, _)| path != map.path(*place))
+    });
     let fitting = wanted.filter_map(|(place, is_whole)| {
         let texts = is_whole.then(|| code(&map, place)).into_iter().chain(signature(&map, place));
         let text = texts.into_iter().find(|text| estimate_tokens(text) <= left)?;
@@ -55,12 +71,23 @@ fn code(map: &CodeMap, place: Place) -> String {
     // A long docstring would crowd out the next suspect.
     let after_signature = contract.find(&item.signature).map_or(0, |at| at + item.signature.len());
     let text = match contract.len() > after_signature + CONTRACT_BYTES {
-        true => format!("{} [...]{}", &contract[..contract.floor_char_boundary(after_signature + CONTRACT_BYTES / 2)], &text[contract.len()..]),
+        true => format!(
+            "{} [...]{}",
+            &contract[..contract.floor_char_boundary(after_signature + CONTRACT_BYTES / 2)],
+            &text[contract.len()..]
+        ),
         false => text,
     };
     let source = &map.sources[place.0].bytes[..item.span.start];
-    let indent: String = source.iter().rev().take_while(|byte| b" \t".contains(byte)).map(|&byte| char::from(byte)).collect();
-    format!("{}:{}-{}\n```\n{indent}{}\n```", map.path(place), item.lines.start, item.lines.end - 1, text.replace("\r\n", "\n"))
+    let indent: String =
+        source.iter().rev().take_while(|byte| b" \t".contains(byte)).map(|&byte| char::from(byte)).collect();
+    format!(
+        "{}:{}-{}\n```\n{indent}{}\n```",
+        map.path(place),
+        item.lines.start,
+        item.lines.end - 1,
+        text.replace("\r\n", "\n")
+    )
 }
 
 fn signature(map: &CodeMap, place: Place) -> Option<String> {

@@ -44,7 +44,7 @@ pub(crate) struct Run {
     pub(crate) protection: Protection,
     pub(crate) permissions: Permissions,
     pub(crate) traces: Mutex<crate::suspects::Traces>,
- pub(crate) services: Arc<Services>,
+    pub(crate) services: Arc<Services>,
     pub(crate) skill_warnings: Vec<String>,
     pub(crate) toolbox: tokio::sync::OnceCell<Toolbox>,
     /// The checks that may run.
@@ -90,8 +90,9 @@ impl Run {
         let config = &engine.config;
         let (protection, permissions) = (Protection::new(config)?, confinement::permissions(engine)?);
         let (workspace, scratch) = (made(&config.workdir)?, made(&config.scratch)?);
-        let (services, skill_warnings) = crate::equipment::services(config, &Shell::new(&workspace, config.environment.clone()))?;
- if config.git_commit && !is_repository(&workspace) {
+        let (services, skill_warnings) =
+            crate::equipment::services(config, &Shell::new(&workspace, config.environment.clone()))?;
+        if config.git_commit && !is_repository(&workspace) {
             return Err(EngineError::new(
                 "--git-commit needs a git repository",
                 "run `git init` in the workspace, or leave the flag out",
@@ -136,7 +137,11 @@ impl Run {
             benches: Benches::new(mirrors),
             protection,
             permissions,
-            traces: Mutex::default(), services, skill_warnings, toolbox: Default::default(), vetted: Mutex::default(),
+            traces: Mutex::default(),
+            services,
+            skill_warnings,
+            toolbox: Default::default(),
+            vetted: Mutex::default(),
             replays: Mutex::new(replays(&recorder.state)),
             merging: Default::default(),
             pool: Mutex::default(),

@@ -32,21 +32,27 @@ pub(crate) fn select(index: &Index, files: &Files, hints: &str) -> Vec<Source> {
         return selection.sources;
     }
     let paths: HashSet<&str> = hints.split(|c: char| c.is_whitespace() || "`'\"(),:".contains(c)).collect();
-    all.iter().filter(|source| paths.contains(source.path.as_str())).for_each(|source| _ = selection.take(source));
+    all.iter()
+        .filter(|source| paths.contains(source.path.as_str()))
+        .for_each(|source| _ = selection.take(source));
     let words = hints.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-    let (mut names, mut seen): (VecDeque<_>, _) = (words.map(|word| (word.to_owned(), String::new())).collect(), HashSet::new());
+    let (mut names, mut seen): (VecDeque<_>, _) =
+        (words.map(|word| (word.to_owned(), String::new())).collect(), HashSet::new());
     while let Some((name, user)) = names.pop_front().filter(|_| seen.len() < MAX_NAMES) {
         if !seen.insert(name.clone()) {
             continue;
         }
         let mut definers: Vec<&Indexed> = all.iter().filter(|source| source.may_define(&name)).collect();
         definers.sort_by_cached_key(|source| {
-            let shared = source.path.bytes().zip(user.bytes()).take_while(|(ours, theirs)| ours == theirs).count();
+            let shared =
+                source.path.bytes().zip(user.bytes()).take_while(|(ours, theirs)| ours == theirs).count();
             std::cmp::Reverse((source.path == user, mentions(hints, stem(&source.path)), shared))
         });
         for definer in definers.into_iter().take(MAX_DEFINERS) {
             let items = selection.take(definer).into_iter().flat_map(|source| source.items.iter());
-            let used = items.filter(|item| item.name == name && item.kind != Kind::Container).flat_map(|item| &item.uses);
+            let used = items
+                .filter(|item| item.name == name && item.kind != Kind::Container)
+                .flat_map(|item| &item.uses);
             names.extend(used.map(|used| (used.clone(), definer.path.clone())));
         }
     }

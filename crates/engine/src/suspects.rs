@@ -48,10 +48,13 @@ impl Clues {
     pub(crate) fn of(state: &State, index: usize) -> Self {
         let (task, duties) = (&state.tree[index].task, duties(state, index, &state.defaults));
         let results: Vec<_> = duties.iter().filter_map(|duty| state.standing.get(&duty.command)).collect();
-        let with = |status| results.iter().flat_map(move |result| result.tests_with(status)).map(str::to_owned);
+        let with =
+            |status| results.iter().flat_map(move |result| result.tests_with(status)).map(str::to_owned);
         Self {
             goal: task.instructions.clone(),
-            failing: with(TestStatus::Failed).filter(|test| task.tests.is_empty() || task.tests.contains(test)).collect(),
+            failing: with(TestStatus::Failed)
+                .filter(|test| task.tests.is_empty() || task.tests.contains(test))
+                .collect(),
             passing: with(TestStatus::Passed).collect(),
             log: results.iter().map(|result| result.log.as_str()).collect(),
             owes_all: duties.iter().any(|duty| duty.whole) || !task.tests.is_empty(),
@@ -61,11 +64,17 @@ impl Clues {
 
     pub(crate) fn map(&self, run: &Run, files: &Files) -> CodeMap {
         let traces = lock(&run.traces);
-        let is_failing = |name: &str| self.failing.iter().any(|test| name.rsplit('.').next() == Some(divvy_diagnostics::test_function(test)));
-        let ran = traces.iter().filter(|((_, name), _)| is_failing(name)).flat_map(|(_, functions)| functions);
+        let is_failing = |name: &str| {
+            self.failing
+                .iter()
+                .any(|test| name.rsplit('.').next() == Some(divvy_diagnostics::test_function(test)))
+        };
+        let ran =
+            traces.iter().filter(|((_, name), _)| is_failing(name)).flat_map(|(_, functions)| functions);
         let paths: HashSet<&str> = ran.map(|(path, _)| path.as_str()).collect();
         let hints = self.failing.iter().take(RANKING_TESTS).map(String::as_str).chain(paths);
-        CodeMap::read(run, files, &format!("{} {}", self.goal, hints.collect::<Vec<_>>().join(" "))).with_traces(&traces)
+        CodeMap::read(run, files, &format!("{} {}", self.goal, hints.collect::<Vec<_>>().join(" ")))
+            .with_traces(&traces)
     }
 
     /// The functions that these failing tests reach: first those that the goal names, then by their share of failing
@@ -73,20 +82,33 @@ impl Clues {
     pub(crate) fn suspects(&self, map: &CodeMap, tests: &[String]) -> Vec<Place> {
         let places = |tests: &[String]| -> Vec<Place> {
             let mut seen = HashSet::new();
-            tests.iter().filter_map(|test| map.test(test)).filter(|test| seen.insert(*test)).take(RANKING_TESTS).collect()
+            tests
+                .iter()
+                .filter_map(|test| map.test(test))
+                .filter(|test| seen.insert(*test))
+                .take(RANKING_TESTS)
+                .collect()
         };
         let (failing, mut seen) = (places(&self.failing), HashSet::new());
-        let mut suspects: Vec<Place> = places(tests).into_iter().flat_map(|test| map.ran(test)).filter(|place| seen.insert(*place)).collect();
+        let mut suspects: Vec<Place> = places(tests)
+            .into_iter()
+            .flat_map(|test| map.ran(test))
+            .filter(|place| seen.insert(*place))
+            .collect();
         let count = |tests: &[Place]| {
             let mut counts = HashMap::<Place, usize>::new();
-            tests.iter().flat_map(|&test| map.ran(test)).for_each(|place| *counts.entry(place).or_default() += 1);
+            tests
+                .iter()
+                .flat_map(|&test| map.ran(test))
+                .for_each(|place| *counts.entry(place).or_default() += 1);
             counts
         };
         let (fails, runs) = (count(&failing), count(&[failing.clone(), places(&self.passing)].concat()));
         suspects.sort_by_cached_key(|place| {
             let fail = fails.get(place).copied().unwrap_or(0);
             let all = map.tests_through(*place).or(runs.get(place).copied()).unwrap_or(0).max(fail).max(1);
-            let is_traced = traced_lines(&self.log, file_name(map.path(*place))).any(|line| map.item(*place).lines.contains(&line));
+            let is_traced = traced_lines(&self.log, file_name(map.path(*place)))
+                .any(|line| map.item(*place).lines.contains(&line));
             // The square of the Ochiai score, but for a constant factor.
             let score = 1000 * fail * fail * (1 + usize::from(is_traced)) / all;
             Reverse((names_function(&self.goal, map.item(*place)), score))
@@ -98,7 +120,8 @@ impl Clues {
 /// The lines of a file that a log points at, as `file:12` or `file", line 12`.
 fn traced_lines<'a>(log: &'a str, file: &'a str) -> impl Iterator<Item = usize> + 'a {
     log.match_indices(file).filter_map(move |(at, _)| {
-        let rest = Some(&log[at + file.len()..]).filter(|_| !log[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_'))?;
+        let rest = Some(&log[at + file.len()..])
+            .filter(|_| !log[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_'))?;
         let number = rest.strip_prefix(':').or(rest.strip_prefix("\", line "))?;
         number.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
     })

@@ -38,7 +38,11 @@ pub(crate) async fn send(
 }
 
 /// Sends a request on a connection that the caller has made and vouches for, with TLS for an https `url`.
-pub async fn send_over(stream: TcpStream, url: &Url, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, String> {
+pub async fn send_over(
+    stream: TcpStream,
+    url: &Url,
+    request: Request<Full<Bytes>>,
+) -> Result<Response<Incoming>, String> {
     let (connector, sent) = (Connected(Some(stream)), format!("{}/", url.origin().ascii_serialization()));
     let send = async {
         match url.scheme() {

@@ -62,9 +62,18 @@ impl Settings {
         (config.web, config.search_url) = (self.is_on("web"), self.text("search-url").map(str::to_owned));
         config.local_hosts = self.list("local-hosts");
         (config.browser, config.browser_path) = (self.is_on("browser"), self.path("browser-path"));
-        config.mcp_servers = self.value("mcp-servers").as_object().into_iter().flat_map(Clone::clone).collect();
-        let own = self.environment.get("HOME").or(self.environment.get("USERPROFILE")).map(|home| Path::new(home).join(SKILLS));
-        config.skills = own.into_iter().chain([self.home.config.join("skills")]).chain(self.project_skills.clone()).collect();
+        config.mcp_servers =
+            self.value("mcp-servers").as_object().into_iter().flat_map(Clone::clone).collect();
+        let own = self
+            .environment
+            .get("HOME")
+            .or(self.environment.get("USERPROFILE"))
+            .map(|home| Path::new(home).join(SKILLS));
+        config.skills = own
+            .into_iter()
+            .chain([self.home.config.join("skills")])
+            .chain(self.project_skills.clone())
+            .collect();
         (config.permissions, config.yolo) = (self.list("permissions"), self.is_on("yolo"));
     }
 

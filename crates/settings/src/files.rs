@@ -161,9 +161,20 @@ pub(crate) fn from_permissions(path: &Path) -> Result<Vec<Entry>, SettingsError>
 /// `{"mcpServers": {…}}`. No plug-in may keep divvy from starting, so a broken file only gets a note.
 pub(crate) fn from_servers(path: &Path, notes: &mut Vec<String>) -> Option<Entry> {
     let read = || {
-        let mut file: Value = serde_json::from_str(&read_text(path).map_err(|error| error.cause)?).map_err(|error| error.to_string())?;
-        file.get_mut("mcpServers").map(Value::take).filter(Value::is_object).ok_or("it has no object `mcpServers`".to_owned())
+        let mut file: Value = serde_json::from_str(&read_text(path).map_err(|error| error.cause)?)
+            .map_err(|error| error.to_string())?;
+        file.get_mut("mcpServers")
+            .map(Value::take)
+            .filter(Value::is_object)
+            .ok_or("it has no object `mcpServers`".to_owned())
     };
-    let value = path.exists().then(read)?.map_err(|fault| notes.push(format!("{} is left out: {fault}", path.display())));
-    Some(Entry { key: Key::find("mcp-servers").ok()?, value: value.ok()?, source: Source::File(path.to_owned()) })
+    let value = path
+        .exists()
+        .then(read)?
+        .map_err(|fault| notes.push(format!("{} is left out: {fault}", path.display())));
+    Some(Entry {
+        key: Key::find("mcp-servers").ok()?,
+        value: value.ok()?,
+        source: Source::File(path.to_owned()),
+    })
 }

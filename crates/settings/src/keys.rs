@@ -147,6 +147,8 @@ impl Key {
 
     /// Whether a session keeps it for `divvy resume`.
     pub(crate) fn is_remembered(&self) -> bool {
-        !matches!(self.group, Place | Output) && !self.name.starts_with("api-key") && !["check", "mcp-servers"].contains(&self.name)
+        !matches!(self.group, Place | Output)
+            && !self.name.starts_with("api-key")
+            && !["check", "mcp-servers"].contains(&self.name)
     }
 }

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::files::{Entry, from_env_file, from_permissions, from_servers, from_toml, from_variables, placed, read_text};
+use crate::files::{
+    Entry, from_env_file, from_permissions, from_servers, from_toml, from_variables, placed, read_text,
+};
 use crate::keys::{KEYS, Key, Kind, Untrusted};
 use crate::{Flags, Home, SettingsError, value};
 
@@ -18,7 +20,9 @@ const PROJECT_SERVERS: &str = ".mcp.json";
 /// A server's variable or header whose name has one of these holds a key.
 const SECRET_NAMES: &[&str] = &["key", "token", "secret", "password", "authorization"];
 
-#[derive(Debug, Clone, PartialEq, Eq)] #[non_exhaustive] pub enum Source {
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
     Default,
     Doctor,
     /// Found by looking for a server.
@@ -50,8 +54,8 @@ pub struct Settings {
     /// The files that hold one.
     pub(crate) secret_files: Vec<PathBuf>,
     /// The folder of the project's skills, if it is trusted.
- pub(crate) project_skills: Option<PathBuf>,
- values: BTreeMap<&'static str, (Value, Source)>,
+    pub(crate) project_skills: Option<PathBuf>,
+    values: BTreeMap<&'static str, (Value, Source)>,
 }
 
 impl Settings {
@@ -88,7 +92,8 @@ impl Settings {
             notes,
             secrets: Vec::new(),
             secret_files: Vec::new(),
-            project_skills: None, values: BTreeMap::new(),
+            project_skills: None,
+            values: BTreeMap::new(),
         };
         settings.overlay(&defaults.collect::<Result<Vec<_>, _>>()?);
         settings.overlay(&user);
@@ -113,13 +118,19 @@ impl Settings {
             .clone()
             .or_else(|| placing.in_project(".env"))
             .map(|path| Ok((from_env_file(&path)?, path)));
-        let servers = placing.in_project(PROJECT_SERVERS).map(|path| Ok((from_servers(&path, &mut self.notes).into_iter().collect(), path)));
+        let servers = placing
+            .in_project(PROJECT_SERVERS)
+            .map(|path| Ok((from_servers(&path, &mut self.notes).into_iter().collect(), path)));
         self.project_skills = placing.in_project(SKILLS).filter(|skills| {
             let is_trusted = skills.ancestors().nth(2).is_some_and(|folder| self.home.trusts(folder));
-            self.notes.extend((!is_trusted).then(|| "this project's skills are ignored until you run `divvy trust`".to_owned()));
+            self.notes.extend(
+                (!is_trusted)
+                    .then(|| "this project's skills are ignored until you run `divvy trust`".to_owned()),
+            );
             is_trusted
         });
-        let mut untrusted = Vec::new(); for file in servers.into_iter().chain(toml).chain(env) {
+        let mut untrusted = Vec::new();
+        for file in servers.into_iter().chain(toml).chain(env) {
             let (mut entries, path) = file?;
             entries.retain(|entry| entry.key.name != "workdir");
             if Some(&path) == named.as_ref() || path.parent().is_some_and(|folder| self.home.trusts(folder)) {
@@ -138,13 +149,19 @@ impl Settings {
         let workdir = dunce::canonicalize(&workdir).unwrap_or(workdir);
         let is_root = |folder: &Path| [".git", PROJECT_FILE].iter().any(|mark| folder.join(mark).exists());
         let depth = workdir.ancestors().position(is_root).unwrap_or(0);
-        workdir.ancestors().take(depth + 1).map(|folder| folder.join(name)).find(|path| if name == SKILLS { path.is_dir() } else { path.is_file() })
+        workdir
+            .ancestors()
+            .take(depth + 1)
+            .map(|folder| folder.join(name))
+            .find(|path| if name == SKILLS { path.is_dir() } else { path.is_file() })
     }
 
     /// The folders of the project's own settings, or the workspace if it has none yet.
     pub fn project_folders(&self) -> Result<Vec<PathBuf>, SettingsError> {
-        let folder_of = |name: &str| Some(self.in_project(name)?.ancestors().nth(name.split('/').count())?.to_owned());
-        let mut folders: Vec<PathBuf> = [PROJECT_FILE, ".env", PROJECT_SERVERS, SKILLS].into_iter().filter_map(folder_of).collect();
+        let folder_of =
+            |name: &str| Some(self.in_project(name)?.ancestors().nth(name.split('/').count())?.to_owned());
+        let mut folders: Vec<PathBuf> =
+            [PROJECT_FILE, ".env", PROJECT_SERVERS, SKILLS].into_iter().filter_map(folder_of).collect();
         folders.sort();
         folders.dedup();
         Ok(if folders.is_empty() { vec![dunce::canonicalize(self.workdir())?] } else { folders })
@@ -160,8 +177,11 @@ impl Settings {
                 (Some((Value::Array(below), _)), Value::Array(items)) if adds => {
                     below.iter().chain(items.iter().filter(|item| !below.contains(item))).cloned().collect()
                 }
-                (Some((Value::Object(below), _)), Value::Object(servers)) if key.name == "mcp-servers" => below.clone().into_iter().chain(servers.clone()).collect(),
-                _ => value.clone(), };
+                (Some((Value::Object(below), _)), Value::Object(servers)) if key.name == "mcp-servers" => {
+                    below.clone().into_iter().chain(servers.clone()).collect()
+                }
+                _ => value.clone(),
+            };
             // Two spellings of one choice: the stronger layer's decides.
             match (key.name, &value) {
                 ("native-tools", Value::Bool(true)) => {
@@ -181,7 +201,11 @@ impl Settings {
     fn note_secrets(&mut self, layer: &[Entry]) {
         for entry in layer {
             let secrets = secrets_in(entry);
-            self.secrets.extend(secrets.iter().filter_map(|secret| Some(secret.as_str()?.trim_start_matches("Bearer ").to_owned())));
+            self.secrets.extend(
+                secrets
+                    .iter()
+                    .filter_map(|secret| Some(secret.as_str()?.trim_start_matches("Bearer ").to_owned())),
+            );
             if let (Source::File(path), false) = (&entry.source, secrets.is_empty()) {
                 self.secret_files.push(path.clone());
             }
@@ -259,7 +283,8 @@ impl Settings {
                     url.split('?').next().unwrap_or_default().into()
                 }
                 Value::Object(servers) if key.name == "mcp-servers" => servers.keys().cloned().collect(),
- value => value.clone(), };
+                value => value.clone(),
+            };
             (key.name, value, self.source(key.name))
         })
     }
@@ -320,9 +345,17 @@ impl Settings {
 }
 
 fn secrets_in(Entry { key, value, .. }: &Entry) -> Vec<&Value> {
-    let servers = value.as_object().filter(|_| key.name == "mcp-servers").into_iter().flat_map(|servers| servers.values());
-    let fields = servers.flat_map(|server| [&server["env"], &server["headers"]]).filter_map(Value::as_object).flatten();
-    let secret = fields.filter(|(name, _)| SECRET_NAMES.iter().any(|word| name.to_lowercase().contains(word)));
+    let servers = value
+        .as_object()
+        .filter(|_| key.name == "mcp-servers")
+        .into_iter()
+        .flat_map(|servers| servers.values());
+    let fields = servers
+        .flat_map(|server| [&server["env"], &server["headers"]])
+        .filter_map(Value::as_object)
+        .flatten();
+    let secret =
+        fields.filter(|(name, _)| SECRET_NAMES.iter().any(|word| name.to_lowercase().contains(word)));
     secret.map(|(_, value)| value).chain((key.kind == Kind::Secret).then_some(value)).collect()
 }
 

@@ -7,15 +7,32 @@ use crate::{Item, Kind, Language};
 
 /// Sources that have no grammar here.
 const OTHER_ENDINGS: &[&str] = &[
-    "c", "h", "cc", "cpp", "cxx", "hpp", "cs", "java", "kt", "scala", "swift", "rb", "php", "lua", "pl", "sh", "zig",
-    "dart", "ex", "exs",
+    "c", "h", "cc", "cpp", "cxx", "hpp", "cs", "java", "kt", "scala", "swift", "rb", "php", "lua", "pl",
+    "sh", "zig", "dart", "ex", "exs",
 ];
 const DECLARING: &[&str] = &[
-    "class", "struct", "enum", "interface", "trait", "module", "object", "record", "def", "defp", "defmodule", "fn", "fun",
-    "func", "function", "sub", "#define",
+    "class",
+    "struct",
+    "enum",
+    "interface",
+    "trait",
+    "module",
+    "object",
+    "record",
+    "def",
+    "defp",
+    "defmodule",
+    "fn",
+    "fun",
+    "func",
+    "function",
+    "sub",
+    "#define",
 ];
-const STATEMENTS: &[&str] =
-    &["if", "else", "for", "foreach", "while", "do", "switch", "catch", "return", "new", "throw", "using", "try", "}"];
+const STATEMENTS: &[&str] = &[
+    "if", "else", "for", "foreach", "while", "do", "switch", "catch", "return", "new", "throw", "using",
+    "try", "}",
+];
 const COMMENTS: &[&str] = &["//", "/*", "*", "# ", "--"];
 const MAX_SIGNATURE: usize = 600;
 
@@ -31,13 +48,15 @@ pub struct Symbol {
 }
 
 pub fn is_source(path: &str) -> bool {
-    Language::of(path).is_some() || path.rsplit_once('.').is_some_and(|(_, ending)| OTHER_ENDINGS.contains(&ending))
+    Language::of(path).is_some()
+        || path.rsplit_once('.').is_some_and(|(_, ending)| OTHER_ENDINGS.contains(&ending))
 }
 
 impl Item {
     /// `None` for an import.
     pub fn symbol(&self, source: &[u8]) -> Option<Symbol> {
-        let above = source[self.span.start..self.definition.start].iter().filter(|&&byte| byte == b'\n').count();
+        let above =
+            source[self.span.start..self.definition.start].iter().filter(|&&byte| byte == b'\n').count();
         let head = match self.kind {
             Kind::Import => return None,
             Kind::Definition => self.signature.lines().next().unwrap_or_default(),
@@ -76,7 +95,14 @@ pub fn symbols_by_pattern(source: &str) -> Vec<Symbol> {
         (!STATEMENTS.contains(words.first()?)).then(|| Symbol {
             name: name.to_owned(),
             owner: None,
-            signature: line.split('{').next().unwrap_or(line).trim_end().chars().take(MAX_SIGNATURE).collect(),
+            signature: line
+                .split('{')
+                .next()
+                .unwrap_or(line)
+                .trim_end()
+                .chars()
+                .take(MAX_SIGNATURE)
+                .collect(),
             lines: number..number + 1,
         })
     };
@@ -88,7 +114,9 @@ pub fn lines_with(name: &str, language: Option<Language>, source: &[u8]) -> Vec<
     let Some(tree) = language.and_then(|language| language.parse(source)) else {
         let has_name = |line: &str| {
             let code = line.split('"').step_by(2).collect::<Vec<_>>().join(" ");
-            code.split("//").next().is_some_and(|code| code.split(|c| !is_in_name(c)).any(|word| word == name))
+            code.split("//")
+                .next()
+                .is_some_and(|code| code.split(|c| !is_in_name(c)).any(|word| word == name))
         };
         let text = String::from_utf8_lossy(source);
         return code_lines(&text).filter(|(_, line)| has_name(line)).map(|(number, _)| number).collect();

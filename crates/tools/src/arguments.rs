@@ -16,7 +16,7 @@ pub(crate) fn schema(rows: &[(&str, &str)]) -> Value {
             let schema = match kind.strip_suffix("[]") {
                 Some(item) => json!({"type": "array", "items": {"type": item}}),
                 None if *kind == "json" => json!({"type": ["string", "object", "array"]}),
- None => json!({"type": kind}),
+                None => json!({"type": kind}),
             };
             (name.trim_end_matches('?').to_owned(), schema)
         })

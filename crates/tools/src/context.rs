@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use divvy_diagnostics::Revision;
 use divvy_workspace::{FileError, Files, Processes, Shell, Touched, hash};
 
-use crate::{Services, ToolError, Web};
 use crate::tool::refuse;
+use crate::{Services, ToolError, Web};
 
 const SUGGESTED_AMONG: usize = 5_000;
 
@@ -38,9 +38,12 @@ impl ToolContext {
             processes,
             limit: output_limit,
             seen: Mutex::default(),
-            revisions: Mutex::default(), services: Arc::default(),
+            revisions: Mutex::default(),
+            services: Arc::default(),
             #[cfg(feature = "browser")]
-            browser: Default::default(), } }
+            browser: Default::default(),
+        }
+    }
 
     pub fn with_services(self, services: Arc<Services>) -> Self {
         Self { services, ..self }
@@ -51,7 +54,10 @@ impl ToolContext {
     }
 
     pub(crate) fn web(&self) -> Result<&Web, ToolError> {
-        self.services.web.as_ref().ok_or(ToolError("the web is off, until the user gives --web. Do without it".into()))
+        self.services
+            .web
+            .as_ref()
+            .ok_or(ToolError("the web is off, until the user gives --web. Do without it".into()))
     }
 
     pub(crate) fn shell(&self) -> &Shell {

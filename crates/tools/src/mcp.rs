@@ -38,16 +38,32 @@ struct McpTool {
 
 impl McpServer {
     /// The server runs until the last of its tools is dropped.
-    pub async fn connect(&self, name: &str, folder: &Path, environment: &BTreeMap<String, String>) -> Result<Vec<Arc<dyn Tool>>, String> {
+    pub async fn connect(
+        &self,
+        name: &str,
+        folder: &Path,
+        environment: &BTreeMap<String, String>,
+    ) -> Result<Vec<Arc<dyn Tool>>, String> {
         let start = async {
             let client = self.start(folder, environment).await?;
             Ok::<_, Failure>((client.list_all_tools().await?, Arc::new(client)))
         };
         let limit = Duration::from_secs(self.startup_timeout_sec);
-        let started = timeout(limit, start).await.map_err(|_| format!("it did not answer in {limit:?}; raise its startup_timeout_sec"))?;
+        let started = timeout(limit, start)
+            .await
+            .map_err(|_| format!("it did not answer in {limit:?}; raise its startup_timeout_sec"))?;
         let (tools, client) = started.map_err(|error| error.to_string())?;
-        let (is_one_of_few, call_limit) = (tools.len() <= FEW_TOOLS, Duration::from_secs(self.tool_timeout_sec));
-        let wrapped = |tool| Arc::new(McpTool { client: client.clone(), server: name.to_owned(), tool, is_one_of_few, call_limit }) as _;
+        let (is_one_of_few, call_limit) =
+            (tools.len() <= FEW_TOOLS, Duration::from_secs(self.tool_timeout_sec));
+        let wrapped = |tool| {
+            Arc::new(McpTool {
+                client: client.clone(),
+                server: name.to_owned(),
+                tool,
+                is_one_of_few,
+                call_limit,
+            }) as _
+        };
         Ok(tools.into_iter().map(wrapped).collect())
     }
 
@@ -65,16 +81,30 @@ impl McpServer {
         let mut command = tokio::process::Command::new(program);
         command.args(&self.args).current_dir(folder.join(self.cwd.as_deref().unwrap_or(".")));
         command.env_clear().envs(environment).envs(&self.env).kill_on_drop(true);
-        let process = TokioChildProcess::builder(command).stderr(Stdio::null()).max_line_length(MAX_MESSAGE).process_tree_cleanup(true);
-        Ok(().serve(process.spawn().map_err(|error| format!("`{program}` cannot be started: {error}"))?.0).await?)
+        let process = TokioChildProcess::builder(command)
+            .stderr(Stdio::null())
+            .max_line_length(MAX_MESSAGE)
+            .process_tree_cleanup(true);
+        Ok(
+            ().serve(process.spawn().map_err(|error| format!("`{program}` cannot be started: {error}"))?.0)
+                .await?,
+        )
     }
 }
 
 #[async_trait]
 impl Tool for McpTool {
     fn spec(&self) -> ToolSpec {
-        let name = format!("mcp__{}__{}", self.server, self.tool.name).replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let description = self.tool.description.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+        let name = format!("mcp__{}__{}", self.server, self.tool.name)
+            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let description = self
+            .tool
+            .description
+            .as_deref()
+            .unwrap_or_default()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         ToolSpec {
             name: name.chars().take(MAX_NAME).collect(),
             description: description.chars().take(MAX_DESCRIPTION).collect(),
@@ -83,16 +113,29 @@ impl Tool for McpTool {
     }
 
     fn fits(&self, situation: &Situation<'_>) -> bool {
-        let speaks_of = |name: &str| name.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| word.len() > 3 && situation.speaks_of(&[word]));
-        self.is_one_of_few || situation.speaks_of(&[&self.server.to_lowercase()]) || speaks_of(&self.server) || speaks_of(&self.tool.name)
+        let speaks_of = |name: &str| {
+            name.to_lowercase()
+                .split(|c: char| !c.is_alphanumeric())
+                .any(|word| word.len() > 3 && situation.speaks_of(&[word]))
+        };
+        self.is_one_of_few
+            || situation.speaks_of(&[&self.server.to_lowercase()])
+            || speaks_of(&self.server)
+            || speaks_of(&self.tool.name)
     }
 
     async fn call(&self, arguments: Value, _: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let request = CallToolRequestParams::new(self.tool.name.clone()).with_arguments(arguments.as_object().cloned().unwrap_or_default());
+        let request = CallToolRequestParams::new(self.tool.name.clone())
+            .with_arguments(arguments.as_object().cloned().unwrap_or_default());
         let failed = |why: String| ToolError(format!("the server `{}` failed: {why}", self.server));
         let result = timeout(self.call_limit, self.client.call_tool(request)).await;
-        let result = result.map_err(|_| failed(format!("no answer in {:?}", self.call_limit)))?.map_err(|error| failed(error.to_string()))?;
-        let parts = result.content.iter().map(|part| part.as_text().map_or("[content that is not text]", |part| &part.text));
+        let result = result
+            .map_err(|_| failed(format!("no answer in {:?}", self.call_limit)))?
+            .map_err(|error| failed(error.to_string()))?;
+        let parts = result
+            .content
+            .iter()
+            .map(|part| part.as_text().map_or("[content that is not text]", |part| &part.text));
         let text = Some(parts.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty());
         let text = text.or(result.structured_content.map(|json| json.to_string())).unwrap_or("Done.".into());
         if result.is_error == Some(true) { Err(ToolError(text)) } else { Ok(ToolOutput::Text(text)) }

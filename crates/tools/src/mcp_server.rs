@@ -42,7 +42,9 @@ impl McpServer {
     pub fn parse(entry: &Value) -> Result<Self, String> {
         let server = Self::deserialize(entry).map_err(|error| error.to_string())?;
         match (&server.command, &server.url) {
-            _ if entry["type"] == "sse" => Err("the old SSE transport is not supported; use the server's streamable HTTP address".into()),
+            _ if entry["type"] == "sse" => {
+                Err("the old SSE transport is not supported; use the server's streamable HTTP address".into())
+            }
             (Some(_), None) | (None, Some(_)) => Ok(server),
             _ => Err("it needs either a `command` or a `url`".into()),
         }

@@ -20,7 +20,9 @@ impl<'a> Situation<'a> {
 
     /// Whether the task has one of these words, which are in lower case, or its plural.
     pub fn speaks_of(&self, words: &[&str]) -> bool {
-        self.words.iter().any(|word| words.contains(&word.as_str()) || words.contains(&word.trim_end_matches('s')))
+        self.words
+            .iter()
+            .any(|word| words.contains(&word.as_str()) || words.contains(&word.trim_end_matches('s')))
     }
 
     pub fn has_file(&self, endings: &[&str]) -> bool {
@@ -32,7 +34,16 @@ impl<'a> Situation<'a> {
     }
 
     pub(crate) fn is_about_git(&self) -> bool {
-        self.speaks_of(&["git", "commit", "committed", "uncommitted", "staged", "branch", "history", "regression", "diff"])
-            && divvy_workspace::is_repository(self.context.workspace())
+        self.speaks_of(&[
+            "git",
+            "commit",
+            "committed",
+            "uncommitted",
+            "staged",
+            "branch",
+            "history",
+            "regression",
+            "diff",
+        ]) && divvy_workspace::is_repository(self.context.workspace())
     }
 }

@@ -36,10 +36,14 @@ fn read(folder: &Path) -> Result<(String, Skill), String> {
     let is_rule = |line: &str| line.trim_end() == "---";
     lines.next().filter(|line| is_rule(line)).ok_or("it must start with `---`, a name and a description")?;
     let front = lines.by_ref().take_while(|line| !is_rule(line)).collect::<Vec<_>>().join("\n");
-    let FrontMatter { name, description } = serde_saphyr::from_str(&front)
-        .map_err(|error| format!("its front matter is wrong: {}", error.to_string().lines().next().unwrap_or_default()))?;
-    let (name, description) = (name.trim().to_lowercase(), description.split_whitespace().collect::<Vec<_>>().join(" "));
-    if name.chars().count() > MAX_NAME || !name.split('-').all(|part| !part.is_empty() && part.chars().all(char::is_alphanumeric)) {
+    let FrontMatter { name, description } = serde_saphyr::from_str(&front).map_err(|error| {
+        format!("its front matter is wrong: {}", error.to_string().lines().next().unwrap_or_default())
+    })?;
+    let (name, description) =
+        (name.trim().to_lowercase(), description.split_whitespace().collect::<Vec<_>>().join(" "));
+    if name.chars().count() > MAX_NAME
+        || !name.split('-').all(|part| !part.is_empty() && part.chars().all(char::is_alphanumeric))
+    {
         return Err(format!("its name must be up to {MAX_NAME} letters, digits and single hyphens"));
     }
     if description.is_empty() {
@@ -53,12 +57,14 @@ impl Skills {
     pub fn load(places: &[PathBuf]) -> (Self, Vec<String>) {
         let (mut skills, mut warnings) = (Self::default(), Vec::new());
         for place in places {
-            let mut folders: Vec<PathBuf> = place.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+            let mut folders: Vec<PathBuf> =
+                place.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
             folders.sort();
             for folder in folders.iter().filter(|folder| folder.join(FILE).exists()) {
                 match read(folder) {
                     Ok(skill) => skills.0.extend([skill]),
-                    Err(fault) => warnings.push(format!("the skill {} is skipped: {fault}", folder.join(FILE).display())),
+                    Err(fault) => warnings
+                        .push(format!("the skill {} is skipped: {fault}", folder.join(FILE).display())),
                 }
             }
         }
@@ -95,7 +101,10 @@ impl Skills {
     pub(crate) fn read(&self, name: &str, path: &str) -> Result<String, ToolError> {
         let skill = self.0.get(&name.trim().to_lowercase()).ok_or_else(|| {
             let names: Vec<&str> = self.0.keys().map(String::as_str).collect();
-            ToolError(format!("there is no skill `{name}`. The skills are: {}", if names.is_empty() { "none".into() } else { names.join(", ") }))
+            ToolError(format!(
+                "there is no skill `{name}`. The skills are: {}",
+                if names.is_empty() { "none".into() } else { names.join(", ") }
+            ))
         })?;
         match path {
             "" => Ok(format!("{}\n\n[Its files are in {}.]", skill.body, skill.files.root().display())),

@@ -33,7 +33,12 @@ pub struct Call {
 
 impl Default for Toolbox {
     fn default() -> Self {
-        Self(builtin::all().into_iter().map(|tool| Entry { spec: tool.spec(), tool, is_plug_in: false, is_listed: true }).collect())
+        Self(
+            builtin::all()
+                .into_iter()
+                .map(|tool| Entry { spec: tool.spec(), tool, is_plug_in: false, is_listed: true })
+                .collect(),
+        )
     }
 }
 
@@ -42,7 +47,10 @@ impl Toolbox {
     pub fn add(&mut self, tool: Arc<dyn Tool>) -> Result<(), String> {
         let spec = tool.spec();
         if self.0.iter().any(|entry| plain(&entry.spec.name) == plain(&spec.name)) {
-            return Err(format!("the plug-in `{}` is left out, since there is a tool of that name", spec.name));
+            return Err(format!(
+                "the plug-in `{}` is left out, since there is a tool of that name",
+                spec.name
+            ));
         }
         self.0.push(Entry { spec, tool, is_plug_in: true, is_listed: true });
         Ok(())
@@ -126,7 +134,9 @@ impl Call {
 
     /// What it is about, in a few words.
     pub fn subject(&self) -> String {
-        let text = ["command", "pattern", "url", "path", "from", "name", "query", "selector"].iter().find_map(|key| self.arguments[key].as_str());
+        let text = ["command", "pattern", "url", "path", "from", "name", "query", "selector"]
+            .iter()
+            .find_map(|key| self.arguments[key].as_str());
         text.unwrap_or_default().lines().next().unwrap_or_default().chars().take(120).collect()
     }
 

@@ -157,7 +157,8 @@ impl Files {
     }
 
     /// Its one spelling, and its size.
-    fn readable(&self, path: &str) -> Result<(String, u64), FileError> { let path = self.resolve(path)?;
+    fn readable(&self, path: &str) -> Result<(String, u64), FileError> {
+        let path = self.resolve(path)?;
         if self.unreadable.is_match(&path) {
             return Err(FileError::Refused(path, "may not be read, by the user's rules"));
         }
@@ -198,7 +199,7 @@ impl Files {
         if whole.exists() && !whole.is_file() {
             return Err(FileError::Refused(path, "is a folder or a device, not a file"));
         }
-        
+
         self.make_parent(&path)?;
         self.record().paths.insert(path.clone());
         forget_bytecode(&whole);

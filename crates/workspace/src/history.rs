@@ -18,20 +18,32 @@ pub struct GitFile {
 }
 
 /// `read` also gets the workspace's place in the repository.
-fn in_repository<T>(workspace: &Path, read: impl FnOnce(&Repository, PathBuf) -> Result<T, Error>) -> Result<T, String> {
+fn in_repository<T>(
+    workspace: &Path,
+    read: impl FnOnce(&Repository, PathBuf) -> Result<T, Error>,
+) -> Result<T, String> {
     let repository = Repository::discover(workspace).map_err(|_| "this is no git repository")?;
-    let top = repository.workdir().and_then(|top| dunce::canonicalize(top).ok()).ok_or("the repository is bare")?;
-    read(&repository, workspace.strip_prefix(top).unwrap_or(Path::new("")).to_owned()).map_err(|error| error.message().to_owned())
+    let top =
+        repository.workdir().and_then(|top| dunce::canonicalize(top).ok()).ok_or("the repository is bare")?;
+    read(&repository, workspace.strip_prefix(top).unwrap_or(Path::new("")).to_owned())
+        .map_err(|error| error.message().to_owned())
 }
 
 /// The branch, and the files that git sees as changed, with those of `more` that it does not ignore.
 pub fn git_files(workspace: &Path, more: &[String]) -> Result<(String, Vec<GitFile>), String> {
     in_repository(workspace, |repository, prefix| {
         let mut options = StatusOptions::new();
-        let statuses = repository.statuses(Some(options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true)))?;
-        let changed = statuses.iter().map(|entry| PathBuf::from(&*String::from_utf8_lossy(entry.path_bytes())));
-        let more = more.iter().map(|path| prefix.join(path)).filter(|path| repository.is_path_ignored(path) != Ok(true));
-        let (index, head) = (repository.index()?, repository.head().and_then(|head| head.peel_to_tree()).ok());
+        let statuses = repository.statuses(Some(
+            options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true),
+        ))?;
+        let changed =
+            statuses.iter().map(|entry| PathBuf::from(&*String::from_utf8_lossy(entry.path_bytes())));
+        let more = more
+            .iter()
+            .map(|path| prefix.join(path))
+            .filter(|path| repository.is_path_ignored(path) != Ok(true));
+        let (index, head) =
+            (repository.index()?, repository.head().and_then(|head| head.peel_to_tree()).ok());
         let content = |id: Oid| match repository.odb().and_then(|objects| objects.read_header(id)) {
             Ok((size, _)) if size as u64 > MAX_FILE_BYTES => Some(vec![0]),
             _ => Some(repository.find_blob(id).ok()?.content().to_vec()),
@@ -44,8 +56,12 @@ pub fn git_files(workspace: &Path, more: &[String]) -> Result<(String, Vec<GitFi
                 is_conflicted: (1..=3).any(|stage| index.get_path(&path, stage).is_some()),
             })
         });
-        let target = repository.find_reference("HEAD")?.symbolic_target_bytes().map(|name| String::from_utf8_lossy(name).into_owned());
-        let branch = target.map_or("no branch".to_owned(), |name| name.trim_start_matches("refs/heads/").to_owned());
+        let target = repository
+            .find_reference("HEAD")?
+            .symbolic_target_bytes()
+            .map(|name| String::from_utf8_lossy(name).into_owned());
+        let branch =
+            target.map_or("no branch".to_owned(), |name| name.trim_start_matches("refs/heads/").to_owned());
         Ok((if head.is_some() { branch } else { format!("{branch}, with no commit yet") }, files.collect()))
     })
 }
@@ -71,8 +87,15 @@ pub fn git_log(workspace: &Path, path: &str, limit: usize) -> Result<Vec<String>
 
 fn line(commit: &Commit<'_>) -> String {
     // The formatter ends with the year 9999.
-    let seconds = (commit.time().seconds() + 60 * i64::from(commit.time().offset_minutes())).clamp(0, 1 << 37);
+    let seconds =
+        (commit.time().seconds() + 60 * i64::from(commit.time().offset_minutes())).clamp(0, 1 << 37);
     let day = humantime::format_rfc3339(UNIX_EPOCH + Duration::from_secs(seconds as u64));
-    let (author, subject) = (commit.author(), String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()));
-    format!("{:.8} {:.10} {}: {subject}", commit.id().to_string(), day.to_string(), String::from_utf8_lossy(author.name_bytes()))
+    let (author, subject) =
+        (commit.author(), String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()));
+    format!(
+        "{:.8} {:.10} {}: {subject}",
+        commit.id().to_string(),
+        day.to_string(),
+        String::from_utf8_lossy(author.name_bytes())
+    )
 }

@@ -68,10 +68,13 @@ impl Warden<'_> {
             return confinement::refusal(run, &model.node, command).await;
         }
         let paths: Vec<String> = call.paths().flat_map(|path| files.resolve(path)).collect();
-        let subjects: Vec<String> = paths.iter().cloned().chain(call.arguments["url"].as_str().map(str::to_owned)).collect();
+        let subjects: Vec<String> =
+            paths.iter().cloned().chain(call.arguments["url"].as_str().map(str::to_owned)).collect();
         Ok(match run.permissions.of_paths(&call.name, &subjects) {
             Permission::Denied(why) => Some(why),
-            Permission::Open if call.is_plug_in => confinement::plug_in_refusal(run, &model.node, call).await?,
+            Permission::Open if call.is_plug_in => {
+                confinement::plug_in_refusal(run, &model.node, call).await?
+            }
             _ if call.is_read_only() || call.is_plug_in => None,
             _ => paths.iter().find_map(|path| shield(run, path)),
         })

@@ -92,13 +92,21 @@ impl<'a> Worker<'a> {
         let purpose = if bench.is_some() { Purpose::Work } else { Purpose::Answer };
         let Self { run, model, files, .. } = self;
         let limit = (window_of(model.info().await) as usize * 3 / 5).clamp(ANSWER_BYTES.0, ANSWER_BYTES.1);
-        let context = ToolContext::new(files.clone(), run.shell.scope(files.root()), limit).with_services(run.services.clone());
+        let context = ToolContext::new(files.clone(), run.shell.scope(files.root()), limit)
+            .with_services(run.services.clone());
         let all = crate::equipment::toolbox(run).await?;
-        let task = [&brief.above.join("\n"), &brief.task.instructions, &brief.task.inputs.join(" ")].map(String::as_str).join("\n");
+        let task = [&brief.above.join("\n"), &brief.task.instructions, &brief.task.inputs.join(" ")]
+            .map(String::as_str)
+            .join("\n");
         let situation = Situation::new(&task, &brief.listing, &context);
-        let toolbox = &if purpose == Purpose::Answer { all.read_only() } else { all.clone() }.offered(&situation);
+        let toolbox =
+            &if purpose == Purpose::Answer { all.read_only() } else { all.clone() }.offered(&situation);
         let skills = run.services.skills.index(window_of(model.info().await), &situation);
-        let brief = &Brief { skills, excerpts: crate::excerpts::excerpts(run, self.index, brief, files), ..brief.clone() };
+        let brief = &Brief {
+            skills,
+            excerpts: crate::excerpts::excerpts(run, self.index, brief, files),
+            ..brief.clone()
+        };
         let tool_loop = ToolLoop {
             model,
             toolbox,

@@ -62,8 +62,11 @@ pub(super) fn concerning(
     let is_all = is_about_tests(task) && !map.functions().any(|place| names_function(task, map.item(place)));
     let has_changed = |place: Place| {
         changes.iter().find(|change| change.path == map.path(place)).is_some_and(|change| {
-            let before =
-                change.before.as_ref().and_then(|before| run.store.get(&before.hash).ok()).unwrap_or_default();
+            let before = change
+                .before
+                .as_ref()
+                .and_then(|before| run.store.get(&before.hash).ok())
+                .unwrap_or_default();
             !String::from_utf8_lossy(&before).contains(&map.text(place))
         })
     };

@@ -27,25 +27,41 @@ async fn on_page<T: Send + 'static>(
     };
     let page = browser.page.clone();
     let Ok(result) = tokio::time::timeout(CALL_LIMIT, blocking(move || action(&page))).await else {
-        return refuse("the page hangs, perhaps in an endless loop. The browser is closed; browser_navigate opens a new one");
+        return refuse(
+            "the page hangs, perhaps in an endless loop. The browser is closed; browser_navigate opens a new one",
+        );
     };
     let errors = slot.insert(browser).page.errors();
     result.map(|done| (done, errors.clone())).map_err(|ToolError(why)| ToolError(why + &errors))
 }
 
-pub(crate) async fn act(tool: &str, arguments: Value, program: &Path, context: &ToolContext) -> Result<String, ToolError> {
-    let selector = Some(text(&arguments, "selector").trim()).filter(|selector| !selector.is_empty()).unwrap_or("body").to_owned();
+pub(crate) async fn act(
+    tool: &str,
+    arguments: Value,
+    program: &Path,
+    context: &ToolContext,
+) -> Result<String, ToolError> {
+    let selector = Some(text(&arguments, "selector").trim())
+        .filter(|selector| !selector.is_empty())
+        .unwrap_or("body")
+        .to_owned();
     let (said, errors) = match tool {
         "browser_navigate" => {
             let url = text(&arguments, "url").trim();
             let is_local = ["localhost", "127.", "[::1]"].iter().any(|start| url.starts_with(start));
-            let url = web_url(&format!("{}{url}", if is_local { "http://" } else { "" }))
-                .map_err(|ToolError(why)| ToolError(format!("{why}; serve a file first, as with `python3 -m http.server 8000 &`")))?;
+            let url = web_url(&format!("{}{url}", if is_local { "http://" } else { "" })).map_err(
+                |ToolError(why)| {
+                    ToolError(format!("{why}; serve a file first, as with `python3 -m http.server 8000 &`"))
+                },
+            )?;
             on_page(program, context, move |page| page.navigate(&url)).await?
         }
         "browser_click" => on_page(program, context, move |page| page.click(&selector)).await?,
         "browser_type" => {
-            on_page(program, context, move |page| page.type_into(&selector, text(&arguments, "text"), arguments["clear"] == true)).await?
+            on_page(program, context, move |page| {
+                page.type_into(&selector, text(&arguments, "text"), arguments["clear"] == true)
+            })
+            .await?
         }
         "browser_text" => on_page(program, context, move |page| page.text(&selector)).await?,
         _ => {

@@ -65,7 +65,9 @@ async fn relay(mut browser: TcpStream, web: Option<Dialler>, remarks: Arc<Remark
 async fn dial(host: &str, port: u16, web: Option<Dialler>) -> Result<TcpStream, String> {
     let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
     match web {
-        _ if is_local => TcpStream::connect((host, port)).await.map_err(|_| format!("nothing listens on {host}:{port}; start the server first, with `&`")),
+        _ if is_local => TcpStream::connect((host, port))
+            .await
+            .map_err(|_| format!("nothing listens on {host}:{port}; start the server first, with `&`")),
         Some(web) => web.dial(host, port).await,
         None => Err(format!("{host} is refused: without --web, the browser reaches only localhost")),
     }

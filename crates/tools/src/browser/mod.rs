@@ -67,12 +67,17 @@ fn failed(error: impl std::fmt::Display) -> ToolError {
 impl Browser {
     async fn start(program: &Path, context: &ToolContext) -> Result<Self, ToolError> {
         let (shell, remarks) = (context.shell(), Arc::<Remarks>::default());
-        let gate = Gate::open(context.web().ok().map(|web| web.dialler.clone()), remarks.clone()).await.map_err(failed)?;
-        let profile = shell.variable("TMPDIR").map_or_else(tempfile::tempdir, tempfile::tempdir_in).map_err(failed)?;
-        let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from).map_err(failed);
+        let gate = Gate::open(context.web().ok().map(|web| web.dialler.clone()), remarks.clone())
+            .await
+            .map_err(failed)?;
+        let profile =
+            shell.variable("TMPDIR").map_or_else(tempfile::tempdir, tempfile::tempdir_in).map_err(failed)?;
+        let quoted =
+            |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from).map_err(failed);
         let (program, folder) = (quoted(program)?, quoted(profile.path())?);
         // Chromium's own sandbox starts neither inside divvy's nor for root.
-        let own_sandbox = if shell.is_confined() { "--no-sandbox" } else { "$([ $(id -u) = 0 ] && echo --no-sandbox)" };
+        let own_sandbox =
+            if shell.is_confined() { "--no-sandbox" } else { "$([ $(id -u) = 0 ] && echo --no-sandbox)" };
         // Its socket's path must be short, so that is given from inside the profile.
         let command = format!(
             "cd {folder} && {{ HOME=$PWD TMPDIR=. {program} {FLAGS} {own_sandbox} --user-data-dir=$PWD \
@@ -82,14 +87,17 @@ impl Browser {
         let processes = shell.scope(context.files().root());
         processes.run(&command, START_LIMIT).await.map_err(failed)?;
         let address = address_of(profile.path(), &processes).await?;
-        let page = blocking(move || Page::open(Connection::connect_with_timeout(address, IDLE_LIMIT).map_err(failed)?, remarks));
+        let page = blocking(move || {
+            Page::open(Connection::connect_with_timeout(address, IDLE_LIMIT).map_err(failed)?, remarks)
+        });
         Ok(Self { page: page.await?.into(), _processes: processes, _gate: gate, _profile: profile })
     }
 }
 
 /// Chromium writes it into its profile once it listens.
 async fn address_of(profile: &Path, processes: &Processes) -> Result<String, ToolError> {
-    let (started, read) = (Instant::now(), |name| std::fs::read_to_string(profile.join(name)).unwrap_or_default());
+    let (started, read) =
+        (Instant::now(), |name| std::fs::read_to_string(profile.join(name)).unwrap_or_default());
     while started.elapsed() < START_LIMIT && processes.has_background() {
         if let Some((port, path)) = read("DevToolsActivePort").split_once('\n') {
             return Ok(format!("ws://127.0.0.1:{port}{}", path.trim()));

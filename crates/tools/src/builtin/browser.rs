@@ -14,7 +14,11 @@ pub(super) struct BrowserTool(&'static str, &'static str, &'static [(&'static st
 pub(super) const ALL: [BrowserTool; 5] = [
     BrowserTool("browser_navigate", "Open a page.", &[("url", "string")]),
     BrowserTool("browser_click", "Click, by CSS selector.", &[("selector", "string")]),
-    BrowserTool("browser_type", "Type into a field.", &[("selector", "string"), ("text", "string"), ("clear?", "boolean")]),
+    BrowserTool(
+        "browser_type",
+        "Type into a field.",
+        &[("selector", "string"), ("text", "string"), ("clear?", "boolean")],
+    ),
     BrowserTool("browser_text", "Read the page.", &[("selector?", "string")]),
     BrowserTool("browser_screenshot", "Save a PNG.", &[("path", "string")]),
 ];
@@ -33,7 +37,9 @@ impl Tool for BrowserTool {
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         match &context.services().browser {
             #[cfg(feature = "browser")]
-            Some(program) => crate::browser::act(self.0, arguments, program, context).await.map(ToolOutput::Text),
+            Some(program) => {
+                crate::browser::act(self.0, arguments, program, context).await.map(ToolOutput::Text)
+            }
             _ => Err(ToolError("the browser is off, until the user gives --browser. Use run_bash".into())),
         }
     }

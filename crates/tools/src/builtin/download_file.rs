@@ -4,11 +4,10 @@ use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-
 use super::{spec, text};
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 use crate::tool::refuse;
 use crate::web::Query;
+use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 
 pub(super) struct DownloadFile;
 
@@ -28,7 +27,10 @@ impl Tool for DownloadFile {
             return refuse(format!("`{path}` exists; give the path of a new file, or delete it first"));
         }
         let page = web.request(Query::get(text(&arguments, "url"))?).await?.successful()?;
-        context.files().write_any_size(&path, &page.body).inspect_err(|_| _ = context.files().remove(&path, false))?;
+        context
+            .files()
+            .write_any_size(&path, &page.body)
+            .inspect_err(|_| _ = context.files().remove(&path, false))?;
         Ok(ToolOutput::Text(format!("Saved {} bytes to {path}.", page.body.len())))
     }
 }

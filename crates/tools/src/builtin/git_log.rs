@@ -28,9 +28,17 @@ impl Tool for GitLog {
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workspace, path) = (context.workspace().to_owned(), context.files().resolve(text(&arguments, "path"))?);
-        let limit = number(&arguments, "limit").filter(|&limit| limit > 0).unwrap_or(USUAL_COMMITS).min(MAX_COMMITS);
-        let commits = super::blocking(move || divvy_workspace::git_log(&workspace, &path, limit).map_err(no_repository));
-        Ok(ToolOutput::Text(context.listing(commits.await?.into_iter(), "There are no such commits.", "Give a path.")))
+        let (workspace, path) =
+            (context.workspace().to_owned(), context.files().resolve(text(&arguments, "path"))?);
+        let limit =
+            number(&arguments, "limit").filter(|&limit| limit > 0).unwrap_or(USUAL_COMMITS).min(MAX_COMMITS);
+        let commits = super::blocking(move || {
+            divvy_workspace::git_log(&workspace, &path, limit).map_err(no_repository)
+        });
+        Ok(ToolOutput::Text(context.listing(
+            commits.await?.into_iter(),
+            "There are no such commits.",
+            "Give a path.",
+        )))
     }
 }

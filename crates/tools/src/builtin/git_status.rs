@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
-use serde_json::Value;
 use divvy_workspace::{GitFile, git_files};
+use serde_json::Value;
 
 use super::spec;
 use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
@@ -11,14 +11,22 @@ use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 pub(super) struct GitStatus;
 
 /// The branch, and each file that may differ, with its content as the tools see it. A mirror has no repository of its own.
-pub(super) fn versions(context: &ToolContext) -> Result<(String, impl Iterator<Item = (GitFile, Option<Vec<u8>>)>), ToolError> {
+pub(super) fn versions(
+    context: &ToolContext,
+) -> Result<(String, impl Iterator<Item = (GitFile, Option<Vec<u8>>)>), ToolError> {
     let own: Vec<String> = context.revisions().into_iter().flatten().map(|revision| revision.path).collect();
     let (branch, files) = git_files(context.workspace(), &own).map_err(no_repository)?;
     let open = files.into_iter().filter(|file| context.files().may_read(&file.path));
-    Ok((branch, open.map(|file| {
-        let now = context.files().exists(&file.path).then(|| context.files().read(&file.path).unwrap_or(vec![0]));
-        (file, now)
-    })))
+    Ok((
+        branch,
+        open.map(|file| {
+            let now = context
+                .files()
+                .exists(&file.path)
+                .then(|| context.files().read(&file.path).unwrap_or(vec![0]));
+            (file, now)
+        }),
+    ))
 }
 
 pub(super) fn no_repository(error: String) -> ToolError {
@@ -50,12 +58,17 @@ impl Tool for GitStatus {
 
     async fn call(&self, _: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (branch, files) = versions(context)?;
-        let lines = files.filter_map(|(file, now)| match [letter(&file.committed, &file.staged), letter(&file.staged, &now)] {
-            _ if file.is_conflicted => Some(format!("UU {}", file.path)),
-            [' ', ' '] => None,
-            [' ', 'A'] => Some(format!("?? {}", file.path)),
-            [staged, unstaged] => Some(format!("{staged}{unstaged} {}", file.path)),
+        let lines = files.filter_map(|(file, now)| {
+            match [letter(&file.committed, &file.staged), letter(&file.staged, &now)] {
+                _ if file.is_conflicted => Some(format!("UU {}", file.path)),
+                [' ', ' '] => None,
+                [' ', 'A'] => Some(format!("?? {}", file.path)),
+                [staged, unstaged] => Some(format!("{staged}{unstaged} {}", file.path)),
+            }
         });
-        Ok(ToolOutput::Text(format!("## {branch}\n{}", context.listing(lines, "Nothing has changed.", "Use git_diff with a path."))))
+        Ok(ToolOutput::Text(format!(
+            "## {branch}\n{}",
+            context.listing(lines, "Nothing has changed.", "Use git_diff with a path.")
+        )))
     }
 }

@@ -2,23 +2,25 @@
 
 use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
-use serde_json::Value;
 use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HOST, HeaderName, HeaderValue, TRANSFER_ENCODING};
+use serde_json::Value;
 
 use super::{spec, text};
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 use crate::context::shortened;
 use crate::web::Query;
+use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 
 const METHODS: &[&str] = &["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 /// These follow from the address and the body.
 const DERIVED: [HeaderName; 3] = [HOST, CONTENT_LENGTH, TRANSFER_ENCODING];
 
 fn query(arguments: &Value) -> Result<Query, ToolError> {
-    let (mut query, method) = (Query::get(text(arguments, "url"))?, text(arguments, "method").trim().to_uppercase());
+    let (mut query, method) =
+        (Query::get(text(arguments, "url"))?, text(arguments, "method").trim().to_uppercase());
     if !method.is_empty() {
         let known = method.parse().ok().filter(|_| METHODS.contains(&method.as_str()));
-        query.method = known.ok_or_else(|| ToolError(format!("`method` must be one of {}", METHODS.join(", "))))?;
+        query.method =
+            known.ok_or_else(|| ToolError(format!("`method` must be one of {}", METHODS.join(", "))))?;
     }
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     if let Some(body) = arguments.get("body").map(plain) {
@@ -29,7 +31,9 @@ fn query(arguments: &Value) -> Result<Query, ToolError> {
     }
     for (name, value) in arguments["headers"].as_object().into_iter().flatten() {
         let header = name.parse().ok().filter(|name| !DERIVED.contains(name)).zip(plain(value).parse().ok());
-        let (name, value): (HeaderName, _) = header.ok_or_else(|| ToolError(format!("the header {name:?} cannot be sent; leave it out, or put it on one line")))?;
+        let (name, value): (HeaderName, _) = header.ok_or_else(|| {
+            ToolError(format!("the header {name:?} cannot be sent; leave it out, or put it on one line"))
+        })?;
         query.headers.insert(name, value);
     }
     Ok(query)
@@ -50,7 +54,8 @@ impl Tool for HttpRequest {
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let page = context.web()?.request(query(&arguments)?).await?;
-        let kind = page.headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or("no content type");
+        let kind =
+            page.headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or("no content type");
         let body = shortened(&page.text(), context.limit(), "download_file saves all of it.");
         Ok(ToolOutput::Text(format!("{}, {kind}\n{body}", page.status)))
     }

@@ -28,11 +28,14 @@ impl Tool for JsonQuery {
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (path, content) = context.read(text(&arguments, "path"))?;
-        let document: Value = serde_json::from_str(String::from_utf8_lossy(&content).trim_start_matches('\u{feff}'))
-            .map_err(|error| ToolError(format!("{path} is not JSON: {error}; look at it with read_file")))?;
+        let document: Value = serde_json::from_str(
+            String::from_utf8_lossy(&content).trim_start_matches('\u{feff}'),
+        )
+        .map_err(|error| ToolError(format!("{path} is not JSON: {error}; look at it with read_file")))?;
         let (mut value, mut walked) = (&document, Vec::new());
         let query = text(&arguments, "query").trim();
-        let mut rest = query.strip_prefix('$').filter(|rest| !rest.starts_with(char::is_alphabetic)).unwrap_or(query);
+        let mut rest =
+            query.strip_prefix('$').filter(|rest| !rest.starts_with(char::is_alphabetic)).unwrap_or(query);
         while let Some((step, after)) = next_step(rest) {
             let inner = match value {
                 Value::Array(items) => step.parse::<isize>().ok().and_then(|at| {
@@ -41,11 +44,16 @@ impl Tool for JsonQuery {
                 _ => value.get(step),
             };
             let place = if walked.is_empty() { path.clone() } else { format!("`{}`", walked.join(".")) };
-            value = inner.ok_or_else(|| ToolError(format!("{place} has no `{step}`. {}", contents(value))))?;
+            value =
+                inner.ok_or_else(|| ToolError(format!("{place} has no `{step}`. {}", contents(value))))?;
             walked.push(step);
             rest = after;
         }
-        Ok(ToolOutput::Text(shortened(&value.to_string(), context.limit(), &format!("Go deeper. {}", contents(value)))))
+        Ok(ToolOutput::Text(shortened(
+            &value.to_string(),
+            context.limit(),
+            &format!("Go deeper. {}", contents(value)),
+        )))
     }
 }
 

@@ -1,29 +1,29 @@
 //! The built-in tools, one file each.
 
 mod browser;
+mod delete_path;
 mod download_file;
+mod edit_file;
+mod find_files;
 mod find_symbol;
+mod finish;
 mod git_diff;
 mod git_log;
 mod git_status;
+mod give_up;
 mod http_request;
 mod json_query;
-mod outline;
-mod skill;
-mod sqlite_query;
-mod web_fetch;
-mod web_search;
-mod delete_path;
-mod edit_file;
-mod find_files;
-mod finish;
-mod give_up;
 mod list_dir;
 mod move_path;
+mod outline;
 mod read_file;
 mod review_diff;
 mod run_bash;
 mod search_files;
+mod skill;
+mod sqlite_query;
+mod web_fetch;
+mod web_search;
 mod write_file;
 
 use std::sync::Arc;
@@ -34,7 +34,8 @@ use serde_json::Value;
 use crate::{Tool, ToolError, arguments};
 
 pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
-    let tools: Vec<Arc<dyn Tool>> = vec![ Arc::new(list_dir::ListDir),
+    let tools: Vec<Arc<dyn Tool>> = vec![
+        Arc::new(list_dir::ListDir),
         Arc::new(find_files::FindFiles),
         Arc::new(search_files::SearchFiles),
         Arc::new(read_file::ReadFile),
@@ -47,10 +48,18 @@ pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
         Arc::new(finish::Finish),
         Arc::new(give_up::GiveUp),
         // These come and go with the task, so they stand after what every prompt has.
-        Arc::new(outline::Outline), Arc::new(find_symbol::FindSymbol), Arc::new(skill::LoadSkill),
-        Arc::new(web_search::WebSearch), Arc::new(web_fetch::WebFetch), Arc::new(download_file::DownloadFile), Arc::new(http_request::HttpRequest),
-        Arc::new(json_query::JsonQuery), Arc::new(sqlite_query::SqliteQuery),
-        Arc::new(git_status::GitStatus), Arc::new(git_diff::GitDiff), Arc::new(git_log::GitLog),
+        Arc::new(outline::Outline),
+        Arc::new(find_symbol::FindSymbol),
+        Arc::new(skill::LoadSkill),
+        Arc::new(web_search::WebSearch),
+        Arc::new(web_fetch::WebFetch),
+        Arc::new(download_file::DownloadFile),
+        Arc::new(http_request::HttpRequest),
+        Arc::new(json_query::JsonQuery),
+        Arc::new(sqlite_query::SqliteQuery),
+        Arc::new(git_status::GitStatus),
+        Arc::new(git_diff::GitDiff),
+        Arc::new(git_log::GitLog),
     ];
     tools.into_iter().chain(browser::ALL.map(|tool| Arc::new(tool) as _)).collect()
 }
@@ -71,6 +80,10 @@ fn number(arguments: &Value, name: &str) -> Option<usize> {
 }
 
 /// Runs slow work off the threads that stream replies.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, ToolError> + Send + 'static) -> Result<T, ToolError> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| ToolError(format!("the tool broke down: {error}")))?
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
+) -> Result<T, ToolError> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| ToolError(format!("the tool broke down: {error}")))?
 }

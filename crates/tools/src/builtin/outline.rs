@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
-use serde_json::Value;
 use divvy_syntax::{Language, Symbol, symbols_by_pattern};
+use serde_json::Value;
 
 use super::{spec, text};
 use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
@@ -12,9 +12,13 @@ pub(super) struct Outline;
 
 pub(super) fn symbols(context: &ToolContext, path: &str, content: &[u8]) -> Vec<Symbol> {
     match Language::of(path) {
-        Some(language) => {
-            context.services().index.outline(language, content).iter().filter_map(|item| item.symbol(content)).collect()
-        }
+        Some(language) => context
+            .services()
+            .index
+            .outline(language, content)
+            .iter()
+            .filter_map(|item| item.symbol(content))
+            .collect(),
         None => symbols_by_pattern(&String::from_utf8_lossy(content)),
     }
 }
@@ -35,11 +39,13 @@ impl Tool for Outline {
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (path, content) = context.read(text(&arguments, "path"))?;
-        let lines = symbols(context, &path, &content).into_iter().map(|Symbol { owner, signature, lines, .. }| {
-            let indent = if owner.is_some() { "  " } else { "" };
-            let end = if lines.len() > 1 { format!("-{}", lines.end - 1) } else { String::new() };
-            format!("{path}:{}{end}: {indent}{signature}", lines.start)
-        });
+        let lines = symbols(context, &path, &content).into_iter().map(
+            |Symbol { owner, signature, lines, .. }| {
+                let indent = if owner.is_some() { "  " } else { "" };
+                let end = if lines.len() > 1 { format!("-{}", lines.end - 1) } else { String::new() };
+                format!("{path}:{}{end}: {indent}{signature}", lines.start)
+            },
+        );
         let none = "It declares nothing that divvy knows; use read_file.";
         Ok(ToolOutput::Text(context.listing(lines, none, "Use find_symbol, or read_file with start_line.")))
     }

@@ -12,7 +12,11 @@ pub(super) struct LoadSkill;
 #[async_trait]
 impl Tool for LoadSkill {
     fn spec(&self) -> ToolSpec {
-        spec("skill", "Load a skill, or a file of it.", &[("name", "string"), ("path?", "string"), ("start_line?", "integer")])
+        spec(
+            "skill",
+            "Load a skill, or a file of it.",
+            &[("name", "string"), ("path?", "string"), ("start_line?", "integer")],
+        )
     }
 
     fn is_read_only(&self) -> bool {

@@ -4,10 +4,9 @@ use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-
 use super::{blocking, number, spec, text};
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 use crate::web::Query;
+use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 
 pub(super) struct WebFetch;
 
@@ -27,6 +26,8 @@ impl Tool for WebFetch {
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let page = context.web()?.request(Query::get(text(&arguments, "url"))?).await?.successful()?;
-        Ok(ToolOutput::Text(context.page(&blocking(move || page.readable()).await?, number(&arguments, "start_line"))))
+        Ok(ToolOutput::Text(
+            context.page(&blocking(move || page.readable()).await?, number(&arguments, "start_line")),
+        ))
     }
 }

@@ -4,7 +4,6 @@ use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-
 use super::{number, spec, text};
 use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 
@@ -28,9 +27,16 @@ impl Tool for WebSearch {
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let words = Some(text(&arguments, "query").trim()).filter(|words| !words.is_empty());
-        let results = context.web()?.search(words.ok_or(ToolError("`query` is empty; give some words".into()))?).await?;
+        let results = context
+            .web()?
+            .search(words.ok_or(ToolError("`query` is empty; give some words".into()))?)
+            .await?;
         let count = number(&arguments, "max_results").filter(|&count| count > 0).unwrap_or(USUAL_RESULTS);
         let listed = results.into_iter().take(count).collect::<Vec<_>>().join("\n\n");
-        Ok(ToolOutput::Text(context.listing(listed.lines().map(str::to_owned), "Nothing was found.", "Use other words.")))
+        Ok(ToolOutput::Text(context.listing(
+            listed.lines().map(str::to_owned),
+            "Nothing was found.",
+            "Use other words.",
+        )))
     }
 }

@@ -62,11 +62,13 @@ impl Index {
         let whole = files.root().join(&path);
         let metadata = whole.metadata().ok().filter(|metadata| metadata.len() <= MAX_BYTES)?;
         let stamp = (metadata.len(), metadata.modified().ok());
-        let known = self.cache().seen.get(&whole).filter(|(seen, _)| *seen == stamp).map(|(_, words)| words.clone());
+        let known =
+            self.cache().seen.get(&whole).filter(|(seen, _)| *seen == stamp).map(|(_, words)| words.clone());
         let words = known.or_else(|| {
             let content = files.read(&path).ok()?;
             let mut cache = self.cache();
-            let words = cache.words.entry(hash(&content)).or_insert_with(|| Words::of(&content).into()).clone();
+            let words =
+                cache.words.entry(hash(&content)).or_insert_with(|| Words::of(&content).into()).clone();
             cache.seen.insert(whole, (stamp, words.clone()));
             Some(words)
         })?;

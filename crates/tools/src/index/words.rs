@@ -2,8 +2,29 @@
 
 /// A line that has one of these may define the names that follow.
 const KEYWORDS: &[&str] = &[
-    "def", "fn", "func", "function", "class", "struct", "enum", "type", "trait", "interface", "const", "static", "var",
-    "let", "mod", "module", "macro_rules", "define", "record", "fun", "sub", "exports", "prototype",
+    "def",
+    "fn",
+    "func",
+    "function",
+    "class",
+    "struct",
+    "enum",
+    "type",
+    "trait",
+    "interface",
+    "const",
+    "static",
+    "var",
+    "let",
+    "mod",
+    "module",
+    "macro_rules",
+    "define",
+    "record",
+    "fun",
+    "sub",
+    "exports",
+    "prototype",
 ];
 const INDENT: u8 = b' ';
 
@@ -47,7 +68,10 @@ impl Words {
     pub(super) fn of(content: &[u8]) -> Self {
         let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
         let defined = content.split(|&byte| byte == b'\n').map(head).flat_map(names);
-        Self { all: sorted(names(content).map(short).collect()), defined: sorted(defined.map(short).collect()) }
+        Self {
+            all: sorted(names(content).map(short).collect()),
+            defined: sorted(defined.map(short).collect()),
+        }
     }
 
     pub(super) fn holds(&self, name: &str) -> bool {

@@ -52,7 +52,9 @@ impl Rule {
         };
         // Servers are not started yet, so their tools are taken on trust.
         let of_server = name.trim().starts_with("mcp__").then(|| name.trim().trim_end_matches("__*"));
-        let tool = of_server.or(toolbox.real_name(name.trim())).ok_or(format!("there is no tool `{}`", name.trim()))?;
+        let tool = of_server
+            .or(toolbox.real_name(name.trim()))
+            .ok_or(format!("there is no tool `{}`", name.trim()))?;
         let tool = if WRITERS.contains(&tool) { WRITERS[0] } else { tool }.to_owned();
         let pattern = if tool == BASH {
             pattern.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -108,7 +110,9 @@ impl Permissions {
 
     fn rules<'a>(&'a self, tool: &'a str, allows: bool) -> impl Iterator<Item = &'a Rule> {
         let tool = if WRITERS.contains(&tool) { WRITERS[0] } else { tool };
-        let covers = move |rule: &Rule| tool.strip_prefix(&rule.tool).is_some_and(|rest| rest.is_empty() || rest.starts_with("__"));
+        let covers = move |rule: &Rule| {
+            tool.strip_prefix(&rule.tool).is_some_and(|rest| rest.is_empty() || rest.starts_with("__"))
+        };
         self.rules.iter().filter(move |rule| rule.allows == allows && covers(rule))
     }
 
@@ -145,7 +149,7 @@ impl Permissions {
         match denial {
             Some(rule) => denied(rule),
             None if self.rules(tool, true).any(|rule| rule.pattern == "*") => Permission::Allowed,
- None if !paths.is_empty() && paths.iter().all(is_allowed) => Permission::Allowed,
+            None if !paths.is_empty() && paths.iter().all(is_allowed) => Permission::Allowed,
             None => Permission::Open,
         }
     }

@@ -50,7 +50,8 @@ pub(crate) struct Page {
 
 /// An address with no scheme gets https.
 pub(crate) fn web_url(text: &str) -> Result<Url, ToolError> {
-    let whole = if text.contains("://") { text.trim().to_owned() } else { format!("https://{}", text.trim()) };
+    let whole =
+        if text.contains("://") { text.trim().to_owned() } else { format!("https://{}", text.trim()) };
     let url = Url::parse(&whole).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     url.ok_or_else(|| ToolError(format!("`{text}` is no http or https address")))
 }
@@ -84,15 +85,24 @@ impl Query {
                 return refuse("the answer is over the limit of 20 MB");
             }
             let body = Limited::new(body, MAX_BODY).collect().await;
-            let body = body.map_err(|error| ToolError(format!("the answer broke off, or is over the limit of 20 MB: {error}")))?;
-            return Ok(Page { url: self.url, status: head.status, headers: head.headers, body: body.to_bytes() });
+            let body = body.map_err(|error| {
+                ToolError(format!("the answer broke off, or is over the limit of 20 MB: {error}"))
+            })?;
+            return Ok(Page {
+                url: self.url,
+                status: head.status,
+                headers: head.headers,
+                body: body.to_bytes(),
+            });
         }
         refuse(format!("it redirects more than {MAX_REDIRECTS} times"))
     }
 
     async fn send(&self, dialler: &Dialler) -> Result<hyper::Response<hyper::body::Incoming>, String> {
         let url = &self.url;
-        let stream = dialler.dial(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default()).await?;
+        let stream = dialler
+            .dial(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
+            .await?;
         let request = hyper::Request::builder()
             .method(&self.method)
             .uri(&url[Position::BeforePath..Position::AfterQuery])
@@ -111,7 +121,11 @@ impl Query {
 
 impl Page {
     pub(crate) fn successful(self) -> Result<Self, ToolError> {
-        if self.status.is_success() { Ok(self) } else { refuse(format!("{} answered {}", self.url, self.status)) }
+        if self.status.is_success() {
+            Ok(self)
+        } else {
+            refuse(format!("{} answered {}", self.url, self.status))
+        }
     }
 
     pub(crate) fn text(&self) -> String {
@@ -129,7 +143,9 @@ impl Page {
         }
         let layout = html2text::config::plain().raw_mode(true).allow_width_overflow().link_footnotes(true);
         let text = layout.string_from_read(&self.body[..self.body.len().min(MAX_HTML)], WIDTH);
-        text.map_err(|error| ToolError(format!("the page cannot be read: {error}; http_request gives its source")))
+        text.map_err(|error| {
+            ToolError(format!("the page cannot be read: {error}; http_request gives its source"))
+        })
     }
 }
 
@@ -143,7 +159,10 @@ impl Web {
     }
 
     /// In place of the system's.
-    pub fn with_resolver(mut self, resolver: impl Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync + 'static) -> Self {
+    pub fn with_resolver(
+        mut self,
+        resolver: impl Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync + 'static,
+    ) -> Self {
         self.dialler.resolver = Arc::new(resolver);
         self
     }
@@ -154,8 +173,10 @@ impl Web {
 
     /// The user's own engine is exempt from the policy, for searches alone.
     pub(crate) async fn search(&self, words: &str) -> Result<Vec<String>, ToolError> {
-        let encoded = url::form_urlencoded::byte_serialize(words.as_bytes()).collect::<String>().replace('+', "%20");
-        let query = Query::get(&self.search_url.as_deref().unwrap_or(DUCKDUCKGO).replace("{query}", &encoded))?;
+        let encoded =
+            url::form_urlencoded::byte_serialize(words.as_bytes()).collect::<String>().replace('+', "%20");
+        let query =
+            Query::get(&self.search_url.as_deref().unwrap_or(DUCKDUCKGO).replace("{query}", &encoded))?;
         let (mut dialler, url) = (self.dialler.clone(), &query.url);
         let engine = url.host_str().zip(url.port_or_known_default()).filter(|_| self.search_url.is_some());
         dialler.exempt.extend(engine.map(|(host, port)| format!("{host}:{port}")));

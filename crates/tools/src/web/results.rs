@@ -19,12 +19,18 @@ fn plain(text: &str) -> String {
 /// Each is a title, an address and a snippet, on a line each.
 pub(super) fn of(page: &Page) -> Result<Vec<String>, ToolError> {
     if let Ok(json) = serde_json::from_slice::<Value>(&page.body) {
-        let list = [&json["results"], &json["items"], &json["web"]["results"], &json].into_iter().find_map(Value::as_array);
-        let results = list.ok_or(ToolError("the search engine's JSON has no list of `results`".into()))?.iter().map(|result| {
-            let field = |names: &[&str]| names.iter().find_map(|name| result[name].as_str()).unwrap_or_default();
-            let snippet = plain(field(&["content", "snippet", "description"]));
-            format!("{}\n{snippet}", entry(field(&["title"]), field(&["url", "link"])))
-        });
+        let list = [&json["results"], &json["items"], &json["web"]["results"], &json]
+            .into_iter()
+            .find_map(Value::as_array);
+        let results = list
+            .ok_or(ToolError("the search engine's JSON has no list of `results`".into()))?
+            .iter()
+            .map(|result| {
+                let field =
+                    |names: &[&str]| names.iter().find_map(|name| result[name].as_str()).unwrap_or_default();
+                let snippet = plain(field(&["content", "snippet", "description"]));
+                format!("{}\n{snippet}", entry(field(&["title"]), field(&["url", "link"])))
+            });
         return Ok(results.collect());
     }
     let results = lite_results(page);
@@ -33,7 +39,11 @@ pub(super) fn of(page: &Page) -> Result<Vec<String>, ToolError> {
 
 fn attribute(node: &Handle, wanted: &str) -> Option<String> {
     let Element { attrs, .. } = &node.data else { return None };
-    attrs.borrow().iter().find(|attribute| &*attribute.name.local == wanted).map(|attribute| attribute.value.to_string())
+    attrs
+        .borrow()
+        .iter()
+        .find(|attribute| &*attribute.name.local == wanted)
+        .map(|attribute| attribute.value.to_string())
 }
 
 fn text(node: &Handle) -> String {
@@ -44,7 +54,10 @@ fn text(node: &Handle) -> String {
 }
 
 fn lite_results(page: &Page) -> Vec<String> {
-    let Ok(dom) = html2text::config::plain().parse_html(&page.body[..page.body.len().min(super::MAX_HTML)]) else { return Vec::new() };
+    let Ok(dom) = html2text::config::plain().parse_html(&page.body[..page.body.len().min(super::MAX_HTML)])
+    else {
+        return Vec::new();
+    };
     let (mut results, mut nodes) = (Vec::<String>::new(), vec![dom.document.clone()]);
     while let Some(node) = nodes.pop() {
         match attribute(&node, "class").as_deref() {
@@ -52,10 +65,16 @@ fn lite_results(page: &Page) -> Vec<String> {
             Some("result-link") => {
                 let link = attribute(&node, "href").and_then(|link| page.url.join(&link).ok());
                 // Links lead through a redirect, which names the real one.
-                let real = |link: url::Url| link.query_pairs().find(|(name, _)| name == "uddg").map_or(link.to_string(), |(_, real)| real.into());
+                let real = |link: url::Url| {
+                    link.query_pairs()
+                        .find(|(name, _)| name == "uddg")
+                        .map_or(link.to_string(), |(_, real)| real.into())
+                };
                 results.extend(link.map(|link| entry(&text(&node), &real(link))));
             }
-            Some("result-snippet") => results.last_mut().into_iter().for_each(|last| *last += &format!("\n{}", plain(&text(&node)))),
+            Some("result-snippet") => {
+                results.last_mut().into_iter().for_each(|last| *last += &format!("\n{}", plain(&text(&node))))
+            }
             _ => nodes.extend(node.children.borrow().iter().rev().cloned()),
         }
     }

@@ -3,20 +3,32 @@
 use super::*;
 
 const SOURCES: &[(&str, &str)] = &[
-    ("a.py", "import os\n\nclass Box:\n    @property\n    def size(self,\n             unit: str) -> int:\n        return area(1)  # area\n\ndef area(side):\n    return 'area'\n"),
+    (
+        "a.py",
+        "import os\n\nclass Box:\n    @property\n    def size(self,\n             unit: str) -> int:\n        return area(1)  # area\n\ndef area(side):\n    return 'area'\n",
+    ),
     ("b.rs", "/// area\npub fn area(side: u32) -> u32 {\n    side\n}\n"),
     ("c.go", "package c\n\nfunc (b *Box) area() int { return 1 }\n"),
     ("d.tsx", "export const View = ({side}: Props) => <b>area {area(side)}</b>;\n"),
-    ("E.java", "class E {\n    // area(1)\n    static int area(int side) {\n        if (side > 0) {\n            return area(0);\n"),
+    (
+        "E.java",
+        "class E {\n    // area(1)\n    static int area(int side) {\n        if (side > 0) {\n            return area(0);\n",
+    ),
 ];
 
 #[tokio::test]
 async fn an_outline_has_whole_signatures_and_no_bodies() {
     let desk = Desk::roomy(SOURCES);
-    let python = "a.py:3-7: class Box\na.py:5-7:   def size(self, unit: str) -> int\na.py:9-10: def area(side)";
+    let python =
+        "a.py:3-7: class Box\na.py:5-7:   def size(self, unit: str) -> int\na.py:9-10: def area(side)";
     desk.gives("outline", json!({"path": "a.py"}), python).await;
     desk.gives("outline", json!({"path": "d.tsx"}), "d.tsx:1: const View = ({side}: Props) =>").await;
-    desk.gives("outline", json!({"path": "E.java"}), "E.java:1: class E\nE.java:3: static int area(int side)").await;
+    desk.gives(
+        "outline",
+        json!({"path": "E.java"}),
+        "E.java:1: class E\nE.java:3: static int area(int side)",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -28,7 +40,10 @@ async fn symbols_are_found_in_code_alone_and_as_files_change() {
     };
     assert_eq!(places(json!({"name": "area"})).await, "E.java:3 a.py:9 b.rs:2 c.go:3");
     assert_eq!(places(json!({"name": "Box::area"})).await, "c.go:3");
-    assert_eq!(places(json!({"name": "area", "references": true})).await, "E.java:3 E.java:5 a.py:7 a.py:9 b.rs:2 c.go:3 d.tsx:1");
+    assert_eq!(
+        places(json!({"name": "area", "references": true})).await,
+        "E.java:3 E.java:5 a.py:7 a.py:9 b.rs:2 c.go:3 d.tsx:1"
+    );
     write_files(desk.folder.path(), &[("b.rs", "\nstruct Fresh;\n")]);
     assert_eq!(places(json!({"name": "Fresh"})).await, "b.rs:2");
 }

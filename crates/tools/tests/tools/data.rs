@@ -21,18 +21,41 @@ async fn sqlite_is_only_read_and_answers_are_bounded() {
         WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT 300) INSERT INTO t SELECT n, 'é', x'0102' FROM c";
     rusqlite::Connection::open(desk.folder.path().join("a b?.db")).unwrap().execute_batch(fill).unwrap();
     let (before, query) = (desk.bytes("a b?.db"), |query: &str| json!({"path": "a b?.db", "query": query}));
-    desk.gives("sqlite_query", query("select * from t limit 1;"), "columns: [\"n\",\"text\",\"data\"]\n[1,\"é\",\"<blob of 2 bytes>\"]").await;
+    desk.gives(
+        "sqlite_query",
+        query("select * from t limit 1;"),
+        "columns: [\"n\",\"text\",\"data\"]\n[1,\"é\",\"<blob of 2 bytes>\"]",
+    )
+    .await;
     for (limit, rows) in [(json!(null), 50), (json!(1000), 200)] {
-        let answer = desk.call("sqlite_query", json!({"path": "a b?.db", "query": "select n from t", "limit": limit})).await.unwrap();
+        let answer = desk
+            .call("sqlite_query", json!({"path": "a b?.db", "query": "select n from t", "limit": limit}))
+            .await
+            .unwrap();
         assert_eq!((answer.lines().count(), answer.contains("There are more")), (rows + 2, true));
     }
-    assert_eq!(desk.call("sqlite_query", query("select hex(zeroblob(900)) x")).await.unwrap().matches('0').count(), 500);
+    assert_eq!(
+        desk.call("sqlite_query", query("select hex(zeroblob(900)) x")).await.unwrap().matches('0').count(),
+        500
+    );
     let copy = format!("VACUUM INTO '{}/copy'", desk.folder.path().display());
-    for writing in ["DELETE FROM t", "WITH a AS (SELECT 1) DELETE FROM t", "ATTACH ':memory:' AS b", "PRAGMA query_only=0", "CREATE TEMP TABLE u(a)", &copy] {
+    for writing in [
+        "DELETE FROM t",
+        "WITH a AS (SELECT 1) DELETE FROM t",
+        "ATTACH ':memory:' AS b",
+        "PRAGMA query_only=0",
+        "CREATE TEMP TABLE u(a)",
+        &copy,
+    ] {
         assert!(desk.call("sqlite_query", query(writing)).await.is_err(), "{writing}");
     }
     desk.refuses("sqlite_query", query("SELECT 1; SELECT 2"), "one statement").await;
     desk.refuses("sqlite_query", query("SELECT * FROM u"), "The tables are: t").await;
-    desk.refuses("sqlite_query", query("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT count(*) FROM c"), "took over").await;
+    desk.refuses(
+        "sqlite_query",
+        query("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT count(*) FROM c"),
+        "took over",
+    )
+    .await;
     assert_eq!((desk.bytes("a b?.db"), fs::read_dir(desk.folder.path()).unwrap().count()), (before, 1));
 }

@@ -8,7 +8,14 @@ async fn git_is_read_wherever_the_workspace_lies() {
     let top = desk.folder.path().to_owned();
     let sh = |script: &str| {
         let script = format!("git() {{ command git -c user.name=Ada -c user.email=a@b \"$@\"; }}; {script}");
-        assert!(std::process::Command::new("sh").args(["-ec", &script]).current_dir(top.join("main")).status().unwrap().success());
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-ec", &script])
+                .current_dir(top.join("main"))
+                .status()
+                .unwrap()
+                .success()
+        );
     };
     let within = |folder: &str| {
         let files = Files::open(&top.join(folder), Vec::new()).unwrap();
@@ -25,7 +32,12 @@ async fn git_is_read_wherever_the_workspace_lies() {
         desk.context = within(folder);
         desk.gives("git_status", json!({}), &format!("## {branch}\nMM a")).await;
         desk.gives("git_diff", json!({}), "--- a/a\n+++ b/a\n@@ -1,2 +1,3 @@\n one\n two\n+three").await;
-        desk.gives("git_diff", json!({"staged": true, "path": "a"}), "--- a/a\n+++ b/a\n@@ -1 +1,2 @@\n one\n+two").await;
+        desk.gives(
+            "git_diff",
+            json!({"staged": true, "path": "a"}),
+            "--- a/a\n+++ b/a\n@@ -1 +1,2 @@\n one\n+two",
+        )
+        .await;
         assert_eq!(&desk.call("git_log", json!({})).await.unwrap()[8..], " 2020-01-02 Ada: second\n");
     }
 }

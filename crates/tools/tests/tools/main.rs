@@ -67,9 +67,24 @@ impl Desk {
 async fn no_arguments_make_a_tool_panic_or_say_nothing() {
     let desk = Desk::roomy(&[("a.json", "{}")]);
     let toolbox = Toolbox::default();
-    for spec in toolbox.specs().filter(|spec| !["finish", "give_up", "run_bash"].contains(&spec.name.as_str())) {
-        for value in [json!(""), json!("../x"), json!("é[\0"), json!(-1), json!(1e30), json!([[]]), json!({"a": 1}), json!(null)] {
-            let arguments = spec.parameters["properties"].as_object().unwrap().keys().map(|name| (name.clone(), value.clone()));
+    for spec in
+        toolbox.specs().filter(|spec| !["finish", "give_up", "run_bash"].contains(&spec.name.as_str()))
+    {
+        for value in [
+            json!(""),
+            json!("../x"),
+            json!("é[\0"),
+            json!(-1),
+            json!(1e30),
+            json!([[]]),
+            json!({"a": 1}),
+            json!(null),
+        ] {
+            let arguments = spec.parameters["properties"]
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(|name| (name.clone(), value.clone()));
             let (Ok(answer) | Err(answer)) = desk.call(&spec.name, arguments.collect()).await;
             assert!(answer.len() > 4, "{} with {value}: {answer}", spec.name);
         }
