@@ -131,8 +131,11 @@ fn floods() {
         format!("data: {}\n\n", json!({"choices": [{"delta": {"content": text}}]}))
     };
     let reply = Answer::raw((0..200_000).map(piece));
-    for (name, flood) in [("a reply of 200 MB", reply), ("1 GB from a command", bash("yes | head -c 1000000000"))] {
-        let (project, server) = (Project::new(&[STUB, TEST]), ScriptedServer::replies([flood, Answer::hang()]));
+    for (name, flood) in
+        [("a reply of 200 MB", reply), ("1 GB from a command", bash("yes | head -c 1000000000"))]
+    {
+        let (project, server) =
+            (Project::new(&[STUB, TEST]), ScriptedServer::replies([flood, Answer::hang()]));
         let mut child = project.start(&server, &["Implement add"]);
         let mut events = child.stdout.take().unwrap();
         std::thread::spawn(move || std::io::copy(&mut events, &mut std::io::sink()));
@@ -155,7 +158,8 @@ fn sandbox() {
             (tool["subject"] == "echo 0", tool["time"].as_f64().unwrap() - model["time"].as_f64().unwrap())
         });
         let (first, later): (Vec<_>, Vec<_>) = spans.partition(|(is_first, _)| *is_first);
-        let mean = |spans: Vec<(bool, f64)>| spans.iter().map(|span| span.1).sum::<f64>() / spans.len() as f64;
+        let mean =
+            |spans: Vec<(bool, f64)>| spans.iter().map(|span| span.1).sum::<f64>() / spans.len() as f64;
         println!("a command, {flag}: {:.1} ms, the first of an attempt {:.1} ms", mean(later), mean(first));
     }
 }

@@ -69,10 +69,14 @@ fn a_sweep_grades_every_agent_by_hidden_checks_and_resumes() {
         );
         let has_record = |kept: &std::path::Path| {
             let mut sessions = fs::read_dir(kept.join(".divvy/sessions")).into_iter().flatten().flatten();
-            kept.join(".divvy/transcript.txt").exists() || sessions.any(|session| session.path().join("journal.jsonl").exists())
+            kept.join(".divvy/transcript.txt").exists()
+                || sessions.any(|session| session.path().join("journal.jsonl").exists())
         };
         let kept = run["kept"].as_str().map(|kept| out.join(kept));
-        assert_eq!(kept.map(|kept| kept.join("m.py").exists() && has_record(&kept)), (!solved).then_some(true));
+        assert_eq!(
+            kept.map(|kept| kept.join("m.py").exists() && has_record(&kept)),
+            (!solved).then_some(true)
+        );
     }
     let page = fs::read_to_string(out.join("report.html")).unwrap();
     assert!(page.matches("<circle").count() == 8 && !page.contains("<idle>"));

@@ -26,8 +26,13 @@ pub fn tests_run(log: &str) -> Option<u32> {
         sign * [1, 2].iter().flat_map(|&group| found.at(group).parse::<u32>()).map(i64::from).sum::<i64>()
     });
     // Go has no summary, so each package that ran tests counts as one.
-    let is_package = |line: &&str| (line.starts_with("ok  \t") || line.starts_with("FAIL\t")) && !line.ends_with("[no tests to run]");
-    counts.chain(lines(log).filter(is_package).map(|_| 1)).reduce(i64::saturating_add).map(|count| u32::try_from(count).unwrap_or(0))
+    let is_package = |line: &&str| {
+        (line.starts_with("ok  \t") || line.starts_with("FAIL\t")) && !line.ends_with("[no tests to run]")
+    };
+    counts
+        .chain(lines(log).filter(is_package).map(|_| 1))
+        .reduce(i64::saturating_add)
+        .map(|count| u32::try_from(count).unwrap_or(0))
 }
 
 #[cfg(test)]

@@ -33,10 +33,13 @@ pub fn shortfall(
     demand: &Demand,
     may_drop: bool,
 ) -> Option<Shortfall> {
-    let is_terse = |result: &CheckResult| !result.names_all && result.tests_with(TestStatus::Passed).next().is_none();
+    let is_terse =
+        |result: &CheckResult| !result.names_all && result.tests_with(TestStatus::Passed).next().is_none();
     let is_silent_on_passes = is_terse(now) && before.is_some_and(is_terse);
     let has_run = now.passed || now.tests.keys().any(|name| !is_load_failure(name));
-    let status = |name: &str| now.tests.get(name).copied().or((is_silent_on_passes && has_run).then_some(TestStatus::Passed));
+    let status = |name: &str| {
+        now.tests.get(name).copied().or((is_silent_on_passes && has_run).then_some(TestStatus::Passed))
+    };
     let failing = || now.tests_with(TestStatus::Failed).map(str::to_owned);
     let passed_before = before.into_iter().flat_map(|before| before.tests_with(TestStatus::Passed));
     let broken: Vec<String> = passed_before
@@ -58,8 +61,8 @@ pub fn shortfall(
             Shortfall::Broke(broken)
         });
     }
-    if let Some(before) = before
-        .and_then(|before| before.tests_run.filter(|_| is_silent_on_passes && has_run && !may_drop))
+    if let Some(before) =
+        before.and_then(|before| before.tests_run.filter(|_| is_silent_on_passes && has_run && !may_drop))
         && now.tests_run.unwrap_or(0) < before
     {
         return Some(Shortfall::Fewer { before, now: now.tests_run.unwrap_or(0) });
@@ -121,7 +124,12 @@ mod tests {
             };
             (word[1..].to_owned(), status)
         });
-        CheckResult { passed: !text.contains(['-', '!']), names_all: true, tests: tests.collect(), ..CheckResult::default() }
+        CheckResult {
+            passed: !text.contains(['-', '!']),
+            names_all: true,
+            tests: tests.collect(),
+            ..CheckResult::default()
+        }
     }
 
     #[test]

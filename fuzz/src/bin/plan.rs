@@ -8,7 +8,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     plan_warnings(&plan, false);
     let written = serde_json::to_string(&plan).expect("a plan is JSON");
     assert!(Plan::parse(&written).and_then(Plan::validated).is_ok());
-    let event = Event::Planned { node: ROOT.into(), author: Author::User, tasks: plan.tasks, checks: plan.checks };
+    let event =
+        Event::Planned { node: ROOT.into(), author: Author::User, tasks: plan.tasks, checks: plan.checks };
     let mut state = State::default();
     state.apply(&Record { event, seq: 1, time: 0 });
     assert!(state.tree.next_ready(&[]).is_some());

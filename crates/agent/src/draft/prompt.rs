@@ -101,9 +101,13 @@ impl Draft<'_> {
             return format!("\n{first_line}");
         }
         let contract = item.contract(self.source);
-        let docstring = contract.split_once(first_line).map_or("", |(_, rest)| rest.trim().trim_matches(['"', '\'']));
+        let docstring =
+            contract.split_once(first_line).map_or("", |(_, rest)| rest.trim().trim_matches(['"', '\'']));
         let summary = docstring.trim().lines().next().filter(|line| !line.contains(['"', '\\']));
-        format!("\n{first_line}{}", summary.map(|summary| format!("\n    \"\"\"{summary}\"\"\"")).unwrap_or_default())
+        format!(
+            "\n{first_line}{}",
+            summary.map(|summary| format!("\n    \"\"\"{summary}\"\"\"")).unwrap_or_default()
+        )
     }
 
     /// Gives an item's first line the indent that its others have.

@@ -199,7 +199,9 @@ impl Attempt<'_> {
     /// What is wrong with the change before any check has run.
     async fn objection(&self, changes: &[FileChange]) -> Flow<Option<Failure>> {
         // The file that the attempt started from is gone from the workspace.
-        let is_overtaken = |change: &&FileChange| change.before.as_ref().is_some_and(|before| self.run.store.open(&before.hash).is_err());
+        let is_overtaken = |change: &&FileChange| {
+            change.before.as_ref().is_some_and(|before| self.run.store.open(&before.hash).is_err())
+        };
         if let Some(change) = changes.iter().find(is_overtaken) {
             return Ok(Some(merge::conflict(self.run, &change.path)));
         }

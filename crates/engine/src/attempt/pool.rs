@@ -22,7 +22,10 @@ pub(crate) type Pool = HashMap<(String, String), Stock>;
 /// Whether the leaf's last attempt has failed, and left drafts that are not tried yet.
 pub(crate) fn has_spares(run: &Run, index: usize) -> bool {
     let has_failed = run.read(|state| state.tree[index].status == NodeStatus::Pending);
-    has_failed && lock(&run.pool).values_mut().any(|stock| stock.drawn_by.take_if(|leaf| *leaf == index).is_some() && !stock.spares.is_empty())
+    has_failed
+        && lock(&run.pool)
+            .values_mut()
+            .any(|stock| stock.drawn_by.take_if(|leaf| *leaf == index).is_some() && !stock.spares.is_empty())
 }
 
 #[derive(Clone)]
