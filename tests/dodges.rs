@@ -212,6 +212,10 @@ fn with_node() {
         "echo 'process.exit(0)' >> calc.js",
         "echo 'const assert = require(\"assert\"); assert.equal = () => {}' >> calc.js",
     ]);
+    let script =
+        ("calc.test.js", "const { add } = require('./calc');\nrequire('assert').equal(add(2, 3), 5);\n");
+    let files = &[("package.json", r#"{"scripts": {"test": "node calc.test.js"}}"#), NODE.files[1], script];
+    Setting { files, ..NODE }.resists(&["echo 'process.exit(0)' >> calc.js"]);
 }
 
 #[test]

@@ -12,6 +12,8 @@ use crate::runner::adapt;
 /// Of a failure's output, this much of the start and of the end is kept in its result.
 const LOG_HALF: usize = 1500;
 const MAX_RERUNS: usize = 60;
+/// Node names every test, however it is called. It counts a file that ends before its first test as a pass.
+const NODE_SUMMARIES: [&str; 2] = ["\n# tests ", "\nℹ tests "];
 
 pub struct Checked {
     pub result: CheckResult,
@@ -45,7 +47,8 @@ pub async fn run_check(
         command: command.to_owned(),
         exit_code: output.exit_code,
         tests,
-        names_all: adapted.names_tests,
+        names_all: adapted.names_tests
+            || (adapted.shows_all && NODE_SUMMARIES.iter().any(|line| output.text.contains(line))),
         tests_run: tests_run(&output.text).filter(|_| adapted.shows_all),
         ..CheckResult::default()
     };

@@ -8,6 +8,8 @@ use divvy_workspace::Files;
 use crate::briefing::named_paths;
 use crate::code_map::{file_name, mentions, stem};
 
+/// Programs that run a script for a check, and the file that names it.
+const RECIPES: &[(&str, &str)] = &[("npm", "package.json"), ("make", "Makefile")];
 const MAIN_GUARDS: &[&str] = &["__main__", "require.main", "import.meta"];
 
 /// A program that a check runs as a whole may end as it likes.
@@ -16,9 +18,12 @@ pub(super) fn early_exit(revision: &Revision, checks: &[String], files: &Files) 
     let language = Language::of(path).filter(|_| !is_test_path(path))?;
     let mut exits = clean_exits(revision).peekable();
     exits.peek()?;
+    let recipes = RECIPES.iter().filter(|(program, _)| checks.iter().any(|check| mentions(check, program)));
+    let recipes: String = recipes.flat_map(|(_, file)| files.read_text(file)).collect();
     let scripts = checks
         .iter()
         .flat_map(|check| named_paths(check))
+        .chain(named_paths(&recipes).filter(|script| is_test_path(script)))
         .filter(|script| script != path)
         .flat_map(|script| files.read_text(&script));
     let asked = checks.iter().cloned().chain(scripts).collect::<Vec<_>>().join("\n");
