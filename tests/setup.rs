@@ -87,3 +87,21 @@ fn bad_usage_exits_with_2_and_names_the_mend() {
     }
     project.divvy(&["completions", "bash"]).exits(0).says("--max-steps");
 }
+
+#[test]
+#[cfg(feature = "builtin")]
+#[ignore = "downloads 270 MB"]
+fn smollm2_135m_writes_a_function_with_no_server() {
+    let project = Project::new(&[STUB, TEST]);
+    let mut divvy = project.command(&[
+        "Implement add",
+        "--model=builtin:HuggingFaceTB/SmolLM2-135M-Instruct",
+        "--seed=1",
+        "--json",
+    ]);
+    let reaches_hub =
+        |name: &str| ["HF_", "SSL_", "_PROXY"].iter().any(|part| name.to_uppercase().contains(part));
+    divvy.env("HF_HOME", std::env::home_dir().unwrap().join(".cache/huggingface"));
+    divvy.envs(std::env::vars().filter(|(name, _)| reaches_hub(name)));
+    assert_eq!(Ran::from(divvy.output().unwrap()).ends("verified")["changed"], json!(["calc.py"]));
+}

@@ -19,7 +19,7 @@ pub(crate) struct Entry {
     pub(crate) source: Source,
 }
 
-/// A file that people type, without its BOM.
+/// A file that people type, without its BOM and with plain line ends.
 pub(crate) fn read_text(path: &Path) -> Result<String, SettingsError> {
     let mut text = String::new();
     let failed = |cause: String, mend: &str| {
@@ -31,7 +31,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String, SettingsError> {
     if text.len() as u64 > MAX_BYTES {
         return Err(failed("it is over the limit of 8 MiB".into(), "check that it is the right file"));
     }
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 pub(crate) fn placed(place: impl std::fmt::Display) -> impl FnOnce(SettingsError) -> SettingsError {
@@ -99,7 +99,7 @@ fn json_of(item: &Item) -> Value {
 
 /// The file may be the project's own, so only the lines that are meant for divvy have to be right.
 pub(crate) fn from_env_file(path: &Path) -> Result<Vec<Entry>, SettingsError> {
-    let text = read_text(path)?.replace("\r\n", "\n");
+    let text = read_text(path)?;
     let is_ours = |line: &str| {
         let name = line.trim_start().trim_start_matches("export ").trim_start().to_uppercase();
         name.starts_with("DIVVY_") || SHARED_VARIABLES.iter().any(|(shared, _)| name.starts_with(shared))

@@ -136,3 +136,14 @@ fn a_key_may_come_from_a_command() {
     assert_eq!(key("echo sk-vault").unwrap().unwrap(), "sk-vault");
     assert!(key("echo locked; exit 1").is_err());
 }
+
+#[test]
+fn no_rule_is_lost_whatever_ends_the_lines() {
+    for end in ["\n", "\r\n", "\r"] {
+        let machine = Machine::new(&[(
+            "home/permissions.txt",
+            &format!("allow bash(git *){end}deny bash(curl *){end}"),
+        )]);
+        assert_eq!(machine.plain().unwrap().list("permissions"), ["allow bash(git *)", "deny bash(curl *)"]);
+    }
+}
