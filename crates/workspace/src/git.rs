@@ -7,6 +7,9 @@ use git2::{DiffFile, DiffOptions, Error, FileMode, Repository, Signature};
 
 use crate::{MAX_FILE_BYTES, platform};
 
+/// Before and after.
+type Contents = [Vec<u8>; 2];
+
 pub fn is_repository(workspace: &Path) -> bool {
     Repository::discover(workspace).is_ok_and(|repository| !repository.is_bare())
 }
@@ -23,7 +26,7 @@ pub fn is_tracked(file: &Path) -> bool {
 
 /// Each file under `workspace` that differs from the last commit, with its content there and now.
 /// `staged`: as the index has it.
-pub fn uncommitted(workspace: &Path, staged: bool) -> Result<Vec<(String, [Vec<u8>; 2])>, String> {
+pub fn uncommitted(workspace: &Path, staged: bool) -> Result<Vec<(String, Contents)>, String> {
     let list = || -> Result<_, Error> {
         let repository = Repository::discover(workspace)?;
         let head = repository.head().and_then(|head| head.peel_to_tree()).ok();
