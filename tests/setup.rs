@@ -22,6 +22,15 @@ fn a_local_server_is_found_and_its_chat_model_chosen() {
 }
 
 #[test]
+fn a_served_model_that_is_named_after_a_file_here_is_left_to_its_server() {
+    let (project, server) = (
+        Project::new(&[("coder.gguf", "")]),
+        obedient().route("/v1/models", json!({"data": [{"id": "coder.gguf"}]})),
+    );
+    project.divvy(&["touch b", "--check=ls b", &format!("--discover={}", server.address())]).exits(0);
+}
+
+#[test]
 fn runs_use_what_doctor_learnt() {
     let server = ScriptedServer::start(|request| match request.body.get("response_format") {
         Some(_) if request.turns() == 0 => write("greeting.txt", "hello"),

@@ -44,10 +44,12 @@ pub fn explained(error: ModelError) -> Error {
     }
 }
 
-fn builtin_source(name: &str) -> Option<&str> {
+/// llama.cpp names its model by the file's path, so a bare one is loaded only where there is no server.
+fn builtin_source(name: &str, has_server: bool) -> Option<&str> {
+    let is_file = !has_server && name.ends_with(".gguf") && std::path::Path::new(name).is_file();
     name.strip_prefix(BUILTIN)
         .and_then(|rest| if rest.is_empty() { Some(rest) } else { rest.strip_prefix(':') })
-        .or(name.ends_with(".gguf").then_some(name).filter(|path| std::path::Path::new(path).is_file()))
+        .or(is_file.then_some(name))
 }
 
 /// No key is sent, since it is not known who listens.
@@ -68,7 +70,9 @@ pub async fn discover(settings: &Settings) -> Vec<Found> {
 /// Settles `base-url` and `model`, unless the model is built in.
 async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Error> {
     let wanted = settings.text("model").map(str::to_owned);
-    if settings.text("base-url").is_some() || wanted.as_deref().and_then(builtin_source).is_some() {
+    if settings.text("base-url").is_some()
+        || wanted.as_deref().and_then(|name| builtin_source(name, false)).is_some()
+    {
         return Ok(());
     }
     let found = discover(settings).await;
@@ -172,7 +176,7 @@ fn load(
     name: &str,
     host: &mut dyn Host,
 ) -> Result<Arc<dyn Model>, Error> {
-    match (builtin_source(name), endpoint) {
+    match (builtin_source(name, endpoint.is_some()), endpoint) {
         #[cfg(feature = "builtin")]
         (Some(source), _) => crate::builtin::load(settings, source, host),
         #[cfg(not(feature = "builtin"))]
