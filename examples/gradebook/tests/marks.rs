@@ -19,6 +19,7 @@ fn each_band_has_its_letter() {
     assert_eq!(letter(89), 'B');
     assert_eq!(letter(70), 'C');
     assert_eq!(letter(69), 'F');
+    assert_eq!(letter(0), 'F');
 }
 
 #[test]
