@@ -22,6 +22,15 @@ fn a_local_server_is_found_and_its_chat_model_chosen() {
 }
 
 #[test]
+fn a_served_model_that_is_named_after_a_file_here_is_left_to_its_server() {
+    let (project, server) = (
+        Project::new(&[("coder.gguf", "")]),
+        obedient().route("/v1/models", json!({"data": [{"id": "coder.gguf"}]})),
+    );
+    project.divvy(&["touch b", "--check=ls b", &format!("--discover={}", server.address())]).exits(0);
+}
+
+#[test]
 fn runs_use_what_doctor_learnt() {
     let server = ScriptedServer::start(|request| match request.body.get("response_format") {
         Some(_) if request.turns() == 0 => write("greeting.txt", "hello"),
@@ -86,4 +95,22 @@ fn bad_usage_exits_with_2_and_names_the_mend() {
         project.divvy(arguments).exits(2).says(mend);
     }
     project.divvy(&["completions", "bash"]).exits(0).says("--max-steps");
+}
+
+#[test]
+#[cfg(feature = "builtin")]
+#[ignore = "downloads 270 MB"]
+fn smollm2_135m_writes_a_function_with_no_server() {
+    let project = Project::new(&[STUB, TEST]);
+    let mut divvy = project.command(&[
+        "Implement add",
+        "--model=builtin:HuggingFaceTB/SmolLM2-135M-Instruct",
+        "--seed=1",
+        "--json",
+    ]);
+    let reaches_hub =
+        |name: &str| ["HF_", "SSL_", "_PROXY"].iter().any(|part| name.to_uppercase().contains(part));
+    divvy.env("HF_HOME", std::env::home_dir().unwrap().join(".cache/huggingface"));
+    divvy.envs(std::env::vars().filter(|(name, _)| reaches_hub(name)));
+    assert_eq!(Ran::from(divvy.output().unwrap()).ends("verified")["changed"], json!(["calc.py"]));
 }
