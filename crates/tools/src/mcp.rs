@@ -67,6 +67,7 @@ impl McpServer {
         Ok(tools.into_iter().map(wrapped).collect())
     }
 
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
     async fn start(&self, folder: &Path, environment: &BTreeMap<String, String>) -> Result<Client, Failure> {
         if let Some(url) = &self.url {
             _ = rustls::crypto::ring::default_provider().install_default();

@@ -10,10 +10,12 @@ use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 
 pub(super) struct GitStatus;
 
+type Content = Option<Vec<u8>>;
+
 /// The branch, and each file that may differ, with its content as the tools see it. A mirror has no repository of its own.
 pub(super) fn versions(
     context: &ToolContext,
-) -> Result<(String, impl Iterator<Item = (GitFile, Option<Vec<u8>>)>), ToolError> {
+) -> Result<(String, impl Iterator<Item = (GitFile, Content)>), ToolError> {
     let own: Vec<String> = context.revisions().into_iter().flatten().map(|revision| revision.path).collect();
     let (branch, files) = git_files(context.workspace(), &own).map_err(no_repository)?;
     let open = files.into_iter().filter(|file| context.files().may_read(&file.path));
@@ -33,7 +35,7 @@ pub(super) fn no_repository(error: String) -> ToolError {
     ToolError(format!("git cannot tell: {error}. Use the file tools"))
 }
 
-fn letter(old: &Option<Vec<u8>>, new: &Option<Vec<u8>>) -> char {
+fn letter(old: &Content, new: &Content) -> char {
     match (old, new) {
         _ if old == new => ' ',
         (None, _) => 'A',

@@ -7,7 +7,7 @@ use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde_json::Value;
-use serde_json::json;
+
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -99,7 +99,7 @@ fn open(file: &Path) -> rusqlite::Result<Connection> {
 fn rows(database: &Connection, query: &str, limit: usize) -> rusqlite::Result<Vec<String>> {
     let mut statement = database.prepare(query)?;
     let (width, mut lines) =
-        (statement.column_count(), vec![format!("columns: {}", json!(statement.column_names()))]);
+        (statement.column_count(), vec![format!("columns: {}", statement.column_names().collect::<Value>())]);
     let mut rows = statement.query([])?;
     while let Some(row) = rows.next()? {
         if lines.len() > limit {

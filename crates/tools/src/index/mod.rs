@@ -16,13 +16,15 @@ const MAX_BYTES: u64 = 1 << 20;
 /// Outlines are forgotten when those of this much source are kept.
 const OUTLINED_BYTES: usize = 8 << 20;
 
+type Stamp = (u64, Option<SystemTime>);
+
 #[derive(Default)]
 pub struct Index(Mutex<Cache>);
 
 #[derive(Default)]
 struct Cache {
     /// By whole path: its size and time when it was last read.
-    seen: HashMap<std::path::PathBuf, ((u64, Option<SystemTime>), Arc<Words>)>,
+    seen: HashMap<std::path::PathBuf, (Stamp, Arc<Words>)>,
     /// By content hash, as is the next.
     words: HashMap<String, Arc<Words>>,
     outlines: HashMap<(String, &'static str), Arc<[Item]>>,
