@@ -86,9 +86,9 @@ pub fn git_log(workspace: &Path, path: &str, limit: usize) -> Result<Vec<String>
 }
 
 fn line(commit: &Commit<'_>) -> String {
+    let written = commit.author().when();
     // The formatter ends with the year 9999.
-    let seconds =
-        (commit.time().seconds() + 60 * i64::from(commit.time().offset_minutes())).clamp(0, 1 << 37);
+    let seconds = (written.seconds() + 60 * i64::from(written.offset_minutes())).clamp(0, 1 << 37);
     let day = humantime::format_rfc3339(UNIX_EPOCH + Duration::from_secs(seconds as u64));
     let (author, subject) =
         (commit.author(), String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()));
