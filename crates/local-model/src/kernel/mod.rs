@@ -60,13 +60,19 @@ enum Level {
     Avx2,
     #[cfg(target_arch = "x86_64")]
     Avx512,
+    #[cfg(target_arch = "x86_64")]
+    Vnni,
 }
 
 impl Kernel {
     /// The slowest first.
     fn available() -> Vec<Self> {
         #[cfg(target_arch = "x86_64")]
-        let vector = [x86::has_avx2().then_some(Level::Avx2), x86::has_avx512().then_some(Level::Avx512)];
+        let vector = [
+            x86::has_avx2().then_some(Level::Avx2),
+            x86::has_avx512().then_some(Level::Avx512),
+            x86::has_vnni().then_some(Level::Vnni),
+        ];
         #[cfg(not(target_arch = "x86_64"))]
         let vector = [];
         [Level::Portable]
@@ -91,6 +97,9 @@ impl Kernel {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { x86::multiply_avx512(tile, inputs, sums) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Vnni => unsafe { x86::multiply_vnni(tile, inputs, sums) },
         }
     }
 
@@ -103,7 +112,7 @@ impl Kernel {
             }),
             // SAFETY: a `Kernel` of these levels is made only once AVX2 and FMA have been detected.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 | Level::Avx512 => unsafe { x86::weigh_avx2(factors, rows, sums) },
+            Level::Avx2 | Level::Avx512 | Level::Vnni => unsafe { x86::weigh_avx2(factors, rows, sums) },
         }
     }
 
@@ -117,7 +126,7 @@ impl Kernel {
             Level::Avx2 => unsafe { x86::with_avx2(work) },
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => unsafe { x86::with_avx512(work) },
+            Level::Avx512 | Level::Vnni => unsafe { x86::with_avx512(work) },
         }
     }
 }

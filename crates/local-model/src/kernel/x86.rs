@@ -1,4 +1,4 @@
-//! The product with AVX2, and with AVX-512 VNNI.
+//! The product with AVX2, and with AVX-512 with or without VNNI.
 
 use std::arch::x86_64::*;
 
@@ -14,7 +14,11 @@ pub(super) fn has_avx2() -> bool {
 }
 
 pub(super) fn has_avx512() -> bool {
-    has_avx2() && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vnni")
+    has_avx2() && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
+}
+
+pub(super) fn has_vnni() -> bool {
+    has_avx512() && is_x86_feature_detected!("avx512vnni")
 }
 
 #[target_feature(enable = "avx2,fma,f16c")]
@@ -22,7 +26,7 @@ pub(super) fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-#[target_feature(enable = "avx2,fma,f16c,avx512f,avx512vnni")]
+#[target_feature(enable = "avx2,fma,f16c,avx512f,avx512bw")]
 pub(super) fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
@@ -48,6 +52,11 @@ macro_rules! in_groups {
 }
 
 #[target_feature(enable = "avx2,fma,f16c,avx512f,avx512vnni")]
+pub(super) fn multiply_vnni(tile: &[Block], inputs: &[Input], sums: &mut [Lanes]) {
+    in_groups!(vnni, tile, inputs, sums, 1 2 3 4 5 6 7; 8);
+}
+
+#[target_feature(enable = "avx2,fma,f16c,avx512f,avx512bw")]
 pub(super) fn multiply_avx512(tile: &[Block], inputs: &[Input], sums: &mut [Lanes]) {
     in_groups!(avx512, tile, inputs, sums, 1 2 3 4 5 6 7; 8);
 }
@@ -57,38 +66,55 @@ pub(super) fn multiply_avx2(tile: &[Block], inputs: &[Input], sums: &mut [Lanes]
     in_groups!(avx2, tile, inputs, sums, 1 2 3; 4);
 }
 
-#[target_feature(enable = "avx2,fma,f16c,avx512f,avx512vnni")]
-fn avx512<const N: usize>(tile: &[Block], inputs: &[Input], sums: &mut [Lanes]) {
-    let rows: [&[Input]; N] = std::array::from_fn(|row| &inputs[row * tile.len()..][..tile.len()]);
-    let mut totals: [__m512; N] = std::array::from_fn(|row| cast(sums[row]));
-    let nibbles = _mm512_set1_epi8(15);
-    for (column, block) in tile.iter().enumerate() {
-        fetch_ahead(block);
-        let mut dots = [_mm512_setzero_si512(); N];
-        for group in 0..4 {
-            let codes: __m512i = cast(block.codes[group]);
-            let (low, high) =
-                (_mm512_and_si512(codes, nibbles), _mm512_and_si512(_mm512_srli_epi32::<4>(codes), nibbles));
-            for row in 0..N {
-                let four = &rows[row][column].codes;
-                dots[row] = _mm512_dpbusd_epi32(dots[row], low, _mm512_set1_epi32(cast(four[2 * group])));
-                dots[row] =
-                    _mm512_dpbusd_epi32(dots[row], high, _mm512_set1_epi32(cast(four[2 * group + 1])));
+/// Sixteen rows at a time. `$add` adds four products to each row's sum, and `$widen` gives those sums 32 bits.
+macro_rules! sixteen_rows {
+    ($name:ident, $features:literal, $add:expr, $widen:expr) => {
+        #[target_feature(enable = $features)]
+        fn $name<const N: usize>(tile: &[Block], inputs: &[Input], sums: &mut [Lanes]) {
+            let rows: [&[Input]; N] = std::array::from_fn(|row| &inputs[row * tile.len()..][..tile.len()]);
+            let mut totals: [__m512; N] = std::array::from_fn(|row| cast(sums[row]));
+            let (nibbles, add, widen) = (_mm512_set1_epi8(15), $add, $widen);
+            for (column, block) in tile.iter().enumerate() {
+                fetch_ahead(block);
+                let mut dots = [_mm512_setzero_si512(); N];
+                for group in 0..4 {
+                    let codes: __m512i = cast(block.codes[group]);
+                    let low = _mm512_and_si512(codes, nibbles);
+                    let high = _mm512_and_si512(_mm512_srli_epi32::<4>(codes), nibbles);
+                    for row in 0..N {
+                        let four = &rows[row][column].codes;
+                        dots[row] = add(dots[row], low, _mm512_set1_epi32(cast(four[2 * group])));
+                        dots[row] = add(dots[row], high, _mm512_set1_epi32(cast(four[2 * group + 1])));
+                    }
+                }
+                let scales = _mm512_cvtph_ps(cast(block.scales));
+                let minima = _mm512_cvtph_ps(cast(block.minima));
+                for row in 0..N {
+                    let Input { scale, sum, .. } = rows[row][column];
+                    totals[row] = _mm512_fmadd_ps(
+                        _mm512_cvtepi32_ps(widen(dots[row])),
+                        _mm512_mul_ps(scales, _mm512_set1_ps(scale)),
+                        _mm512_fmadd_ps(minima, _mm512_set1_ps(sum), totals[row]),
+                    );
+                }
             }
+            sums.copy_from_slice(&totals.map(cast));
         }
-        let (scales, minima) = (_mm512_cvtph_ps(cast(block.scales)), _mm512_cvtph_ps(cast(block.minima)));
-        for row in 0..N {
-            let Input { scale, sum, .. } = rows[row][column];
-            let shifted = _mm512_fmadd_ps(minima, _mm512_set1_ps(sum), totals[row]);
-            totals[row] = _mm512_fmadd_ps(
-                _mm512_cvtepi32_ps(dots[row]),
-                _mm512_mul_ps(scales, _mm512_set1_ps(scale)),
-                shifted,
-            );
-        }
-    }
-    sums.copy_from_slice(&totals.map(cast));
+    };
 }
+
+sixteen_rows!(
+    vnni,
+    "avx2,fma,f16c,avx512f,avx512vnni",
+    |dots, codes, four| _mm512_dpbusd_epi32(dots, codes, four),
+    |dots| dots
+);
+sixteen_rows!(
+    avx512,
+    "avx2,fma,f16c,avx512f,avx512bw",
+    |dots, codes, four| _mm512_add_epi16(dots, _mm512_maddubs_epi16(codes, four)),
+    |dots| _mm512_madd_epi16(dots, _mm512_set1_epi16(1))
+);
 
 /// Eight rows at a time. No sum leaves 16 bits: 16 × 15 × 127 is 30,480.
 #[target_feature(enable = "avx2,fma,f16c")]
