@@ -1,11 +1,16 @@
 #!/bin/sh
-# Aider as an agent of the bench: --agent "aider=$PWD/bench/aider.sh URL", where URL serves the model.
+# Aider as an agent of the bench: --agent "aider=$PWD/bench/aider.sh"
 set -eu
 set -f
 reads=
 for path in $BENCH_READ; do reads="$reads --read $path"; done
+# For a model that it has not been told of, Aider would download a list of models.
+known=$(mktemp)
+trap 'rm -f "$known"' EXIT
+echo '{"openai/bench": {"litellm_provider": "openai", "mode": "chat", "max_input_tokens": 8192}}' >"$known"
 # shellcheck disable=SC2086 # Lists of paths, which have no spaces in the corpus.
-LITELLM_LOCAL_MODEL_COST_MAP=True aider --model "openai/$BENCH_MODEL" --openai-api-base "$1" --openai-api-key none \
+LITELLM_LOCAL_MODEL_COST_MAP=True aider --model openai/bench --model-metadata-file "$known" \
+    --openai-api-base "$BENCH_URL" --openai-api-key none \
     --edit-format whole --auto-test --test-cmd "${BENCH_CHECK:-true}" --message "$BENCH_GOAL" \
     --yes-always --no-git --no-pretty --no-detect-urls --no-suggest-shell-commands \
     --no-check-update --no-analytics --no-show-model-warnings --no-show-release-notes \

@@ -8,6 +8,7 @@ use divvy_settings::Models;
 use divvy_workspace::Shell;
 
 use crate::case::{Case, Delivery, End};
+use crate::relay::Relay;
 use crate::results::Effort;
 use crate::tree::Tree;
 use crate::{Error, baseline};
@@ -73,7 +74,7 @@ impl Agent {
                 divvy(&trial).await?
             }
             Self::OneShot | Self::BestOfN => baseline::sample(&trial, *self == Self::BestOfN).await?,
-            Self::Command(command) => (outside(&trial, command).await?, Effort::default()),
+            Self::Command(command) => outside(&trial, command).await?,
         };
         Ok((Delivery { files: Tree::read(&trial.config.workdir)?, ..delivery }, effort))
     }
@@ -147,7 +148,8 @@ async fn divvy(Trial { case, engine, config, .. }: &Trial<'_>) -> Result<(Delive
 async fn outside(
     Trial { case, models, config, transcript, .. }: &Trial<'_>,
     command: &str,
-) -> Result<Delivery, Error> {
+) -> Result<(Delivery, Effort), Error> {
+    let mut relay = Relay::start(models.main.clone(), config.seed).await?;
     let writes = case.files_to_write();
     let reads: Vec<&str> =
         case.start.0.keys().map(String::as_str).filter(|path| !writes.contains(path)).collect();
@@ -157,6 +159,7 @@ async fn outside(
         ("WRITE", writes.join(" ")),
         ("READ", reads.join(" ")),
         ("MODEL", models.main.name().to_owned()),
+        ("URL", relay.url.clone()),
     ];
     let environment = config
         .environment
@@ -179,5 +182,16 @@ async fn outside(
         _ if output.timed_out => End::Stopped,
         _ => End::Failed,
     };
-    Ok(Delivery { end, answer: output.text, passed_checks: case.checks.clone(), ..Delivery::default() })
+    let mut effort = Effort::default();
+    while let Ok(usage) = relay.calls.try_recv() {
+        *effort.calls.get_or_insert(0) += 1;
+        let tokens = effort.tokens.get_or_insert_default();
+        (tokens.input, tokens.output) = (tokens.input + usage.input, tokens.output + usage.output);
+    }
+    effort.cost_usd =
+        config.prices.find(models.main.name()).zip(effort.tokens).map(|(price, tokens)| price.of(tokens));
+    Ok((
+        Delivery { end, answer: output.text, passed_checks: case.checks.clone(), ..Delivery::default() },
+        effort,
+    ))
 }

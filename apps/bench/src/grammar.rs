@@ -32,6 +32,12 @@ pub(crate) fn command() -> Command {
             flag("agent", AGENT).value_name("AGENT").action(ArgAction::Append),
             flag("keep-all", "Keep the workspaces and transcripts of solved runs too")
                 .action(ArgAction::SetTrue),
+            flag(
+                "reuse-replies",
+                "Answer a repeated request from memory, to compare variants under --budget-tokens",
+            )
+            .action(ArgAction::SetTrue)
+            .requires("budget-tokens"),
             path("corpus", "A folder of cases [default: bench]"),
             path("mbpp", "Take the cases from MBPP+, as .jsonl or .jsonl.gz").conflicts_with("corpus"),
             flag("part", "Which part of MBPP+ [default: tuning]")

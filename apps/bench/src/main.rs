@@ -7,8 +7,10 @@ mod corpus;
 mod grade;
 mod grammar;
 mod mbpp;
+mod relay;
 mod report;
 mod results;
+mod reuse;
 mod sweep;
 mod tree;
 

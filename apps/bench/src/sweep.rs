@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use clap::ArgMatches;
@@ -14,6 +15,7 @@ use crate::agent::{Agent, Trial};
 use crate::case::Case;
 use crate::grade::{grade, lack};
 use crate::results::{Key, Results, Run};
+use crate::reuse::Reusing;
 use crate::tree::Tree;
 use crate::{Error, print, report, tell};
 
@@ -80,6 +82,10 @@ pub(crate) async fn sweep(
         .as_object_mut()
         .into_iter()
         .for_each(|fixed| fixed.retain(|name, _| !FREE_SETTINGS.contains(&name.as_str())));
+    let reuses = matches.get_flag("reuse-replies");
+    if reuses {
+        fixed["reuse-replies"] = true.into();
+    }
     let mut results =
         Results::open(matches.get_one::<PathBuf>("out").map_or(Path::new("."), PathBuf::as_path), fixed)?;
     let (cases, repeats) =
@@ -87,7 +93,10 @@ pub(crate) async fn sweep(
     let (total, mut number) = (names.len().max(1) * cases.len() * agents.len() * repeats as usize, 0);
     for name in if names.is_empty() { vec![None] } else { names } {
         let (mut settings, host) = (settings_for(name)?, &mut Lines::default());
-        let models = Models::connect(&mut settings, host).await?;
+        let mut models = Models::connect(&mut settings, host).await?;
+        if reuses {
+            models.main = Arc::new(Reusing::new(models.main));
+        }
         // A server may take long to load its model, which is no agent's time.
         models.main.info().await;
         let entrant = Entrant {

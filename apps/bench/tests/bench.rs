@@ -148,3 +148,49 @@ fn the_parts_of_mbpp_share_no_task_whatever_the_order_of_its_lines() {
     rows.reverse();
     assert_eq!(list(&rows, "test"), test);
 }
+
+#[test]
+fn an_outside_agent_is_served_the_model_and_its_calls_are_counted() {
+    const AGENT: &str = r#"
+import json, os, urllib.error, urllib.request
+def ask(url, **more):
+    body = json.dumps({"messages": [{"role": "user", "content": os.environ["BENCH_GOAL"]}], **more}).encode()
+    request = urllib.request.Request(url + "/chat/completions", body, {"content-type": "application/json"})
+    try:
+        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code
+url = os.environ["BENCH_URL"]
+assert ask(url, tools=[{}]) == 400 and ask(url.rsplit("/", 2)[0] + "/v1") == 404
+code = json.loads(ask(url))["choices"][0]["message"]["content"]
+assert json.loads(ask(url, stream=True).split("\n")[0][6:])["choices"][0]["delta"]["content"] == code
+open("m.py", "w").write(code)
+"#;
+    let (folder, server) = (corpus(), ScriptedServer::replies([Answer::text(RIGHT)]));
+    write_files(folder.path(), &[("agent.py", AGENT)]);
+    let agent = format!("--agent=other=python3 '{}'", folder.path().join("agent.py").display());
+    let (_, said) = bench(folder.path(), &[&agent, "--model=m-1b", "--base-url", &server.url()]);
+    let run: Value =
+        serde_json::from_slice(&fs::read(folder.path().join("bench-results/runs.jsonl")).unwrap()).unwrap();
+    assert_eq!([&run["solved"], &run["calls"]], [&json!(true), &json!(2)], "{said}");
+    assert_eq!(server.requests()[0].last(), "Implement double");
+}
+
+#[test]
+fn a_reused_reply_is_counted_but_not_asked_for_again() {
+    let (folder, server) = (corpus(), ScriptedServer::replies([Answer::text(format!("```\n{RIGHT}```\n"))]));
+    let url = server.url();
+    let arguments = [
+        "--agent=divvy-without-guards",
+        "--agent=divvy-without-guards-gains",
+        "--model=m-1b",
+        "--base-url",
+        &url,
+        "--reuse-replies",
+    ];
+    let (code, refusal) = bench(folder.path(), &arguments);
+    assert!(code == Some(2) && refusal.contains("--budget-tokens"), "{refusal}");
+    let (_, said) = bench(folder.path(), &[&arguments[..], &["--budget-tokens=900"]].concat());
+    let runs = fs::read_to_string(folder.path().join("bench-results/runs.jsonl")).unwrap();
+    assert_eq!((runs.matches("\"calls\":1,").count(), server.requests().len()), (2, 1), "{said}");
+}
