@@ -1,5 +1,6 @@
 //! Reading a prompt, and writing several replies to it in one batch.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use divvy_llm_client::Finish;
@@ -32,34 +33,38 @@ pub(crate) struct Job<'a> {
     pub(crate) cancelled: &'a AtomicBool,
 }
 
+/// Replies that are the same so far, and so are computed once.
 struct Branch<'a> {
-    writer: Writer<'a>,
+    /// Each with the number of its reply.
+    writers: Vec<(usize, Writer<'a>)>,
     sequence: Sequence,
-    /// The prompt and the reply. All but its last token are in the sequence.
+    /// What guesses are taken from. It ends with the prompt and the reply, of which all but the last token are in the sequence.
     text: Vec<u32>,
-    finish: Option<Finish>,
+}
+
+struct Progress<'a> {
+    open: Vec<Branch<'a>>,
+    finishes: Vec<Finish>,
+    /// That of the first reply, once it has ended.
+    first: Sequence,
 }
 
 impl Job<'_> {
     /// `cache` is the last request's sequence, whose common start is not read again. It becomes this one's.
     pub(crate) fn run(&self, cache: &mut Sequence, writers: Vec<Writer<'_>>) -> Result<Vec<Finish>, Halt> {
+        // A reply often repeats the one before it.
+        let text = [&cache.tokens, self.prompt].concat();
         let scores = self.read(cache)?;
-        let mut branches: Vec<_> = writers
-            .into_iter()
-            .map(|writer| Branch {
-                writer,
-                sequence: cache.clone(),
-                text: self.prompt.to_vec(),
-                finish: None,
-            })
-            .collect();
-        branches.iter_mut().for_each(|branch| self.advance(branch, &scores, &[]));
-        while branches.iter().any(|branch| branch.finish.is_none()) {
-            self.step(branches.iter_mut().filter(|branch| branch.finish.is_none()).collect())?;
+        let mut progress =
+            Progress { open: Vec::new(), finishes: vec![Finish::Stop; writers.len()], first: cache.clone() };
+        let trunk =
+            Branch { writers: writers.into_iter().enumerate().collect(), sequence: cache.clone(), text };
+        self.advance(trunk, &scores, &[], &mut progress);
+        while !progress.open.is_empty() {
+            self.step(&mut progress)?;
         }
-        let finishes = branches.iter().filter_map(|branch| branch.finish).collect();
-        *cache = branches.into_iter().next().map(|first| first.sequence).unwrap_or_default();
-        Ok(finishes)
+        *cache = progress.first;
+        Ok(progress.finishes)
     }
 
     /// The scores after the prompt's last token.
@@ -74,7 +79,8 @@ impl Job<'_> {
         Ok(scores)
     }
 
-    fn step(&self, mut open: Vec<&mut Branch<'_>>) -> Result<(), Halt> {
+    fn step(&self, progress: &mut Progress<'_>) -> Result<(), Halt> {
+        let mut open = std::mem::take(&mut progress.open);
         let rows = if open.len() == 1 { LONE_ROWS } else { CHEAP_ROWS };
         let spare = if self.speculates { (rows / open.len()).saturating_sub(1) } else { 0 };
         let batches: Vec<Vec<u32>> = open
@@ -90,26 +96,52 @@ impl Job<'_> {
         let mut rest = &scores[..];
         for (branch, tokens) in open.into_iter().zip(&batches) {
             let (own, others) = rest.split_at(tokens.len() * self.network.shape.vocabulary);
-            self.advance(branch, own, &tokens[1..]);
+            self.advance(branch, own, &tokens[1..], progress);
             rest = others;
         }
         Ok(())
     }
 
-    /// Draws a token from each row of scores, for as long as the draws agree with the guess that led to the next row.
-    fn advance(&self, branch: &mut Branch<'_>, scores: &[f32], guessed: &[u32]) {
-        for (row, scores) in scores.chunks(self.network.shape.vocabulary).enumerate() {
-            let token = branch.writer.sampler.choose(scores);
-            branch.text.push(token);
-            branch.finish = match (branch.writer.emit)(token) {
+    /// Each writer draws a token from the first row of scores, and the branch forks where they differ.
+    /// Those that drew the guess which led to the next row go on to that.
+    fn advance<'a>(&self, branch: Branch<'a>, scores: &[f32], guessed: &[u32], progress: &mut Progress<'a>) {
+        let Branch { writers, sequence, text } = branch;
+        let (row, later_rows) = scores.split_at(self.network.shape.vocabulary);
+        let length = sequence.tokens.len() - guessed.len();
+        let before_guesses = || {
+            let mut sequence = sequence.clone();
+            sequence.truncate(length);
+            sequence
+        };
+        let mut forks = BTreeMap::<u32, Vec<_>>::new();
+        for (number, mut writer) in writers {
+            let token = writer.sampler.choose(row);
+            let finish = match (writer.emit)(token) {
                 true => Some(Finish::Stop),
-                false if branch.writer.halted.load(Ordering::Relaxed) => Some(Finish::Halted),
-                false => (branch.text.len() - self.prompt.len() >= self.max_tokens).then_some(Finish::Length),
+                false if writer.halted.load(Ordering::Relaxed) => Some(Finish::Halted),
+                false => (length + 1 - self.prompt.len() >= self.max_tokens).then_some(Finish::Length),
             };
-            if branch.finish.is_some() || guessed.get(row) != Some(&token) {
-                break;
+            match finish {
+                Some(finish) => progress.finishes[number] = finish,
+                None => forks.entry(token).or_default().push((number, writer)),
+            }
+            if finish.is_some() && number == 0 {
+                progress.first = before_guesses();
             }
         }
-        branch.sequence.truncate(branch.text.len() - 1);
+        for (token, writers) in forks {
+            let text = [&text[..], &[token]].concat();
+            match guessed.split_first() {
+                Some((&guess, further)) if guess == token => {
+                    self.advance(
+                        Branch { writers, sequence: sequence.clone(), text },
+                        later_rows,
+                        further,
+                        progress,
+                    );
+                }
+                _ => progress.open.push(Branch { writers, sequence: before_guesses(), text }),
+            }
+        }
     }
 }
