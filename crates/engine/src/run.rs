@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use divvy_agent::Sampling;
 use divvy_llm_client::{ModelError, ModelInfo};
-use divvy_task_model::{Event, Outcome, State, Status};
+use divvy_task_model::{Event, Node, NodeStatus, Outcome, State, Status};
 use divvy_tools::Permissions;
 use divvy_workspace::{Files, Shell, Store, WriterLock, hash, is_repository};
 
@@ -188,13 +188,17 @@ impl Run {
         !self.config().without.contains(&technique)
     }
 
-    /// How long work that is not needed may take: half of the time left, and none once a budget is half spent.
-    pub(crate) fn slack(&self) -> Duration {
+    /// How long work that is not needed may take: one share of the time left, where each other open leaf has two.
+    /// None once a budget is half spent.
+    pub(crate) fn slack(&self, reserve: Duration) -> Duration {
         let (config, used) = (self.config(), self.read(|state| state.run_usage.total));
         let is_tight = config.budget_tokens.is_some_and(|budget| used.tokens.total() > budget / 2)
             || config.max_cost.zip(used.cost_usd).is_some_and(|(budget, cost)| cost > budget / 2.0);
         let left = config.max_time.unwrap_or(Duration::MAX).saturating_sub(self.started.elapsed());
-        if is_tight { Duration::ZERO } else { left / 2 }
+        let is_open =
+            |node: &&Node| node.is_leaf() && matches!(node.status, NodeStatus::Pending | NodeStatus::Running);
+        let others = self.read(|state| state.tree.nodes().iter().filter(is_open).count()).saturating_sub(1);
+        if is_tight { Duration::ZERO } else { left.saturating_sub(reserve) / (1 + 2 * others as u32) }
     }
 
     pub(crate) fn prefers_drafts(&self, info: ModelInfo) -> bool {

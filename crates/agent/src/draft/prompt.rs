@@ -21,10 +21,7 @@ impl Draft<'_> {
         self.brief.background(&mut sections, room);
         let (system, start) = match (self.function(), self.language()) {
             (Some(name), Some(language)) => (
-                match self.question {
-                    Question::Steps => include_str!("../prompts/draft_steps.txt"),
-                    _ => include_str!("../prompts/draft_function.txt"),
-                },
+                include_str!("../prompts/draft_function.txt"),
                 self.about_function(&mut sections, name, language),
             ),
             _ => {
@@ -84,13 +81,15 @@ impl Draft<'_> {
                 sections.add(ESSENTIAL, "", &format!("Write the {kind} function `{name}`."));
             }
         }
-        if self.question == Question::Helper {
-            sections.add(
-                ESSENTIAL,
-                "",
-                "First write a small helper function for the hardest step, and then use it.",
-            );
-        }
+        // Last, so that all before it is still in the model's cache.
+        let way = match self.question {
+            Question::Helper => "First write a small helper function for the hardest step, and then use it.",
+            Question::Steps => {
+                "Before the code block, say in two or three sentences how the examples are worked out."
+            }
+            _ => "",
+        };
+        sections.add(ESSENTIAL, "", way);
         target.map(|item| self.start_of_code(item, language)).unwrap_or_default()
     }
 

@@ -22,6 +22,11 @@ const ROUNDS: u64 = 2;
 /// Each rival must pass the checks, so slower ones rule out a comparison.
 pub(super) const QUICK_CHECKS: Duration = Duration::from_secs(10);
 
+/// What a comparison leaves of the run's time: for its probe, and the checks of the leaf, the merge and the root.
+pub(super) fn reserve(checking: Duration) -> Duration {
+    Duration::from_secs(2) + 5 * checking
+}
+
 fn function_in(written: &Written, content: &[u8]) -> Option<(Language, Item)> {
     let (Target::Function(name), language) = (&written.aim.target, Language::of(&written.aim.path)?) else {
         return None;

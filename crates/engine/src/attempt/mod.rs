@@ -149,7 +149,7 @@ impl Attempt<'_> {
     async fn verify_drafts(&mut self, worker: &Worker<'_>, drafts: &[Written]) -> Flow<Option<Failure>> {
         let started = Instant::now();
         let mut short = self.verify(true).await?;
-        let is_quick = started.elapsed() < luck::QUICK_CHECKS;
+        let checking = started.elapsed();
         if short.as_ref().is_some_and(feedback::is_slip) && self.apply_suggestions(drafts).await? {
             short = self.verify(true).await?;
         }
@@ -159,13 +159,16 @@ impl Attempt<'_> {
         match (drafts, &short) {
             ([only], Some(failure)) => worker.learn(only, failure).await,
             ([only], None)
-                if is_quick
+                if checking < luck::QUICK_CHECKS
                     && !self.bench.in_place
                     && self.run.uses(Technique::Guards)
                     && !worker.is_large().await =>
             {
                 let own_time = self.run.config().limits.time_left(&self.node).unwrap_or(Duration::MAX);
-                let limit = self.run.slack().min(own_time.saturating_sub(self.started.elapsed()) / 2);
+                let limit = self
+                    .run
+                    .slack(luck::reserve(checking))
+                    .min(own_time.saturating_sub(self.started.elapsed()) / 2);
                 let changes = self.change_set().await?;
                 if !limit.is_zero() && self.compare(worker, only, &changes, limit).await? {
                     self.changes = None;

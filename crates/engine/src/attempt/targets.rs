@@ -204,7 +204,7 @@ impl Finder<'_> {
         if !stubs.is_empty() {
             return stubs;
         }
-        vec![self.aim(places[self.attempt / 2 % places.len()])]
+        vec![self.aim(places[self.attempt % places.len()])]
     }
 
     fn aim(&self, place: Place) -> Aim {

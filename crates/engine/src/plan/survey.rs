@@ -120,7 +120,7 @@ impl Facts {
         tasks(&map, &leaves)
     }
 
-    /// First those that the goal names, then those in a trace, then by their share of failing tests.
+    /// First those that the goal names, then those in a trace, then by their share of failing tests, then callees.
     fn suspects(&self, map: &CodeMap, reach: &[Place]) -> Vec<Place> {
         let reaches = |tests: &[String]| -> Vec<Vec<Place>> {
             tests
@@ -139,7 +139,10 @@ impl Facts {
                 .any(|line| map.item(*place).lines.contains(&line));
             // The square of the Ochiai score, but for a constant factor.
             let score = 1000 * fail * fail / (fail + pass).max(1);
-            Reverse((names_function(&self.goal, map.item(*place)), is_traced, score))
+            (
+                Reverse((names_function(&self.goal, map.item(*place)), is_traced, score)),
+                map.reach(*place).len(),
+            )
         });
         suspects.truncate(MAX_SUSPECTS);
         suspects
