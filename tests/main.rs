@@ -3,11 +3,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod browser;
+mod chat;
 mod context;
 mod crashes;
 mod dodges;
 mod drafts;
 mod evidence;
+mod guided;
 mod harness;
 mod isolation;
 mod method;
@@ -18,5 +20,6 @@ mod repository;
 mod sandbox;
 mod sessions;
 mod setup;
+mod terminal;
 mod tool_loop;
 mod verdicts;

@@ -26,6 +26,11 @@ pub(crate) fn command() -> Command {
     ];
     let planning =
         [value("out", "FILE", "Write the plan file"), switch("strict", "Exit with 1 on any warning")];
+    let chatting = [
+        words("REQUEST", "The first request"),
+        switch("direct", "One agent with one conversation, for a stronger model"),
+        switch("once", "Answer the request, and exit"),
+    ];
     let session = [value("session", "ID", "The session [default: the latest]")];
     let pruning = [
         value("keep", "N", "How many of the latest to keep")
@@ -54,7 +59,8 @@ pub(crate) fn command() -> Command {
             with("run", "Plan, work and verify", WORKING, &goal),
             with("plan", "Plan, save the session and stop", WORKING, &[&goal[..], &planning].concat()),
             with("ask", "Answer a question about the workspace, and change nothing", TALKING, &[words("QUESTION", "The question").required(true)]),
-            with("resume", "Go on with a session", WORKING, &session),
+            with("chat", "Talk with a foreman that hands out tasks, or with one agent", WORKING, &chatting),
+            with("resume", "Go on with a run or a chat", WORKING, &session),
             with("status", "A session's tree, with usage for each task", LOOKING, &session),
             with("report", "What happened in a session, and why", LOOKING, &session),
             with("diff", "What a session changed", LOOKING, &session),

@@ -2,6 +2,8 @@
 
 use std::io;
 
+pub(crate) const INTERRUPTED: u8 = 130;
+
 /// Listens from the moment that it is called. The future gives the exit code that the signal calls for.
 #[cfg(unix)]
 pub(crate) fn stop() -> io::Result<impl Future<Output = u8>> {
@@ -9,7 +11,7 @@ pub(crate) fn stop() -> io::Result<impl Future<Output = u8>> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
         tokio::select! {
-            _ = interrupt.recv() => 130,
+            _ = interrupt.recv() => INTERRUPTED,
             _ = terminate.recv() => 143,
         }
     })
@@ -20,6 +22,6 @@ pub(crate) fn stop() -> io::Result<impl Future<Output = u8>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move {
         interrupt.recv().await;
-        130
+        INTERRUPTED
     })
 }

@@ -5,11 +5,12 @@ use std::ffi::OsString;
 use crate::{Error, grammar};
 
 /// Go-style mode flags, which stand for the command of the same name.
-const MODES: &[&str] = &["plan", "resume", "status", "report", "sessions", "prune"];
+const MODES: &[&str] = &["plan", "resume", "status", "report", "sessions", "prune", "serve"];
 const OWN_FLAGS: &[&str] = &["--help", "-h", "--version", "-V"];
 
 /// Puts the command first, and gives each long flag two dashes and its value after `=`.
-pub(crate) fn translate(arguments: Vec<OsString>) -> Result<Vec<String>, Error> {
+/// With no goal, a person gets a chat.
+pub(crate) fn translate(arguments: Vec<OsString>, is_attended: bool) -> Result<Vec<String>, Error> {
     let texts: Result<Vec<String>, _> = arguments.into_iter().skip(1).map(OsString::into_string).collect();
     let texts = texts.map_err(|argument| {
         Error::new(format!("the argument {argument:?} is not UTF-8"), "retype it, or rename the file")
@@ -38,6 +39,7 @@ pub(crate) fn translate(arguments: Vec<OsString>) -> Result<Vec<String>, Error> 
             }
             _ if flag == text || name.contains(char::is_whitespace) => words.push(text),
             _ if MODES.contains(&flag) && command.is_none() => command = Some(flag.to_owned()),
+            _ if flag == "interactive" && command.is_none() => command = Some("chat".to_owned()),
             Some(true) if name == flag => {
                 rest.push(texts.next().map_or(format!("--{flag}"), |value| format!("--{flag}={value}")))
             }
@@ -51,6 +53,14 @@ pub(crate) fn translate(arguments: Vec<OsString>) -> Result<Vec<String>, Error> 
             return Ok(vec!["divvy".into(), "--version".into()]);
         }
         (None, [word]) if is_misspelt(word, &grammar) => Some(words.remove(0)),
+        (None, [])
+            if is_attended
+                && !rest
+                    .iter()
+                    .any(|flag| OWN_FLAGS.contains(&flag.as_str()) || flag.starts_with("--plan-file")) =>
+        {
+            Some("chat".to_owned())
+        }
         (None, _) if !is_about_divvy => Some("run".to_owned()),
         (command, _) => command,
     };
@@ -80,11 +90,14 @@ mod tests {
             ("--plan-file|p", "run|--plan-file=p"),
             ("-prune|-keep|2|-dry-run", "prune|--keep=2|--dry-run"),
             ("-help", "--help"),
+            ("-interactive|hi", "chat|--|hi"),
+            ("--direct", "chat|--direct"),
+            ("-guided|fix it", "run|--guided|--|fix it"),
             ("stauts", "stauts"),
         ];
         for (typed, usual) in cases {
             let arguments = ["divvy"].into_iter().chain(typed.split('|')).map(OsString::from).collect();
-            assert_eq!(translate(arguments).unwrap()[1..].join("|"), usual);
+            assert_eq!(translate(arguments, true).unwrap()[1..].join("|"), usual);
         }
     }
 }

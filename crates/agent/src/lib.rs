@@ -3,8 +3,10 @@
 mod block;
 mod brief;
 mod checker;
+mod compaction;
 mod conversation;
 mod draft;
+mod history;
 mod planner;
 mod repeats;
 mod repetition;
@@ -13,8 +15,10 @@ mod tool_loop;
 
 pub use brief::{Brief, Earlier, Sampling, window_of};
 pub use checker::rewrite_check;
+pub use compaction::Compaction;
 pub use conversation::ActionFormat;
 pub use draft::{Draft, Target};
+pub use history::History;
 pub use planner::propose_plan;
 pub use reply::{Parsed, RawCall, parse_reply};
 pub use tool_loop::{Ending, Overseer, Purpose, ToolLoop};

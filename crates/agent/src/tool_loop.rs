@@ -1,19 +1,24 @@
 //! The one loop: ask, read the calls, run them, answer.
 
 use async_trait::async_trait;
-use divvy_llm_client::{Finish, Model, ModelError, Reply};
+use divvy_llm_client::{Finish, Model, ModelError, Observer, Progress, Reply, estimate_tokens};
 use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, Toolbox};
 
 use crate::brief::narrowed;
-use crate::conversation::{Conversation, Turn};
+use crate::conversation::Conversation;
+use crate::history::Turn;
 use crate::repeats::{HINTED_FROM, REFUSED_FROM, Repeats};
 use crate::repetition::Repetition;
 use crate::reply::{parse_arguments, without_thinking};
-use crate::{ActionFormat, Brief, Parsed, RawCall, Sampling, parse_reply, window_of};
+use crate::{ActionFormat, Brief, Compaction, History, Parsed, RawCall, Sampling, parse_reply, window_of};
 
 const WARNED_STEPS: u32 = 3;
 /// Replies in a row without a call that could be read.
 const MAX_MISSES: u32 = 3;
+/// The harness can do without the foreman, so it waits less.
+const FOREMAN_MISSES: u32 = 2;
+const OUT_OF_STEPS: &str =
+    "You have no steps left. Make no call. Tell the user what is done, and what is left.";
 /// A data file may repeat itself for a while.
 const ENDLESS_BYTES: usize = 8 << 10;
 const NO_CALL: &str =
@@ -22,8 +27,10 @@ const NO_CALL: &str =
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Work,
-    /// Plain words are an answer, and end the loop.
+    /// In this and those below, plain words are an answer, and end the loop.
     Answer,
+    Foreman,
+    Chat,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,88 +60,176 @@ pub trait Overseer: Sync {
 
     /// Is told of every call, those that could not be run too.
     fn note(&self, tool: &str, subject: &str, error: Option<&str>);
+
+    /// Is shown the history after each step.
+    fn keep(&self, _history: &History) {}
+
+    /// Without one, a history that is too long just loses its oldest turns.
+    fn summariser(&self) -> Option<&dyn Model> {
+        None
+    }
+
+    fn compacted(&self, _compaction: Compaction) {}
 }
 
 impl ToolLoop<'_> {
     pub async fn run(&self, brief: &Brief) -> Result<Ending, ModelError> {
-        let mut conversation = self.open(brief, window_of(self.model.info().await));
+        self.go_on(brief, &mut History::default()).await
+    }
+
+    /// Opens an empty history with the brief. To any other, the brief's task is the user's next words.
+    /// If this is cut short, [`History::close`] leaves one that can go on.
+    pub async fn go_on(&self, brief: &Brief, history: &mut History) -> Result<Ending, ModelError> {
+        let (before, mut conversation) = (history.clone(), self.conversation(history).await);
+        let words = &brief.task.instructions;
+        match conversation.history.is_empty() {
+            true => self.open(brief, &mut conversation),
+            false if estimate_tokens(words) > conversation.opening_room() => return Ok(Ending::TooLarge),
+            false => conversation.history.hear(words),
+        }
+        let ending = self.steps(&mut conversation, brief).await?;
+        match &ending {
+            Ending::Finished(words) | Ending::GaveUp(words) => history.close_with(words),
+            Ending::TooLarge if before.is_empty() => *history = before,
+            _ => history.close(),
+        }
+        Ok(ending)
+    }
+
+    /// Summarises the history now.
+    pub async fn compact(
+        &self,
+        history: &mut History,
+        summariser: &dyn Model,
+    ) -> Result<Compaction, ModelError> {
+        self.conversation(history).await.compact(summariser, true).await
+    }
+
+    async fn steps(&self, conversation: &mut Conversation<'_>, brief: &Brief) -> Result<Ending, ModelError> {
         let (mut repeats, mut misses) = (Repeats::default(), 0);
         for left in (1..=self.max_steps).rev() {
-            let Some(reply) = self.ask(&mut conversation, brief, left).await? else {
+            let Some(reply) = self.ask(conversation, brief, &self.warning(left)).await? else {
                 return Ok(Ending::TooLarge);
             };
             let parsed = self.read(&reply);
             let mut turn = Turn::new(&reply, !matches!(parsed, Parsed::Unreadable(_)));
             misses = if matches!(parsed, Parsed::Calls(_)) { 0 } else { misses + 1 };
+            let is_last =
+                misses == if self.purpose == Purpose::Foreman { FOREMAN_MISSES } else { MAX_MISSES };
+            let mut calls = Vec::new();
             match parsed {
-                Parsed::Calls(calls) => {
-                    if let Some(ending) = self.act(calls, &mut repeats, &mut turn.results).await {
-                        return Ok(ending);
-                    }
-                }
+                Parsed::Calls(made) => calls = made,
                 Parsed::Prose if self.is_conclusion(misses) => {
                     return Ok(Ending::Finished(turn.said.content));
                 }
-                Parsed::Prose if misses == MAX_MISSES => {
+                Parsed::Prose if is_last => {
                     return Ok(Ending::Unreadable("the replies made no tool call".into()));
                 }
-                Parsed::Unreadable(why) if misses == MAX_MISSES => return Ok(Ending::Unreadable(why)),
+                Parsed::Unreadable(why) if is_last => return Ok(Ending::Unreadable(why)),
                 Parsed::Prose => turn.results.push(NO_CALL.to_owned()),
                 Parsed::Unreadable(why) => turn.results.push(why),
             }
-            conversation.turns.push(turn);
+            let history = &mut *conversation.history;
+            history.turns.push(turn);
+            let at = history.turns.len() - 1;
+            if let Some(ending) = self.act(calls, &mut repeats, &mut history.turns[at].results).await {
+                return Ok(ending);
+            }
+            self.overseer.keep(history);
         }
-        Ok(Ending::OutOfSteps)
+        if self.purpose == Purpose::Chat {
+            self.account(conversation, brief).await
+        } else {
+            Ok(Ending::OutOfSteps)
+        }
     }
 
-    fn open(&self, brief: &Brief, window: u32) -> Conversation<'_> {
+    /// At the step limit, a person wants to hear where things stand.
+    async fn account(
+        &self,
+        conversation: &mut Conversation<'_>,
+        brief: &Brief,
+    ) -> Result<Ending, ModelError> {
+        let last = conversation.history.turns.last_mut().and_then(|turn| turn.results.last_mut());
+        last.into_iter().for_each(|result| *result = format!("{result}\n\n{OUT_OF_STEPS}"));
+        let reply = self
+            .ask(conversation, brief, "")
+            .await?
+            .filter(|reply| matches!(self.read(reply), Parsed::Prose));
+        Ok(reply.map_or(Ending::OutOfSteps, |reply| Ending::Finished(Turn::new(&reply, true).said.content)))
+    }
+
+    async fn conversation<'s>(&'s self, history: &'s mut History) -> Conversation<'s> {
         let role = match self.purpose {
             Purpose::Work => include_str!("prompts/work.txt"),
             Purpose::Answer => include_str!("prompts/answer.txt"),
+            Purpose::Foreman => include_str!("prompts/foreman.txt"),
+            Purpose::Chat => include_str!("prompts/direct.txt"),
         };
         let Self { toolbox, format, sampling, .. } = *self;
-        let mut conversation = Conversation {
-            role,
-            toolbox,
-            format,
-            sampling,
-            window,
-            opening: String::new(),
-            turns: Vec::new(),
-        };
+        let format =
+            if history.lacks_native && format == ActionFormat::Native { ActionFormat::Text } else { format };
+        Conversation { role, toolbox, format, sampling, window: window_of(self.model.info().await), history }
+    }
+
+    fn open(&self, brief: &Brief, conversation: &mut Conversation<'_>) {
         let (opening, shown) = brief.render(conversation.opening_room());
         self.context.note_only_shown(&shown);
         let excerpts = brief.excerpts.iter().filter(|(_, text)| opening.contains(text.trim_end()));
         excerpts.for_each(|(path, _)| self.context.note_partly_shown(path));
-        conversation.opening = opening;
-        conversation
+        conversation.history.opening = opening;
     }
 
-    /// `None` if the window is too small.
-    async fn ask<'s>(
-        &'s self,
-        conversation: &mut Conversation<'s>,
-        brief: &Brief,
-        left: u32,
-    ) -> Result<Option<Reply>, ModelError> {
-        let note = match left {
+    /// It is not kept in the history, so a chat, whose prompt must only grow, gets none.
+    fn warning(&self, left: u32) -> String {
+        match left {
+            _ if matches!(self.purpose, Purpose::Chat | Purpose::Foreman) => String::new(),
             1 => "This is your last step. Call finish now, or the work is lost.".to_owned(),
             2..=WARNED_STEPS => format!("Only {left} steps are left, and the last must be finish."),
             _ => String::new(),
-        };
-        while let Some(request) = conversation.request(&note) {
-            match self.model.complete(&request, &mut Repetition::over(ENDLESS_BYTES)).await {
+        }
+    }
+
+    /// `None` if the window is too small.
+    async fn ask(
+        &self,
+        conversation: &mut Conversation<'_>,
+        brief: &Brief,
+        note: &str,
+    ) -> Result<Option<Reply>, ModelError> {
+        if let Some(summariser) =
+            self.overseer.summariser().filter(|_| conversation.size() > conversation.room())
+        {
+            self.overseer.compacted(conversation.compact(summariser, false).await?);
+        }
+        while let Some(request) = conversation.fit(note) {
+            let (mut repetition, arriving) =
+                (Repetition::over(ENDLESS_BYTES), &mut conversation.history.arriving);
+            let mut watch = |progress: Progress<'_>| {
+                match progress {
+                    Progress::Text(piece) => arriving.push_str(piece),
+                    Progress::Retrying { .. } => arriving.clear(),
+                    _ => {}
+                }
+                repetition.on(progress)
+            };
+            let reply = self.model.complete(&request, &mut watch).await;
+            conversation.history.arriving.clear();
+            match reply {
                 Err(ModelError::Overflow { window }) => {
-                    conversation.window =
-                        narrowed(conversation.window, window, request.estimated_tokens() * 4 / 3);
-                    if conversation.turns.is_empty() {
-                        conversation.opening = self.open(brief, conversation.window).opening;
-                    } else {
-                        conversation.opening = brief.render(conversation.opening_room()).0;
+                    conversation.window = narrowed(conversation.window, window, conversation.size() * 4 / 3);
+                    match self.purpose {
+                        _ if conversation.history.turns.is_empty() => self.open(brief, conversation),
+                        Purpose::Chat => {}
+                        _ => conversation.history.opening = brief.render(conversation.opening_room()).0,
                     }
                 }
                 Err(ModelError::NoNativeTools(_)) if conversation.format == ActionFormat::Native => {
-                    conversation.format = ActionFormat::Text
+                    (conversation.format, conversation.history.lacks_native) = (ActionFormat::Text, true);
+                }
+                Ok(reply) if self.purpose == Purpose::Chat => {
+                    conversation.calibrate(&request, &reply);
+                    return Ok(Some(reply));
                 }
                 reply => return reply.map(Some),
             }
@@ -165,7 +260,7 @@ impl ToolLoop<'_> {
 
     /// Models often end their work in plain words. After one reminder, the checks may as well decide.
     fn is_conclusion(&self, misses: u32) -> bool {
-        self.purpose == Purpose::Answer || (misses > 1 && self.context.has_acted())
+        self.purpose != Purpose::Work || (misses > 1 && self.context.has_acted())
     }
 
     /// Runs the calls in order, up to the first that fails or ends the loop.

@@ -71,12 +71,12 @@ impl Drop for Bench<'_> {
 impl Run {
     pub(crate) async fn is_in_place(&self) -> Flow<bool> {
         let decide = || async {
-            let hazard =
-                if self.config().in_place { None } else { mirror_hazard(&self.workspace, &self.shell).await };
+            let is_chosen = self.config().in_place || self.is_direct();
+            let hazard = if is_chosen { None } else { mirror_hazard(&self.workspace, &self.shell).await };
             if let Some(hazard) = &hazard {
                 self.warn(format!("working in place, one leaf at a time, since a copy of the workspace cannot be tested: {hazard}"))?;
             }
-            Flow::Ok(self.config().in_place || hazard.is_some())
+            Flow::Ok(is_chosen || hazard.is_some())
         };
         self.benches.in_place.get_or_try_init(decide).await.copied()
     }

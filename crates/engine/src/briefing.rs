@@ -3,7 +3,7 @@
 use divvy_agent::{Brief, Earlier};
 use divvy_diagnostics::{report_on, root_causes};
 use divvy_syntax::Language;
-use divvy_task_model::{Failure, State, normalise_path};
+use divvy_task_model::{Failure, State, Status, Task, normalise_path};
 use divvy_verifier::detect;
 use divvy_workspace::Files;
 
@@ -21,6 +21,8 @@ const SHOWN_BYTES: usize = 24 << 10;
 const TINY: usize = 3;
 /// An integrator of many tasks learns of the latest.
 const DEPENDENCIES: usize = 24;
+/// Of the tasks that a chat has finished.
+const WORK_LOG: usize = 5;
 
 pub(crate) fn brief(run: &Run, index: usize, files: &Files) -> Brief {
     let (mut brief, built_on) = run.read(|state| from_state(state, index));
@@ -31,6 +33,15 @@ pub(crate) fn brief(run: &Run, index: usize, files: &Files) -> Brief {
         ),
         None => failing_now(run, &brief.checks, &brief.task.tests),
     };
+    with_project(run, brief, built_on, files)
+}
+
+/// For a task that is not in the tree.
+pub(crate) fn brief_of(run: &Run, task: Task, files: &Files) -> Brief {
+    with_project(run, Brief { task, ..Brief::default() }, Vec::new(), files)
+}
+
+fn with_project(run: &Run, mut brief: Brief, built_on: Vec<String>, files: &Files) -> Brief {
     brief.guidance = GUIDANCE_FILES
         .iter()
         .find_map(|name| files.read_text(name).ok())
@@ -68,18 +79,36 @@ fn from_state(state: &State, index: usize) -> (Brief, Vec<String>) {
     earlier.drain(..earlier.len().saturating_sub(DEPENDENCIES));
     let mut task = state.tree[index].task.clone();
     task.constraints.extend(state.tree.lineage(index).skip(1).flat_map(|node| node.task.constraints.clone()));
+    let answers = state.tree.lineage(index).flat_map(|node| &node.answers);
+    task.constraints
+        .extend(answers.map(|(question, answer)| format!("to \"{question}\" the user said: {answer}")));
+    let built_on = earlier
+        .iter()
+        .map(|node| Earlier { summary: node.summary.clone(), interface: node.task.interface.clone() });
     let brief = Brief {
         task,
         above,
-        dependencies: earlier
-            .iter()
-            .map(|node| Earlier { summary: node.summary.clone(), interface: node.task.interface.clone() })
-            .collect(),
+        dependencies: work_log(state).into_iter().chain(built_on).collect(),
         checks: duties(state, index, &state.defaults).into_iter().map(|duty| duty.command).collect(),
         ..Brief::default()
     };
     let undescribed = earlier.iter().filter(|node| node.task.interface.is_empty());
     (brief, undescribed.flat_map(|node| node.task.outputs.clone()).collect())
+}
+
+/// What earlier tasks of a chat have changed, and nothing of what was said.
+fn work_log(state: &State) -> Vec<Earlier> {
+    let turns = state.chat.iter().flat_map(|chat| chat.remembered()).filter(|turn| !turn.is_undone);
+    let done = turns
+        .flat_map(|turn| &turn.work)
+        .filter(|work| matches!(work.status, Status::Verified | Status::Unverified));
+    let mut log: Vec<Earlier> = done
+        .rev()
+        .take(WORK_LOG)
+        .map(|work| Earlier { summary: work.summary.clone(), ..Earlier::default() })
+        .collect();
+    log.reverse();
+    log
 }
 
 /// How these checks, or just these tests of theirs, failed before the work.

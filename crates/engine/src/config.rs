@@ -93,10 +93,18 @@ pub struct Config {
     pub mcp_servers: BTreeMap<String, Value>,
     /// Rules such as `deny bash(curl *)`.
     pub permissions: Vec<String>,
-    /// Do not ask before a plug-in's call, nor before a command where there is no sandbox.
+    /// Do not ask before a plug-in's call, a command where there is no sandbox, or a step of a direct chat.
     pub yolo: bool,
     /// Someone answers [`Event::Requested`](crate::Event::Requested). Otherwise a run pauses where it would ask.
     pub attended: bool,
+    /// A person reviews the plan, and leaves may ask them questions.
+    pub guided: bool,
+    /// A person sees each leaf's diff before it merges.
+    pub approves_diffs: bool,
+    /// Chats get the tool `explore`.
+    pub explore: bool,
+    /// The model is known not to, so a chat does without a foreman.
+    pub cannot_call_tools: bool,
     pub limits: Limits,
     /// Model calls in one attempt of the tool loop.
     pub max_steps: u32,
@@ -149,6 +157,10 @@ impl Config {
             permissions: Vec::new(),
             yolo: false,
             attended: false,
+            guided: false,
+            approves_diffs: false,
+            explore: true,
+            cannot_call_tools: false,
             limits: Limits::default(),
             max_steps: 20,
             check_timeout: Duration::from_secs(300),

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use divvy_task_model::Event;
-use divvy_tools::{Call, Permission, Permissions, Rule};
+use divvy_task_model::Topic;
+use divvy_tools::{Permission, Permissions, Rule};
 use divvy_workspace::{Sandbox, Shell};
 
 use crate::error::Flow;
 use crate::run::Run;
-use crate::{Config, Engine, EngineError};
+use crate::{Config, Engine, EngineError, person};
 
 /// Files at the top of the workspace are searched for the key up to this size.
 const SEARCHED_BYTES: u64 = 64 << 10;
@@ -101,30 +101,16 @@ pub(crate) async fn refusal(run: &Run, node: &str, command: &str) -> Flow<Option
     match run.permissions.of_command(command) {
         Permission::Denied(why) => return Ok(Some(why)),
         Permission::Allowed => return Ok(None),
-        _ if run.shell.is_confined() || run.config().yolo => return Ok(None),
+        _ if run.shell.is_confined() && !run.is_direct() => return Ok(None),
         _ => {}
     }
-    ask(run, node, command, "with no sandbox,").await
+    ask_leave(run, node, Topic::Command, command.to_owned()).await
 }
 
-/// Why a plug-in must not be called, where no rule speaks of it.
-pub(crate) async fn plug_in_refusal(run: &Run, node: &str, call: &Call) -> Flow<Option<String>> {
+/// Why a call that no rule speaks of must not be made.
+pub(crate) async fn ask_leave(run: &Run, node: &str, topic: Topic, subject: String) -> Flow<Option<String>> {
     match run.config().yolo {
         true => Ok(None),
-        false => ask(run, node, &format!("{} {}", call.name, call.arguments), "the plug-in's call").await,
+        false => Ok(person::refusal_in(&person::request(run, node, topic, subject).await?)),
     }
-}
-
-async fn ask(run: &Run, node: &str, command: &str, why: &str) -> Flow<Option<String>> {
-    if !run.config().attended {
-        let shown: String = command.chars().take(200).collect();
-        return Err(run.control.pause(format!(
-            "{why} `{shown}` needs your leave; resume in a terminal, add an allow rule, or give --yolo"
-        )));
-    }
-    let (request, answer) = run.control.expect_answer();
-    run.emit(Event::Requested { request, node: node.to_owned(), command: command.to_owned() })?;
-    let approved = answer.await.unwrap_or(false);
-    run.emit(Event::Answered { request, approved })?;
-    Ok((!approved).then(|| "the user did not allow it".to_owned()))
 }

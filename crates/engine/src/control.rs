@@ -1,9 +1,10 @@
-//! Stopping a run, from outside or inside.
+//! Commands to a run, and stopping it from outside or inside.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use divvy_task_model::{Command, Status};
-use tokio::sync::oneshot;
+use divvy_task_model::{Answer, Command, Status};
+use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{EngineError, Flow, Stop};
@@ -17,27 +18,77 @@ pub struct Controller {
     token: CancellationToken,
     /// The first one counts.
     reason: Arc<OnceLock<Reason>>,
+    inbox: Arc<Mutex<Inbox>>,
+    stirred: Arc<Notify>,
+}
+
+#[derive(Default)]
+struct Inbox {
+    latest_request: u64,
     /// By request: where its answer goes, until it has one.
-    waiting: Arc<Mutex<Vec<Option<oneshot::Sender<bool>>>>>,
+    waiting: HashMap<u64, oneshot::Sender<Answer>>,
+    amendments: Vec<Command>,
 }
 
 impl Controller {
+    /// An answer that nothing waits for is dropped. A finished session goes on if it is amended before it runs.
     pub fn send(&self, command: Command) {
         match command {
-            Command::Answer { request, approved } => {
-                let waiting = lock(&self.waiting).get_mut(request as usize).and_then(Option::take);
-                _ = waiting.map(|waiting| waiting.send(approved));
+            Command::Answer { request, answer } => {
+                _ = lock(&self.inbox).waiting.remove(&request).map(|waiting| waiting.send(answer));
+            }
+            Command::Add { .. } | Command::Redo { .. } => {
+                lock(&self.inbox).amendments.push(command);
+                self.stir();
             }
             Command::Interrupt => _ = self.halt(Ok((Status::Interrupted, "it was interrupted".into()))),
             _ => _ = self.pause("it was asked to pause".into()),
         }
     }
 
-    /// The number of a new request, and its answer.
-    pub(crate) fn expect_answer(&self) -> (u64, oneshot::Receiver<bool>) {
-        let ((sender, receiver), mut waiting) = (oneshot::channel(), lock(&self.waiting));
-        waiting.push(Some(sender));
-        (waiting.len() as u64 - 1, receiver)
+    /// For a new request. Since `seq` only grows, no earlier run of the session has used it.
+    pub(crate) fn number_after(&self, seq: u64) -> u64 {
+        let latest = &mut lock(&self.inbox).latest_request;
+        *latest = seq.max(*latest) + 1;
+        *latest
+    }
+
+    pub(crate) fn expect_answer(&self, request: u64) -> oneshot::Receiver<Answer> {
+        let (sender, receiver) = oneshot::channel();
+        lock(&self.inbox).waiting.insert(request, sender);
+        receiver
+    }
+
+    pub(crate) fn has_amendments(&self) -> bool {
+        !lock(&self.inbox).amendments.is_empty()
+    }
+
+    pub(crate) fn take_amendments(&self) -> Vec<Command> {
+        std::mem::take(&mut lock(&self.inbox).amendments)
+    }
+
+    /// Tells the driver that it may have more to do.
+    pub(crate) fn stir(&self) {
+        self.stirred.notify_one();
+    }
+
+    pub(crate) async fn stirred(&self) {
+        self.stirred.notified().await;
+    }
+
+    pub(crate) fn halt_for(&self, stop: &Stop) {
+        if let Stop::Fatal(error) = stop {
+            self.halt(Err(error.clone()));
+        }
+    }
+
+    /// For work under [`Self::guard`] that has no way to return a stop: the halt drops it.
+    pub(crate) async fn or_halt<T>(&self, flow: Flow<T>) -> T {
+        match flow {
+            Ok(value) => return value,
+            Err(stop) => self.halt_for(&stop),
+        }
+        std::future::pending().await
     }
 
     pub(crate) fn pause(&self, reason: String) -> Stop {

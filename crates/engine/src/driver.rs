@@ -7,28 +7,34 @@ use tokio::task::JoinSet;
 
 use crate::error::{Flow, Stop};
 use crate::run::Run;
-use crate::{Engine, Split, attempt, checks, confinement, in_place, integration, plan};
+use crate::{Engine, Split, attempt, checks, confinement, in_place, integration, plan, steering};
 
 pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
     attempt::complete_merge(run).await?;
     in_place::recover(run).await?;
     run.control.guard(prepare(run)).await?;
-    let width = if run.is_in_place().await? { 1 } else { run.config().parallel.max(1) };
+    let in_place = run.is_in_place().await?;
     let (mut steps, mut busy) = (JoinSet::new(), Vec::new());
     loop {
+        _ = steering::amend(run, &busy);
         while let Some(index) = run
-            .read(|state| state.tree.next_ready(&busy))
-            .filter(|_| busy.len() < width && run.control.reason().is_none())
+            .read(|state| state.tree.next_ready(&busy).filter(|_| has_room(run, state, &busy, in_place)))
+            .filter(|_| run.control.reason().is_none())
         {
             busy.push(index);
             let run = run.clone();
             steps.spawn(async move { (index, step(&run, index).await) });
         }
-        let Some(joined) = steps.join_next().await else { break };
+        let joined = tokio::select! {
+            biased;
+            () = run.control.stirred() => continue,
+            joined = steps.join_next() => joined,
+        };
+        let Some(joined) = joined else { break };
         let (index, result) = joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
         busy.retain(|&other| other != index);
-        if let Err(Stop::Fatal(error)) = result {
-            run.control.halt(Err(error));
+        if let Err(stop) = &result {
+            run.control.halt_for(stop);
         }
     }
     if run.control.reason().is_some()
@@ -38,6 +44,16 @@ pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
     }
     let (status, reason) = run.read(conclusion);
     Ok(run.outcome(status, reason))
+}
+
+/// A leaf that waits for a person leaves its place to another, unless they share the workspace.
+fn has_room(run: &Run, state: &State, busy: &[usize], in_place: bool) -> bool {
+    let waits =
+        |index: usize| state.requests.values().any(|pending| pending.node == state.tree[index].task.id);
+    match in_place {
+        true => busy.is_empty(),
+        false => busy.iter().filter(|&&index| !waits(index)).count() < run.config().parallel.max(1),
+    }
 }
 
 fn is_running(state: &State) -> bool {
@@ -55,7 +71,11 @@ async fn prepare(run: &Run) -> Flow<()> {
         ))?;
     }
     confinement::warn_of_gaps(run).await?;
-    plan::plan_goal(run, false).await?;
+    let is_reviewed = config.guided && run.read(|state| state.chat.is_none());
+    plan::plan_goal(run, is_reviewed).await?;
+    if is_reviewed {
+        steering::review_plan(run).await?;
+    }
     checks::take_baseline(run).await
 }
 

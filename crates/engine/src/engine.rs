@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use divvy_llm_client::Model;
-use divvy_task_model::{Event, FORMAT, Plan};
+use divvy_task_model::{ChatMode, Event, FORMAT, Plan};
 use divvy_tools::{Tool, Toolbox};
 
 use crate::run::{Run, Storage};
 use crate::session::Job;
-use crate::{Config, EngineError, Session};
+use crate::{ChatInput, Config, EngineError, Inventory, Session, equipment};
 
 #[derive(Clone)]
 pub struct Engine {
@@ -16,6 +16,7 @@ pub struct Engine {
     pub(crate) model: Arc<dyn Model>,
     pub(crate) planner: Arc<dyn Model>,
     pub(crate) strong: Option<Arc<dyn Model>>,
+    cheap: Option<Arc<dyn Model>>,
     pub(crate) toolbox: Toolbox,
     /// Why each was left out.
     pub(crate) refused_tools: Vec<String>,
@@ -28,6 +29,7 @@ impl Engine {
             planner: model.clone(),
             model,
             strong: None,
+            cheap: None,
             toolbox: Toolbox::default(),
             refused_tools: Vec::new(),
         }
@@ -47,6 +49,20 @@ impl Engine {
         Self { strong: Some(strong), ..self }
     }
 
+    /// For summaries, and for questions about the workspace.
+    pub fn with_cheap(self, cheap: Arc<dyn Model>) -> Self {
+        Self { cheap: Some(cheap), ..self }
+    }
+
+    pub(crate) fn cheap(&self) -> &dyn Model {
+        &**self.cheap.as_ref().unwrap_or(&self.model)
+    }
+
+    /// The tools and skills that a session would have. This starts any MCP servers, and ends them again.
+    pub async fn inventory(&self) -> Result<Inventory, EngineError> {
+        equipment::inventory(&Run::open(self, Storage::None)?.0).await
+    }
+
     /// A call of it needs approval, or a rule such as `allow NAME`. One with a built-in tool's name is left out, with a warning.
     pub fn with_tool(mut self, tool: Arc<dyn Tool>) -> Self {
         self.refused_tools.extend(self.toolbox.add(tool).err());
@@ -55,44 +71,73 @@ impl Engine {
 
     /// A new session. A plan with no tasks is planned by divvy.
     pub fn start(&self, plan: Plan) -> Result<Session, EngineError> {
-        let Plan { goal, checks, tasks, .. } = plan.validated()?;
-        let (run, session) = Run::open(self, Storage::New)?;
-        let opening = vec![Event::Started {
-            format: FORMAT,
-            session,
-            goal,
-            checks,
-            tasks,
-            settings: self.config.remembered.clone(),
-        }];
-        Ok(Session::new(run, Job::Work, opening))
+        self.begin(plan, Storage::New, Job::Work, None)
     }
 
     /// Goes on with a session. Any `checks` replace those of its goal.
     pub fn resume(&self, id: &str, checks: Vec<String>) -> Result<Session, EngineError> {
-        let (run, _) = Run::open(self, Storage::Existing(id))?;
-        Ok(Session::new(
-            run,
-            Job::Work,
-            vec![Event::Resumed { settings: self.config.remembered.clone(), checks }],
-        ))
+        self.reopen(id, checks, Job::Work)
     }
 
     /// A session that answers a question with the tools that change nothing. It is not stored.
     pub fn ask(&self, question: &str) -> Result<Session, EngineError> {
-        let Plan { goal, checks, tasks, .. } = Plan::new(question).validated()?;
-        let (run, session) = Run::open(self, Storage::None)?;
+        self.begin(Plan::new(question), Storage::None, Job::Answer, None)
+    }
+
+    /// The first turn of a new chat. The `checks` are for each task that a foreman dispatches.
+    pub fn start_chat(
+        &self,
+        mode: ChatMode,
+        words: &str,
+        checks: Vec<String>,
+    ) -> Result<Session, EngineError> {
+        let mut plan = Plan::new(words);
+        plan.checks = checks;
+        self.begin(plan, Storage::New, Job::Chat(ChatInput::Words(words.to_owned())), Some(mode))
+    }
+
+    /// A further turn. Any `checks` replace the chat's.
+    pub fn continue_chat(
+        &self,
+        id: &str,
+        input: ChatInput,
+        checks: Vec<String>,
+    ) -> Result<Session, EngineError> {
+        if let ChatInput::Words(words) = &input {
+            Plan::new(words).validated()?;
+        }
+        self.reopen(id, checks, Job::Chat(input))
+    }
+
+    fn begin(
+        &self,
+        plan: Plan,
+        storage: Storage<'_>,
+        job: Job,
+        chat: Option<ChatMode>,
+    ) -> Result<Session, EngineError> {
+        let Plan { goal, checks, tasks, .. } = plan.validated()?;
+        let ((run, session), settings) = (Run::open(self, storage)?, self.config.remembered.clone());
         Ok(Session::new(
             run,
-            Job::Answer,
-            vec![Event::Started {
-                format: FORMAT,
-                session,
-                goal,
-                checks,
-                tasks,
-                settings: Default::default(),
-            }],
+            job,
+            vec![Event::Started { format: FORMAT, session, goal, checks, tasks, settings, chat }],
         ))
+    }
+
+    fn reopen(&self, id: &str, checks: Vec<String>, job: Job) -> Result<Session, EngineError> {
+        let (run, id) = Run::open(self, Storage::Existing(id))?;
+        let mend = format!("go on with `divvy resume --session {id}`");
+        match (run.read(|state| state.chat.is_some()), &job) {
+            (false, Job::Chat(_)) => Err(EngineError::new(format!("session {id} is no chat"), mend)),
+            (true, Job::Work) => {
+                Err(EngineError::new(format!("session {id} is a chat"), mend + " in a terminal"))
+            }
+            _ => Ok(Session::new(
+                run,
+                job,
+                vec![Event::Resumed { settings: self.config.remembered.clone(), checks }],
+            )),
+        }
     }
 }

@@ -2,16 +2,45 @@
 
 use std::sync::Arc;
 
+use divvy_llm_client::ToolSpec;
 use divvy_tools::{McpServer, Services, Skills, Toolbox, Web};
 use divvy_workspace::Shell;
 use futures_util::future::join_all;
 
-use crate::error::Flow;
+use crate::error::{Flow, Stop};
 use crate::run::Run;
-use crate::{Config, EngineError};
+use crate::{Config, EngineError, explore};
 
 const BROWSERS: &[&str] =
     &["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge"];
+
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Inventory {
+    /// Each with why it cannot work, if it cannot.
+    pub tools: Vec<(ToolSpec, Option<String>)>,
+    /// Name and description.
+    pub skills: Vec<(String, String)>,
+    /// About the plug-ins and skills that are left out.
+    pub warnings: Vec<String>,
+}
+
+pub(crate) async fn inventory(run: &Run) -> Result<Inventory, EngineError> {
+    let toolbox = match toolbox(run).await {
+        Ok(toolbox) => toolbox.clone().with_errand(explore::TOOL, explore::DESCRIPTION, "question"),
+        Err(Stop::Fatal(error)) => return Err(error),
+        Err(Stop::Halted) => return Ok(Inventory::default()),
+    };
+    let is_off = |spec: &ToolSpec| spec.name == explore::TOOL && !run.config().explore;
+    let tools = toolbox.inventory(&run.services).map(|(spec, lack)| {
+        (spec.clone(), lack.or(is_off(spec).then_some("it needs --explore")).map(str::to_owned))
+    });
+    Ok(Inventory {
+        tools: tools.collect(),
+        skills: run.services.skills.all().map(|(name, about)| (name.to_owned(), about.to_owned())).collect(),
+        warnings: run.read(|state| state.warnings.clone()),
+    })
+}
 
 /// Also gives warnings.
 pub(crate) fn services(config: &Config, shell: &Shell) -> Result<(Arc<Services>, Vec<String>), EngineError> {

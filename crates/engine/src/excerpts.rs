@@ -22,7 +22,8 @@ const NAMESAKES: usize = 3;
 
 /// Path and text, the likeliest to matter first. Files that are shown whole are left out.
 pub(crate) fn excerpts(run: &Run, index: usize, brief: &Brief, files: &Files) -> Vec<(String, String)> {
-    let clues = run.read(|state| Clues::of(state, index));
+    let mut clues = run.read(|state| Clues::of(state, index));
+    clues.goal.clone_from(&brief.task.instructions);
     let map = clues.map(run, files);
     let is_named = |place: &Place| {
         let item = map.item(*place);

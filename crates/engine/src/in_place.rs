@@ -95,6 +95,12 @@ pub(crate) async fn take_back(run: &Run) -> Flow<()> {
 
 /// Takes back what the attempt of a dead run had done.
 pub(crate) async fn recover(run: &Run) -> Flow<()> {
+    note_dead_run(run)?;
+    take_back(run).await
+}
+
+/// Records what the last command of a dead run had changed.
+pub(crate) fn note_dead_run(run: &Run) -> Flow<()> {
     let is_ours =
         fs::read_to_string(pulse(run)).is_ok_and(|session| run.read(|state| state.session == session));
     if is_ours {
@@ -103,5 +109,5 @@ pub(crate) async fn recover(run: &Run) -> Flow<()> {
         run.emit(Event::Wrote { changes })?;
     }
     _ = fs::remove_file(pulse(run));
-    take_back(run).await
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Checking a group whose children have passed, on the workspace as it is.
+//! Checking a group whose children have passed, or a stale leaf, on the workspace as it is.
 
 use divvy_task_model::{Event, FileChange, State};
 use divvy_verifier::default_checks;
@@ -42,6 +42,9 @@ pub(crate) async fn verify(run: &Run, index: usize) -> Flow<()> {
     }
     run.emit(Event::Checked { node: node.clone(), results })?;
     let Some((list, failure)) = short else { return run.emit(passed) };
+    if run.read(|state| state.tree[index].is_leaf()) {
+        return run.emit(Event::AttemptFailed { node, failure });
+    }
     let (integrator, returns) = run.read(|state| (state.tree.integrator(index), state.tree[index].returns));
     run.emit(match integrator {
         Some(leaf) if returns < MAX_RETURNS => {
@@ -64,6 +67,9 @@ fn demands(state: &State, index: usize, found: Vec<String>) -> (Vec<Vec<Duty>>, 
 }
 
 fn summary(state: &State, index: usize) -> String {
+    if state.tree[index].is_leaf() {
+        return state.tree[index].summary.clone();
+    }
     let children = state.tree[index].children.iter().take(6);
     children.map(|&child| state.tree[child].summary.as_str()).collect::<Vec<_>>().join(" ")
 }

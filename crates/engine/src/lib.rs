@@ -3,10 +3,10 @@
 //! It touches no terminal, home folder or environment: all of that comes in through [`Config`].
 //! `examples/embed.rs` is a whole program with its own [`Model`] and [`Tool`].
 
-mod ask;
 mod attempt;
 mod bench;
 mod briefing;
+mod chat;
 mod checks;
 mod code_map;
 mod config;
@@ -17,21 +17,26 @@ mod engine;
 mod equipment;
 mod error;
 mod excerpts;
+mod explore;
 mod in_place;
 mod integration;
 mod meter;
+mod person;
 mod plan;
 mod protection;
+mod quotes;
 mod replay;
 mod revisions;
 mod run;
 mod selection;
 mod session;
+mod steering;
 mod storage;
 mod suspects;
 
 pub use async_trait::async_trait;
 pub use briefing::GUIDANCE_FILES;
+pub use chat::ChatInput;
 pub use config::{Config, Split, Strategy, Technique};
 pub use confinement::rule_allows;
 pub use control::Controller;
@@ -41,13 +46,15 @@ pub use divvy_llm_client::{
     ToolSpec, Usage,
 };
 pub use divvy_task_model::{
-    Author, CheckResult, CheckSummary, Command, Event, Evidence, Failure, FailureKind, FileChange, FileKind,
-    Gain, Ledger, Limits, Method, Node, NodeStatus, Outcome, Plan, PlanError, Price, Prices, Question, ROOT,
-    Record, State, Status, Tally, Task, TestStatus, Tokens, Tree, Version,
+    Answer, Author, Chat, ChatMode, CheckResult, CheckSummary, Command, Dispatch, Event, Evidence, Exchange,
+    Failure, FailureKind, FileChange, FileKind, Gain, Ledger, Limits, Method, Node, NodeStatus, Outcome,
+    Pending, Plan, PlanError, Price, Prices, Question, ROOT, Record, State, Status, Tally, Task, TestStatus,
+    Tokens, Topic, Tree, Version, speaker,
 };
 pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
 pub use divvy_workspace::Sandbox;
 pub use engine::Engine;
+pub use equipment::Inventory;
 pub use error::EngineError;
 pub use session::{Events, Session};
 pub use storage::{Sessions, Undone};

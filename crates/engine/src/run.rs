@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use divvy_agent::Sampling;
 use divvy_llm_client::{ModelError, ModelInfo};
-use divvy_task_model::{Event, Node, NodeStatus, Outcome, State, Status};
+use divvy_task_model::{ChatMode, Event, Node, NodeStatus, Outcome, State, Status};
 use divvy_tools::{Permissions, Services, Toolbox};
 use divvy_workspace::{Files, Shell, Store, WriterLock, hash, is_repository};
 
@@ -40,6 +40,7 @@ pub(crate) struct Run {
     pub(crate) shell: Shell,
     pub(crate) store: Store,
     pub(crate) control: Controller,
+    pub(crate) waits: crate::person::Waits,
     pub(crate) benches: Benches,
     pub(crate) protection: Protection,
     pub(crate) permissions: Permissions,
@@ -134,6 +135,7 @@ impl Run {
             workspace,
             store,
             control: Controller::default(),
+            waits: Default::default(),
             benches: Benches::new(mirrors),
             protection,
             permissions,
@@ -192,6 +194,10 @@ impl Run {
 
     pub(crate) fn files(&self, root: &Path) -> Flow<Files> {
         Ok(Files::open(root, self.hidden.clone())?.with_unreadable(self.permissions.unreadable()))
+    }
+
+    pub(crate) fn is_direct(&self) -> bool {
+        self.read(|state| state.chat.as_ref().is_some_and(|chat| chat.mode == ChatMode::Direct))
     }
 
     pub(crate) fn uses(&self, technique: Technique) -> bool {

@@ -7,13 +7,13 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::error::{Flow, Stop};
 use crate::run::Run;
-use crate::{Controller, EngineError, ask, driver, plan};
+use crate::{ChatInput, Controller, EngineError, chat, driver, explore, plan};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Job {
     Work,
     Plan,
     Answer,
+    Chat(ChatInput),
 }
 
 /// It holds the workspace until it is dropped. Nothing happens before [`run`](Self::run) or [`plan`](Self::plan).
@@ -56,11 +56,12 @@ impl Session {
         self.run().await
     }
 
-    /// A finished session only repeats its result. After an error, the session can be resumed.
+    /// A finished session only repeats its result, unless it has been amended. After an error, the session can be resumed.
     pub async fn run(mut self) -> Result<Outcome, EngineError> {
         let run = self.run.clone();
+        let goes_on = matches!(self.job, Job::Chat(_)) || run.control.has_amendments();
         if let Some(outcome) =
-            run.read(|state| state.outcome.clone()).filter(|outcome| outcome.status.is_final())
+            run.read(|state| state.outcome.clone()).filter(|outcome| outcome.status.is_final() && !goes_on)
         {
             run.recorder().repeat(Event::Result(outcome.clone()));
             return Ok(outcome);
@@ -84,9 +85,10 @@ impl Session {
 
     async fn work(&self) -> Flow<Outcome> {
         let run = &self.run;
-        match self.job {
+        match &self.job {
+            Job::Chat(input) => chat::turn(run, input).await,
             Job::Work => driver::drive(run).await,
-            Job::Answer => run.control.guard(ask::answer(run)).await,
+            Job::Answer => run.control.guard(explore::answer(run)).await,
             Job::Plan => {
                 run.control.guard(plan::plan_goal(run, true)).await?;
                 Ok(run.outcome(Status::Planned, String::new()))

@@ -10,7 +10,7 @@ use divvy_llm_client::{HttpOptions, Proxies};
 
 use crate::files::read_text;
 use crate::resolve::{PROJECT_FILE, SKILLS};
-use crate::{Settings, SettingsError};
+use crate::{Settings, SettingsError, Source};
 
 const NO_TIME_LIMIT: Duration = Duration::from_secs(366 * 24 * 3600);
 
@@ -52,6 +52,10 @@ impl Settings {
         config.parallel = self.count("parallel").unwrap_or(1) as usize;
         (config.in_place, config.git_commit) = (self.is_on("in-place"), self.is_on("git-commit"));
         config.protect = [self.list("protect"), vec![PROJECT_FILE.to_owned()]].concat();
+        (config.guided, config.explore) = (self.is_on("guided"), self.is_on("explore"));
+        config.approves_diffs = self.text("approve") == Some("manual");
+        config.cannot_call_tools =
+            config.strategy == Strategy::Draft && self.source("strategy") == Some(&Source::Doctor);
         config.allow_test_edits = self.is_on("allow-test-edits");
         (config.temperature, config.seed) = (self.value("temperature").as_f64(), self.value("seed").as_u64());
     }

@@ -61,6 +61,23 @@ impl Home {
         write_private(&path, &document.to_string())
     }
 
+    /// Adds a line to the user's rules, which must be a valid one.
+    pub fn add_rule(&self, rule: &str) -> Result<(), SettingsError> {
+        if rule.contains(['\n', '\r']) {
+            return Err(SettingsError::new("a rule has one line", "give each rule by itself"));
+        }
+        divvy_engine::rule_allows(rule)?;
+        let path = self.rules_file();
+        let text = if path.exists() { read_text(&path)? } else { String::new() };
+        let others: String =
+            text.lines().filter(|line| line.trim() != rule).map(|line| format!("{line}\n")).collect();
+        write_private(&path, &format!("{others}{rule}\n"))
+    }
+
+    pub fn rules_file(&self) -> PathBuf {
+        self.config.join("permissions.txt")
+    }
+
     pub(crate) fn trusts(&self, folder: &Path) -> bool {
         self.stored("trusted.json")[&*folder.to_string_lossy()] == true
     }

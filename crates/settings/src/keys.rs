@@ -77,6 +77,7 @@ pub(crate) static KEYS: &[Key] = &[
     key(Model, "discover", List("URL"), "", Ignored, "Where to look for a server [default: the usual local ports]"),
     key(Model, "planner-model", Text("NAME"), "", Ignored, "The model that plans"),
     key(Model, "strong-model", Text("NAME"), "", Ignored, "The model for leaves that stall"),
+    key(Model, "cheap-model", Text("NAME"), "", Ignored, "The model for summaries, explore and ask"),
     key(Model, "context-tokens", Count(256), "", Ignored, "The context window [default: detected]"),
     key(Model, "extra", Json, "", Ignored, "A JSON object merged into each request"),
     key(Model, "think", Choice(&["on", "off"]), "", Ignored, "Thinking, for reasoning models"),
@@ -93,6 +94,9 @@ pub(crate) static KEYS: &[Key] = &[
     key(Method, "isolate", Switch, "on", Ignored, "Work in a mirror, and merge what passes"),
     key(Method, "in-place", Switch, "off", Ignored, "Work in the workspace, and take back what fails"),
     key(Method, "git-commit", Switch, "off", Ignored, "Commit each leaf's own files"),
+    key(Method, "guided", Switch, "off", Ignored, "Review the plan, answer questions, and add or redo tasks"),
+    key(Method, "approve", Choice(&["auto", "manual"]), "auto", Ignored, "manual: see each leaf's diff before it merges"),
+    key(Method, "explore", Switch, "on", Ignored, "In chat, let a read-only helper search the project"),
     key(Method, "protect", List("GLOB"), "", Adds, "Files that must not change; repeatable"),
     key(Method, "allow-test-edits", Switch, "off", Ignored, "Let existing tests be changed"),
 
@@ -117,7 +121,7 @@ pub(crate) static KEYS: &[Key] = &[
     key(Reach, "writable", List("DIR"), "", Ignored, "A further folder that commands may write; repeatable"),
     key(Reach, "no-network", Switch, "off", Enables, "Commands reach only a loopback of their own"),
     key(Reach, "no-sandbox", Switch, "off", Ignored, "Run commands with your rights, and ask before each"),
-    key(Reach, "yolo", Switch, "off", Ignored, "Do not ask before a plug-in's call, or a command outside a sandbox"),
+    key(Reach, "yolo", Switch, "off", Ignored, "Do not ask before a plug-in's call, a command outside a sandbox, or a step of direct chat"),
     key(Reach, "permissions", List("RULE"), "", Adds, "Such as 'deny bash(curl *)'; repeatable"),
 
     key(Output, "json", Switch, "off", Ignored, "Print JSON lines and nothing else"),

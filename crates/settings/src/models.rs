@@ -165,6 +165,7 @@ impl Models {
         if let Some(planner) = other("planner-model")? {
             engine = engine.with_planner(planner);
         }
+        engine = other("cheap-model")?.into_iter().fold(engine, Engine::with_cheap);
         Ok(other("strong-model")?.into_iter().fold(engine, Engine::with_strong))
     }
 }

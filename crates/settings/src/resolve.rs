@@ -76,7 +76,7 @@ impl Settings {
             .filter(|key| !key.default.is_empty())
             .map(|key| given(Source::Default, key.name, key.default));
         let mut user = if home.config_file().exists() { from_toml(&home.config_file())? } else { Vec::new() };
-        if let Some(rules) = Some(home.config.join("permissions.txt")).filter(|rules| rules.exists()) {
+        if let Some(rules) = Some(home.rules_file()).filter(|rules| rules.exists()) {
             user.extend(from_permissions(&rules)?);
         }
         let mut notes = Vec::new();
@@ -246,6 +246,14 @@ impl Settings {
         });
         let near = errors.filter(|error| error.mend.ends_with('?'));
         self.notes.extend(near.map(|error| format!("{}; {}", error.cause, error.mend)));
+    }
+
+    /// Changes a setting as a later flag would.
+    pub fn set(&mut self, name: &str, text: &str) -> Result<(), SettingsError> {
+        let key = Key::find(name)?;
+        let value = value::parse(key, text, &self.workdir())?;
+        self.overlay(&[Entry { key, value, source: Source::Flag }]);
+        Ok(())
     }
 
     /// Records what looking for a server found.

@@ -1,24 +1,14 @@
-//! Commands in, events out.
+//! All that can happen in a session.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Author, CheckResult, Failure, FileChange, Gain, Outcome, Task, Tokens};
+use crate::{
+    Answer, Author, ChatMode, CheckResult, Failure, FileChange, Gain, Outcome, Pending, Plan, Task, Tokens,
+};
 
 /// The version of the journal's format.
 pub const FORMAT: u32 = 1;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Command {
-    Pause,
-    Interrupt,
-    /// To an [`Event::Requested`].
-    Answer {
-        request: u64,
-        approved: bool,
-    },
-}
 
 /// How an attempt asks the model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +64,8 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         tasks: Vec<Task>,
         settings: Value,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        chat: Option<ChatMode>,
     },
     /// Any `checks` replace the goal's.
     Resumed {
@@ -105,15 +97,58 @@ pub enum Event {
     Warning {
         text: String,
     },
-    /// A command waits for a [`Command::Answer`].
+    /// It waits for a [`Command::Answer`](crate::Command::Answer).
     Requested {
         request: u64,
-        node: String,
-        command: String,
+        #[serde(flatten)]
+        pending: Pending,
     },
+    /// `answer` tells more than `approved`.
     Answered {
         request: u64,
         approved: bool,
+        #[serde(default)]
+        answer: Option<Answer>,
+    },
+    /// The plan is dropped before any work, for `given` or for one that `planned` then brings.
+    Unplanned {
+        given: Option<Plan>,
+    },
+    /// A person has given the root a further child.
+    Added {
+        task: Task,
+    },
+    Redone {
+        node: String,
+    },
+    /// A chat's turn begins with these words of the user's.
+    Said {
+        text: String,
+    },
+    /// A task of the foreman's becomes the root of a new tree.
+    Dispatched {
+        goal: String,
+    },
+    /// How that task ended.
+    Concluded {
+        outcome: Outcome,
+    },
+    /// The hash of a direct chat's stored conversation, as it is now.
+    Conversed {
+        conversation: String,
+    },
+    /// The conversation was made smaller. The sizes are estimated tokens.
+    Compacted {
+        before: u32,
+        after: u32,
+    },
+    /// What has been changed so far belongs to the latest turn.
+    Settled,
+    /// The turns so far are forgotten.
+    Cleared,
+    /// The changes of a turn, counted from 0, have been taken back.
+    Undone {
+        turn: usize,
     },
     /// One step of an attempt in place.
     Wrote {
@@ -216,6 +251,17 @@ impl Event {
             | Self::Warning { .. }
             | Self::Requested { .. }
             | Self::Answered { .. }
+            | Self::Unplanned { .. }
+            | Self::Added { .. }
+            | Self::Redone { .. }
+            | Self::Said { .. }
+            | Self::Dispatched { .. }
+            | Self::Concluded { .. }
+            | Self::Conversed { .. }
+            | Self::Compacted { .. }
+            | Self::Undone { .. }
+            | Self::Settled
+            | Self::Cleared
             | Self::Wrote { .. }
             | Self::TakenBack
             | Self::AttemptStarted { .. }

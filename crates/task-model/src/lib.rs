@@ -1,7 +1,9 @@
 //! divvy's task tree, contracts, events and policies, with no I/O.
 
 mod change;
+mod chat;
 mod check;
+mod command;
 mod event;
 mod lint;
 mod node;
@@ -16,8 +18,10 @@ mod validate;
 mod verdict;
 
 pub use change::{FileChange, FileKind, Version};
+pub use chat::{Chat, ChatMode, Dispatch, Exchange, speaker};
 pub use check::{CheckResult, TestStatus};
-pub use event::{Command, Event, FORMAT, Method, Question, Record};
+pub use command::{Answer, Command, Pending, Topic};
+pub use event::{Event, FORMAT, Method, Question, Record};
 pub use lint::{is_placeholder_check, plan_warnings};
 pub use node::{Author, Failure, FailureKind, Gain, Node, NodeStatus};
 pub use outcome::{CheckSummary, Evidence, Outcome, Status};

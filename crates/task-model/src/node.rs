@@ -48,6 +48,8 @@ pub enum FailureKind {
     TooLarge,
     /// A file changed in the workspace meanwhile.
     Conflict,
+    /// A person turned the work down.
+    Declined,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,6 +111,13 @@ pub struct Node {
     pub returned_checks: Vec<String>,
     /// How often this group's checks went back to its integrating leaf.
     pub returns: u32,
+    /// Its questions, and what a person answered.
+    pub answers: Vec<(String, String)>,
+    /// A person added it while the session ran.
+    pub is_added: bool,
+    pub is_redone: bool,
+    /// It had passed, but a task that it builds on was redone.
+    pub is_stale: bool,
     /// The transcripts of a step that has not ended.
     #[serde(skip)]
     pub open_calls: Vec<String>,

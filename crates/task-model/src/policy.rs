@@ -35,7 +35,7 @@ pub enum Step {
         stuck: bool,
     },
     Split,
-    /// Run the checks of a group whose children have passed.
+    /// Run the checks of a group whose children have passed, or of a stale leaf.
     Verify,
     Fail(String),
 }
@@ -61,7 +61,7 @@ impl Limits {
 
     /// `has_strong`: there is a stronger model for stuck leaves.
     pub fn step(&self, node: &Node, has_strong: bool) -> Step {
-        if !node.is_leaf() {
+        if !node.is_leaf() || node.is_stale {
             return Step::Verify;
         }
         let Some(last) = node.failures.last() else { return Step::Attempt { stuck: false } };

@@ -41,11 +41,14 @@ impl Tally {
 pub struct Ledger {
     pub total: Tally,
     pub by_model: BTreeMap<String, Tally>,
+    /// `leaves`, `planning`, `foreman`, `chat`, `explore` or `summary`.
+    pub by_role: BTreeMap<String, Tally>,
 }
 
 impl Ledger {
-    pub(crate) fn add(&mut self, model: &str, tokens: Tokens, cost_usd: Option<f64>) {
+    pub(crate) fn add(&mut self, model: &str, role: &str, tokens: Tokens, cost_usd: Option<f64>) {
         self.total.add(tokens, cost_usd);
+        self.by_role.entry(role.to_owned()).or_default().add(tokens, cost_usd);
         self.by_model.entry(model.to_owned()).or_default().add(tokens, cost_usd);
     }
 }

@@ -11,6 +11,8 @@ use crate::{Services, ToolError, Web};
 
 const SUGGESTED_AMONG: usize = 5_000;
 
+type Writes = Vec<(String, Vec<u8>)>;
+
 pub struct ToolContext {
     files: Arc<Files>,
     processes: Processes,
@@ -19,6 +21,8 @@ pub struct ToolContext {
     seen: Mutex<HashMap<String, Seen>>,
     revisions: Mutex<Option<Vec<Revision>>>,
     services: Arc<Services>,
+    /// While there is one, writes go here and not to the files.
+    rehearsal: Mutex<Option<Writes>>,
     /// Started by its first call.
     #[cfg(feature = "browser")]
     pub(crate) browser: tokio::sync::Mutex<Option<crate::browser::Browser>>,
@@ -40,6 +44,7 @@ impl ToolContext {
             seen: Mutex::default(),
             revisions: Mutex::default(),
             services: Arc::default(),
+            rehearsal: Mutex::default(),
             #[cfg(feature = "browser")]
             browser: Default::default(),
         }
@@ -150,8 +155,16 @@ impl ToolContext {
         }
     }
 
+    pub(crate) fn swap_rehearsal(&self, writes: Option<Writes>) -> Option<Writes> {
+        std::mem::replace(&mut self.rehearsal.lock().unwrap_or_else(PoisonError::into_inner), writes)
+    }
+
     /// `whole`: the model knows all of the new content.
     pub(crate) fn write(&self, path: &str, content: &[u8], whole: bool) -> Result<(), ToolError> {
+        if let Some(writes) = self.rehearsal.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
+            writes.push((path.to_owned(), content.to_vec()));
+            return Ok(());
+        }
         self.files.write(path, content)?;
         self.note_read(path, content, 0..if whole { content.len() } else { 0 });
         Ok(())

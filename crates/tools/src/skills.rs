@@ -71,6 +71,11 @@ impl Skills {
         (skills, warnings)
     }
 
+    /// Each name, with its description.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, skill)| (name.as_str(), skill.description.as_str()))
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -5,7 +5,7 @@ use divvy_llm_client::ToolSpec;
 use divvy_workspace::FileError;
 use serde_json::Value;
 
-use crate::{Situation, ToolContext};
+use crate::{Services, Situation, ToolContext};
 
 #[async_trait]
 pub trait Tool: Send + Sync {
@@ -14,6 +14,11 @@ pub trait Tool: Send + Sync {
     /// Whether a call leaves every file as it was.
     fn is_read_only(&self) -> bool {
         false
+    }
+
+    /// Why no call of it can work in this run.
+    fn lack(&self, _services: &Services) -> Option<&str> {
+        None
     }
 
     /// Whether it is worth its place in this task's prompt. It answers even where it is not.

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use crate::aliases::{TOOLS, meanings, plain};
 use crate::context::shortened;
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput, arguments, builtin};
+use crate::{Services, Situation, Tool, ToolContext, ToolError, ToolOutput, arguments, builtin};
 
 /// Room for a tool's own note on how to get the rest.
 const NOTE: usize = 300;
@@ -31,6 +32,23 @@ pub struct Call {
     tool: Arc<dyn Tool>,
 }
 
+struct Errand(ToolSpec);
+
+#[async_trait]
+impl Tool for Errand {
+    fn spec(&self) -> ToolSpec {
+        self.0.clone()
+    }
+
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
+    async fn call(&self, _: Value, _: &ToolContext) -> Result<ToolOutput, ToolError> {
+        Err(ToolError(format!("nobody answers `{}` here", self.0.name)))
+    }
+}
+
 impl Default for Toolbox {
     fn default() -> Self {
         Self(
@@ -43,6 +61,18 @@ impl Default for Toolbox {
 }
 
 impl Toolbox {
+    pub fn empty() -> Self {
+        Self(Vec::new())
+    }
+
+    /// Adds a tool that takes one text, and whose calls are answered by whoever runs the loop.
+    pub fn with_errand(mut self, name: &str, description: &str, argument: &str) -> Self {
+        let spec = builtin::spec(name, description, &[(argument, "string")]);
+        self.0.retain(|entry| entry.spec.name != name);
+        self.0.push(Entry { tool: Arc::new(Errand(spec.clone())), spec, is_plug_in: false, is_listed: true });
+        self
+    }
+
     /// Adds a plug-in, unless its name is taken.
     pub fn add(&mut self, tool: Arc<dyn Tool>) -> Result<(), String> {
         let spec = tool.spec();
@@ -63,8 +93,25 @@ impl Toolbox {
 
     /// The same tools, of which those that fit are listed.
     pub fn offered(mut self, situation: &Situation<'_>) -> Self {
-        self.0.iter_mut().for_each(|entry| entry.is_listed = entry.tool.fits(situation));
+        self.0.iter_mut().for_each(|entry| {
+            entry.is_listed =
+                entry.tool.lack(situation.context.services()).is_none() && entry.tool.fits(situation)
+        });
         self
+    }
+
+    /// The same tools, of which these are listed.
+    pub fn listing(mut self, names: &[String]) -> Self {
+        self.0.iter_mut().for_each(|entry| entry.is_listed = names.contains(&entry.spec.name));
+        self
+    }
+
+    /// Each tool, with why it cannot work if it cannot.
+    pub fn inventory<'a>(
+        &'a self,
+        services: &'a Services,
+    ) -> impl Iterator<Item = (&'a ToolSpec, Option<&'a str>)> {
+        self.0.iter().map(|entry| (&entry.spec, entry.tool.lack(services)))
     }
 
     /// Those that are listed.
@@ -134,10 +181,19 @@ impl Call {
 
     /// What it is about, in a few words.
     pub fn subject(&self) -> String {
-        let text = ["command", "pattern", "url", "path", "from", "name", "query", "selector"]
-            .iter()
-            .find_map(|key| self.arguments[key].as_str());
+        let text =
+            ["command", "pattern", "url", "path", "from", "name", "query", "selector", "question", "task"]
+                .iter()
+                .find_map(|key| self.arguments[key].as_str());
         text.unwrap_or_default().lines().next().unwrap_or_default().chars().take(120).collect()
+    }
+
+    /// The files that a call of `write_file` or `edit_file` would write, each with its new content.
+    pub async fn rehearse(&self, context: &ToolContext) -> Result<Vec<(String, Vec<u8>)>, ToolError> {
+        context.swap_rehearsal(Some(Vec::new()));
+        let output = self.run(context).await;
+        let writes = context.swap_rehearsal(None);
+        output.map(|_| writes.unwrap_or_default())
     }
 
     pub async fn run(&self, context: &ToolContext) -> Result<ToolOutput, ToolError> {

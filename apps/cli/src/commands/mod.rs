@@ -1,8 +1,11 @@
 //! Each command turns its arguments into calls of the engine, and gives an exit code.
 
+mod chat;
 mod config;
 mod doctor;
+mod guided;
 mod inspect;
+mod watch;
 mod wizard;
 mod work;
 
@@ -26,6 +29,7 @@ pub(crate) async fn dispatch(matches: &ArgMatches) -> Result<u8, Error> {
         "run" => work::run(&invocation).await,
         "plan" => work::plan(&invocation).await,
         "ask" => work::ask(&invocation).await,
+        "chat" => chat::chat(invocation).await,
         "resume" => work::resume(invocation).await,
         "doctor" => doctor::doctor(invocation.settings()?).await,
         "config" => config::config(&invocation).await,

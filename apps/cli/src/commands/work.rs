@@ -3,19 +3,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use divvy_engine::{Command, Engine, Event, Outcome, Plan, Session, State, Status, Task};
+use divvy_engine::{Engine, Outcome, Plan, Session, State, Task};
 use divvy_settings::{Models, Settings, Source};
 
-use super::Invocation;
+use super::watch::{Watched, is_attended, watch};
+use super::{Invocation, chat, guided};
+use crate::Error;
 use crate::no_model::NoModel;
-use crate::view::{self, Screen};
-use crate::{Error, signals};
+use crate::view::{self, Input};
 
 pub(super) async fn run(invocation: &Invocation<'_>) -> Result<u8, Error> {
     let mut settings = invocation.settings()?;
     let plan = plan_of(invocation, &settings)?;
-    let session = engine(&mut settings, true).await?.start(plan)?;
-    Ok(watch(session, &settings, Session::run).await?.0)
+    let engine = engine(&mut settings, true).await?;
+    work(&engine, engine.start(plan)?, &settings).await
 }
 
 pub(super) async fn plan(invocation: &Invocation<'_>) -> Result<u8, Error> {
@@ -26,7 +27,8 @@ pub(super) async fn plan(invocation: &Invocation<'_>) -> Result<u8, Error> {
     let plan = plan_of(invocation, &settings)?;
     let session =
         engine(&mut settings, plan.tasks.is_empty() || has_large(&plan.tasks)).await?.start(plan)?;
-    let (code, state) = watch(session, &settings, Session::plan).await?;
+    let (code, state) =
+        shown(session, &settings, &mut Input::new(&settings, Vec::new()), Session::plan).await?;
     if let Some(path) = invocation.text("out").filter(|_| code == 0) {
         let text = serde_json::to_string_pretty(&state.tree.plan()).map_err(std::io::Error::from)? + "\n";
         std::fs::write(path, text).map_err(|error| {
@@ -39,19 +41,23 @@ pub(super) async fn plan(invocation: &Invocation<'_>) -> Result<u8, Error> {
 pub(super) async fn ask(invocation: &Invocation<'_>) -> Result<u8, Error> {
     let mut settings = invocation.settings()?;
     let session = engine(&mut settings, true).await?.ask(&invocation.words().unwrap_or_default())?;
-    Ok(watch(session, &settings, Session::run).await?.0)
+    Ok(shown(session, &settings, &mut Input::new(&settings, Vec::new()), Session::run).await?.0)
 }
 
 pub(super) async fn resume(mut invocation: Invocation<'_>) -> Result<u8, Error> {
     let (sessions, _) = invocation.sessions()?;
     let id = sessions.find_own(&sessions.find(invocation.text("session"))?)?;
-    let State { settings: remembered, outcome, .. } = sessions.state(&id)?;
-    let mut settings = invocation.settings_of_session(&remembered)?;
+    let state = sessions.state(&id)?;
+    let mut settings = invocation.settings_of_session(&state.settings)?;
+    if state.chat.is_some() {
+        return chat::resume(settings, state).await;
+    }
     let checks =
         if settings.source("check") == Some(&Source::Flag) { settings.list("check") } else { Vec::new() };
-    let is_over = outcome.is_some_and(|outcome| outcome.status.is_final());
-    let session = engine(&mut settings, !is_over).await?.resume(&id, checks)?;
-    Ok(watch(session, &settings, Session::run).await?.0)
+    let is_over = state.outcome.is_some_and(|outcome| outcome.status.is_final());
+    let may_be_amended = settings.is_on("guided");
+    let engine = engine(&mut settings, !is_over || may_be_amended).await?;
+    work(&engine, engine.resume(&id, checks)?, &settings).await
 }
 
 fn plan_of(invocation: &Invocation<'_>, settings: &Settings) -> Result<Plan, Error> {
@@ -72,48 +78,35 @@ async fn engine(settings: &mut Settings, needs_model: bool) -> Result<Engine, Er
         let host = &mut view::Terminal::default();
         let engine = Models::connect(settings, host).await?.engine(settings, host)?;
         let mut config = settings.config();
-        config.attended = view::is_attended();
+        config.attended = is_attended(settings);
         Ok(engine.with_config(config))
     } else {
         Ok(Engine::new(settings.config(), Arc::new(NoModel)))
     }
 }
 
-/// Shows the session as it runs, and stops it on a signal.
-async fn watch(
+/// Runs the session, and for a person who guides it, again after each amendment.
+async fn work(engine: &Engine, mut session: Session, settings: &Settings) -> Result<u8, Error> {
+    let input = &mut Input::new(settings, guided::COMMANDS.to_vec());
+    loop {
+        let (code, state) = shown(session, settings, input, Session::run).await?;
+        let is_over = state.outcome.as_ref().is_some_and(|outcome| outcome.status.is_final());
+        if !(settings.is_on("guided") && is_over && state.is_under_way()) {
+            return Ok(code);
+        }
+        let Some(amendment) = guided::amendment(input, &state).await? else { return Ok(code) };
+        session = engine.resume(&state.session, Vec::new())?;
+        session.controller().send(amendment);
+    }
+}
+
+async fn shown(
     session: Session,
     settings: &Settings,
+    input: &mut Input,
     start: impl AsyncFnOnce(Session) -> Result<Outcome, Error>,
 ) -> Result<(u8, State), Error> {
-    let (mut events, controller, stop) = (session.events(), session.controller(), signals::stop()?);
-    let (interrupter, (stopped, mut has_stopped)) = (controller.clone(), tokio::sync::watch::channel(false));
-    let signalled = tokio::spawn(async move {
-        let code = stop.await;
-        interrupter.send(Command::Interrupt);
-        stopped.send_replace(true);
-        code
-    });
-    let mut screen = Screen::new(settings, session.state());
-    let show = async {
-        while let Some(record) = events.next().await {
-            screen.show(&record);
-            if let Event::Requested { request, command, .. } = &record.event {
-                tokio::select! {
-                    approved = screen.ask_leave(command) => controller.send(Command::Answer { request: *request, approved }),
-                    _ = has_stopped.wait_for(|stopped| *stopped) => {}
-                }
-            }
-        }
-    };
-    let outcome = tokio::join!(start(session), show).0;
-    let state = screen.close();
-    let code = match outcome?.status {
-        Status::Verified | Status::Answered | Status::Planned => 0,
-        Status::Paused => 3,
-        Status::Unverified => 4,
-        Status::Interrupted => signalled.await.unwrap_or(130),
-        _ => 1,
-    };
+    let Watched { code, state, .. } = watch(session, settings, input, start).await?;
     if !settings.is_on("json") {
         view::print(&view::ending(&state, settings));
     }

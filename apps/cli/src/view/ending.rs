@@ -10,12 +10,26 @@ const LISTED: usize = 12;
 
 pub(crate) fn ending(state: &State, settings: &Settings) -> String {
     let Some(outcome) = &state.outcome else { return "The session has no result yet.".to_owned() };
+    if outcome.status == Status::Answered {
+        return clean(&outcome.answer);
+    }
+    let mut lines = verdict(state, outcome);
+    lines.push(row_of("used", &usage(&outcome.usage)));
+    lines.extend((outcome.this_run != outcome.usage).then(|| row_of("this run", &usage(&outcome.this_run))));
+    lines.extend((!outcome.session.is_empty()).then(|| row_of("next", &next(outcome, settings))));
+    lines.join("\n")
+}
+
+fn row_of(name: &str, text: &str) -> String {
+    format!("  {name:<8} {}", clean(text))
+}
+
+pub(super) fn verdict(state: &State, outcome: &Outcome) -> Vec<String> {
     let mut lines = match outcome.status {
-        Status::Answered => return clean(&outcome.answer),
         Status::Planned => vec![plan(state)],
         _ => vec![String::new(), headline(outcome)],
     };
-    let mut row = |name: &str, text: String| lines.push(format!("  {name:<8} {}", clean(&text)));
+    let mut row = |name: &str, text: String| lines.push(row_of(name, &text));
     if outcome.status != Status::Planned && !outcome.session.is_empty() {
         row(
             "changed",
@@ -35,10 +49,7 @@ pub(crate) fn ending(state: &State, settings: &Settings) -> String {
     }
     outcome.doubts.iter().for_each(|doubt| row("doubt", doubt.clone()));
     (!outcome.flaky.is_empty()).then(|| row("flaky", listed(&outcome.flaky)));
-    row("used", usage(&outcome.usage));
-    (outcome.this_run != outcome.usage).then(|| row("this run", usage(&outcome.this_run)));
-    (!outcome.session.is_empty()).then(|| row("next", next(outcome, settings)));
-    lines.join("\n")
+    lines
 }
 
 fn headline(outcome: &Outcome) -> String {
@@ -93,7 +104,7 @@ fn next(outcome: &Outcome, settings: &Settings) -> String {
     }
 }
 
-fn plan(state: &State) -> String {
+pub(super) fn plan(state: &State) -> String {
     let lines = state.tree.outline().into_iter().flat_map(|(level, node)| {
         let (task, indent) = (&node.task, "  ".repeat(level));
         let name = if level == 0 { String::new() } else { format!("{}: ", task.id) };

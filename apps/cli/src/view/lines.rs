@@ -1,6 +1,8 @@
 //! Tasks, usage and events as lines of text.
 
-use divvy_engine::{Event, Method, Node, NodeStatus, State, Tally};
+use std::collections::BTreeMap;
+
+use divvy_engine::{Event, Ledger, Method, Node, NodeStatus, State, Tally};
 
 use super::terminal::{Tone, clean, painted};
 
@@ -25,6 +27,14 @@ pub(crate) fn ledger(state: &State) -> String {
     rows.push(("session", &state.usage.total));
     rows.extend((state.run_usage.total != state.usage.total).then_some(("last run", &state.run_usage.total)));
     rows.into_iter().map(|(name, tally)| format!("\n{}: {}", clean(name), usage(tally))).collect()
+}
+
+pub(crate) fn usage_by_role(state: &State) -> String {
+    let rows = |tallies: &BTreeMap<String, Tally>| -> String {
+        tallies.iter().map(|(name, tally)| format!("  {}: {}\n", clean(name), usage(tally))).collect()
+    };
+    let Ledger { by_model, by_role, total, .. } = &state.usage;
+    format!("By model\n{}By role\n{}In all: {}", rows(by_model), rows(by_role), usage(total))
 }
 
 pub(super) fn node_line(level: usize, node: &Node) -> String {
@@ -106,6 +116,12 @@ pub(super) fn event_line(event: &Event) -> Option<String> {
             (Tone::Wary, "flaky", format!("`{}`", short(check)))
         }
         Event::Flaky { tests, .. } => (Tone::Wary, "flaky", tests.join(", ")),
+        Event::Added { task } => (Tone::Faint, task.id.as_str(), format!("is added: {}", task.label())),
+        Event::Redone { node } => (Tone::Faint, node.as_str(), "is to be done again".to_owned()),
+        Event::Dispatched { goal } => (Tone::Faint, "task", goal.clone()),
+        Event::Compacted { before, after } => {
+            (Tone::Faint, "compacted", format!("from {before} tokens to {after}"))
+        }
         Event::Doubted { node, text } => (Tone::Wary, node.as_str(), format!("doubt: {text}")),
         Event::AttemptFailed { node, failure } => (Tone::Wary, node.as_str(), failure.summary.clone()),
         Event::Reopened { node, failure, .. } => {
@@ -117,7 +133,11 @@ pub(super) fn event_line(event: &Event) -> Option<String> {
         Event::NodeFailed { node, reason } => (Tone::Bad, node.as_str(), format!("failed: {reason}")),
         _ => return None,
     };
-    Some(format!("{} {}", painted(tone, &format!("{}:", clean(node))), clean(text.trim_end())))
+    Some(format!(
+        "{} {}",
+        painted(tone, &format!("{}:", clean(node.trim_matches(['(', ')'])))),
+        clean(text.trim_end())
+    ))
 }
 
 /// The start of a command, on one line.

@@ -1,15 +1,20 @@
 //! All that the terminal shows. Results go to standard output, and progress to standard error.
 
+mod completion;
 mod ending;
 mod host;
+mod input;
 mod lines;
 mod report;
+pub(crate) mod requests;
 mod screen;
+mod speech;
 mod terminal;
 
 pub(crate) use ending::ending;
 pub(crate) use host::Terminal;
-pub(crate) use lines::{counted, ledger, tree};
+pub(crate) use input::{Input, Style, Typed};
+pub(crate) use lines::{counted, ledger, tree, usage_by_role};
 pub(crate) use report::report;
-pub(crate) use screen::Screen;
+pub(crate) use screen::{STEERING, Screen};
 pub(crate) use terminal::*;

@@ -18,7 +18,11 @@ pub(crate) fn report(sessions: &Sessions, id: &str, settings: &Settings) -> Resu
             Event::ModelCalled { transcript, .. } if settings.is_on("verbose") => {
                 Some(exchange(&sessions.transcript(id, transcript)?))
             }
-            Event::Resumed { .. } => Some("resumed".to_owned()),
+            Event::Resumed { .. } if state.chat.is_none() => Some("resumed".to_owned()),
+            Event::Said { text } => Some(clean(&format!("> {text}"))),
+            Event::Result(outcome) if state.chat.is_some() => {
+                Some(clean(&format!("{}{}", outcome.answer, outcome.reason)))
+            }
             event => event_line(event),
         };
         let seconds = record.time.saturating_sub(state.started) / 1000;

@@ -4,13 +4,17 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
-use divvy_engine::{Event, NodeStatus, Record, State};
+use divvy_engine::{Event, NodeStatus, Record, State, speaker};
 use divvy_settings::Settings;
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::ending::verdict;
 use super::lines::{event_line, node_line};
-use super::terminal::{ask, clean, print_json, tell};
+use super::speech::Speech;
+use super::terminal::{clean, print, print_json, tell};
 
+pub(crate) const STEERING: &str =
+    "/add TEXT adds a task, /redo ID does one again, /plan shows the tree, /pause stops.";
 const REDRAW: Duration = Duration::from_millis(120);
 /// Rows that are left for what is printed above the tree.
 const MARGIN: usize = 6;
@@ -20,9 +24,16 @@ pub(crate) struct Screen {
     json: bool,
     verbose: bool,
     quiet: bool,
+    /// Whether the tree may be drawn in place. In a guided run it would be drawn over what is typed.
+    is_able: bool,
+    is_guided: bool,
+    has_begun: bool,
     live: Option<ProgressBar>,
     /// The line that a model is writing.
     writing: String,
+    /// A chat's reply while it arrives, and the words of the latest.
+    speech: Speech,
+    spoken: String,
 }
 
 impl Screen {
@@ -31,68 +42,141 @@ impl Screen {
             (settings.is_on("json"), settings.is_on("verbose"), settings.is_on("quiet"));
         let is_able =
             io::stderr().is_terminal() && settings.environment.get("TERM").is_none_or(|name| name != "dumb");
-        let live = (is_able && !json && !verbose && !quiet).then(|| {
-            let style = ProgressStyle::with_template("{prefix}\n{spinner} {elapsed} {wide_msg}")
-                .unwrap_or(ProgressStyle::default_spinner());
-            let bar = ProgressBar::new_spinner().with_style(style);
-            bar.enable_steady_tick(REDRAW);
-            bar
-        });
-        state
-            .warnings
-            .iter()
+        let warnings = state.warnings.iter().filter(|_| state.chat.is_none() && !settings.is_on("guided"));
+        warnings
             .filter_map(|text| event_line(&Event::Warning { text: text.clone() }))
             .for_each(|line| tell(&line));
-        Self { state, json, verbose, quiet, live, writing: String::new() }
+        Self {
+            state,
+            json,
+            verbose,
+            quiet,
+            is_able: is_able && !json && !verbose && !quiet,
+            is_guided: settings.is_on("guided"),
+            has_begun: false,
+            live: None,
+            writing: String::new(),
+            speech: Speech::default(),
+            spoken: String::new(),
+        }
+    }
+
+    pub(crate) fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Until then, the state is that of an earlier run.
+    pub(crate) fn has_begun(&self) -> bool {
+        self.has_begun
     }
 
     pub(crate) fn show(&mut self, record: &Record) {
+        let was_under_way = self.state.is_under_way();
         self.state.apply(record);
+        self.has_begun = true;
         if self.json {
             print_json(&serde_json::json!(record));
         }
         match &record.event {
+            Event::Text { node, text, thinking } if self.speaks(node) => return self.speak(text, *thinking),
             Event::Text { text, .. } => return self.stream(text),
-            _ if self.verbose && !self.writing.is_empty() => tell(""),
+            _ if (self.verbose && !self.writing.is_empty()) || self.speech.has_printed() => tell(""),
             _ => {}
         }
         self.writing.clear();
-        if let Some(line) = event_line(&record.event).filter(|_| self.is_worth_a_line(&record.event)) {
-            self.live.as_ref().map_or_else(|| tell(&line), |live| live.suspend(|| tell(&line)));
+        let speech = std::mem::take(&mut self.speech);
+        if matches!(record.event, Event::ModelCalled { .. }) {
+            speech.words().clone_into(&mut self.spoken);
         }
-        if let Some(live) = &self.live {
-            live.set_prefix(self.tree());
-            live.set_message(if let Event::ToolCalled { tool, subject, .. } = &record.event {
-                clean(&format!("{tool} {subject}"))
-            } else {
-                String::new()
-            });
+        match &record.event {
+            Event::Concluded { outcome } if !self.json => {
+                self.rest();
+                print(&verdict(&self.state, outcome).join("\n"));
+            }
+            event if self.is_worth_a_line(event) => {
+                event_line(event).iter().for_each(|line| match &self.live {
+                    Some(live) => live.suspend(|| tell(line)),
+                    None => tell(line),
+                })
+            }
+            _ => {}
         }
+        if self.is_guided && !was_under_way && self.state.is_approved && super::is_attended() {
+            super::note(STEERING);
+        }
+        self.draw(&record.event);
     }
 
-    /// The live tree gives way to plain lines, since it would be drawn over the question.
-    pub(crate) async fn ask_leave(&mut self, command: &str) -> bool {
+    /// Prints below all that was drawn. Nothing is drawn again while a request waits.
+    pub(crate) fn interject(&mut self, text: &str) {
+        self.rest();
+        tell(text);
+    }
+
+    fn rest(&mut self) {
         self.live.take().iter().for_each(ProgressBar::finish_and_clear);
-        let question =
-            format!("\n    {}\nRun this, with your rights? [y/N]", clean(command).replace('\n', "\n    "));
-        let (sender, answer) = tokio::sync::oneshot::channel();
-        // Not the runtime's thread, which would be waited for after Ctrl-C.
-        std::thread::spawn(move || sender.send(ask(&question)));
-        matches!(answer.await, Ok(Ok(answer)) if ["y", "yes"].contains(&answer.to_lowercase().as_str()))
+    }
+
+    fn is_drawn(&self) -> bool {
+        let is_typed_over = self.is_guided && self.state.chat.is_none() && self.state.is_under_way();
+        self.is_able && self.state.requests.is_empty() && !is_typed_over
+    }
+
+    fn draw(&mut self, event: &Event) {
+        if !self.is_drawn() {
+            return self.rest();
+        }
+        let is_working = self.state.chat.is_none()
+            || self.state.tree.nodes().iter().any(|node| node.status == NodeStatus::Running);
+        let tree = if is_working { self.tree() + "\n" } else { String::new() };
+        let live = self.live.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{prefix}{spinner} {elapsed} {wide_msg}");
+            let bar =
+                ProgressBar::new_spinner().with_style(style.unwrap_or(ProgressStyle::default_spinner()));
+            bar.enable_steady_tick(REDRAW);
+            bar
+        });
+        live.set_prefix(tree);
+        live.set_message(match event {
+            Event::ToolCalled { tool, subject, .. } => clean(&format!("{tool} {subject}")),
+            _ => String::new(),
+        });
     }
 
     fn is_worth_a_line(&self, event: &Event) -> bool {
         match event {
             _ if self.verbose => true,
-            Event::Warning { .. } | Event::Flaky { .. } => true,
+
+            // The plan is shown with its warnings.
+            Event::Warning { .. } => {
+                !self.is_guided || self.state.chat.is_some() || self.state.is_under_way()
+            }
+            Event::Flaky { .. } => true,
             _ if self.quiet || self.json => false,
+            Event::ToolCalled { node, .. } if self.state.tree.find(node).is_none() => true,
             Event::Retrying { .. }
             | Event::AttemptFailed { .. }
             | Event::Reopened { .. }
             | Event::Baseline { .. }
+            | Event::Dispatched { .. }
+            | Event::Compacted { .. }
             | Event::NodePassed { .. } => true,
-            _ => self.live.is_none(),
+            _ => !self.is_drawn(),
         }
+    }
+
+    fn speaks(&self, node: &str) -> bool {
+        self.is_able && io::stdout().is_terminal() && [speaker::DIRECT, speaker::FOREMAN].contains(&node)
+    }
+
+    fn speak(&mut self, text: &str, is_thought: bool) {
+        let new = self.speech.hear(text, is_thought);
+        if new.is_empty() {
+            return self.stream(text);
+        }
+        self.rest();
+        let mut out = anstream::stdout();
+        _ = out.write_all(new.as_bytes()).and_then(|()| out.flush());
     }
 
     fn stream(&mut self, text: &str) {
@@ -126,8 +210,9 @@ impl Screen {
         }
     }
 
-    pub(crate) fn close(self) -> State {
-        self.live.iter().for_each(ProgressBar::finish_and_clear);
-        self.state
+    /// Also gives the words of a chat's last reply, as far as they were printed.
+    pub(crate) fn close(mut self) -> (State, String) {
+        self.rest();
+        (self.state, self.spoken)
     }
 }

@@ -1,5 +1,6 @@
 //! One attempt at a leaf: mirror, work, verify, merge.
 
+mod approval;
 mod drafting;
 mod feedback;
 mod gains;
@@ -24,12 +25,14 @@ use divvy_workspace::Files;
 use drafting::Written;
 pub(crate) use merge::complete_merge;
 pub(crate) use pool::{Pool, has_spares};
+pub(crate) use warden::Warden;
 use worker::Work;
 pub(crate) use worker::Worker;
 
 use crate::bench::Bench;
 use crate::checks::{Judge, duties, failure};
 use crate::error::Flow;
+use crate::person::Stopwatch;
 use crate::revisions::findings;
 use crate::run::Run;
 use crate::{Technique, in_place, protection};
@@ -44,11 +47,11 @@ struct Attempt<'a> {
     standing: BTreeMap<String, CheckResult>,
     /// Taken before the checks run.
     changes: Option<Vec<FileChange>>,
-    started: Instant,
+    started: Stopwatch<'a>,
 }
 
 pub(crate) async fn attempt(run: &Arc<Run>, index: usize, stuck: bool) -> Flow<()> {
-    let started = Instant::now();
+    let started = Stopwatch::start(run, run.id(index));
     let (bench, (node, standing)) =
         run.fresh_bench(|state| (state.tree[index].clone(), standing_of(state, index))).await?;
     let id = node.task.id.clone();
@@ -62,10 +65,13 @@ pub(crate) async fn attempt(run: &Arc<Run>, index: usize, stuck: bool) -> Flow<(
     let files = run.files(&bench.root)?;
     let files = Arc::new(if bench.in_place { in_place::noted(run, files) } else { files });
     let time_left = run.config().limits.time_left(&node).unwrap_or(Duration::MAX);
-    let mut attempt = Attempt { run, index, node, bench, files, standing, changes: None, started };
+    let mut attempt =
+        Attempt { run, index, node, bench, files, standing, changes: None, started: started.clone() };
     let timed = async {
-        let late = |_| Ok(Err(failure(FailureKind::OutOfTime, "the attempt was still running")));
-        tokio::time::timeout(time_left, attempt.work_and_verify(stuck)).await.unwrap_or_else(late)
+        tokio::select! {
+            verdict = attempt.work_and_verify(stuck) => verdict,
+            () = started.reaches(time_left) => Ok(Err(failure(FailureKind::OutOfTime, "the attempt was still running"))),
+        }
     };
     let millis = || started.elapsed().as_millis() as u64;
     let verdict = match run.control.guard(timed).await {
@@ -106,6 +112,7 @@ fn is_already_done(node: &Node, standing: &BTreeMap<String, CheckResult>) -> boo
     let passes =
         |test: &String| standing.values().any(|result| result.tests.get(test) == Some(&TestStatus::Passed));
     node.author == Author::Code
+        && !node.is_redone
         && node.failures.is_empty()
         && !node.task.tests.is_empty()
         && node.task.tests.iter().all(passes)
@@ -123,8 +130,7 @@ impl Attempt<'_> {
             Err(failure) => return Ok(Err(failure)),
         };
         let changes = self.change_set().await?;
-        let candidate = (!drafts.is_empty())
-            .then(|| divvy_workspace::hash(format!("{changes:?}").as_bytes())[..16].to_owned());
+        let candidate = (!drafts.is_empty()).then(|| identity(&changes));
         let tried =
             self.node.failures.iter().rfind(|earlier| candidate.is_some() && earlier.candidate == candidate);
         let known = tried.filter(|earlier| earlier.kind != FailureKind::Slow).cloned();
@@ -141,7 +147,13 @@ impl Attempt<'_> {
             None => {
                 let changes = self.change_set().await?;
                 findings(run, &changes).await?.into_iter().try_for_each(|finding| run.warn(finding.text))?;
-                Ok(summarise(&summary, &changes))
+                match self.disapproval(&changes).await? {
+                    Some(mut failure) => {
+                        failure.candidate = candidate.map(|_| identity(&changes));
+                        Err(failure)
+                    }
+                    None => Ok(summarise(&summary, &changes)),
+                }
             }
         })
     }
@@ -221,7 +233,9 @@ impl Attempt<'_> {
             .iter()
             .find(|path| !self.files.exists(path) && !is_deleted(path) && !path.contains('*'));
         let objection = match missing {
-            _ if changes.is_empty() && !has_checks => Some("nothing was changed".to_owned()),
+            _ if changes.is_empty() && (!has_checks || self.node.is_added) => {
+                Some("nothing was changed".to_owned())
+            }
             Some(path) if self.node.author == Author::User || !has_checks => {
                 Some(format!("its output {path} was not written"))
             }
@@ -289,6 +303,10 @@ impl Attempt<'_> {
         }
         Ok(())
     }
+}
+
+fn identity(changes: &[FileChange]) -> String {
+    divvy_workspace::hash(format!("{changes:?}").as_bytes())[..16].to_owned()
 }
 
 fn summarise(said: &str, changes: &[FileChange]) -> String {

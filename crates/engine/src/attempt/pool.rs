@@ -28,6 +28,14 @@ pub(crate) fn has_spares(run: &Run, index: usize) -> bool {
             .any(|stock| stock.drawn_by.take_if(|leaf| *leaf == index).is_some() && !stock.spares.is_empty())
 }
 
+/// What was drafted before a person spoke cannot have heeded them.
+pub(super) fn drop_spares(run: &Run, index: usize) {
+    lock(&run.pool)
+        .values_mut()
+        .filter(|stock| stock.drawn_by == Some(index))
+        .for_each(|stock| stock.spares.clear());
+}
+
 #[derive(Clone)]
 pub(super) struct Candidate {
     /// The whole file as it was then, with the draft in it.

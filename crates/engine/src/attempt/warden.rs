@@ -2,51 +2,46 @@
 
 use async_trait::async_trait;
 use divvy_agent::Overseer;
-use divvy_task_model::Event;
+use divvy_task_model::{FileChange, FileKind, Topic, Version};
 use divvy_tools::{Call, Permission, ToolContext, ToolError, ToolOutput};
 
 use super::Worker;
 use crate::bench::Bench;
-use crate::error::{Flow, Stop};
+use crate::error::Flow;
 use crate::protection::shield;
 use crate::revisions::revisions;
-use crate::{confinement, in_place};
+use crate::storage::patch;
+use crate::{confinement, in_place, person};
 
+pub(super) const ASK: &str = "ask";
 /// These say what they write before they do.
 const ANNOUNCING: &[&str] = &["write_file", "edit_file"];
 
-pub(super) struct Warden<'a> {
-    pub(super) worker: &'a Worker<'a>,
+pub(crate) struct Warden<'a> {
+    pub(crate) worker: &'a Worker<'a>,
     /// `None` for a question.
-    pub(super) bench: Option<&'a Bench<'a>>,
+    pub(crate) bench: Option<&'a Bench<'a>>,
 }
 
 #[async_trait]
 impl Overseer for Warden<'_> {
     async fn run(&self, call: &Call, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        match self.run_checked(call, context).await {
-            Ok(output) => return output,
-            Err(Stop::Fatal(error)) => _ = self.worker.run.control.halt(Err(error)),
-            Err(Stop::Halted) => {}
-        }
-        // The halt drops this call's step.
-        std::future::pending().await
+        self.worker.run.control.or_halt(self.run_checked(call, context).await).await
     }
 
     fn note(&self, tool: &str, subject: &str, error: Option<&str>) {
-        _ = self.worker.run.emit(Event::ToolCalled {
-            node: self.worker.model.node.clone(),
-            tool: tool.chars().take(60).collect(),
-            subject: subject.into(),
-            error: error.map(|error| error.lines().next().unwrap_or_default().to_owned()),
-        });
+        self.worker.note_call(tool, subject, error);
     }
 }
 
 impl Warden<'_> {
     async fn run_checked(&self, call: &Call, context: &ToolContext) -> Flow<Result<ToolOutput, ToolError>> {
         let Worker { run, files, .. } = self.worker;
-        if let Some(why) = self.refusal(call).await? {
+        if call.name == ASK && !call.is_plug_in {
+            let question = call.arguments["question"].as_str().unwrap_or_default();
+            return Ok(Ok(ToolOutput::Text(person::ask(run, self.worker.index, question).await?)));
+        }
+        if let Some(why) = self.refusal(call, context).await? {
             return Ok(Err(ToolError(format!("refused: {why}"))));
         }
         let Some(bench) = self.bench else { return Ok(call.run(context).await) };
@@ -62,7 +57,7 @@ impl Warden<'_> {
         }
     }
 
-    async fn refusal(&self, call: &Call) -> Flow<Option<String>> {
+    async fn refusal(&self, call: &Call, context: &ToolContext) -> Flow<Option<String>> {
         let Worker { run, files, model, .. } = self.worker;
         if let Some(command) = call.command() {
             return confinement::refusal(run, &model.node, command).await;
@@ -70,13 +65,36 @@ impl Warden<'_> {
         let paths: Vec<String> = call.paths().flat_map(|path| files.resolve(path)).collect();
         let subjects: Vec<String> =
             paths.iter().cloned().chain(call.arguments["url"].as_str().map(str::to_owned)).collect();
-        Ok(match run.permissions.of_paths(&call.name, &subjects) {
-            Permission::Denied(why) => Some(why),
-            Permission::Open if call.is_plug_in => {
-                confinement::plug_in_refusal(run, &model.node, call).await?
-            }
-            _ if call.is_read_only() || call.is_plug_in => None,
-            _ => paths.iter().find_map(|path| shield(run, path)),
-        })
+        let described = || format!("{} {}", call.name, call.arguments);
+        let (topic, subject) = match run.permissions.of_paths(&call.name, &subjects) {
+            Permission::Denied(why) => return Ok(Some(why)),
+            Permission::Open if call.is_plug_in => (Topic::PlugIn, described()),
+            _ if call.is_read_only() || call.is_plug_in => return Ok(None),
+            permission => match paths.iter().find_map(|path| shield(run, path)) {
+                None if permission == Permission::Open && run.is_direct() && !run.config().yolo => {
+                    let Some(preview) = self.preview(call, context).await? else { return Ok(None) };
+                    (Topic::Write, if preview.is_empty() { described() } else { preview })
+                }
+                shielded => return Ok(shielded),
+            },
+        };
+        confinement::ask_leave(run, &model.node, topic, subject).await
+    }
+
+    /// The call as a patch, which is empty if it cannot be told. `None` for one that will fail by itself.
+    async fn preview(&self, call: &Call, context: &ToolContext) -> Flow<Option<String>> {
+        let Worker { run, files, .. } = self.worker;
+        if !ANNOUNCING.contains(&call.name.as_str()) {
+            return Ok(Some(String::new()));
+        }
+        let Ok(writes) = call.rehearse(context).await else { return Ok(None) };
+        let version =
+            |content: &[u8]| run.store.put(content).map(|hash| Version { hash, kind: FileKind::File });
+        let mut changes = Vec::new();
+        for (path, content) in writes {
+            let before = files.read(&path).ok().map(|old| version(&old)).transpose()?;
+            changes.push(FileChange { path, before, after: Some(version(&content)?) });
+        }
+        Ok(Some(patch(&changes, &run.store)?))
     }
 }

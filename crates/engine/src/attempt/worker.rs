@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use divvy_agent::{Brief, Ending, Purpose, ToolLoop, window_of};
+use divvy_agent::{Brief, Ending, Overseer, Purpose, ToolLoop, window_of};
 use divvy_llm_client::Model;
 use divvy_task_model::{Event, Failure, FailureKind, Method, Node};
-use divvy_tools::{Situation, ToolContext};
+use divvy_tools::{Situation, ToolContext, Toolbox};
 use divvy_workspace::Files;
 
 use super::drafting::Written;
 use super::targets::Targets;
-use super::warden::Warden;
+use super::warden::{ASK, Warden};
 use crate::Strategy;
 use crate::bench::Bench;
 use crate::briefing::brief;
@@ -24,12 +24,12 @@ use crate::run::{Run, SMALL_MODEL};
 const ANSWER_BYTES: (usize, usize) = (1_000, 24_000);
 
 pub(crate) struct Worker<'a> {
-    pub(super) run: &'a Run,
+    pub(crate) run: &'a Run,
     pub(super) index: usize,
     /// Counted from 0.
     pub(super) attempt: u32,
-    pub(super) model: Meter<'a>,
-    pub(super) files: Arc<Files>,
+    pub(crate) model: Meter<'a>,
+    pub(crate) files: Arc<Files>,
 }
 
 pub(super) struct Work {
@@ -46,6 +46,11 @@ impl<'a> Worker<'a> {
             state.tree[index].attempts.saturating_sub(u32::from(!state.tree[index].open_calls.is_empty()))
         });
         Self { run, index, attempt, model: Meter { run, node: run.id(index), model }, files }
+    }
+
+    /// For one who is no task, and has this name in events.
+    pub(crate) fn speaking(run: &'a Run, name: &str, model: &'a dyn Model, files: Arc<Files>) -> Self {
+        Self { run, index: 0, attempt: 0, model: Meter { run, node: name.to_owned(), model }, files }
     }
 
     pub(super) async fn work(&self, node: &Node, bench: &Bench<'_>) -> Flow<Result<Work, Failure>> {
@@ -91,33 +96,64 @@ impl<'a> Worker<'a> {
     pub(crate) async fn use_tools(&self, brief: &Brief, bench: Option<&Bench<'_>>) -> Flow<Ending> {
         let purpose = if bench.is_some() { Purpose::Work } else { Purpose::Answer };
         let Self { run, model, files, .. } = self;
-        let limit = (window_of(model.info().await) as usize * 3 / 5).clamp(ANSWER_BYTES.0, ANSWER_BYTES.1);
-        let context = ToolContext::new(files.clone(), run.shell.scope(files.root()), limit)
-            .with_services(run.services.clone());
+        let context = self.tool_context().await;
         let all = crate::equipment::toolbox(run).await?;
         let task = [&brief.above.join("\n"), &brief.task.instructions, &brief.task.inputs.join(" ")]
             .map(String::as_str)
             .join("\n");
         let situation = Situation::new(&task, &brief.listing, &context);
-        let toolbox =
-            &if purpose == Purpose::Answer { all.read_only() } else { all.clone() }.offered(&situation);
+        let toolbox = match purpose {
+            Purpose::Answer => all.read_only(),
+            _ if self.may_ask() => {
+                all.clone().with_errand(ASK, "Ask the user, if only they can know.", "question")
+            }
+            _ => all.clone(),
+        };
+        let toolbox = &toolbox.offered(&situation);
         let skills = run.services.skills.index(window_of(model.info().await), &situation);
         let brief = &Brief {
             skills,
             excerpts: crate::excerpts::excerpts(run, self.index, brief, files),
             ..brief.clone()
         };
-        let tool_loop = ToolLoop {
-            model,
-            toolbox,
-            context: &context,
-            purpose,
-            format: run.config().action_format,
-            max_steps: run.config().max_steps,
-            sampling: run.sampling(self.index, self.attempt),
-            overseer: &Warden { worker: self, bench },
-        };
-        tool_loop.run(brief).await.map_err(|error| run.stopped_by(error))
+        let warden = Warden { worker: self, bench };
+        self.tool_loop(purpose, toolbox, &context, &warden)
+            .run(brief)
+            .await
+            .map_err(|error| run.stopped_by(error))
+    }
+
+    fn may_ask(&self) -> bool {
+        let config = self.run.config();
+        config.guided || (config.attended && self.run.read(|state| state.chat.is_some()))
+    }
+
+    pub(crate) async fn tool_context(&self) -> ToolContext {
+        let Self { run, model, files, .. } = self;
+        let limit = (window_of(model.info().await) as usize * 3 / 5).clamp(ANSWER_BYTES.0, ANSWER_BYTES.1);
+        ToolContext::new(files.clone(), run.shell.scope(files.root()), limit)
+            .with_services(run.services.clone())
+    }
+
+    pub(crate) fn tool_loop<'l>(
+        &'l self,
+        purpose: Purpose,
+        toolbox: &'l Toolbox,
+        context: &'l ToolContext,
+        overseer: &'l dyn Overseer,
+    ) -> ToolLoop<'l> {
+        let (format, max_steps) = (self.run.config().action_format, self.run.config().max_steps);
+        let sampling = self.run.sampling(self.index, self.attempt);
+        ToolLoop { model: &self.model, toolbox, context, purpose, format, max_steps, sampling, overseer }
+    }
+
+    pub(crate) fn note_call(&self, tool: &str, subject: &str, error: Option<&str>) {
+        _ = self.run.emit(Event::ToolCalled {
+            node: self.model.node.clone(),
+            tool: tool.chars().take(60).collect(),
+            subject: subject.into(),
+            error: error.map(|error| error.lines().next().unwrap_or_default().to_owned()),
+        });
     }
 }
 

@@ -71,14 +71,25 @@ async fn cut_goal(run: &Run, files: &Files, eager: bool) -> Flow<()> {
         }
     }
     let wants_model = may_cut && (eager || split == Split::Always || is_large(&goal, files));
-    let Some(Plan { mut tasks, checks, .. }) =
-        (if wants_model { ask_planner(run, 0, files).await? } else { None })
-    else {
-        return planned(run, 0, Author::Code, vec![whole], Vec::new());
-    };
+    match if wants_model { ask_planner(run, 0, files).await? } else { None } {
+        Some(plan) => adopt(run, plan),
+        None => planned(run, 0, Author::Code, vec![whole], Vec::new()),
+    }
+}
+
+/// Asks for another plan, since the root has a new constraint. Without one, the tasks still hear of that.
+pub(crate) async fn replan(run: &Run) -> Flow<()> {
+    let Some(plan) = ask_planner(run, 0, &run.files(&run.workspace)?).await? else { return Ok(()) };
+    run.emit(Event::Unplanned { given: None })?;
+    adopt(run, plan)?;
+    plan_goal(run, true).await
+}
+
+/// Makes a model's plan the goal's.
+fn adopt(run: &Run, Plan { mut tasks, checks, .. }: Plan) -> Flow<()> {
     if let [only] = &mut tasks[..] {
         // The user's words lose nothing; the model's retelling may.
-        only.instructions = goal;
+        only.instructions = run.read(|state| state.goal().to_owned());
     }
     let has_users = run.read(|state| {
         state.tree[0].task.checks.iter().any(|check| state.owners.get(check) == Some(&Evidence::User))
@@ -125,12 +136,31 @@ async fn ask_planner(run: &Run, index: usize, files: &Files) -> Flow<Option<Plan
         .filter(|program| run.shell.find(program).is_some())
         .collect();
     brief.setting += &format!(" Installed: {}.", installed.join(", "));
-    let planner = Meter { run, node: run.id(index), model: &*run.engine.planner };
-    match propose_plan(&planner, &brief, run.sampling(index, 0))
+    let earlier: Vec<String> = run.read(|state| {
+        let tasks = state.tree[index].children.iter().map(|&child| &state.tree[child].task);
+        tasks.map(|task| format!("{}: {}", task.id, task.label())).collect()
+    });
+    if !earlier.is_empty() {
+        brief.failure = format!(
+            "The user turned this plan down, for the last of the constraints:\n{}",
+            earlier.join("\n")
+        );
+    }
+    let (turned_down, planner) = (
+        brief.task.constraints.len().min(earlier.len()) as u32,
+        Meter { run, node: run.id(index), model: &*run.engine.planner },
+    );
+    match propose_plan(&planner, &brief, run.sampling(index, turned_down))
         .await
         .map_err(|error| run.stopped_by(error))?
     {
         Ok(plan) => Ok(Some(plan)),
+        Err(why) if !earlier.is_empty() => {
+            let text = format!(
+                "the model gave no usable plan, so this one stays, and each task is told your words: {why}"
+            );
+            run.emit(Event::Warning { text }).map(|()| None)
+        }
         Err(why) => run
             .warn(format!(
                 "the model gave no usable plan for `{}`, so it stays one leaf: {why}",

@@ -10,7 +10,11 @@ use similar::TextDiff;
 /// After this, a longer diff than the shortest will do.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub(super) fn patch(change: &FileChange, store: &Store) -> io::Result<String> {
+pub(crate) fn patch(changes: &[FileChange], store: &Store) -> io::Result<String> {
+    changes.iter().map(|change| of_file(change, store)).collect()
+}
+
+fn of_file(change: &FileChange, store: &Store) -> io::Result<String> {
     let FileChange { path, before, after } = change;
     let mut patch = format!("diff --git a/{path} b/{path}\n");
     patch += &match (before.as_ref().map(mode), after.as_ref().map(mode)) {

@@ -5,6 +5,7 @@ mod journal;
 mod recorder;
 mod sessions;
 
+pub(crate) use diff::patch;
 pub(crate) use journal::Journal;
 pub(crate) use recorder::Recorder;
 pub use sessions::{Sessions, Undone};

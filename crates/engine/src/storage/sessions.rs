@@ -140,22 +140,19 @@ impl Sessions {
 
     /// All that the session changed, as a patch.
     pub fn diff(&self, id: &str) -> Result<String, EngineError> {
-        let patches =
-            self.state(id)?.changes.into_values().map(|change| diff::patch(&change, &self.store(id)));
-        Ok(patches.collect::<io::Result<_>>()?)
+        self.patch(id, &self.state(id)?.net_changes())
+    }
+
+    /// Changes from the session's events, as a patch.
+    pub fn patch(&self, id: &str, changes: &[FileChange]) -> Result<String, EngineError> {
+        Ok(diff::patch(changes, &self.store(id))?)
     }
 
     /// Takes back what the session changed in `workspace`.
     pub fn undo(&self, id: &str, workspace: &Path) -> Result<Undone, EngineError> {
         let workspace = dunce::canonicalize(workspace)?;
         let _locks = self.lock_workspace(&workspace, None)?;
-        let State { history, merging, unsettled, .. } = self.state(&self.find_own(id)?)?;
-        let rounds = history.values().map(Vec::len).max().unwrap_or(0);
-        let merged = (0..rounds)
-            .map(|round| history.values().filter_map(|pieces| pieces.get(round)).cloned().collect());
-        // A run that died may have left a merge or an attempt half done.
-        let steps: Vec<Vec<FileChange>> =
-            merged.chain(merging.map(|(_, changes, _)| changes)).chain(unsettled).collect();
+        let steps = self.state(&self.find_own(id)?)?.steps();
         let mut originals = BTreeMap::new();
         for step in steps.iter().rev() {
             remove_leftovers(&workspace, step);

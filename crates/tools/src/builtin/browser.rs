@@ -5,7 +5,7 @@ use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use super::spec;
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+use crate::{Services, Tool, ToolContext, ToolError, ToolOutput};
 
 /// Name, description and arguments.
 #[derive(Clone, Copy)]
@@ -29,8 +29,8 @@ impl Tool for BrowserTool {
         spec(self.0, self.1, self.2)
     }
 
-    fn fits(&self, situation: &Situation<'_>) -> bool {
-        situation.context.services().browser.is_some()
+    fn lack(&self, services: &Services) -> Option<&str> {
+        services.browser.is_none().then_some("it needs --browser")
     }
 
     #[cfg_attr(not(feature = "browser"), expect(unused_variables))]

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{spec, text};
 use crate::tool::refuse;
 use crate::web::Query;
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+use crate::{Services, Tool, ToolContext, ToolError, ToolOutput};
 
 pub(super) struct DownloadFile;
 
@@ -17,8 +17,8 @@ impl Tool for DownloadFile {
         spec("download_file", "Save a URL to a new file.", &[("url", "string"), ("path", "string")])
     }
 
-    fn fits(&self, situation: &Situation<'_>) -> bool {
-        situation.context.web().is_ok()
+    fn lack(&self, services: &Services) -> Option<&str> {
+        services.web.is_none().then_some("it needs --web")
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{spec, text};
 use crate::context::shortened;
 use crate::web::Query;
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+use crate::{Services, Tool, ToolContext, ToolError, ToolOutput};
 
 const METHODS: &[&str] = &["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 /// These follow from the address and the body.
@@ -48,8 +48,8 @@ impl Tool for HttpRequest {
         spec("http_request", "Call a web API.", &arguments)
     }
 
-    fn fits(&self, situation: &Situation<'_>) -> bool {
-        situation.context.web().is_ok()
+    fn lack(&self, services: &Services) -> Option<&str> {
+        services.web.is_none().then_some("it needs --web")
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {

@@ -64,7 +64,7 @@ pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
     tools.into_iter().chain(browser::ALL.map(|tool| Arc::new(tool) as _)).collect()
 }
 
-fn spec(name: &str, description: &str, arguments: &[(&str, &str)]) -> ToolSpec {
+pub(crate) fn spec(name: &str, description: &str, arguments: &[(&str, &str)]) -> ToolSpec {
     ToolSpec { name: name.into(), description: description.into(), parameters: arguments::schema(arguments) }
 }
 

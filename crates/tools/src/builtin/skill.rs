@@ -5,7 +5,7 @@ use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use super::{number, spec, text};
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+use crate::{Services, Tool, ToolContext, ToolError, ToolOutput};
 
 pub(super) struct LoadSkill;
 
@@ -23,8 +23,8 @@ impl Tool for LoadSkill {
         true
     }
 
-    fn fits(&self, situation: &Situation<'_>) -> bool {
-        !situation.context.services().skills.is_empty()
+    fn lack(&self, services: &Services) -> Option<&str> {
+        services.skills.is_empty().then_some("no skill is installed")
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {

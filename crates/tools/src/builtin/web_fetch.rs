@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{blocking, number, spec, text};
 use crate::web::Query;
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+use crate::{Services, Tool, ToolContext, ToolError, ToolOutput};
 
 pub(super) struct WebFetch;
 
@@ -20,8 +20,8 @@ impl Tool for WebFetch {
         true
     }
 
-    fn fits(&self, situation: &Situation<'_>) -> bool {
-        situation.context.web().is_ok()
+    fn lack(&self, services: &Services) -> Option<&str> {
+        services.web.is_none().then_some("it needs --web")
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {

@@ -5,7 +5,7 @@ use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use super::{number, spec, text};
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+use crate::{Services, Tool, ToolContext, ToolError, ToolOutput};
 
 const USUAL_RESULTS: usize = 5;
 
@@ -21,8 +21,8 @@ impl Tool for WebSearch {
         true
     }
 
-    fn fits(&self, situation: &Situation<'_>) -> bool {
-        situation.context.web().is_ok()
+    fn lack(&self, services: &Services) -> Option<&str> {
+        services.web.is_none().then_some("it needs --web")
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {

@@ -1,13 +1,16 @@
 //! A session as the fold of its events.
 
+mod steering;
+mod turns;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use crate::change::add_step;
 use crate::{
-    Author, CheckResult, Event, Evidence, FileChange, Ledger, NodeStatus, Outcome, Record, Status, Task,
-    TestStatus, Tree,
+    Answer, Author, Chat, CheckResult, Event, Evidence, Exchange, FileChange, Ledger, NodeStatus, Outcome,
+    Pending, Record, Status, Task, TestStatus, Tokens, Topic, Tree, speaker,
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -44,8 +47,12 @@ pub struct State {
     pub flaky: BTreeMap<String, BTreeSet<String>>,
     /// The checks that have taken another's place.
     pub rewritten: BTreeSet<String>,
-    /// The commands that wait for a person, by request.
-    pub requests: BTreeMap<u64, String>,
+    /// What waits for a person, by request. A question still does while the session is paused.
+    pub requests: BTreeMap<u64, Pending>,
+    /// The [scopes](Pending::scope) to which a person has said "always".
+    pub granted: BTreeSet<String>,
+    pub is_approved: bool,
+    pub chat: Option<Chat>,
     /// A merge that has begun and not ended: its node, changes and summary.
     pub merging: Option<(usize, Vec<FileChange>, String)>,
     /// `None` while the session runs, and after a run that died.
@@ -60,7 +67,8 @@ impl State {
     pub fn apply(&mut self, record: &Record) {
         self.seq = record.seq;
         match &record.event {
-            Event::Started { session, goal, checks, tasks, settings, .. } => {
+            Event::Started { session, goal, checks, tasks, settings, chat, .. } => {
+                self.chat = chat.map(|mode| Chat { mode, ..Chat::default() });
                 self.given.clone_from(tasks);
                 (self.session, self.started, self.settings) =
                     (session.clone(), record.time, settings.clone());
@@ -70,6 +78,8 @@ impl State {
             Event::Resumed { settings, checks } => {
                 (self.settings, self.outcome, self.run_usage) = (settings.clone(), None, Ledger::default());
                 self.set_goal_checks(checks);
+                // An attempt that goes on puts its question again.
+                self.requests.clear();
                 self.release_running();
             }
             Event::Baseline { result, default } => self.note_baseline(result, *default),
@@ -77,14 +87,46 @@ impl State {
             Event::Flaky { check, tests } => {
                 self.flaky.entry(check.clone()).or_default().extend(tests.iter().cloned())
             }
-            Event::Requested { request, command, .. } => _ = self.requests.insert(*request, command.clone()),
-            Event::Answered { request, .. } => _ = self.requests.remove(request),
+            Event::Requested { request, pending } => _ = self.requests.insert(*request, pending.clone()),
+            Event::Answered { request, answer, .. } => {
+                self.note_answer(*request, answer.as_ref().unwrap_or(&Answer::No))
+            }
+            Event::Unplanned { given } => self.unplan(given.as_ref()),
+            Event::Added { task } => self.add(task),
+            Event::Redone { node } => self.tree.find(node).into_iter().for_each(|index| self.redo(index)),
+            Event::Said { text } => {
+                self.begin_goal(text);
+                self.with_chat(|chat| {
+                    chat.turns.push(Exchange { request: text.clone(), ..Exchange::default() })
+                });
+            }
+            Event::Settled => self.settle(),
+            Event::Dispatched { goal } => self.begin_goal(goal),
+            Event::Concluded { outcome } => self.conclude(outcome),
+            Event::Conversed { conversation } => {
+                self.with_chat(|chat| chat.conversation = Some(conversation.clone()))
+            }
+            Event::Compacted { after, .. } => self.with_chat(|chat| chat.prompt_tokens = (*after).into()),
+            Event::Cleared => self.with_chat(|chat| {
+                (chat.cleared, chat.conversation, chat.prompt_tokens) = (chat.turns.len(), None, 0)
+            }),
+            Event::Undone { turn } => self.with_chat(|chat| {
+                chat.turns.get_mut(*turn).into_iter().for_each(|turn| turn.is_undone = true)
+            }),
+            Event::ModelCalled { node, model, tokens, cost_usd, transcript, .. } => {
+                self.note_call(node, model, *tokens, *cost_usd, transcript)
+            }
             Event::Wrote { changes } => self.unsettled.push(changes.clone()),
             Event::TakenBack => self.unsettled.clear(),
             Event::Warning { text } => self.warnings.push(text.clone()),
             Event::Result(outcome) => {
                 self.outcome = Some(outcome.clone());
+                self.requests
+                    .retain(|_, pending| pending.topic == Topic::Question && !outcome.status.is_final());
                 self.release_running();
+                if let Some(turn) = self.latest_turn().filter(|turn| turn.answer.is_empty()) {
+                    turn.answer.clone_from(&outcome.answer);
+                }
             }
             Event::Text { .. }
             | Event::Retrying { .. }
@@ -92,7 +134,6 @@ impl State {
             | Event::Drafted { .. } => {}
             event @ (Event::Planned { node, .. }
             | Event::AttemptStarted { node, .. }
-            | Event::ModelCalled { node, .. }
             | Event::Gained { node, .. }
             | Event::Doubted { node, .. }
             | Event::Checked { node, .. }
@@ -108,14 +149,44 @@ impl State {
         }
     }
 
+    fn with_chat(&mut self, change: impl FnOnce(&mut Chat)) {
+        self.chat.as_mut().map(change).unwrap_or_default()
+    }
+
+    fn note_call(
+        &mut self,
+        caller: &str,
+        model: &str,
+        tokens: Tokens,
+        cost_usd: Option<f64>,
+        transcript: &str,
+    ) {
+        let role = match self.tree.find(caller).map(|index| self.tree.node_mut(index)) {
+            Some(node) => {
+                node.open_calls.push(transcript.to_owned());
+                node.usage.add(tokens, cost_usd);
+                if node.status == NodeStatus::Running { "leaves" } else { "planning" }
+            }
+            None => caller.trim_matches(['(', ')']),
+        };
+        if [speaker::FOREMAN, speaker::DIRECT].contains(&caller) {
+            self.with_chat(|chat| chat.prompt_tokens = tokens.input);
+        }
+        self.usage.add(model, role, tokens, cost_usd);
+        self.run_usage.add(model, role, tokens, cost_usd);
+    }
+
     fn apply_to_node(&mut self, index: usize, event: &Event) {
         let node = self.tree.node_mut(index);
         match event {
-            Event::ModelCalled { transcript, .. } => node.open_calls.push(transcript.clone()),
             Event::Planned { .. }
             | Event::AttemptFailed { .. }
             | Event::NodePassed { .. }
-            | Event::NodeFailed { .. } => node.open_calls.clear(),
+            | Event::NodeFailed { .. } => {
+                node.open_calls.clear();
+                node.is_stale = false;
+                self.requests.retain(|_, pending| pending.node != node.task.id);
+            }
             _ => {}
         }
         match event {
@@ -133,11 +204,7 @@ impl State {
                 node.doubts.clear();
                 self.tree.set_status(index, NodeStatus::Running);
             }
-            Event::ModelCalled { model, tokens, cost_usd, .. } => {
-                node.usage.add(*tokens, *cost_usd);
-                self.usage.add(model, *tokens, *cost_usd);
-                self.run_usage.add(model, *tokens, *cost_usd);
-            }
+
             Event::Gained { gain, .. } => node.gain = Some(gain.clone()),
             Event::Doubted { text, .. } => node.doubts.push(text.clone()),
             Event::Checked { results, .. } => node.results = results.clone(),
@@ -261,6 +328,7 @@ impl State {
 
     fn set_goal_checks(&mut self, checks: &[String]) {
         if !checks.is_empty() {
+            self.with_chat(|chat| chat.checks = checks.to_vec());
             self.tree.node_mut(0).task.checks = checks.to_vec();
             checks.iter().for_each(|check| self.own(check, Evidence::User));
         }
@@ -276,6 +344,17 @@ impl State {
     }
 
     fn keep_gains(&mut self, index: usize) {
+        let has_turned = |result: &CheckResult| {
+            self.standing
+                .get(&result.command)
+                .is_some_and(|before| crate::gained(before, result, self.flaky.get(&result.command)))
+        };
+        let node = &self.tree[index];
+        // The goal's evidence says nothing of a task that came later.
+        if node.is_added && node.is_leaf() && node.doubts.is_empty() && !node.results.iter().any(has_turned) {
+            let doubt = format!("no check shows that the added task `{}` is done", node.task.id);
+            self.tree.node_mut(index).doubts.push(doubt);
+        }
         for result in &self.tree[index].results {
             let standing = self.standing.entry(result.command.clone()).or_insert_with(|| result.clone());
             if result.passed {
@@ -306,7 +385,6 @@ impl State {
     }
 
     fn release_running(&mut self) {
-        self.requests.clear();
         for index in 0..self.tree.nodes().len() {
             if self.tree[index].status == NodeStatus::Running {
                 self.tree.set_status(index, NodeStatus::Pending);

@@ -1,0 +1,154 @@
+//! The command `chat`: a prompt, and a turn for each request.
+
+mod slash;
+
+use std::io::IsTerminal;
+
+use divvy_engine::{ChatInput, ChatMode, Engine, Session, Sessions, State, Status};
+use divvy_settings::{Models, Settings};
+
+use super::Invocation;
+use super::guided::is_command;
+use super::watch::{Watched, watch};
+use crate::view::{self, Input, Style, Typed};
+use crate::{Error, signals};
+
+struct Chat {
+    settings: Settings,
+    models: Models,
+    engine: Engine,
+    mode: ChatMode,
+    /// `None` until the first request.
+    state: Option<State>,
+    input: Input,
+}
+
+pub(super) async fn chat(invocation: Invocation<'_>) -> Result<u8, Error> {
+    let (is_direct, is_once) = (invocation.matches.get_flag("direct"), invocation.matches.get_flag("once"));
+    let mode = if is_direct { ChatMode::Direct } else { ChatMode::Foreman };
+    let first = match invocation.words() {
+        None if is_once && !std::io::stdin().is_terminal() => {
+            Some(std::io::read_to_string(std::io::stdin())?)
+        }
+        None if is_once => {
+            return Err(Error::new("--once needs a request", "give one as an argument, or pipe it in"));
+        }
+        words => words,
+    };
+    let mut chat = Chat::open(invocation.settings()?, mode, None).await?;
+    match first {
+        Some(words) if is_once => chat.turn(ChatInput::Words(words)).await,
+        first => chat.converse(first).await,
+    }
+}
+
+pub(super) async fn resume(settings: Settings, state: State) -> Result<u8, Error> {
+    let mode = state.chat.as_ref().map(|chat| chat.mode).unwrap_or_default();
+    Chat::open(settings, mode, Some(state)).await?.converse(None).await
+}
+
+impl Chat {
+    async fn open(mut settings: Settings, mode: ChatMode, state: Option<State>) -> Result<Self, Error> {
+        settings.set("guided", "off")?;
+        let host = &mut view::Terminal::default();
+        let models = Models::connect(&mut settings, host).await?;
+        let (engine, input) = (models.engine(&mut settings, host)?, Input::new(&settings, slash::names()));
+        Ok(Self { settings, models, engine, mode, state, input })
+    }
+
+    /// With the settings as they are now.
+    fn engine(&self) -> Engine {
+        let mut config = self.settings.config();
+        config.attended = view::is_attended();
+        self.engine.clone().with_config(config)
+    }
+
+    fn sessions(&self) -> Sessions {
+        Sessions::new(self.settings.datadir())
+    }
+
+    async fn converse(&mut self, mut first: Option<String>) -> Result<u8, Error> {
+        if view::is_attended() {
+            view::tell(&self.banner().await);
+        }
+        loop {
+            let typed = match first.take() {
+                Some(words) => Typed::Line(words),
+                None => tokio::select! {
+                    typed = self.input.read("> ", Style::Remembered) => typed,
+                    code = signals::stop()? => return Ok(code),
+                },
+            };
+            let done = match typed {
+                Typed::Line(line) if ["/exit", "/quit"].contains(&line.to_lowercase().as_str()) => {
+                    return Ok(0);
+                }
+                Typed::Line(line) if is_command(&line) => self.obey(&line).await,
+                Typed::Line(line) if line.is_empty() => continue,
+                Typed::Line(line) => self.turn(ChatInput::Words(self.with_plain_paths(&line))).await,
+                Typed::Interrupt => {
+                    view::note("Ctrl-D or /exit ends the chat");
+                    continue;
+                }
+                Typed::End => return Ok(0),
+            };
+            match done {
+                Ok(code) if code > signals::INTERRUPTED => return Ok(code),
+                // A script must not go on as if nothing had happened.
+                Ok(signals::INTERRUPTED) | Err(_) if !view::is_attended() => return done,
+                Err(error) => view::print_error(&error),
+                Ok(_) => {}
+            }
+        }
+    }
+
+    async fn banner(&self) -> String {
+        let window = self
+            .models
+            .main
+            .info()
+            .await
+            .window
+            .map_or("window unknown".to_owned(), |tokens| format!("{tokens} tokens"));
+        let (mode, model) =
+            (if self.mode == ChatMode::Direct { "direct chat" } else { "chat" }, self.models.main.name());
+        let latest = self.state.as_ref().and_then(|state| state.chat.as_ref()?.remembered().last());
+        let latest =
+            latest.map(|turn| format!("\n\n> {}\n{}", turn.request, turn.answer)).unwrap_or_default();
+        let workdir = self.settings.workdir();
+        view::clean(&format!(
+            "divvy {mode} with {model} ({window})\nin {}\n/help lists the commands.{latest}\n",
+            workdir.display()
+        ))
+    }
+
+    /// `@` only serves to complete a path.
+    fn with_plain_paths(&self, line: &str) -> String {
+        let exists = |path: &&str| {
+            let path = path.trim_end_matches(|c: char| c.is_whitespace() || ".,;:?!)".contains(c));
+            !path.is_empty() && self.settings.workdir().join(path).exists()
+        };
+        line.split_inclusive(char::is_whitespace)
+            .map(|word| word.strip_prefix('@').filter(exists).unwrap_or(word))
+            .collect()
+    }
+
+    async fn turn(&mut self, said: ChatInput) -> Result<u8, Error> {
+        let (engine, checks) = (self.engine(), self.settings.list("check"));
+        let session = match (&self.state, said) {
+            (Some(state), said) => engine.continue_chat(&state.session, said, checks)?,
+            (None, ChatInput::Words(words)) => engine.start_chat(self.mode, &words, checks)?,
+            (None, _) => return Err(Error::new("nothing has been said yet", "type a request first")),
+        };
+        let Watched { code, state, spoken } =
+            watch(session, &self.settings, &mut self.input, Session::run).await?;
+        match state.outcome.as_ref().filter(|_| !self.settings.is_on("json")) {
+            None => {}
+            Some(outcome) if outcome.status != Status::Answered => view::note(&outcome.reason),
+            Some(outcome) if spoken.trim() == outcome.answer.trim() => {}
+            Some(outcome) => view::print(&view::clean(&outcome.answer)),
+        }
+        self.state = Some(state);
+        Ok(code)
+    }
+}

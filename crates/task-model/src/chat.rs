@@ -1,0 +1,83 @@
+//! A chat, turn by turn.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{FileChange, Status};
+
+/// Those who call a model and are no task. Their names stand in events where a task's id would.
+pub mod speaker {
+    pub const FOREMAN: &str = "(foreman)";
+    pub const DIRECT: &str = "(chat)";
+    pub const EXPLORER: &str = "(explore)";
+    pub const SUMMARISER: &str = "(summary)";
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChatMode {
+    /// Hands tasks to fresh leaves.
+    #[default]
+    Foreman,
+    /// One agent with one conversation.
+    Direct,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Chat {
+    pub mode: ChatMode,
+    /// The user's, for every task that is dispatched.
+    pub checks: Vec<String>,
+    pub turns: Vec<Exchange>,
+    /// So many turns are forgotten.
+    pub cleared: usize,
+    /// The hash of the stored conversation, in direct chat.
+    pub conversation: Option<String>,
+    /// The size of the latest prompt.
+    pub prompt_tokens: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Exchange {
+    pub request: String,
+    pub answer: String,
+    pub work: Vec<Dispatch>,
+    /// Its changes to the files, in order.
+    #[serde(skip)]
+    pub steps: Vec<Vec<FileChange>>,
+    pub is_undone: bool,
+}
+
+/// A task that the foreman handed out, and how it ended.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Dispatch {
+    pub task: String,
+    pub status: Status,
+    /// What was done, or why not.
+    pub summary: String,
+    pub changed: Vec<String>,
+}
+
+impl Exchange {
+    pub fn changed(&self) -> Vec<String> {
+        let paths: BTreeSet<&String> = self.steps.iter().flatten().map(|change| &change.path).collect();
+        paths.into_iter().cloned().collect()
+    }
+}
+
+impl Chat {
+    /// The turns that are not forgotten.
+    pub fn remembered(&self) -> &[Exchange] {
+        &self.turns[self.cleared..]
+    }
+
+    /// The latest turn whose changes still stand.
+    pub fn undoable(&self) -> Option<usize> {
+        self.turns.iter().rposition(|turn| !turn.is_undone && !turn.steps.is_empty())
+    }
+}

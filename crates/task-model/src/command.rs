@@ -1,0 +1,94 @@
+//! What a person can tell a session, and what it can ask of them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Plan;
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Command {
+    Pause,
+    Interrupt,
+    /// To an [`Event::Requested`](crate::Event::Requested).
+    Answer {
+        request: u64,
+        answer: Answer,
+    },
+    /// A further task, after those that there are.
+    Add {
+        text: String,
+    },
+    /// Works on a task again, and then checks what depends on it.
+    Redo {
+        node: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Answer {
+    Yes,
+    /// Yes, and to the like of it for the rest of the session.
+    Always,
+    No,
+    /// The answer to a question. To anything else: no, and why.
+    Words(String),
+    /// To a plan: this one in its place.
+    Plan(Plan),
+}
+
+impl Answer {
+    pub fn is_yes(&self) -> bool {
+        matches!(self, Self::Yes | Self::Always)
+    }
+
+    pub fn words(&self) -> Option<&str> {
+        match self {
+            Self::Words(words) => Some(words.trim()).filter(|words| !words.is_empty()),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Topic {
+    /// A shell command.
+    #[default]
+    Command,
+    /// A call of a plug-in, as its name and arguments.
+    PlugIn,
+    /// A change to the files in direct chat, as a patch or in words.
+    Write,
+    /// The plan, which is the tree.
+    Plan,
+    /// A leaf's question.
+    Question,
+    /// A leaf's work that has passed, as a patch.
+    Diff,
+}
+
+/// Something that waits for a person.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pending {
+    pub node: String,
+    #[serde(default)]
+    pub topic: Topic,
+    #[serde(alias = "command")]
+    pub subject: String,
+}
+
+impl Pending {
+    /// What [`Answer::Always`] covers: this very command, this plug-in, or every write.
+    pub fn scope(&self) -> Option<String> {
+        match self.topic {
+            Topic::Command => Some(format!("the command `{}`", self.subject.trim())),
+            Topic::PlugIn => Some(format!("calls of {}", self.subject.split(' ').next().unwrap_or_default())),
+            Topic::Write => Some("changes to files".to_owned()),
+            Topic::Plan | Topic::Question | Topic::Diff => None,
+        }
+    }
+}
