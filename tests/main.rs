@@ -23,3 +23,5 @@ mod setup;
 mod terminal;
 mod tool_loop;
 mod verdicts;
+mod web_api;
+mod web_page;

@@ -7,7 +7,8 @@ use crate::harness::Project;
 
 /// A crate uses only the rows below its own.
 const LAYERS: &[&[&str]] = &[
-    &["cli", "bench"],
+    &["cli", "bench", "desktop"],
+&["serve"],
     &["settings"],
     &["engine"],
     &["agent"],

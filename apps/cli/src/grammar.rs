@@ -61,6 +61,7 @@ pub(crate) fn command() -> Command {
             with("ask", "Answer a question about the workspace, and change nothing", TALKING, &[words("QUESTION", "The question").required(true)]),
             with("chat", "Talk with a foreman that hands out tasks, or with one agent", WORKING, &chatting),
             with("resume", "Go on with a run or a chat", WORKING, &session),
+            with("serve", "Watch and steer sessions in a web page", WORKING, &divvy_serve::arguments()),
             with("status", "A session's tree, with usage for each task", LOOKING, &session),
             with("report", "What happened in a session, and why", LOOKING, &session),
             with("diff", "What a session changed", LOOKING, &session),

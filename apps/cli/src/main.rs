@@ -3,7 +3,6 @@
 mod commands;
 mod grammar;
 mod no_model;
-mod signals;
 mod spelling;
 mod view;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use divvy_task_model::Topic;
 use divvy_tools::{Permission, Permissions, Rule};
-use divvy_workspace::{Sandbox, Shell};
+use divvy_workspace::{Files, Sandbox, Shell};
 
 use crate::error::Flow;
 use crate::run::Run;
@@ -40,7 +40,23 @@ fn broken_rule(text: &str, fault: &str) -> EngineError {
     )
 }
 
-pub(crate) fn files_with_key(config: &Config, workspace: &Path) -> Vec<PathBuf> {
+/// What is in the workspace and is open to no tool: divvy's own folders, and files that hold a key.
+pub(crate) fn hidden(config: &Config, workspace: &Path) -> Vec<PathBuf> {
+    let own = [config.datadir.clone(), config.datadir.join("sessions"), config.datadir.join("locks"), config.scratch.clone()];
+    let all = own.iter().chain(&config.hidden).flat_map(dunce::canonicalize).chain(files_with_key(config, workspace));
+    all.filter(|path| path.starts_with(workspace) && path != workspace).collect()
+}
+
+impl Config {
+    /// The workspace as a model's tools see it.
+    pub fn files(&self) -> Result<Files, EngineError> {
+        let rules = self.permissions.iter().flat_map(|text| Rule::parse(text, &Default::default()));
+        let (workspace, permissions) = (dunce::canonicalize(&self.workdir)?, Permissions::new(rules.collect(), ""));
+        Ok(Files::open(&workspace, hidden(self, &workspace))?.with_unreadable(permissions.unreadable()))
+    }
+}
+
+fn files_with_key(config: &Config, workspace: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(workspace)
         .into_iter()
         .flatten()

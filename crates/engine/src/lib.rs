@@ -52,7 +52,7 @@ pub use divvy_task_model::{
     Tokens, Topic, Tree, Version, speaker,
 };
 pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
-pub use divvy_workspace::Sandbox;
+pub use divvy_workspace::{Files, Sandbox};
 pub use engine::Engine;
 pub use equipment::Inventory;
 pub use error::EngineError;

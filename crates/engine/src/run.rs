@@ -110,15 +110,7 @@ impl Run {
         };
         let (journal, history) =
             (!id.is_empty()).then(|| Journal::open(&sessions.folder(&id))).transpose()?.unzip();
-        let own =
-            [config.datadir.clone(), config.datadir.join("sessions"), config.datadir.join("locks"), scratch];
-        let hidden = own
-            .iter()
-            .chain(&config.hidden)
-            .flat_map(dunce::canonicalize)
-            .chain(confinement::files_with_key(config, &workspace));
-        let hidden: Vec<PathBuf> =
-            hidden.filter(|path| path.starts_with(&workspace) && *path != workspace).collect();
+        let hidden = confinement::hidden(config, &workspace);
         let mut environment = config.environment.clone();
         environment.retain(|_, value| !config.real_secrets().any(|secret| value.contains(secret)));
         let secrets = config.real_secrets().map(str::to_owned).collect();

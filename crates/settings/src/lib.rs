@@ -9,6 +9,7 @@ mod home;
 mod keys;
 mod models;
 mod resolve;
+mod signals;
 mod value;
 
 pub use divvy_engine::EngineError as SettingsError;
@@ -17,6 +18,7 @@ pub use home::Home;
 pub use keys::Group;
 pub use models::{BUILTIN, Found, Host, Models, discover, explained};
 pub use resolve::{Settings, Source};
+pub use signals::{INTERRUPTED, stop_signal};
 
 /// The settings that a command line gives: each key, and its text.
 pub type Flags = Vec<(&'static str, String)>;

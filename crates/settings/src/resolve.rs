@@ -16,6 +16,8 @@ use crate::{Flags, Home, SettingsError, value};
 pub(crate) const PROJECT_FILE: &str = "divvy.toml";
 
 pub(crate) const SKILLS: &str = ".agents/skills";
+/// In what a session remembers.
+const KEYLESS: &str = "keyless";
 const PROJECT_SERVERS: &str = ".mcp.json";
 /// A server's variable or header whose name has one of these holds a key.
 const SECRET_NAMES: &[&str] = &["key", "token", "secret", "password", "authorization"];
@@ -55,7 +57,9 @@ pub struct Settings {
     pub(crate) secret_files: Vec<PathBuf>,
     /// The folder of the project's skills, if it is trusted.
     pub(crate) project_skills: Option<PathBuf>,
-    values: BTreeMap<&'static str, (Value, Source)>,
+    /// The server is one to which no configured key may go.
+ is_keyless: bool,
+ values: BTreeMap<&'static str, (Value, Source)>,
 }
 
 impl Settings {
@@ -93,6 +97,7 @@ impl Settings {
             secrets: Vec::new(),
             secret_files: Vec::new(),
             project_skills: None,
+ is_keyless: false,
             values: BTreeMap::new(),
         };
         settings.overlay(&defaults.collect::<Result<Vec<_>, _>>()?);
@@ -103,6 +108,10 @@ impl Settings {
         let untrusted = settings.overlay_project(&placing)?;
         for layer in [&variables, &stored(remembered, Source::Session), &flags] {
             settings.overlay(layer);
+        }
+        if Self::keyless_url(remembered).is_some_and(|url| settings.text("base-url") == Some(url)) {
+            settings.is_keyless = true;
+            settings.values.retain(|name, (_, source)| !name.starts_with("api-key") || *source == Source::Flag);
         }
         settings.tighten(untrusted);
         settings.warn_of_misspelt_variables();
@@ -248,6 +257,17 @@ impl Settings {
         self.notes.extend(near.map(|error| format!("{}; {}", error.cause, error.mend)));
     }
 
+    /// Names a server that gets no configured key, now or when its session is resumed.
+    pub fn use_keyless_url(&mut self, url: &str) -> Result<(), SettingsError> {
+        self.values.retain(|name, _| !name.starts_with("api-key"));
+        self.is_keyless = true;
+        self.set("base-url", url)
+    }
+
+    pub fn keyless_url(remembered: &Value) -> Option<&str> {
+        remembered["base-url"].as_str().filter(|_| remembered[KEYLESS] == true)
+    }
+
     /// Changes a setting as a later flag would.
     pub fn set(&mut self, name: &str, text: &str) -> Result<(), SettingsError> {
         let key = Key::find(name)?;
@@ -278,7 +298,10 @@ impl Settings {
         let mut remembered: Value = set.map(|(name, (value, _))| (name.to_owned(), value.clone())).collect();
         if let Some(rules) = remembered.get_mut("permissions").and_then(Value::as_array_mut) {
             rules.retain(|rule| !is_leave(rule));
-        }
+}
+ if self.is_keyless {
+ remembered[KEYLESS] = true.into();
+}
         remembered
     }
 

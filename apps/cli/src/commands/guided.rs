@@ -6,7 +6,7 @@ use divvy_engine::{Command, Plan, State};
 use divvy_settings::Settings;
 
 use crate::view::{self, Input, Style, Typed};
-use crate::{Error, signals};
+use crate::Error;
 
 pub(super) const COMMANDS: &[&str] =
     &["/approve", "/edit", "/abort", "/add", "/redo", "/plan", "/pause", "/help"];
@@ -47,7 +47,7 @@ pub(super) async fn amendment(input: &mut Input, state: &State) -> Result<Option
     loop {
         let typed = tokio::select! {
             typed = input.read("> ", Style::Remembered) => typed,
-            _ = signals::stop()? => Typed::End,
+            _ = divvy_settings::stop_signal()? => Typed::End,
         };
         match typed {
             Typed::Line(line)

@@ -5,7 +5,7 @@ use divvy_settings::Settings;
 
 use super::guided;
 use crate::view::{self, Input, Screen, Style, Typed, requests};
-use crate::{Error, signals};
+use crate::Error;
 
 pub(super) struct Watched {
     pub(super) code: u8,
@@ -20,7 +20,7 @@ pub(super) async fn watch(
     input: &mut Input,
     start: impl AsyncFnOnce(Session) -> Result<Outcome, Error>,
 ) -> Result<Watched, Error> {
-    let (mut events, controller, stop) = (session.events(), session.controller(), signals::stop()?);
+    let (mut events, controller, stop) = (session.events(), session.controller(), divvy_settings::stop_signal()?);
     let interrupter = controller.clone();
     let signalled = tokio::spawn(async move {
         let code = stop.await;
@@ -55,7 +55,7 @@ pub(super) async fn watch(
         Status::Verified | Status::Answered | Status::Planned => 0,
         Status::Paused => 3,
         Status::Unverified => 4,
-        Status::Interrupted => interrupted.unwrap_or(signals::INTERRUPTED),
+        Status::Interrupted => interrupted.unwrap_or(divvy_settings::INTERRUPTED),
         _ => 1,
     };
     Ok(Watched { code, state, spoken })

@@ -1,7 +1,7 @@
 //! A session's events, one JSON object a line.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, Write};
+use std::fs::File;
+use std::io::{self, BufRead, Read, Seek, Write};
 use std::path::Path;
 
 use divvy_task_model::{FORMAT, Record};
@@ -27,7 +27,7 @@ impl Journal {
         let busy = || EngineError::new("the session is running", "wait for it, or stop it with Ctrl-C");
         let lock = WriterLock::take(&folder.join(LOCK))?.ok_or_else(busy)?;
         let file = File::options().create(true).append(true).open(folder.join(FILE))?;
-        let (records, whole) = read(folder)?;
+        let (records, whole) = read(folder, 0)?;
         File::options().write(true).open(folder.join(FILE))?.set_len(whole)?;
         Ok((Self { file, has_failed: false, _lock: lock }, records))
     }
@@ -52,10 +52,12 @@ pub(super) fn has_begun(folder: &Path) -> bool {
         && line.ends_with(b"\n")
 }
 
-/// The records, and the bytes that they take. A last line without its end was never acted on, and is left out.
-pub(super) fn read(folder: &Path) -> Result<(Vec<Record>, u64), EngineError> {
+/// The records from this byte on, and where they end. A last line without its end was never acted on, and is left out.
+pub(super) fn read(folder: &Path, from: u64) -> Result<(Vec<Record>, u64), EngineError> {
     let path = folder.join(FILE);
-    let bytes = fs::read(&path)?;
+    let (mut file, mut bytes) = (File::open(&path)?, Vec::new());
+ file.seek(io::SeekFrom::Start(from))?;
+ file.read_to_end(&mut bytes)?;
     let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
     let lines = bytes[..whole].split_inclusive(|&byte| byte == b'\n');
     let first: Value =
@@ -73,5 +75,5 @@ pub(super) fn read(folder: &Path) -> Result<(Vec<Record>, u64), EngineError> {
             )
         })
     });
-    Ok((records.collect::<Result<_, _>>()?, whole as u64))
+    Ok((records.collect::<Result<_, _>>()?, from + whole as u64))
 }

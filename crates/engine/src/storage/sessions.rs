@@ -121,7 +121,17 @@ impl Sessions {
     }
 
     pub fn records(&self, id: &str) -> Result<Vec<Record>, EngineError> {
-        Ok(journal::read(&self.folder(id))?.0)
+        Ok(self.records_from(id, 0)?.0)
+    }
+
+    /// For following a session: the records from a place in its journal, at first 0, and the place to go on from.
+    pub fn records_from(&self, id: &str, place: u64) -> Result<(Vec<Record>, u64), EngineError> {
+        journal::read(&self.folder(id), place)
+    }
+
+    /// Of its journal, in bytes. It grows with each event.
+    pub fn size(&self, id: &str) -> u64 {
+        self.folder(id).join(journal::FILE).metadata().map_or(0, |journal| journal.len())
     }
 
     pub fn state(&self, id: &str) -> Result<State, EngineError> {

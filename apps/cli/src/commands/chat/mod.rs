@@ -11,7 +11,7 @@ use super::Invocation;
 use super::guided::is_command;
 use super::watch::{Watched, watch};
 use crate::view::{self, Input, Style, Typed};
-use crate::{Error, signals};
+use crate::Error;
 
 struct Chat {
     settings: Settings,
@@ -76,7 +76,7 @@ impl Chat {
                 Some(words) => Typed::Line(words),
                 None => tokio::select! {
                     typed = self.input.read("> ", Style::Remembered) => typed,
-                    code = signals::stop()? => return Ok(code),
+                    code = divvy_settings::stop_signal()? => return Ok(code),
                 },
             };
             let done = match typed {
@@ -93,9 +93,9 @@ impl Chat {
                 Typed::End => return Ok(0),
             };
             match done {
-                Ok(code) if code > signals::INTERRUPTED => return Ok(code),
+                Ok(code) if code > divvy_settings::INTERRUPTED => return Ok(code),
                 // A script must not go on as if nothing had happened.
-                Ok(signals::INTERRUPTED) | Err(_) if !view::is_attended() => return done,
+                Ok(divvy_settings::INTERRUPTED) | Err(_) if !view::is_attended() => return done,
                 Err(error) => view::print_error(&error),
                 Ok(_) => {}
             }

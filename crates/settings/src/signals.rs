@@ -2,11 +2,12 @@
 
 use std::io;
 
-pub(crate) const INTERRUPTED: u8 = 130;
+/// The exit code after Ctrl-C.
+pub const INTERRUPTED: u8 = 130;
 
 /// Listens from the moment that it is called. The future gives the exit code that the signal calls for.
 #[cfg(unix)]
-pub(crate) fn stop() -> io::Result<impl Future<Output = u8>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = u8>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
@@ -18,7 +19,7 @@ pub(crate) fn stop() -> io::Result<impl Future<Output = u8>> {
 }
 
 #[cfg(windows)]
-pub(crate) fn stop() -> io::Result<impl Future<Output = u8>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = u8>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move {
         interrupt.recv().await;

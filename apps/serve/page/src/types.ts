@@ -1,0 +1,93 @@
+// The API's JSON, as far as the page reads it.
+
+export type Problem = { cause: string; mend: string };
+export type Tokens = { input: number; output: number };
+export type Tally = { calls: number; tokens: Tokens; cost_usd: number | null };
+export type TestStatus = "passed" | "failed" | "skipped";
+export type Topic = "command" | "plug_in" | "write" | "plan" | "question" | "diff";
+export type Answer = "yes" | "always" | "no" | { words: string };
+
+export type Command =
+  | { command: "pause" }
+  | { command: "answer"; request: number; answer: Answer }
+  | { command: "add"; text: string }
+  | { command: "redo"; node: string };
+
+export type Settings = {
+  workdir: string;
+  base_url: string | null;
+  model: string | null;
+  checks: string[];
+  approve: string;
+  notes: string[];
+  has_key: boolean;
+};
+
+export type Summary = {
+  session: string;
+  status: string;
+  here: boolean;
+  goal: string;
+  started: number;
+  chat: string | null;
+  usage: { total: Tally };
+};
+
+export type Row = {
+  id: string;
+  level: number;
+  label: string;
+  status: "pending" | "running" | "passed" | "failed";
+  depends_on: string[];
+  is_leaf: boolean;
+  attempts: number;
+  usage: Tally;
+  doubts: number;
+  tests: { passed: number; failed: number };
+};
+
+export type Request = { request: number; node: string; topic: Topic; subject: string };
+export type Outcome = { status: string; evidence: string; reason: string; answer?: string; changed: string[]; doubts: string[] };
+
+export type Session = Summary & {
+  seq: number;
+  error: Problem | null;
+  outcome: Outcome | null;
+  warnings: string[];
+  requests: Request[];
+  tasks: Row[];
+};
+
+export type CheckResult = { command: string; passed: boolean; tests?: Record<string, TestStatus>; causes?: string[]; log?: string };
+
+export type Task = {
+  instructions: string;
+  interface?: string;
+} & Partial<Record<"constraints" | "inputs" | "outputs" | "checks" | "tests" | "depends_on", string[]>>;
+
+export type Detail = { task: Task; summary: string; doubts: string[]; answers: [string, string][]; results: CheckResult[]; diff: string };
+
+export type Transcript = {
+  request: { messages: { role: string; content: string }[] };
+  replies: { text: string; reasoning: string; tool_calls: { name: string; arguments: string }[] }[];
+};
+
+export type Event = { seq: number; time: number; node?: string } & (
+  | { event: "baseline"; result: CheckResult }
+  | { event: "attempt_started"; node: string; attempt: number; method: string; model: string }
+  | { event: "text"; node: string; text: string }
+  | { event: "model_called"; node: string; tokens: Tokens; millis: number; transcript: string }
+  | { event: "tool_called"; node: string; tool: string; subject: string; error: string | null }
+  | { event: "drafted"; node: string; target: string; question: string }
+  | { event: "checked"; node: string; results: CheckResult[] }
+  | { event: "attempt_failed"; node: string; failure: { summary: string } }
+  | { event: "node_passed"; node: string; summary: string }
+  | { event: "node_failed"; node: string; reason: string }
+  | { event: "warning" | "doubted" | "said"; text: string }
+  | { event: "started" | "dispatched"; goal: string }
+  | { event: "planned"; tasks: { id: string }[] }
+  | { event: "requested"; topic: Topic }
+  | { event: "answered"; approved: boolean }
+  | { event: "result"; status: string; reason: string }
+  | { event: "resumed" }
+);

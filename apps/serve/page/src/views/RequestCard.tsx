@@ -1,0 +1,56 @@
+import { useState } from "preact/hooks";
+import { useAction } from "../hooks";
+import type { Answer, Command, Request, Session, Topic } from "../types";
+import { Diff, Trouble } from "./parts";
+
+type Wording = { title: string; yes?: string; no?: string; words: string; hint: string };
+
+const LEAVE: Wording = { title: "wants to run this", yes: "Allow", no: "Refuse", words: "Refuse, and say why", hint: "A reason" };
+const WORDING: Partial<Record<Topic, Wording>> = {
+  plan: { title: "Review the plan below", yes: "Approve", no: "Abort", words: "Plan again", hint: "Or say what to change" },
+  diff: { title: "has passed its checks", yes: "Merge", no: "Reject", words: "Reject, and say why", hint: "A reason, for the next try" },
+  question: { title: "asks", words: "Answer", hint: "Your answer" },
+};
+
+type Props = { request: Request; session: Session; send: (command: Command) => Promise<unknown> };
+
+export function RequestCard({ request: { request, node, topic, subject }, session, send }: Props) {
+  const [words, setWords] = useState("");
+  const { act, isBusy, problem } = useAction();
+  const wording = WORDING[topic] ?? LEAVE;
+  const answer = (answer: Answer) => act(() => send({ command: "answer", request, answer }));
+  const button = (name: "yes" | "always" | "no", label?: string) =>
+    label && (
+      <button type="button" name={name} class={name === "yes" ? "primary" : ""} onClick={() => answer(name)}>
+        {label}
+      </button>
+    );
+  const submit = (event: SubmitEvent) => {
+    event.preventDefault();
+    answer({ words });
+  };
+  return (
+    <form class={`request ${topic}`} onSubmit={submit}>
+      <h2>
+        {topic !== "plan" && <code>{node}</code>} {wording.title}
+      </h2>
+      {topic === "plan" && <ul>{session.warnings.map((warning) => <li key={warning}>{warning}</li>)}</ul>}
+      {topic === "question" && <p class="prose">{subject}</p>}
+      {topic === "diff" ? <Diff patch={subject} /> : wording === LEAVE && <pre>{subject}</pre>}
+      {session.here ? (
+        <fieldset class="inline" disabled={isBusy}>
+          {button("yes", wording.yes)}
+          {wording === LEAVE && button("always", "Always")}
+          {button("no", words.trim() ? undefined : wording.no)}
+          <input name="words" aria-label={wording.hint} placeholder={wording.hint} value={words} onInput={(event) => setWords(event.currentTarget.value)} />
+          <button type="submit" disabled={!words.trim()}>
+            {wording.words}
+          </button>
+        </fieldset>
+      ) : (
+        <p class="faint">{session.status === "running" ? "Answer it in the terminal." : "Resume the session to answer."}</p>
+      )}
+      <Trouble problem={problem} />
+    </form>
+  );
+}

@@ -1,0 +1,76 @@
+import { useState } from "preact/hooks";
+import { call } from "../api";
+import { useApi, useSession } from "../hooks";
+import type { Command } from "../types";
+import { EventLog } from "./EventLog";
+import { Files } from "./Files";
+import { Header } from "./Header";
+import { Diff, Empty, Trouble } from "./parts";
+import { RequestCard } from "./RequestCard";
+import { TaskPane } from "./TaskPane";
+import { Timeline } from "./Timeline";
+import { Tree } from "./Tree";
+
+const TABS = ["Tree", "Timeline", "Changes", "Events", "Files"] as const;
+
+function Changes({ base, version }: { base: string; version: number }) {
+  const { data, problem } = useApi<{ diff: string }>(`${base}/diff`, version);
+  if (!data) return <Trouble problem={problem} />;
+  return <div class="scroll">{data.diff ? <Diff patch={data.diff} /> : <Empty>No work has merged yet.</Empty>}</div>;
+}
+
+export function SessionPage({ id }: { id: string }) {
+  const { data: session, problem, history, isConnected } = useSession(id);
+  const [tab, setTab] = useState<(typeof TABS)[number]>("Tree");
+  const [picked, setPicked] = useState<string>();
+  if (!session) return problem ? <Trouble problem={problem} /> : <Empty>Loading…</Empty>;
+  const base = `/sessions/${encodeURIComponent(id)}`;
+  const send = (command: Command) => call(`${base}/commands`, command);
+  const { tasks } = session;
+  const row = tasks.find((task) => task.id === picked) ?? tasks.find((task) => task.status === "running") ?? tasks[0];
+  const merged = tasks.filter((task) => task.status === "passed").length;
+  const canAmend = !session.chat && (session.here || session.status !== "running");
+  return (
+    <div class="session">
+      <Header session={session} base={base} send={send} canAmend={canAmend} />
+      {!isConnected && (
+        <p class="notice" role="status" id="disconnected">
+          The connection is lost, and is being tried again. {problem?.mend}
+        </p>
+      )}
+      <div class="requests" aria-live="polite">
+        {session.requests.map((request) => (
+          <RequestCard key={request.request} request={request} session={session} send={send} />
+        ))}
+      </div>
+      <div class="tabs" role="tablist">
+        {TABS.map((name) => (
+          <button key={name} id={`tab-${name}`} type="button" role="tab" aria-selected={name === tab} onClick={() => setTab(name)}>
+            {name}
+          </button>
+        ))}
+      </div>
+      <div class="panel" role="tabpanel" aria-labelledby={`tab-${tab}`}>
+        {tab === "Tree" && row && (
+          <div class="split">
+            <Tree tasks={tasks} history={history} chosen={row} choose={setPicked} />
+            <TaskPane key={row.id} base={base} row={row} history={history} send={canAmend ? send : undefined} />
+          </div>
+        )}
+        {tab === "Timeline" && (
+          <Timeline
+            session={session}
+            history={history}
+            open={(node) => {
+              setPicked(node);
+              setTab("Tree");
+            }}
+          />
+        )}
+        {tab === "Changes" && <Changes base={base} version={merged} />}
+        {tab === "Events" && <EventLog events={history.events} />}
+        {tab === "Files" && <Files version={merged} />}
+      </div>
+    </div>
+  );
+}

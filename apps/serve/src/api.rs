@@ -1,0 +1,194 @@
+//! The routes under `/api`. `docs/api.md` is their reference.
+
+use std::sync::Arc;
+
+use axum::extract::rejection::JsonRejection;
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use divvy_engine::{Command, EngineError, Plan};
+use divvy_llm_client::Endpoint;
+use divvy_settings::{discover, explained};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::feed::{Read, lock};
+use crate::problem::{Problem, blocking};
+use crate::runs::{Choices, launch};
+use crate::{App, stream, view};
+
+const MAX_ENTRIES: usize = 5_000;
+
+type Shared = State<Arc<App>>;
+type Body<T> = Result<Json<T>, JsonRejection>;
+type Reply = Result<Json<Value>, Problem>;
+
+pub(crate) fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route("/settings", get(settings))
+        .route("/models", post(models))
+        .route("/files", get(files))
+        .route("/sessions", get(list).post(start))
+        .route("/sessions/{id}", get(session))
+        .route("/sessions/{id}/events", get(events))
+        .route("/sessions/{id}/task", get(task))
+        .route("/sessions/{id}/transcripts/{hash}", get(transcript))
+        .route("/sessions/{id}/diff", get(diff))
+        .route("/sessions/{id}/commands", post(command))
+        .route("/sessions/{id}/resume", post(resume))
+        .route("/sessions/{id}/undo", post(undo))
+        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route", "see the API reference"))
+}
+
+async fn look(app: Arc<App>, id: String, at: impl FnOnce(&App, &Read) -> Result<Value, Problem> + Send + 'static) -> Reply {
+    blocking(move || {
+        let feed = app.feeds.of(&app.sessions, &id)?;
+        let read = feed.current()?;
+        at(&app, &read).map(Json)
+    })
+    .await
+}
+
+async fn settings(State(app): Shared) -> Reply {
+    let settings = app.sources.settings(&Value::Null)?;
+    let shown = |wanted| settings.shown().find(|(name, ..)| *name == wanted).map(|(_, value, _)| value);
+    Ok(Json(json!({
+        "workdir": settings.workdir().to_string_lossy(), "base_url": shown("base-url"), "model": shown("model"),
+        "checks": settings.list("check"), "approve": shown("approve"), "notes": settings.notes,
+        "has_key": settings.text("api-key").or(settings.text("api-key-command")).is_some(),
+    })))
+}
+
+async fn models(State(app): Shared, choices: Body<Choices>) -> Reply {
+    let mut settings = choices?.settings(&app, &Value::Null)?;
+    let Some(url) = settings.text("base-url").map(str::to_owned) else {
+        let found = discover(&settings).await.into_iter().flat_map(|server| server.models);
+        return Ok(Json(json!({"models": found.collect::<Vec<_>>()})));
+    };
+    let endpoint = Endpoint::new(&url, settings.api_key()?.as_deref(), settings.proxies()).map_err(explained)?;
+    Ok(Json(json!({"models": endpoint.models().await.map_err(explained)?})))
+}
+
+#[derive(Deserialize)]
+struct Place {
+    #[serde(default)]
+    path: String,
+}
+
+async fn files(State(app): Shared, Query(Place { path }): Query<Place>) -> Reply {
+    blocking(move || {
+        let files = app.sources.settings(&Value::Null)?.config().files()?;
+        let refused = |cause: String| Problem::new(StatusCode::NOT_FOUND, cause, "name a path in the workspace");
+        if files.is_dir(&path) {
+            let entries = files.walk(&path, Some(1)).map_err(|error| refused(error.to_string()))?;
+            return Ok(Json(json!({"entries": entries.take(MAX_ENTRIES).collect::<Vec<_>>()})));
+        }
+        let text = files.read_text(&path).map_err(|error| refused(error.to_string()))?;
+        Ok(Json(json!({"text": Some(text).filter(|text| !text.contains('\0'))})))
+    })
+    .await
+}
+
+/// The latest first. One that cannot be read is left out.
+async fn list(State(app): Shared) -> Reply {
+    blocking(move || {
+        let line = |id: String| {
+            let (size, mut listed) = (app.sessions.size(&id), lock(&app.feeds.listed));
+            if listed.get(&id).is_none_or(|(known, _)| *known != size) {
+                let summary = match app.runs.controller(&id) {
+                    Some(_) => view::summary(&app.feeds.of(&app.sessions, &id).ok()?.current().ok()?.state),
+                    None => view::summary(&app.sessions.state(&id).ok()?),
+                };
+                listed.insert(id.clone(), (size, summary));
+            }
+            Some(view::with_standing(&app, &id, listed.get(&id)?.1.clone()))
+        };
+        Ok(Json(app.sessions.list().into_iter().rev().filter_map(line).collect()))
+    })
+    .await
+}
+
+async fn start(State(app): Shared, choices: Body<Choices>) -> Reply {
+    let Json(choices) = choices?;
+    let mut plan = Plan::new(&choices.goal);
+    plan.checks.clone_from(&choices.checks);
+    let plan = plan.validated().map_err(EngineError::from)?;
+    Ok(Json(json!({"session": launch(app, None, choices, |engine| engine.start(plan)).await?})))
+}
+
+async fn session(State(app): Shared, Path(id): Path<String>) -> Reply {
+    look(app, id, |app, read| Ok(view::session(app, &read.state))).await
+}
+
+#[derive(Deserialize)]
+struct Since {
+    after: Option<u64>,
+}
+
+async fn events(State(app): Shared, Path(id): Path<String>, Query(since): Query<Since>, headers: HeaderMap) -> Result<Response, Problem> {
+    let last = headers.get("last-event-id").and_then(|value| value.to_str().ok()?.parse().ok());
+    let feed = app.feeds.of(&app.sessions, &id)?;
+    Ok(stream::events(app, feed, last.or(since.after).unwrap_or(0)))
+}
+
+#[derive(Deserialize)]
+struct Named {
+    id: String,
+}
+
+async fn task(State(app): Shared, Path(session): Path<String>, Query(Named { id }): Query<Named>) -> Reply {
+    look(app, session, move |app, Read { state, merged, .. }| {
+        let unknown = || Problem::new(StatusCode::NOT_FOUND, format!("there is no task `{id}`"), "the session lists them");
+        let node = &state.tree[state.tree.find(&id).ok_or_else(unknown)?];
+        Ok(view::task(node, app.sessions.patch(&state.session, merged.get(&id).map_or(&[], Vec::as_slice))?))
+    })
+    .await
+}
+
+async fn transcript(State(app): Shared, Path((id, hash)): Path<(String, String)>) -> Reply {
+    look(app, id, move |app, read| Ok(app.sessions.transcript(&read.state.session, &hash)?)).await
+}
+
+async fn diff(State(app): Shared, Path(id): Path<String>) -> Reply {
+    look(app, id, |app, Read { state, .. }| Ok(json!({"diff": app.sessions.patch(&state.session, &state.net_changes())?}))).await
+}
+
+async fn command(State(app): Shared, Path(id): Path<String>, command: Body<Command>) -> Reply {
+    let Json(command) = command?;
+    let answered = if let Command::Answer { request, .. } = command { Some(request) } else { None };
+    let waits = look(app.clone(), id.clone(), move |_, Read { state, .. }| {
+        Ok((state.outcome.is_none() && answered.is_none_or(|request| state.requests.contains_key(&request))).into())
+    });
+    match (waits.await?.0 == true, app.runs.controller(&id), command) {
+        (true, Some(controller), command) => controller.send(command),
+        (_, None, amendment @ (Command::Add { .. } | Command::Redo { .. })) => {
+            let open = {
+                let id = id.clone();
+                move |engine: &divvy_engine::Engine| engine.resume(&id, Vec::new()).inspect(|session| session.controller().send(amendment))
+            };
+            launch(app, Some(id), Choices::default(), open).await?;
+        }
+        _ => {
+            let mend = "resume the session here; if it runs in a terminal, pause it there first";
+            return Err(Problem::new(StatusCode::CONFLICT, "nothing here waits for that", mend));
+        }
+    }
+    Ok(Json(json!({})))
+}
+
+async fn resume(State(app): Shared, Path(id): Path<String>, choices: Body<Choices>) -> Reply {
+    let (Json(choices), id) = (choices?, app.feeds.of(&app.sessions, &id)?.id.clone());
+    let (own, checks) = (id.clone(), choices.checks.clone());
+    Ok(Json(json!({"session": launch(app, Some(id), choices, move |engine| engine.resume(&own, checks)).await?})))
+}
+
+async fn undo(State(app): Shared, Path(id): Path<String>) -> Reply {
+    look(app, id, |app, read| {
+        let undone = app.sessions.undo(&read.state.session, &app.sources.settings(&Value::Null)?.workdir());
+        let undone = undone.map_err(|error| Problem(StatusCode::CONFLICT, error))?;
+        Ok(json!({"restored": undone.restored, "skipped": undone.skipped}))
+    })
+    .await
+}

@@ -1,0 +1,69 @@
+//! A session's journal, read as it grows, whichever process writes it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::http::StatusCode;
+use divvy_engine::{EngineError, Event, FileChange, Sessions, State};
+use serde_json::{Value, json};
+
+use crate::problem::Problem;
+
+/// Feeds that are kept though nobody watches them.
+const IDLE: usize = 4;
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[derive(Default)]
+pub(crate) struct Feeds {
+    open: Mutex<Vec<Arc<Feed>>>,
+    /// By session: the size of its journal, and its line in the list at that size.
+    pub(crate) listed: Mutex<HashMap<String, (u64, Value)>>,
+}
+
+pub(crate) struct Feed {
+    pub(crate) id: String,
+    sessions: Sessions,
+    read: Mutex<Read>,
+}
+
+#[derive(Default)]
+pub(crate) struct Read {
+    offset: u64,
+    pub(crate) state: State,
+    /// Each stored event with its number, as the stream sends it.
+    pub(crate) frames: Vec<(u64, String)>,
+    /// By node: what it has merged.
+    pub(crate) merged: HashMap<String, Vec<FileChange>>,
+}
+
+impl Feeds {
+    pub(crate) fn of(&self, sessions: &Sessions, id: &str) -> Result<Arc<Feed>, Problem> {
+        let id = sessions.find(Some(id)).map_err(|error| Problem(StatusCode::NOT_FOUND, error))?;
+        let mut open = lock(&self.open);
+        let known = open.iter().position(|feed| feed.id == id).map(|at| open.remove(at));
+        let feed = known.unwrap_or_else(|| Arc::new(Feed { id, sessions: sessions.clone(), read: Mutex::default() }));
+        open.insert(0, feed.clone());
+        let mut places = 0..;
+        open.retain(|feed| places.next() < Some(IDLE) || Arc::strong_count(feed) > 1);
+        Ok(feed)
+    }
+}
+
+impl Feed {
+    pub(crate) fn current(&self) -> Result<MutexGuard<'_, Read>, EngineError> {
+        let mut read = lock(&self.read);
+        let (records, offset) = self.sessions.records_from(&self.id, read.offset)?;
+        read.offset = offset;
+        for record in records {
+            read.state.apply(&record);
+            if let Event::Merging { node, changes, .. } = &record.event {
+                read.merged.entry(node.clone()).or_default().extend(changes.iter().cloned());
+            }
+            read.frames.push((record.seq, format!("id: {}\ndata: {}\n\n", record.seq, json!(record))));
+        }
+        Ok(read)
+    }
+}

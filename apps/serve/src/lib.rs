@@ -1,0 +1,110 @@
+//! divvy's web page and its API. The server only sends commands to the engine, and relays its events.
+
+mod api;
+mod command;
+mod feed;
+mod guard;
+mod page;
+mod problem;
+mod runs;
+mod stream;
+mod view;
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::DefaultBodyLimit;
+use axum::middleware::from_fn_with_state;
+use divvy_engine::{EngineError, Sessions};
+use divvy_settings::{Flags, Home, Settings};
+use serde_json::Value;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+pub use command::{arguments, serve};
+
+const MAX_REQUEST_BYTES: usize = 1 << 20;
+/// For the streams to tell how each session ended.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+/// What the settings of each session are resolved from.
+#[derive(Clone)]
+pub struct Sources {
+    pub flags: Flags,
+    pub environment: BTreeMap<String, String>,
+    pub home: Home,
+    /// What relative paths start from.
+    pub current: PathBuf,
+}
+
+impl Sources {
+    /// With this process's environment, and its user's folders.
+    pub fn of_process(flags: Flags) -> Result<Self, EngineError> {
+        let variables = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Ok(Self { flags, environment: variables.collect(), home: Home::of_user()?, current: std::env::current_dir()? })
+    }
+
+    fn settings(&self, remembered: &Value) -> Result<Settings, EngineError> {
+        Settings::resolve(&self.flags, remembered, self.environment.clone(), self.home.clone(), &self.current)
+    }
+}
+
+struct App {
+    sources: Sources,
+    sessions: Sessions,
+    guard: guard::Guard,
+    feeds: feed::Feeds,
+    runs: runs::Runs,
+    closing: CancellationToken,
+}
+
+pub struct Server {
+    listener: TcpListener,
+    app: Arc<App>,
+}
+
+impl Server {
+    /// On 127.0.0.1. With a `port` of 0, any that is free.
+    pub async fn bind(sources: Sources, port: u16) -> Result<Self, EngineError> {
+        let settings = sources.settings(&Value::Null)?;
+        std::fs::create_dir_all(settings.workdir())?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|error| {
+            EngineError::new(format!("port {port} cannot be used: {error}"), "name another with --port, or none")
+        })?;
+        let app = App {
+            sources,
+            sessions: Sessions::new(settings.datadir()),
+            guard: guard::Guard::new(listener.local_addr()?.port())?,
+            feeds: Default::default(),
+            runs: Default::default(),
+            closing: CancellationToken::new(),
+        };
+        Ok(Self { listener, app: app.into() })
+    }
+
+    /// The page's address, with the token.
+    pub fn url(&self) -> String {
+        self.app.guard.url()
+    }
+
+    /// Once `stop` is ready, it saves the sessions that run, and returns what that gave.
+    pub async fn run<T>(self, stop: impl Future<Output = T>) -> T {
+        let Self { listener, app } = self;
+        let router = page::routes()
+            .nest("/api", api::routes())
+            .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
+            .layer(from_fn_with_state(app.clone(), guard::admit))
+            .with_state(app.clone());
+        let serving = axum::serve(axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true)), router);
+        let mut serving = tokio::spawn(serving.with_graceful_shutdown(app.closing.clone().cancelled_owned()).into_future());
+        let stopped = stop.await;
+        app.runs.interrupt_all().await;
+        app.closing.cancel();
+        _ = tokio::time::timeout(FAREWELL, &mut serving).await;
+        serving.abort();
+        stopped
+    }
+}

@@ -1,0 +1,151 @@
+//! The sessions that this server runs.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use divvy_engine::{Command, Controller, Engine, EngineError, Event, Record, Session};
+use divvy_settings::{Host, Models, Settings};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::broadcast;
+
+use crate::App;
+use crate::feed::lock;
+use crate::problem::{Problem, blocking};
+
+const TEXTS_KEPT: usize = 4_096;
+const POLL: Duration = Duration::from_millis(10);
+
+/// What the page may choose. It has no `Debug`, since it may hold a key.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Choices {
+    pub(crate) goal: String,
+    pub(crate) checks: Vec<String>,
+    base_url: String,
+    model: String,
+    api_key: String,
+    budget_tokens: Option<u64>,
+    max_cost: Option<f64>,
+    approve: String,
+    guided: Option<bool>,
+}
+
+impl Choices {
+    pub(crate) fn settings(&self, app: &App, remembered: &Value) -> Result<Settings, EngineError> {
+        let mut settings = app.sources.settings(remembered)?;
+        let bare = |url: &str| url.trim().trim_end_matches('/').to_owned();
+        let is_configured = settings.text("base-url").is_some_and(|own| bare(own) == bare(&self.base_url));
+        if !self.base_url.trim().is_empty() && !is_configured {
+            settings.use_keyless_url(&self.base_url)?;
+        } else if let Some(url) = Settings::keyless_url(remembered) {
+            settings.use_keyless_url(url)?;
+        }
+        let chosen = [
+            ("model", Some(self.model.clone())),
+            ("api-key", Some(self.api_key.clone())),
+            ("approve", Some(self.approve.clone())),
+            ("budget-tokens", self.budget_tokens.map(|tokens| tokens.to_string())),
+            ("max-cost", self.max_cost.map(|cost| cost.to_string())),
+            ("guided", self.guided.map(|is_on| is_on.to_string())),
+        ];
+        let mut given = chosen.into_iter().filter_map(|(name, text)| Some((name, text.filter(|text| !text.trim().is_empty())?)));
+        given.try_for_each(|(name, text)| settings.set(name, &text))?;
+        Ok(settings)
+    }
+}
+
+pub(crate) struct Runs {
+    running: Mutex<HashMap<String, Controller>>,
+    /// By session: the key that was typed for it.
+    keys: Mutex<HashMap<String, String>>,
+    /// By session: what ended its last run without a result.
+    pub(crate) errors: Mutex<HashMap<String, EngineError>>,
+    pub(crate) texts: broadcast::Sender<(String, Record)>,
+}
+
+impl Default for Runs {
+    fn default() -> Self {
+        Self { running: Mutex::default(), keys: Mutex::default(), errors: Mutex::default(), texts: broadcast::Sender::new(TEXTS_KEPT) }
+    }
+}
+
+impl Runs {
+    pub(crate) fn controller(&self, id: &str) -> Option<Controller> {
+        lock(&self.running).get(id).cloned()
+    }
+
+    pub(crate) async fn interrupt_all(&self) {
+        while !lock(&self.running).is_empty() {
+            lock(&self.running).values().for_each(|controller| controller.send(Command::Interrupt));
+            tokio::time::sleep(POLL).await;
+        }
+    }
+}
+
+struct Unattended;
+
+impl Host for Unattended {
+    fn note(&mut self, _: &str) {}
+
+    fn progress(&mut self, _: &str, _: u64, _: u64) {}
+
+    fn confirm(&mut self, _: &str) -> bool {
+        false
+    }
+
+    fn command_with(&self, _: &str) -> String {
+        "type `builtin` as the model, for a download of about 3 GB".to_owned()
+    }
+}
+
+/// Starts a session, or resumes the one with this id. Gives its id once it is under way.
+pub(crate) async fn launch(
+    app: Arc<App>,
+    id: Option<String>,
+    mut choices: Choices,
+    open: impl FnOnce(&Engine) -> Result<Session, EngineError> + Send + 'static,
+) -> Result<String, Problem> {
+    if choices.api_key.is_empty() && choices.base_url.is_empty() {
+        choices.api_key = id.as_ref().and_then(|id| lock(&app.runs.keys).get(id).cloned()).unwrap_or_default();
+    }
+    let (key, known, own) = (choices.api_key.clone(), id.clone(), app.clone());
+    let session = blocking(move || {
+        let remembered = known.map(|id| own.sessions.state(&own.sessions.find_own(&id)?)).transpose()?;
+        let mut settings = choices.settings(&own, &remembered.unwrap_or_default().settings)?;
+        let models = tokio::runtime::Handle::current().block_on(Models::connect(&mut settings, &mut Unattended))?;
+        let (engine, mut config) = (models.engine(&mut settings, &mut Unattended)?, settings.config());
+        config.attended = true;
+        open(&engine.with_config(config)).map_err(|error| Problem(StatusCode::CONFLICT, error))
+    });
+    let session = session.await?;
+    let (named, name) = tokio::sync::oneshot::channel();
+    // By itself, so that a request that is dropped leaves no session that nobody could stop.
+    tokio::spawn(async move {
+        let (mut events, controller, mut named) = (session.events(), session.controller(), Some(named));
+        let mut id = id.unwrap_or_default();
+        let relay = async {
+            while let Some(record) = events.next().await {
+                if let Event::Started { session, .. } = &record.event {
+                    id.clone_from(session);
+                }
+                if let Some(named) = named.take() {
+                    lock(&app.runs.errors).remove(&id);
+                    lock(&app.runs.keys).insert(id.clone(), key.clone());
+                    lock(&app.runs.running).insert(id.clone(), controller.clone());
+                    _ = named.send(id.clone());
+                }
+                if !record.event.is_stored() {
+                    _ = app.runs.texts.send((id.clone(), record));
+                }
+            }
+        };
+        let (ended, ()) = tokio::join!(session.run(), relay);
+        lock(&app.runs.errors).extend(ended.err().map(|error| (id.clone(), error)));
+        lock(&app.runs.running).remove(&id);
+    });
+    let unwritten = |_| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "the session could not be written", "check the free space");
+    name.await.map_err(unwritten)
+}
