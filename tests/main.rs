@@ -18,6 +18,7 @@ mod plug_ins;
 mod repository;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod served;
 mod sessions;
 mod setup;
 mod terminal;

@@ -39,10 +39,16 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/sessions/{id}/commands", post(command))
         .route("/sessions/{id}/resume", post(resume))
         .route("/sessions/{id}/undo", post(undo))
-        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route", "see the API reference"))
+        .fallback(async || {
+            Problem::new(StatusCode::NOT_FOUND, "there is no such route", "see the API reference")
+        })
 }
 
-async fn look(app: Arc<App>, id: String, at: impl FnOnce(&App, &Read) -> Result<Value, Problem> + Send + 'static) -> Reply {
+async fn look(
+    app: Arc<App>,
+    id: String,
+    at: impl FnOnce(&App, &Read) -> Result<Value, Problem> + Send + 'static,
+) -> Reply {
     blocking(move || {
         let feed = app.feeds.of(&app.sessions, &id)?;
         let read = feed.current()?;
@@ -67,7 +73,8 @@ async fn models(State(app): Shared, choices: Body<Choices>) -> Reply {
         let found = discover(&settings).await.into_iter().flat_map(|server| server.models);
         return Ok(Json(json!({"models": found.collect::<Vec<_>>()})));
     };
-    let endpoint = Endpoint::new(&url, settings.api_key()?.as_deref(), settings.proxies()).map_err(explained)?;
+    let endpoint =
+        Endpoint::new(&url, settings.api_key()?.as_deref(), settings.proxies()).map_err(explained)?;
     Ok(Json(json!({"models": endpoint.models().await.map_err(explained)?})))
 }
 
@@ -80,7 +87,8 @@ struct Place {
 async fn files(State(app): Shared, Query(Place { path }): Query<Place>) -> Reply {
     blocking(move || {
         let files = app.sources.settings(&Value::Null)?.config().files()?;
-        let refused = |cause: String| Problem::new(StatusCode::NOT_FOUND, cause, "name a path in the workspace");
+        let refused =
+            |cause: String| Problem::new(StatusCode::NOT_FOUND, cause, "name a path in the workspace");
         if files.is_dir(&path) {
             let entries = files.walk(&path, Some(1)).map_err(|error| refused(error.to_string()))?;
             return Ok(Json(json!({"entries": entries.take(MAX_ENTRIES).collect::<Vec<_>>()})));
@@ -127,7 +135,12 @@ struct Since {
     after: Option<u64>,
 }
 
-async fn events(State(app): Shared, Path(id): Path<String>, Query(since): Query<Since>, headers: HeaderMap) -> Result<Response, Problem> {
+async fn events(
+    State(app): Shared,
+    Path(id): Path<String>,
+    Query(since): Query<Since>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
     let last = headers.get("last-event-id").and_then(|value| value.to_str().ok()?.parse().ok());
     let feed = app.feeds.of(&app.sessions, &id)?;
     Ok(stream::events(app, feed, last.or(since.after).unwrap_or(0)))
@@ -140,7 +153,9 @@ struct Named {
 
 async fn task(State(app): Shared, Path(session): Path<String>, Query(Named { id }): Query<Named>) -> Reply {
     look(app, session, move |app, Read { state, merged, .. }| {
-        let unknown = || Problem::new(StatusCode::NOT_FOUND, format!("there is no task `{id}`"), "the session lists them");
+        let unknown = || {
+            Problem::new(StatusCode::NOT_FOUND, format!("there is no task `{id}`"), "the session lists them")
+        };
         let node = &state.tree[state.tree.find(&id).ok_or_else(unknown)?];
         Ok(view::task(node, app.sessions.patch(&state.session, merged.get(&id).map_or(&[], Vec::as_slice))?))
     })
@@ -152,21 +167,27 @@ async fn transcript(State(app): Shared, Path((id, hash)): Path<(String, String)>
 }
 
 async fn diff(State(app): Shared, Path(id): Path<String>) -> Reply {
-    look(app, id, |app, Read { state, .. }| Ok(json!({"diff": app.sessions.patch(&state.session, &state.net_changes())?}))).await
+    look(app, id, |app, Read { state, .. }| {
+        Ok(json!({"diff": app.sessions.patch(&state.session, &state.net_changes())?}))
+    })
+    .await
 }
 
 async fn command(State(app): Shared, Path(id): Path<String>, command: Body<Command>) -> Reply {
     let Json(command) = command?;
     let answered = if let Command::Answer { request, .. } = command { Some(request) } else { None };
     let waits = look(app.clone(), id.clone(), move |_, Read { state, .. }| {
-        Ok((state.outcome.is_none() && answered.is_none_or(|request| state.requests.contains_key(&request))).into())
+        Ok((state.outcome.is_none() && answered.is_none_or(|request| state.requests.contains_key(&request)))
+            .into())
     });
     match (waits.await?.0 == true, app.runs.controller(&id), command) {
         (true, Some(controller), command) => controller.send(command),
         (_, None, amendment @ (Command::Add { .. } | Command::Redo { .. })) => {
             let open = {
                 let id = id.clone();
-                move |engine: &divvy_engine::Engine| engine.resume(&id, Vec::new()).inspect(|session| session.controller().send(amendment))
+                move |engine: &divvy_engine::Engine| {
+                    engine.resume(&id, Vec::new()).inspect(|session| session.controller().send(amendment))
+                }
             };
             launch(app, Some(id), Choices::default(), open).await?;
         }
@@ -181,7 +202,9 @@ async fn command(State(app): Shared, Path(id): Path<String>, command: Body<Comma
 async fn resume(State(app): Shared, Path(id): Path<String>, choices: Body<Choices>) -> Reply {
     let (Json(choices), id) = (choices?, app.feeds.of(&app.sessions, &id)?.id.clone());
     let (own, checks) = (id.clone(), choices.checks.clone());
-    Ok(Json(json!({"session": launch(app, Some(id), choices, move |engine| engine.resume(&own, checks)).await?})))
+    Ok(Json(
+        json!({"session": launch(app, Some(id), choices, move |engine| engine.resume(&own, checks)).await?}),
+    ))
 }
 
 async fn undo(State(app): Shared, Path(id): Path<String>) -> Reply {

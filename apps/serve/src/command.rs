@@ -11,7 +11,11 @@ use crate::{Server, Sources};
 /// Those that are no settings.
 pub fn arguments() -> [Arg; 2] {
     [
-        Arg::new("port").long("port").value_name("N").value_parser(value_parser!(u16)).help("[default: any that is free]"),
+        Arg::new("port")
+            .long("port")
+            .value_name("N")
+            .value_parser(value_parser!(u16))
+            .help("[default: any that is free]"),
         Arg::new("no-open").long("no-open").action(ArgAction::SetTrue).help("Do not open a browser"),
     ]
 }

@@ -44,7 +44,8 @@ impl Feeds {
         let id = sessions.find(Some(id)).map_err(|error| Problem(StatusCode::NOT_FOUND, error))?;
         let mut open = lock(&self.open);
         let known = open.iter().position(|feed| feed.id == id).map(|at| open.remove(at));
-        let feed = known.unwrap_or_else(|| Arc::new(Feed { id, sessions: sessions.clone(), read: Mutex::default() }));
+        let feed = known
+            .unwrap_or_else(|| Arc::new(Feed { id, sessions: sessions.clone(), read: Mutex::default() }));
         open.insert(0, feed.clone());
         let mut places = 0..;
         open.retain(|feed| places.next() < Some(IDLE) || Arc::strong_count(feed) > 1);

@@ -43,15 +43,25 @@ impl Guard {
     fn check(&self, request: &Request) -> Result<(), Problem> {
         let text = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
         let is_own = |host: &str| self.hosts.iter().any(|own| own.eq_ignore_ascii_case(host));
-        let is_from_here = text(header::ORIGIN).is_none_or(|origin| origin.strip_prefix("http://").is_some_and(is_own));
+        let is_from_here =
+            text(header::ORIGIN).is_none_or(|origin| origin.strip_prefix("http://").is_some_and(is_own));
         let mend = "open the address that divvy printed when it started";
         if !text(header::HOST).is_some_and(is_own) || !is_from_here {
-            return Err(Problem::new(StatusCode::FORBIDDEN, "this request is from or for another site", mend));
+            return Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                "this request is from or for another site",
+                mend,
+            ));
         }
-        let given = text(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default();
+        let given =
+            text(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default();
         match page::is_public(request.uri().path()) || given.as_bytes().ct_eq(self.token.as_bytes()).into() {
             true => Ok(()),
-            false => Err(Problem::new(StatusCode::UNAUTHORIZED, "the token is missing, or is that of an earlier start", mend)),
+            false => Err(Problem::new(
+                StatusCode::UNAUTHORIZED,
+                "the token is missing, or is that of an earlier start",
+                mend,
+            )),
         }
     }
 }

@@ -43,8 +43,14 @@ pub struct Sources {
 impl Sources {
     /// With this process's environment, and its user's folders.
     pub fn of_process(flags: Flags) -> Result<Self, EngineError> {
-        let variables = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Ok(Self { flags, environment: variables.collect(), home: Home::of_user()?, current: std::env::current_dir()? })
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Ok(Self {
+            flags,
+            environment: variables.collect(),
+            home: Home::of_user()?,
+            current: std::env::current_dir()?,
+        })
     }
 
     fn settings(&self, remembered: &Value) -> Result<Settings, EngineError> {
@@ -72,7 +78,10 @@ impl Server {
         let settings = sources.settings(&Value::Null)?;
         std::fs::create_dir_all(settings.workdir())?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|error| {
-            EngineError::new(format!("port {port} cannot be used: {error}"), "name another with --port, or none")
+            EngineError::new(
+                format!("port {port} cannot be used: {error}"),
+                "name another with --port, or none",
+            )
         })?;
         let app = App {
             sources,
@@ -98,8 +107,12 @@ impl Server {
             .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
             .layer(from_fn_with_state(app.clone(), guard::admit))
             .with_state(app.clone());
-        let serving = axum::serve(axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true)), router);
-        let mut serving = tokio::spawn(serving.with_graceful_shutdown(app.closing.clone().cancelled_owned()).into_future());
+        let serving = axum::serve(
+            axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true)),
+            router,
+        );
+        let mut serving =
+            tokio::spawn(serving.with_graceful_shutdown(app.closing.clone().cancelled_owned()).into_future());
         let stopped = stop.await;
         app.runs.interrupt_all().await;
         app.closing.cancel();

@@ -23,7 +23,11 @@ impl From<EngineError> for Problem {
 
 impl From<JsonRejection> for Problem {
     fn from(rejection: JsonRejection) -> Self {
-        Self::new(rejection.status(), rejection.body_text(), "send JSON of at most 1 MiB, as the API reference shows")
+        Self::new(
+            rejection.status(),
+            rejection.body_text(),
+            "send JSON of at most 1 MiB, as the API reference shows",
+        )
     }
 }
 
@@ -34,7 +38,11 @@ impl IntoResponse for Problem {
 }
 
 /// Runs work on files, or work that loads a model, off the threads that answer requests.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Problem> + Send + 'static) -> Result<T, Problem> {
-    let broke = |error: tokio::task::JoinError| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string(), "try again");
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    let broke = |error: tokio::task::JoinError| {
+        Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string(), "try again")
+    };
     tokio::task::spawn_blocking(work).await.map_err(broke)?
 }

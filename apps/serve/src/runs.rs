@@ -51,7 +51,9 @@ impl Choices {
             ("max-cost", self.max_cost.map(|cost| cost.to_string())),
             ("guided", self.guided.map(|is_on| is_on.to_string())),
         ];
-        let mut given = chosen.into_iter().filter_map(|(name, text)| Some((name, text.filter(|text| !text.trim().is_empty())?)));
+        let mut given = chosen
+            .into_iter()
+            .filter_map(|(name, text)| Some((name, text.filter(|text| !text.trim().is_empty())?)));
         given.try_for_each(|(name, text)| settings.set(name, &text))?;
         Ok(settings)
     }
@@ -68,7 +70,12 @@ pub(crate) struct Runs {
 
 impl Default for Runs {
     fn default() -> Self {
-        Self { running: Mutex::default(), keys: Mutex::default(), errors: Mutex::default(), texts: broadcast::Sender::new(TEXTS_KEPT) }
+        Self {
+            running: Mutex::default(),
+            keys: Mutex::default(),
+            errors: Mutex::default(),
+            texts: broadcast::Sender::new(TEXTS_KEPT),
+        }
     }
 }
 
@@ -109,13 +116,15 @@ pub(crate) async fn launch(
     open: impl FnOnce(&Engine) -> Result<Session, EngineError> + Send + 'static,
 ) -> Result<String, Problem> {
     if choices.api_key.is_empty() && choices.base_url.is_empty() {
-        choices.api_key = id.as_ref().and_then(|id| lock(&app.runs.keys).get(id).cloned()).unwrap_or_default();
+        choices.api_key =
+            id.as_ref().and_then(|id| lock(&app.runs.keys).get(id).cloned()).unwrap_or_default();
     }
     let (key, known, own) = (choices.api_key.clone(), id.clone(), app.clone());
     let session = blocking(move || {
         let remembered = known.map(|id| own.sessions.state(&own.sessions.find_own(&id)?)).transpose()?;
         let mut settings = choices.settings(&own, &remembered.unwrap_or_default().settings)?;
-        let models = tokio::runtime::Handle::current().block_on(Models::connect(&mut settings, &mut Unattended))?;
+        let models =
+            tokio::runtime::Handle::current().block_on(Models::connect(&mut settings, &mut Unattended))?;
         let (engine, mut config) = (models.engine(&mut settings, &mut Unattended)?, settings.config());
         config.attended = true;
         open(&engine.with_config(config)).map_err(|error| Problem(StatusCode::CONFLICT, error))
@@ -146,6 +155,12 @@ pub(crate) async fn launch(
         lock(&app.runs.errors).extend(ended.err().map(|error| (id.clone(), error)));
         lock(&app.runs.running).remove(&id);
     });
-    let unwritten = |_| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "the session could not be written", "check the free space");
+    let unwritten = |_| {
+        Problem::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "the session could not be written",
+            "check the free space",
+        )
+    };
     name.await.map_err(unwritten)
 }

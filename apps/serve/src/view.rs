@@ -25,7 +25,9 @@ pub(crate) fn with_standing(app: &App, id: &str, mut summary: Value) -> Value {
 }
 
 pub(crate) fn session(app: &App, state: &State) -> Value {
-    let error = lock(&app.runs.errors).get(&state.session).map(|error| json!({"cause": error.cause, "mend": error.mend}));
+    let error = lock(&app.runs.errors)
+        .get(&state.session)
+        .map(|error| json!({"cause": error.cause, "mend": error.mend}));
     let requests = state.requests.iter().map(|(request, pending)| {
         json!({"request": request, "node": pending.node, "topic": pending.topic, "subject": pending.subject})
     });

@@ -42,8 +42,17 @@ fn broken_rule(text: &str, fault: &str) -> EngineError {
 
 /// What is in the workspace and is open to no tool: divvy's own folders, and files that hold a key.
 pub(crate) fn hidden(config: &Config, workspace: &Path) -> Vec<PathBuf> {
-    let own = [config.datadir.clone(), config.datadir.join("sessions"), config.datadir.join("locks"), config.scratch.clone()];
-    let all = own.iter().chain(&config.hidden).flat_map(dunce::canonicalize).chain(files_with_key(config, workspace));
+    let own = [
+        config.datadir.clone(),
+        config.datadir.join("sessions"),
+        config.datadir.join("locks"),
+        config.scratch.clone(),
+    ];
+    let all = own
+        .iter()
+        .chain(&config.hidden)
+        .flat_map(dunce::canonicalize)
+        .chain(files_with_key(config, workspace));
     all.filter(|path| path.starts_with(workspace) && path != workspace).collect()
 }
 
@@ -51,7 +60,8 @@ impl Config {
     /// The workspace as a model's tools see it.
     pub fn files(&self) -> Result<Files, EngineError> {
         let rules = self.permissions.iter().flat_map(|text| Rule::parse(text, &Default::default()));
-        let (workspace, permissions) = (dunce::canonicalize(&self.workdir)?, Permissions::new(rules.collect(), ""));
+        let (workspace, permissions) =
+            (dunce::canonicalize(&self.workdir)?, Permissions::new(rules.collect(), ""));
         Ok(Files::open(&workspace, hidden(self, &workspace))?.with_unreadable(permissions.unreadable()))
     }
 }

@@ -58,8 +58,8 @@ pub struct Settings {
     /// The folder of the project's skills, if it is trusted.
     pub(crate) project_skills: Option<PathBuf>,
     /// The server is one to which no configured key may go.
- is_keyless: bool,
- values: BTreeMap<&'static str, (Value, Source)>,
+    is_keyless: bool,
+    values: BTreeMap<&'static str, (Value, Source)>,
 }
 
 impl Settings {
@@ -97,7 +97,7 @@ impl Settings {
             secrets: Vec::new(),
             secret_files: Vec::new(),
             project_skills: None,
- is_keyless: false,
+            is_keyless: false,
             values: BTreeMap::new(),
         };
         settings.overlay(&defaults.collect::<Result<Vec<_>, _>>()?);
@@ -111,7 +111,9 @@ impl Settings {
         }
         if Self::keyless_url(remembered).is_some_and(|url| settings.text("base-url") == Some(url)) {
             settings.is_keyless = true;
-            settings.values.retain(|name, (_, source)| !name.starts_with("api-key") || *source == Source::Flag);
+            settings
+                .values
+                .retain(|name, (_, source)| !name.starts_with("api-key") || *source == Source::Flag);
         }
         settings.tighten(untrusted);
         settings.warn_of_misspelt_variables();
@@ -298,10 +300,10 @@ impl Settings {
         let mut remembered: Value = set.map(|(name, (value, _))| (name.to_owned(), value.clone())).collect();
         if let Some(rules) = remembered.get_mut("permissions").and_then(Value::as_array_mut) {
             rules.retain(|rule| !is_leave(rule));
-}
- if self.is_keyless {
- remembered[KEYLESS] = true.into();
-}
+        }
+        if self.is_keyless {
+            remembered[KEYLESS] = true.into();
+        }
         remembered
     }
 

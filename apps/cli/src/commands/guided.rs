@@ -5,8 +5,8 @@ use std::path::Path;
 use divvy_engine::{Command, Plan, State};
 use divvy_settings::Settings;
 
-use crate::view::{self, Input, Style, Typed};
 use crate::Error;
+use crate::view::{self, Input, Style, Typed};
 
 pub(super) const COMMANDS: &[&str] =
     &["/approve", "/edit", "/abort", "/add", "/redo", "/plan", "/pause", "/help"];

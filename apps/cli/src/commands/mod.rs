@@ -31,7 +31,7 @@ pub(crate) async fn dispatch(matches: &ArgMatches) -> Result<u8, Error> {
         "ask" => work::ask(&invocation).await,
         "chat" => chat::chat(invocation).await,
         "serve" => divvy_serve::serve(matches).await,
-"resume" => work::resume(invocation).await,
+        "resume" => work::resume(invocation).await,
         "doctor" => doctor::doctor(invocation.settings()?).await,
         "config" => config::config(&invocation).await,
         "trust" => config::trust(&invocation),

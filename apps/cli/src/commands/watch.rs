@@ -4,8 +4,8 @@ use divvy_engine::{Answer, Command, Controller, Outcome, Pending, Session, State
 use divvy_settings::Settings;
 
 use super::guided;
-use crate::view::{self, Input, Screen, Style, Typed, requests};
 use crate::Error;
+use crate::view::{self, Input, Screen, Style, Typed, requests};
 
 pub(super) struct Watched {
     pub(super) code: u8,
@@ -20,7 +20,8 @@ pub(super) async fn watch(
     input: &mut Input,
     start: impl AsyncFnOnce(Session) -> Result<Outcome, Error>,
 ) -> Result<Watched, Error> {
-    let (mut events, controller, stop) = (session.events(), session.controller(), divvy_settings::stop_signal()?);
+    let (mut events, controller, stop) =
+        (session.events(), session.controller(), divvy_settings::stop_signal()?);
     let interrupter = controller.clone();
     let signalled = tokio::spawn(async move {
         let code = stop.await;

@@ -56,8 +56,8 @@ pub(super) fn has_begun(folder: &Path) -> bool {
 pub(super) fn read(folder: &Path, from: u64) -> Result<(Vec<Record>, u64), EngineError> {
     let path = folder.join(FILE);
     let (mut file, mut bytes) = (File::open(&path)?, Vec::new());
- file.seek(io::SeekFrom::Start(from))?;
- file.read_to_end(&mut bytes)?;
+    file.seek(io::SeekFrom::Start(from))?;
+    file.read_to_end(&mut bytes)?;
     let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
     let lines = bytes[..whole].split_inclusive(|&byte| byte == b'\n');
     let first: Value =

@@ -10,8 +10,8 @@ use divvy_settings::{Models, Settings};
 use super::Invocation;
 use super::guided::is_command;
 use super::watch::{Watched, watch};
-use crate::view::{self, Input, Style, Typed};
 use crate::Error;
+use crate::view::{self, Input, Style, Typed};
 
 struct Chat {
     settings: Settings,
