@@ -8,12 +8,14 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::{Json, Router, routing};
+use axum::{Router, routing};
 use divvy_engine::{Finish, Message, Model, Progress, Request, Role, Usage};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
+
+const JSON: &str = "application/json";
 
 /// It stops when it is dropped.
 pub(crate) struct Relay {
@@ -66,9 +68,16 @@ impl Drop for Relay {
     }
 }
 
-async fn answer(State(Served { model, seed, calls }): State<Served>, Json(chat): Json<Chat>) -> Response {
-    let refusal =
-        |why: &str| (StatusCode::BAD_REQUEST, Json(json!({"error": {"message": why}}))).into_response();
+fn refusal(why: &str) -> Response {
+    let body = json!({"error": {"message": why}}).to_string();
+    (StatusCode::BAD_REQUEST, [(header::CONTENT_TYPE, JSON)], body).into_response()
+}
+
+async fn answer(State(Served { model, seed, calls }): State<Served>, body: String) -> Response {
+    let chat: Chat = match serde_json::from_str(&body) {
+        Ok(chat) => chat,
+        Err(error) => return refusal(&format!("BENCH_URL takes messages of plain text: {error}")),
+    };
     if chat.tools.is_some_and(|tools| !tools.is_empty()) {
         return refusal("BENCH_URL does not support tools; point the agent at the model's own server");
     }
@@ -100,6 +109,6 @@ async fn answer(State(Served { model, seed, calls }): State<Served>, Json(chat):
     match streams {
         true => ([(header::CONTENT_TYPE, "text/event-stream")], format!("data: {body}\n\ndata: [DONE]\n\n"))
             .into_response(),
-        false => Json(body).into_response(),
+        false => ([(header::CONTENT_TYPE, JSON)], body.to_string()).into_response(),
     }
 }
