@@ -2,7 +2,10 @@ import { createParser } from "eventsource-parser";
 import type { Event, Problem } from "./types";
 
 const RETRY_MS = 700;
-const UNREACHABLE: Problem = { cause: "divvy does not answer", mend: "start it again, and open the address that it prints" };
+const UNREACHABLE: Problem = {
+  cause: "divvy does not answer",
+  mend: "start it again, and open the address that it prints",
+};
 
 /** The token moves from the address bar to this tab's storage. */
 function takeToken(): string {
@@ -25,7 +28,12 @@ export async function call<T>(path: string, body?: unknown): Promise<T> {
 }
 
 /** Gives a session's events in batches until `signal` aborts. A stream that drops goes on from its last event. */
-export async function follow(id: string, signal: AbortSignal, take: (events: Event[]) => void, setConnected: (is: boolean) => void) {
+export async function follow(
+  id: string,
+  signal: AbortSignal,
+  take: (events: Event[]) => void,
+  setConnected: (is: boolean) => void,
+) {
   let after = "0";
   while (!signal.aborted) {
     const batch: Event[] = [];
@@ -36,7 +44,10 @@ export async function follow(id: string, signal: AbortSignal, take: (events: Eve
       },
     });
     try {
-      const response = await fetch(`/api/sessions/${encodeURIComponent(id)}/events?after=${after}`, { headers, signal });
+      const response = await fetch(`/api/sessions/${encodeURIComponent(id)}/events?after=${after}`, {
+        headers,
+        signal,
+      });
       const reader = response.ok ? response.body?.pipeThrough(new TextDecoderStream()).getReader() : undefined;
       setConnected(response.ok);
       for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {

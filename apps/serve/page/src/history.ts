@@ -67,7 +67,17 @@ export class History {
   }
 
   private begin({ node, attempt: number, method: how, time }: Event & { event: "attempt_started" }) {
-    const attempt: Attempt = { node, number, how, start: time, end: time, status: "running", summary: "", steps: [], results: [] };
+    const attempt: Attempt = {
+      node,
+      number,
+      how,
+      start: time,
+      end: time,
+      status: "running",
+      summary: "",
+      steps: [],
+      results: [],
+    };
     this.open.set(node, attempt);
     this.attempts.set(node, [...(this.attempts.get(node) ?? []), attempt]);
   }

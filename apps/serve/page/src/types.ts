@@ -47,7 +47,14 @@ export type Row = {
 };
 
 export type Request = { request: number; node: string; topic: Topic; subject: string };
-export type Outcome = { status: string; evidence: string; reason: string; answer?: string; changed: string[]; doubts: string[] };
+export type Outcome = {
+  status: string;
+  evidence: string;
+  reason: string;
+  answer?: string;
+  changed: string[];
+  doubts: string[];
+};
 
 export type Session = Summary & {
   seq: number;
@@ -58,14 +65,27 @@ export type Session = Summary & {
   tasks: Row[];
 };
 
-export type CheckResult = { command: string; passed: boolean; tests?: Record<string, TestStatus>; causes?: string[]; log?: string };
+export type CheckResult = {
+  command: string;
+  passed: boolean;
+  tests?: Record<string, TestStatus>;
+  causes?: string[];
+  log?: string;
+};
 
 export type Task = {
   instructions: string;
   interface?: string;
 } & Partial<Record<"constraints" | "inputs" | "outputs" | "checks" | "tests" | "depends_on", string[]>>;
 
-export type Detail = { task: Task; summary: string; doubts: string[]; answers: [string, string][]; results: CheckResult[]; diff: string };
+export type Detail = {
+  task: Task;
+  summary: string;
+  doubts: string[];
+  answers: [string, string][];
+  results: CheckResult[];
+  diff: string;
+};
 
 export type Transcript = {
   request: { messages: { role: string; content: string }[] };

@@ -12,19 +12,34 @@ export function EventLog({ events }: { events: Event[] }) {
   const shown = useMemo(() => {
     const words = filter.toLowerCase().split(" ").filter(Boolean);
     const fits = (text: string) => words.every((word) => text.includes(word));
-    return words.length ? events.filter((event) => fits(`${event.event} ${event.node ?? ""} ${describe(event)}`.toLowerCase())) : events;
+    return words.length
+      ? events.filter((event) => fits(`${event.event} ${event.node ?? ""} ${describe(event)}`.toLowerCase()))
+      : events;
   }, [events, events.length, filter]);
   return (
     <div class="log">
       <div class="inline">
-        <input type="search" id="filter" aria-label="Filter" placeholder="Filter by event, task or text" onInput={(event) => setFilter(event.currentTarget.value)} />
+        <input
+          type="search"
+          id="filter"
+          aria-label="Filter"
+          placeholder="Filter by event, task or text"
+          onInput={(event) => setFilter(event.currentTarget.value)}
+        />
         <small id="count">{counted(shown.length, "event")}</small>
       </div>
       <div class={chosen ? "split" : "split alone"}>
         {shown.length === 0 ? (
           <Empty>No event matches.</Empty>
         ) : (
-          <Rows key={filter} items={shown} height={ROW_HEIGHT} label="Events" chosen={chosen ? shown.indexOf(chosen) : -1} choose={setChosen}>
+          <Rows
+            key={filter}
+            items={shown}
+            height={ROW_HEIGHT}
+            label="Events"
+            chosen={chosen ? shown.indexOf(chosen) : -1}
+            choose={setChosen}
+          >
             {(event) => (
               <div class={`event ${event.event}`}>
                 <small>{clock(event.time - (events[0]?.time ?? 0))}</small>

@@ -7,7 +7,11 @@ const address = (path: string) => `/files?path=${encodeURIComponent(path)}`;
 function Text({ path, version }: { path: string; version: number }) {
   const { data, problem } = useApi<{ text: string | null }>(address(path), version);
   if (!data) return <Trouble problem={problem} />;
-  return data.text ? <pre class="pane">{data.text}</pre> : <Empty>This file {data.text === null ? "is no text" : "is empty"}.</Empty>;
+  return data.text ? (
+    <pre class="pane">{data.text}</pre>
+  ) : (
+    <Empty>This file {data.text === null ? "is no text" : "is empty"}.</Empty>
+  );
 }
 
 export function Files({ version }: { version: number }) {
@@ -24,7 +28,13 @@ export function Files({ version }: { version: number }) {
           </button>
         )}
         {data?.entries.map((path) => (
-          <button key={path} type="button" class="quiet" aria-current={path === file} onClick={() => (path.endsWith("/") ? setFolder : setFile)(path)}>
+          <button
+            key={path}
+            type="button"
+            class="quiet"
+            aria-current={path === file}
+            onClick={() => (path.endsWith("/") ? setFolder : setFile)(path)}
+          >
             {path.slice(folder.length)}
           </button>
         ))}

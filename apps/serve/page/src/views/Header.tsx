@@ -43,7 +43,9 @@ export function Header({ session, base, send, canAmend }: Props) {
   };
   const undo = async () => {
     const { restored, skipped } = await call<Record<"restored" | "skipped", string[]>>(`${base}/undo`, {});
-    setUndone(`Restored ${counted(restored.length, "file")}.${skipped.length ? ` Edited since, and left: ${skipped.join(", ")}.` : ""}`);
+    setUndone(
+      `Restored ${counted(restored.length, "file")}.${skipped.length ? ` Edited since, and left: ${skipped.join(", ")}.` : ""}`,
+    );
   };
   return (
     <header>
@@ -57,17 +59,33 @@ export function Header({ session, base, send, canAmend }: Props) {
             </button>
           )}
           {RESUMABLE.includes(session.status) && !session.chat && (
-            <button type="button" id="resume" class="primary" disabled={isBusy} onClick={() => act(() => call(`${base}/resume`, {}))}>
+            <button
+              type="button"
+              id="resume"
+              class="primary"
+              disabled={isBusy}
+              onClick={() => act(() => call(`${base}/resume`, {}))}
+            >
               Resume
             </button>
           )}
           {canAmend && (
-            <button type="button" id="add" aria-expanded={form === "add"} onClick={() => setForm(form === "add" ? undefined : "add")}>
+            <button
+              type="button"
+              id="add"
+              aria-expanded={form === "add"}
+              onClick={() => setForm(form === "add" ? undefined : "add")}
+            >
               Add a task
             </button>
           )}
           {!isRunning && (
-            <button type="button" id="undo" aria-expanded={form === "undo"} onClick={() => setForm(form === "undo" ? undefined : "undo")}>
+            <button
+              type="button"
+              id="undo"
+              aria-expanded={form === "undo"}
+              onClick={() => setForm(form === "undo" ? undefined : "undo")}
+            >
               Undo
             </button>
           )}
@@ -101,7 +119,13 @@ export function Header({ session, base, send, canAmend }: Props) {
       <Trouble problem={problem ?? session.error} />
       {session.error && (
         <form class="inline" onSubmit={submit((api_key) => call(`${base}/resume`, { api_key }))}>
-          <input name="text" type="password" autocomplete="off" aria-label="Key" placeholder="A key, if the server wants one" />
+          <input
+            name="text"
+            type="password"
+            autocomplete="off"
+            aria-label="Key"
+            placeholder="A key, if the server wants one"
+          />
           <button type="submit">Resume with it</button>
         </form>
       )}

@@ -11,7 +11,9 @@ function choicesOf(form: HTMLFormElement) {
   const session = {
     ...server,
     goal: text("goal"),
-    checks: text("checks").split("\n").filter((check) => check.trim()),
+    checks: text("checks")
+      .split("\n")
+      .filter((check) => check.trim()),
     model: text("model"),
     budget_tokens: Number(text("budget_tokens")) || null,
     max_cost: Number(text("max_cost")) || null,
@@ -26,8 +28,9 @@ function Form({ settings }: { settings: Settings }) {
   const [offer, setOffer] = useState<{ models: string[]; problem?: Problem }>({ models: [] });
   const { act, isBusy, problem } = useAction();
   const listModels = () => {
-    call<{ models: string[] }>("/models", form.current ? choicesOf(form.current).server : {}).then(setOffer, (problem) =>
-      setOffer({ models: [], problem }),
+    call<{ models: string[] }>("/models", form.current ? choicesOf(form.current).server : {}).then(
+      setOffer,
+      (problem) => setOffer({ models: [], problem }),
     );
   };
   useEffect(listModels, []);
@@ -62,11 +65,22 @@ function Form({ settings }: { settings: Settings }) {
         </label>
         <label>
           Key <small>Kept in memory only</small>
-          <input name="api_key" type="password" autocomplete="off" placeholder={settings.has_key ? "Configured" : "None"} onChange={listModels} />
+          <input
+            name="api_key"
+            type="password"
+            autocomplete="off"
+            placeholder={settings.has_key ? "Configured" : "None"}
+            onChange={listModels}
+          />
         </label>
         <label>
           Model
-          <input name="model" list="models" autocomplete="off" placeholder={settings.model ?? offer.models[0] ?? "builtin runs with no server"} />
+          <input
+            name="model"
+            list="models"
+            autocomplete="off"
+            placeholder={settings.model ?? offer.models[0] ?? "builtin runs with no server"}
+          />
           <datalist id="models">
             {[...offer.models, "builtin"].map((model) => (
               <option key={model} value={model} />
@@ -88,7 +102,8 @@ function Form({ settings }: { settings: Settings }) {
         <input name="guided" type="checkbox" defaultChecked /> Let me review the plan, and answer questions
       </label>
       <label class="switch">
-        <input name="approve" type="checkbox" defaultChecked={settings.approve === "manual"} /> Let me approve each diff before it merges
+        <input name="approve" type="checkbox" defaultChecked={settings.approve === "manual"} /> Let me approve each diff
+        before it merges
       </label>
       <Trouble problem={problem ?? offer.problem} />
       <button type="submit" class="primary" disabled={isBusy}>

@@ -5,10 +5,28 @@ import { Diff, Trouble } from "./parts";
 
 type Wording = { title: string; yes?: string; no?: string; words: string; hint: string };
 
-const LEAVE: Wording = { title: "wants to run this", yes: "Allow", no: "Refuse", words: "Refuse, and say why", hint: "A reason" };
+const LEAVE: Wording = {
+  title: "wants to run this",
+  yes: "Allow",
+  no: "Refuse",
+  words: "Refuse, and say why",
+  hint: "A reason",
+};
 const WORDING: Partial<Record<Topic, Wording>> = {
-  plan: { title: "Review the plan below", yes: "Approve", no: "Abort", words: "Plan again", hint: "Or say what to change" },
-  diff: { title: "has passed its checks", yes: "Merge", no: "Reject", words: "Reject, and say why", hint: "A reason, for the next try" },
+  plan: {
+    title: "Review the plan below",
+    yes: "Approve",
+    no: "Abort",
+    words: "Plan again",
+    hint: "Or say what to change",
+  },
+  diff: {
+    title: "has passed its checks",
+    yes: "Merge",
+    no: "Reject",
+    words: "Reject, and say why",
+    hint: "A reason, for the next try",
+  },
   question: { title: "asks", words: "Answer", hint: "Your answer" },
 };
 
@@ -34,7 +52,13 @@ export function RequestCard({ request: { request, node, topic, subject }, sessio
       <h2>
         {topic !== "plan" && <code>{node}</code>} {wording.title}
       </h2>
-      {topic === "plan" && <ul>{session.warnings.map((warning) => <li key={warning}>{warning}</li>)}</ul>}
+      {topic === "plan" && (
+        <ul>
+          {session.warnings.map((warning) => (
+            <li key={warning}>{warning}</li>
+          ))}
+        </ul>
+      )}
       {topic === "question" && <p class="prose">{subject}</p>}
       {topic === "diff" ? <Diff patch={subject} /> : wording === LEAVE && <pre>{subject}</pre>}
       {session.here ? (
@@ -42,13 +66,21 @@ export function RequestCard({ request: { request, node, topic, subject }, sessio
           {button("yes", wording.yes)}
           {wording === LEAVE && button("always", "Always")}
           {button("no", words.trim() ? undefined : wording.no)}
-          <input name="words" aria-label={wording.hint} placeholder={wording.hint} value={words} onInput={(event) => setWords(event.currentTarget.value)} />
+          <input
+            name="words"
+            aria-label={wording.hint}
+            placeholder={wording.hint}
+            value={words}
+            onInput={(event) => setWords(event.currentTarget.value)}
+          />
           <button type="submit" disabled={!words.trim()}>
             {wording.words}
           </button>
         </fieldset>
       ) : (
-        <p class="faint">{session.status === "running" ? "Answer it in the terminal." : "Resume the session to answer."}</p>
+        <p class="faint">
+          {session.status === "running" ? "Answer it in the terminal." : "Resume the session to answer."}
+        </p>
       )}
       <Trouble problem={problem} />
     </form>

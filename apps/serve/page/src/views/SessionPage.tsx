@@ -45,7 +45,14 @@ export function SessionPage({ id }: { id: string }) {
       </div>
       <div class="tabs" role="tablist">
         {TABS.map((name) => (
-          <button key={name} id={`tab-${name}`} type="button" role="tab" aria-selected={name === tab} onClick={() => setTab(name)}>
+          <button
+            key={name}
+            id={`tab-${name}`}
+            type="button"
+            role="tab"
+            aria-selected={name === tab}
+            onClick={() => setTab(name)}
+          >
             {name}
           </button>
         ))}

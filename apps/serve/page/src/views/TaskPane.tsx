@@ -6,7 +6,14 @@ import { useAction, useApi } from "../hooks";
 import type { Command, Detail, Row, Task, Transcript } from "../types";
 import { Badge, Check, Diff, Mark, Trouble } from "./parts";
 
-const LISTS = { constraints: "Constraints", inputs: "Reads", outputs: "Writes", checks: "Checks", tests: "Tests", depends_on: "After" };
+const LISTS = {
+  constraints: "Constraints",
+  inputs: "Reads",
+  outputs: "Writes",
+  checks: "Checks",
+  tests: "Tests",
+  depends_on: "After",
+};
 
 /** What is inside is drawn, and fetched, only once it is open. */
 function Fold({ summary, children }: { summary: ComponentChildren; children: ComponentChildren }) {
@@ -22,7 +29,12 @@ function Fold({ summary, children }: { summary: ComponentChildren; children: Com
 function Exchange({ path }: { path: string }) {
   const { data, problem } = useApi<Transcript>(path);
   if (!data) return <Trouble problem={problem} />;
-  const said = (role: string, text: string) => text && <pre class={`message ${role}`} data-role={role}>{text}</pre>;
+  const said = (role: string, text: string) =>
+    text && (
+      <pre class={`message ${role}`} data-role={role}>
+        {text}
+      </pre>
+    );
   return (
     <>
       {data.request.messages.map(({ role, content }) => said(role, content))}
@@ -47,7 +59,9 @@ function AttemptFold({ base, attempt }: { base: string; attempt: Attempt }) {
   return (
     <Fold summary={summary}>
       {attempt.status === "failed" && <p class="prose">{attempt.summary}</p>}
-      {attempt.steps.length === 0 && attempt.status !== "running" && <p class="faint">It tried a draft from an earlier call.</p>}
+      {attempt.steps.length === 0 && attempt.status !== "running" && (
+        <p class="faint">It tried a draft from an earlier call.</p>
+      )}
       {attempt.steps.map((step) =>
         step.event === "model_called" ? (
           <Fold key={step.seq} summary={`Sent and received: ${describe(step)}`}>
@@ -78,7 +92,11 @@ function Contract({ task }: { task: Task }) {
             items && (
               <>
                 <dt>{name}</dt>
-                <dd>{items.map((item) => <code key={item}>{item}</code>)}</dd>
+                <dd>
+                  {items.map((item) => (
+                    <code key={item}>{item}</code>
+                  ))}
+                </dd>
               </>
             ),
         )}
@@ -99,7 +117,12 @@ export function TaskPane({ base, row, history, send }: Props) {
         <h2>{row.level ? row.id : "Goal"}</h2>
         <Badge status={row.status} />
         {send && ["passed", "failed"].includes(row.status) && (
-          <button type="button" id="redo" disabled={redo.isBusy} onClick={() => redo.act(() => send({ command: "redo", node: row.id }))}>
+          <button
+            type="button"
+            id="redo"
+            disabled={redo.isBusy}
+            onClick={() => redo.act(() => send({ command: "redo", node: row.id }))}
+          >
             Redo
           </button>
         )}

@@ -64,7 +64,10 @@ export function Timeline({ session, history, open }: Props) {
                 <i
                   class={status}
                   title={`Attempt ${number} ${status}. ${summary}`}
-                  style={{ left: percent((start - session.started) / span), width: percent(((status === "running" ? now : end) - start) / span) }}
+                  style={{
+                    left: percent((start - session.started) / span),
+                    width: percent(((status === "running" ? now : end) - start) / span),
+                  }}
                 />
               ))}
             </div>

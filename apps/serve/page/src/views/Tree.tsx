@@ -24,7 +24,13 @@ type Props = { tasks: Row[]; history: History; chosen: Row; choose: (id: string)
 export function Tree({ tasks, history, chosen, choose }: Props) {
   const lines = useMemo(() => branches(tasks), [tasks]);
   return (
-    <Rows items={tasks} height={ROW_HEIGHT} label="Tasks" chosen={tasks.indexOf(chosen)} choose={(task) => choose(task.id)}>
+    <Rows
+      items={tasks}
+      height={ROW_HEIGHT}
+      label="Tasks"
+      chosen={tasks.indexOf(chosen)}
+      choose={(task) => choose(task.id)}
+    >
       {(task, index) => {
         const attempts = history.attempts.get(task.id) ?? [];
         const writing = history.writing.get(task.id)?.trimEnd().split("\n").at(-1);
@@ -51,7 +57,11 @@ export function Tree({ tasks, history, chosen, choose }: Props) {
                   <i class={attempt.status} title={attempt.summary} />
                 ))}
               </div>
-              <small>{[tests && `${task.tests.passed}/${tests} tests`, task.usage.calls && spent(task.usage)].filter(Boolean).join(" · ")}</small>
+              <small>
+                {[tests && `${task.tests.passed}/${tests} tests`, task.usage.calls && spent(task.usage)]
+                  .filter(Boolean)
+                  .join(" · ")}
+              </small>
             </div>
           </div>
         );

@@ -5,7 +5,9 @@ const MAX_DIFF_LINES = 5000;
 const MAX_TESTS = 200;
 
 export const Badge = ({ status }: { status: string }) => <span class={`badge ${status}`}>{status}</span>;
-export const Mark = ({ status }: { status: string }) => <span class={`mark ${status}`} role="img" aria-label={status} />;
+export const Mark = ({ status }: { status: string }) => (
+  <span class={`mark ${status}`} role="img" aria-label={status} />
+);
 
 export function Trouble({ problem }: { problem?: Problem | null }) {
   return problem ? (
@@ -28,9 +30,13 @@ export function Diff({ patch }: { patch: string }) {
   return (
     <pre class="diff">
       {lines.slice(0, MAX_DIFF_LINES).map((line) => (
-        <span class={kindOf(line)}>{kindOf(line) === "file" ? line.slice(line.lastIndexOf(" b/") + 3) : line || " "}</span>
+        <span class={kindOf(line)}>
+          {kindOf(line) === "file" ? line.slice(line.lastIndexOf(" b/") + 3) : line || " "}
+        </span>
       ))}
-      {lines.length > MAX_DIFF_LINES && <span class="hunk">{lines.length - MAX_DIFF_LINES} more lines are not shown.</span>}
+      {lines.length > MAX_DIFF_LINES && (
+        <span class="hunk">{lines.length - MAX_DIFF_LINES} more lines are not shown.</span>
+      )}
     </pre>
   );
 }
