@@ -18,7 +18,7 @@ pub(crate) struct Terminal {
     printed: Arc<Mutex<Vec<u8>>>,
     /// How much of that has been expected so far.
     seen: usize,
-    _master: Box<dyn MasterPty + Send>,
+    master: Box<dyn MasterPty + Send>,
 }
 
 impl Terminal {
@@ -42,7 +42,7 @@ impl Terminal {
         });
         let (child, keyboard) =
             (pair.slave.spawn_command(command).unwrap(), pair.master.take_writer().unwrap());
-        Self { child, keyboard, printed, seen: 0, _master: pair.master }
+        Self { child, keyboard, printed, seen: 0, master: pair.master }
     }
 
     /// Waits for these words, after all that was expected before.
@@ -87,6 +87,8 @@ impl Terminal {
             "{}",
             String::from_utf8_lossy(&self.printed.lock().unwrap())
         );
+        let modes = format!("{:?}", self.master.get_termios().unwrap().local_flags);
+        assert!(modes.contains("ICANON"), "the terminal is left raw: {modes}");
     }
 }
 
@@ -94,4 +96,13 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         _ = self.child.kill();
     }
+}
+
+#[test]
+fn a_signal_at_the_prompt_restores_the_terminal() {
+    let (project, server) = (Project::new(&[]), crate::harness::obedient());
+    let mut terminal = Terminal::open(&project, &server, &["chat"]);
+    terminal.expect("> ").press("half a li").expect("li");
+    project.sh(&format!("kill {}", terminal.child.process_id().unwrap()));
+    terminal.exits(143);
 }

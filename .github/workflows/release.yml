@@ -31,8 +31,28 @@ jobs:
           name: ${{ matrix.os }}
           path: "*.tar.gz"
 
+  desktop:
+    strategy:
+      matrix:
+        os: [ubuntu-22.04, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
+        working-directory: apps/desktop
+    steps:
+      - uses: actions/checkout@v5
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y libwebkit2gtk-4.1-dev
+      - run: npx --yes @tauri-apps/cli@2 build
+      - run: mkdir -p ../../bundles && find target/release/bundle -maxdepth 2 \( -name '*.deb' -o -name '*.dmg' -o -name '*.exe' \) -exec cp {} ../../bundles \;
+      - uses: actions/upload-artifact@v4
+        with:
+          name: desktop-${{ matrix.os }}
+          path: bundles
+
   publish:
-    needs: build
+    needs: [build, desktop]
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -44,6 +64,7 @@ jobs:
       - uses: actions/download-artifact@v5
         with:
           merge-multiple: true
-      - run: gh release create "$GITHUB_REF_NAME" ./*.tar.gz --generate-notes
+          path: assets
+      - run: gh release create "$GITHUB_REF_NAME" assets/* --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}

@@ -36,6 +36,19 @@ pub(crate) struct Input {
     /// The prompt of a read that has not ended.
     open: Option<String>,
     has_ended: bool,
+    #[cfg(unix)]
+    _modes: Option<TerminalModes>,
+}
+
+/// A signal ends the program with the line editor still reading, and so with the terminal raw.
+#[cfg(unix)]
+struct TerminalModes(rustix::termios::Termios);
+
+#[cfg(unix)]
+impl Drop for TerminalModes {
+    fn drop(&mut self) {
+        _ = rustix::termios::tcsetattr(io::stdin(), rustix::termios::OptionalActions::Now, &self.0);
+    }
 }
 
 impl Input {
@@ -46,7 +59,9 @@ impl Input {
         std::thread::spawn(move || {
             asked.iter().try_for_each(|(prompt, style)| sender.send(reader.read(&prompt, style)))
         });
-        Self { asks, lines, open: None, has_ended: false }
+        Self { asks, lines, open: None, has_ended: false,
+#[cfg(unix)]
+_modes: rustix::termios::tcgetattr(io::stdin()).ok().map(TerminalModes) }
     }
 
     /// If this is dropped, the next call takes up the same line.

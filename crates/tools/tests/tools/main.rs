@@ -90,3 +90,26 @@ async fn no_arguments_make_a_tool_panic_or_say_nothing() {
         }
     }
 }
+
+#[test]
+fn a_plug_in_cannot_take_the_name_of_a_built_in_tool() {
+    struct Named(&'static str);
+
+    #[async_trait::async_trait]
+    impl Tool for Named {
+        fn spec(&self) -> divvy_llm_client::ToolSpec {
+            let mut spec = Toolbox::default().specs().next().unwrap().clone();
+            spec.name = self.0.into();
+            spec
+        }
+
+        async fn call(&self, _: Value, _: &ToolContext) -> Result<ToolOutput, ToolError> {
+            Ok(ToolOutput::Text(String::new()))
+        }
+    }
+
+    let mut toolbox = Toolbox::default();
+    for (name, is_added) in [("read_file", false), ("ReadFile", false), ("deploy", true), ("deploy", false)] {
+        assert_eq!(toolbox.add(std::sync::Arc::new(Named(name))).is_ok(), is_added, "{name}");
+    }
+}
