@@ -59,9 +59,14 @@ impl Input {
         std::thread::spawn(move || {
             asked.iter().try_for_each(|(prompt, style)| sender.send(reader.read(&prompt, style)))
         });
-        Self { asks, lines, open: None, has_ended: false,
-#[cfg(unix)]
-_modes: rustix::termios::tcgetattr(io::stdin()).ok().map(TerminalModes) }
+        Self {
+            asks,
+            lines,
+            open: None,
+            has_ended: false,
+            #[cfg(unix)]
+            _modes: rustix::termios::tcgetattr(io::stdin()).ok().map(TerminalModes),
+        }
     }
 
     /// If this is dropped, the next call takes up the same line.
