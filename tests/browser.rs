@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::harness::*;
 
-const FORM: &str = r#"<title>Form</title><body style="height: 3000px"><form action="thanks.html"><input name="who" value="old">
+const FORM: &str = r#"<meta charset="utf-8"><title>Form</title><body style="height: 3000px"><form action="thanks.html"><input name="who" value="old">
 <button id="send">Send</button></form><p id="seen"></p>
 <script>seen.innerText = localStorage.visits = +(localStorage.visits ?? 0) + 1; alert("hi"); missing()</script>"#;
 const THANKS: &str =

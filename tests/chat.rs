@@ -195,7 +195,8 @@ fn a_long_direct_chat_fits_its_window_and_only_grows_between_compactions() {
     let (summaries, requests): (Vec<_>, Vec<_>) =
         server.requests().into_iter().partition(|request| request.model() == "cheap");
     let cuts = requests.windows(2).filter(|pair| !messages(&pair[1]).starts_with(messages(&pair[0]))).count();
-    assert!(cuts == ran.events("compacted").len() && (1..cuts).contains(&summaries.len()), "{cuts}");
+    assert_eq!(cuts, ran.events("compacted").len());
+    assert!((1..cuts).contains(&summaries.len()), "{} summaries in {cuts} cuts", summaries.len());
     for text in requests.iter().chain(&summaries).map(ChatRequest::text) {
         assert!(text.len() / 4 < 4096 && text.matches("Summary ").count() <= 1);
     }

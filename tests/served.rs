@@ -99,6 +99,14 @@ pub(crate) struct Page {
     _browser: Browser,
 }
 
+impl Drop for Page {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The page:\n{}", self.value("document.body.innerText").as_str().unwrap_or_default());
+        }
+    }
+}
+
 impl Page {
     /// A promise is waited for.
     pub(crate) fn value(&self, script: &str) -> Value {

@@ -127,7 +127,10 @@ fn a_question_is_answered_and_changes_nothing() {
         Answer::call("grep", json!({"pattern": "ADD"})),
         Answer::text("In calc.py:1."),
     ]);
-    assert_eq!(project.run(&server, &["ask", "Where is it?"]).ends("answered")["answer"], "In calc.py:1.");
+    assert_eq!(
+        project.run(&server, &["ask", "Where is it?"]).ends("answered")["answer"],
+        "In calc.py:1.\n\nIn the files:\ncalc.py:1: def add(a, b):"
+    );
     assert!(server.requests()[2].last().starts_with("calc.py:1: def add"));
     assert_eq!(project.sh("ls -A"), "calc.py\n");
 }

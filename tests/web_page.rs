@@ -37,16 +37,15 @@ fn a_session_is_steered_from_its_goal_to_verified() {
     page.fill("[name=goal]", "Two files").click("[name=approve]").click("[type=submit]");
     assert_eq!(page.value("location.search"), "");
     page.shows(".node", "Make b").fill(".plan [name=words]", "use c").press("Enter");
-    page.shows(".node", "Make c")
-        .click(".plan [name=yes]")
-        .shows(".request.diff", MARKUP)
-        .shows(".question", MARKUP);
+    page.shows(".node", "Make c").click(".plan [name=yes]").shows(".request.diff", MARKUP);
     assert_eq!(page.value("!document.getElementById('injected')"), true);
     page.fill(".request.diff [name=words]", "no markup")
         .press("Enter")
         .shows(".request.diff", "+plain")
         .click(".request.diff [name=yes]");
-    page.shows(".facts", "1 of 2").fill(".question [name=words]", "It is not").press("Enter");
+    page.shows(".facts", "1 of 2").shows(".question", MARKUP);
+    assert_eq!(page.value("!document.getElementById('injected')"), true);
+    page.fill(".question [name=words]", "It is not").press("Enter");
     wait_until(|| HAS_HUNG.load(Ordering::Relaxed));
     page.click("#pause").shows("header .badge", "paused").click("#resume");
     page.shows(".request.diff", "+It is not")

@@ -79,13 +79,15 @@ impl Conversation<'_> {
         // Cutting the history voids the server's cache, so once it is needed, cut deep.
         let mut goal = self.room();
         loop {
-            let request = self.build(note);
-            if self.measure(&request) <= goal {
+            let mut request = self.build(note);
+            let size = self.measure(&request);
+            request.prompt_tokens = self.history.calibration.map(|_| size);
+            if size <= goal {
                 return Some(request);
             }
             goal = self.room() * 3 / 4;
             if !self.history.forget_some() {
-                return Some(request).filter(|request| self.measure(request) <= self.room());
+                return (size <= self.room()).then_some(request);
             }
         }
     }

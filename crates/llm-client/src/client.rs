@@ -186,7 +186,7 @@ impl Model for HttpModel {
     }
 
     async fn complete(&self, request: &Request, observer: &mut dyn Observer) -> Result<Reply, ModelError> {
-        let estimate = request.estimated_tokens();
+        let estimate = request.prompt_tokens.unwrap_or_else(|| request.estimated_tokens());
         let (mut failed, mut adapted) = (0, 0);
         loop {
             let Facts { window, server, .. } = self.facts().await;

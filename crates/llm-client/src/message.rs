@@ -72,6 +72,9 @@ pub struct Request {
     /// How a good reply begins. A model that can go on from given text does so, and includes it in the reply.
     pub opening: String,
     pub max_tokens: Option<u32>,
+    /// The prompt's size, where the caller knows it better than [`Request::estimated_tokens`] does.
+    #[serde(skip)]
+    pub prompt_tokens: Option<u32>,
     pub temperature: Option<f64>,
     pub seed: Option<u64>,
 }
