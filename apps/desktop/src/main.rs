@@ -25,10 +25,13 @@ fn run() -> Result<(), Box<dyn Error>> {
     let app = tauri::Builder::default().build(tauri::generate_context!())?;
     let pick = || rfd::FileDialog::new().set_title("The project to work in").pick_folder();
     let Some(folder) = std::env::args_os().nth(1).map(PathBuf::from).or_else(pick) else { return Ok(()) };
-    let folder = folder.canonicalize().map_err(|error| format!("{}: {error}. Choose another folder.", folder.display()))?;
+    let folder = folder
+        .canonicalize()
+        .map_err(|error| format!("{}: {error}. Choose another folder.", folder.display()))?;
     let name = blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex();
     let datadir = app.path().app_data_dir()?.join("projects").join(&name[..16]);
-    let flags = [("workdir", &folder), ("datadir", &datadir)].map(|(flag, path)| (flag, path.display().to_string()));
+    let flags =
+        [("workdir", &folder), ("datadir", &datadir)].map(|(flag, path)| (flag, path.display().to_string()));
     let server = Sources::of_process(flags.to_vec())
         .and_then(|sources| block_on(Server::bind(sources, 0)))
         .map_err(|error| format!("{}.\n\nTo mend that, {}.", error.cause, error.mend))?;
