@@ -49,6 +49,36 @@ fn the_faulty_function_of_a_large_project_is_shown_and_can_be_replaced_at_once()
 }
 
 #[test]
+fn neither_a_stack_overflow_nor_the_printing_of_values_misleads_the_ranking() {
+    let project = rulebook();
+    let boxed = "class Box:\n    def __repr__(self):\n        return 'box'\n";
+    let tests = format!(
+        "import pytest\nfrom rules import apply\nfrom boxed import Box\n\
+         def test_deep():\n    def down():\n        down()\n    with pytest.raises(RecursionError):\n        down()\n{}",
+        (1200..1210)
+            .map(|n| format!(
+                "def test_{n}():\n    box = Box()\n    assert (apply({n}, 1), box) == ({}, box)\n",
+                n + 1
+            ))
+            .collect::<String>()
+    );
+    write_files(&project.root, &[("boxed.py", boxed), ("test_all.py", &tests)]);
+    let prompt = first_prompt(&project, &["Make the tests pass", "--check=python3 -m pytest -q"]);
+    assert!(prompt.contains("def rule1207(x):") && !prompt.contains("__repr__"), "{prompt}");
+}
+
+#[test]
+fn a_file_that_is_named_and_finds_no_room_still_shows_its_function() {
+    let source: String = (0..400).map(|n| format!("def rule{n}(x):\n    return x + {n}\n\n\n")).collect();
+    let project = Project::new(&[("rules.py", &source)]);
+    for (window, others) in [(4096, 0), (32_000, 1)] {
+        let prompt =
+            first_prompt(&project, &["Speed up rule77 in rules.py", &format!("--context-tokens={window}")]);
+        assert_eq!(["def rule77(", "def rule78("].map(|name| prompt.matches(name).count()), [1, others]);
+    }
+}
+
+#[test]
 fn a_tool_is_offered_where_it_fits_and_answers_anyway() {
     let extras = |project: &Project, arguments: &[&str]| {
         let prompt = first_prompt(project, arguments);

@@ -26,6 +26,8 @@ SWAPS += [(" and ", " or "), (" or ", " and "), ("not ", ""), ("True", "False"),
 # Of each project: bugs that fail only by assertions, and others.
 QUOTA = {True: 7, False: 3}
 FIXES = 10
+# It leaves 1,500 tokens for the whole first message.
+WINDOW = "--context-tokens=4608"
 
 
 @dataclass
@@ -96,9 +98,10 @@ def run(divvy: str, bug: Bug, flags: list[str]) -> bool:
 
 
 def is_shown(bug: Bug) -> bool:
-    """Only the excerpts count, which have 1,500 tokens; a file that is shown whole does not."""
+    """In an excerpt, or in a file that is shown whole."""
     spans = re.findall(rf"^{re.escape(bug.path.as_posix())}:(\d+)-(\d+)$", Listener.prompt, re.MULTILINE)
-    return any(int(first) <= bug.line <= int(last) for first, last in spans)
+    is_whole = f"{bug.path.as_posix()}:\n```" in Listener.prompt
+    return is_whole or any(int(first) <= bug.line <= int(last) for first, last in spans)
 
 
 def main() -> None:
@@ -115,7 +118,7 @@ def main() -> None:
             results.append(run(options.divvy, bug, ["--model", options.fix, "--max-time=2m", "--seed=1"]))
         else:
             Listener.prompt = ""
-            run(options.divvy, bug, [f"--base-url=http://127.0.0.1:{server.server_port}", "--model=any"])
+            run(options.divvy, bug, [f"--base-url=http://127.0.0.1:{server.server_port}", "--model=any", WINDOW])
             results.append(is_shown(bug))
         print(results[-1], "assertion" if bug.by_assertion else "error", bug.path, bug.line, bug.function, flush=True)
     print(f"{sum(results)} of {len(results)}")

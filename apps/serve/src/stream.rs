@@ -21,8 +21,11 @@ const BATCH: usize = 2_000;
 /// The frames of stored events after this number, and the number of the last.
 fn frames_after(feed: &Feed, after: u64) -> Result<(String, u64), divvy_engine::EngineError> {
     let frames = &feed.current()?.frames;
-    let new = frames[frames.partition_point(|(seq, _)| *seq <= after)..].iter().take(BATCH);
-    Ok((new.clone().map(|(_, frame)| frame.as_str()).collect(), new.next_back().map_or(after, |(seq, _)| *seq)))
+    let mut new = frames[frames.partition_point(|(seq, _)| *seq <= after)..].iter().take(BATCH);
+    Ok((
+        new.clone().map(|(_, frame)| frame.as_str()).collect(),
+        new.next_back().map_or(after, |(seq, _)| *seq),
+    ))
 }
 
 pub(crate) fn events(app: Arc<App>, feed: Arc<Feed>, mut after: u64) -> Response {

@@ -78,8 +78,13 @@ impl Sections {
         self.0.len().saturating_sub(1)
     }
 
-    /// The text, and whether each section is in it.
-    pub(crate) fn fit(self, room: u32) -> (String, Vec<bool>) {
+    pub(crate) fn fit(self, room: u32) -> String {
+        let kept = self.admitted(room);
+        self.join(|at| kept[at])
+    }
+
+    /// Whether there is room for each section.
+    fn admitted(&self, room: u32) -> Vec<bool> {
         let mut order: Vec<usize> = (0..self.0.len()).collect();
         order.sort_by_key(|&at| self.0[at].0);
         let (mut left, mut kept) = (room.min(LARGEST_BRIEF), vec![false; order.len()]);
@@ -88,8 +93,12 @@ impl Sections {
             kept[at] = rank == ESSENTIAL || size <= left;
             left = if kept[at] { left.saturating_sub(size) } else { left };
         }
-        let texts = self.0.into_iter().zip(&kept).filter(|(_, kept)| **kept).map(|((_, text), _)| text);
-        (texts.collect::<Vec<_>>().join("\n\n"), kept)
+        kept
+    }
+
+    fn join(self, is_kept: impl Fn(usize) -> bool) -> String {
+        let texts = self.0.into_iter().enumerate().filter(|(at, _)| is_kept(*at)).map(|(_, (_, text))| text);
+        texts.collect::<Vec<_>>().join("\n\n")
     }
 }
 
@@ -137,13 +146,16 @@ impl Brief {
         let places: Vec<_> = shown
             .map(|(path, text)| (path.as_str(), sections.add(3, &format!("{path}:\n"), &fenced("", text))))
             .collect();
-        self.excerpts.iter().for_each(|(_, text)| _ = sections.add(2, "", text));
+        let excerpts: Vec<_> =
+            self.excerpts.iter().map(|(path, text)| (path.as_str(), sections.add(2, "", text))).collect();
         self.contract(&mut sections);
         sections.add(ESSENTIAL, "Files to write: ", &self.task.outputs.join(", "));
         sections.add(1, "Functions to work on: ", &self.task.functions.join(", "));
         sections.add(1, "Checks that must pass:\n", &self.checks.join("\n"));
         sections.add(1, "", start_of(&self.failure, (room / 4).min(800)));
-        let (text, kept) = sections.fit(room);
-        (text, places.into_iter().filter(|(_, at)| kept[*at]).map(|(path, _)| path).collect())
+        let kept = sections.admitted(room);
+        let whole: Vec<&str> = places.into_iter().filter(|(_, at)| kept[*at]).map(|(path, _)| path).collect();
+        let repeats = |at: usize| excerpts.iter().any(|(path, place)| *place == at && whole.contains(path));
+        (sections.join(|at| kept[at] && !repeats(at)), whole)
     }
 }

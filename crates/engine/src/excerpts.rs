@@ -20,7 +20,7 @@ const CANDIDATES: usize = 24;
 /// A plain word of the goal that names more functions than this means none of them.
 const NAMESAKES: usize = 3;
 
-/// Path and text, the likeliest to matter first. Files that are shown whole are left out.
+/// Path and text, the likeliest to matter first. Short files of the brief are left out; a long one may find no room there.
 pub(crate) fn excerpts(run: &Run, index: usize, brief: &Brief, files: &Files) -> Vec<(String, String)> {
     let mut clues = run.read(|state| Clues::of(state, index));
     clues.goal.clone_from(&brief.task.instructions);
@@ -54,9 +54,10 @@ pub(crate) fn excerpts(run: &Run, index: usize, brief: &Brief, files: &Files) ->
         .filter(|&place| named.iter().any(|&target| map.item(place).uses.contains(&map.item(target).name)));
     let signatures = callees.take(CANDIDATES).chain(callers.take(CANDIDATES)).map(|place| (place, false));
     let (mut left, mut seen) = (TOKENS, HashSet::new());
-    let wanted = whole.chain(signatures).filter(|(place, _)| {
-        seen.insert(*place) && brief.files.iter().all(|(path, _)| path != map.path(*place))
-    });
+    let is_shown = |place| {
+        brief.files.iter().any(|(path, text)| path == map.path(place) && estimate_tokens(text) <= TOKENS / 2)
+    };
+    let wanted = whole.chain(signatures).filter(|(place, _)| seen.insert(*place) && !is_shown(*place));
     let fitting = wanted.filter_map(|(place, is_whole)| {
         let texts = is_whole.then(|| code(&map, place)).into_iter().chain(signature(&map, place));
         let text = texts.into_iter().find(|text| estimate_tokens(text) <= left)?;

@@ -23,6 +23,7 @@ pub(crate) struct Clues {
     passing: Vec<String>,
     /// What the failing checks printed.
     log: String,
+    causes: String,
     /// All of the failing tests must pass, whatever the goal speaks of.
     pub(crate) owes_all: bool,
     /// A check fails without naming a test.
@@ -57,6 +58,7 @@ impl Clues {
                 .collect(),
             passing: with(TestStatus::Passed).collect(),
             log: results.iter().map(|result| result.log.as_str()).collect(),
+            causes: results.iter().flat_map(|result| &result.causes).cloned().collect::<Vec<_>>().join("\n"),
             owes_all: duties.iter().any(|duty| duty.whole) || !task.tests.is_empty(),
             unexplained: results.iter().any(|result| !result.passed && result.tests.is_empty()),
         }
@@ -77,8 +79,8 @@ impl Clues {
             .with_traces(&traces)
     }
 
-    /// The functions that these failing tests reach: first those that the goal names, then by their share of failing
-    /// tests, which counts double in a trace, and then the nearest to a test.
+    /// The functions that these failing tests reach: first those that the goal names, then those in which an error
+    /// arose, then by their share of failing tests, which counts double in a trace, and then the nearest to a test.
     pub(crate) fn suspects(&self, map: &CodeMap, tests: &[String]) -> Vec<Place> {
         let places = |tests: &[String]| -> Vec<Place> {
             let mut seen = HashSet::new();
@@ -104,14 +106,17 @@ impl Clues {
             counts
         };
         let (fails, runs) = (count(&failing), count(&[failing.clone(), places(&self.passing)].concat()));
+
         suspects.sort_by_cached_key(|place| {
             let fail = fails.get(place).copied().unwrap_or(0);
             let all = map.tests_through(*place).or(runs.get(place).copied()).unwrap_or(0).max(fail).max(1);
-            let is_traced = traced_lines(&self.log, file_name(map.path(*place)))
-                .any(|line| map.item(*place).lines.contains(&line));
+            let is_in = |log| {
+                traced_lines(log, file_name(map.path(*place)))
+                    .any(|line| map.item(*place).lines.contains(&line))
+            };
             // The square of the Ochiai score, but for a constant factor.
-            let score = 1000 * fail * fail * (1 + usize::from(is_traced)) / all;
-            Reverse((names_function(&self.goal, map.item(*place)), score))
+            let score = 1000 * fail * fail * (1 + usize::from(is_in(&self.log))) / all;
+            Reverse((names_function(&self.goal, map.item(*place)), is_in(&self.causes), score))
         });
         suspects
     }

@@ -17,6 +17,8 @@ FOREIGN = ("site-packages", "dist-packages")
 called: dict[CodeType, None] = {}
 finished: list[tuple[CodeType, list[CodeType]]] = []
 tests: list[FrameType] = []
+# A runner prints values only for a test that failed, which would make `__repr__` the first suspect.
+printing: list[FrameType] = []
 
 
 def is_own(code: CodeType) -> bool:
@@ -31,8 +33,19 @@ def leave(frame: FrameType, event: str, _: object) -> Callable[..., object]:
     return leave
 
 
+def leave_printing(_frame: FrameType, event: str, _: object) -> Callable[..., object]:
+    if event == "return":
+        printing.clear()
+    return leave_printing
+
+
 def enter(frame: FrameType, _event: str, _argument: object) -> Callable[..., object] | None:
     code = frame.f_code
+    if printing:
+        return None
+    if code.co_name == "__repr__" and frame.f_back and not is_own(frame.f_back.f_code):
+        printing.append(frame)
+        return leave_printing
     if code in called:
         return None
     called[code] = None
@@ -41,6 +54,14 @@ def enter(frame: FrameType, _event: str, _argument: object) -> Callable[..., obj
         frame.f_trace_lines = False
         return leave
     return None
+
+
+def rearm(event: str, _: object) -> None:
+    """A test that overflows the stack turns tracing off. pytest sets a variable between any two tests."""
+    if event == "os.putenv" and sys.gettrace() is None:
+        for stale in (tests, printing, called):
+            stale.clear()
+        sys.settrace(enter)  # type: ignore[arg-type]
 
 
 def place(code: CodeType) -> tuple[str, int]:
@@ -57,5 +78,6 @@ def report() -> None:
 
 
 atexit.register(report)
+sys.addaudithook(rearm)
 threading.settrace(enter)  # type: ignore[arg-type]
 sys.settrace(enter)  # type: ignore[arg-type]

@@ -29,7 +29,7 @@ impl Draft<'_> {
                 (include_str!("../prompts/draft_file.txt"), String::new())
             }
         };
-        let messages = vec![Message::system(system.trim_end()), Message::user(sections.fit(room).0)];
+        let messages = vec![Message::system(system.trim_end()), Message::user(sections.fit(room))];
         let opening = match (self.question, self.language()) {
             (Question::Steps, _) if self.function().is_some() => "In the first example,".to_owned(),
             (Question::Helper, Some(language)) => format!("```{}", language.tag()),
