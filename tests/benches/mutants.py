@@ -1,7 +1,7 @@
 """Seeds one-line bugs into real Python projects, and sees whether divvy finds them from their failing tests.
 
 mutants.py DIVVY PROJECT:PACKAGE... [--fix MODEL]. Each project is a folder whose tests pytest runs.
-Without --fix, it reports whether the first prompt shows the faulty function. With it, that model tries ten bugs.
+It reports whether the first prompt shows the faulty function. With --fix, that model then tries ten of the bugs.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -104,6 +104,14 @@ def is_shown(bug: Bug) -> bool:
     return is_whole or any(int(first) <= bug.line <= int(last) for first, last in spans)
 
 
+def tally(verb: str, tried: list[Bug], succeeds: Callable[[Bug], bool]) -> None:
+    results = []
+    for bug in tried:
+        results.append(succeeds(bug))
+        print(results[-1], "assertion" if bug.by_assertion else "error", bug.path, bug.line, bug.function, flush=True)
+    print(f"{sum(results)} of {len(results)} {verb}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("divvy")
@@ -111,17 +119,18 @@ def main() -> None:
     parser.add_argument("--fix")
     options = parser.parse_args()
     made = [bug for given in options.projects for bug in bugs(Path(given.split(":")[0]), given.split(":")[1])]
-    server, results = HTTPServer(("127.0.0.1", 0), Listener), []
+    server = HTTPServer(("127.0.0.1", 0), Listener)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    for bug in random.Random(1).sample(made, FIXES) if options.fix else made:
-        if options.fix:
-            results.append(run(options.divvy, bug, ["--model", options.fix, "--max-time=2m", "--seed=1"]))
-        else:
-            Listener.prompt = ""
-            run(options.divvy, bug, [f"--base-url=http://127.0.0.1:{server.server_port}", "--model=any", WINDOW])
-            results.append(is_shown(bug))
-        print(results[-1], "assertion" if bug.by_assertion else "error", bug.path, bug.line, bug.function, flush=True)
-    print(f"{sum(results)} of {len(results)}")
+
+    def finds(bug: Bug) -> bool:
+        Listener.prompt = ""
+        run(options.divvy, bug, [f"--base-url=http://127.0.0.1:{server.server_port}", "--model=any", WINDOW])
+        return is_shown(bug)
+
+    tally("shown", made, finds)
+    if options.fix:
+        flags = ["--model", options.fix, "--max-time=1m", "--seed=1"]
+        tally("fixed", random.Random(1).sample(made, FIXES), lambda bug: run(options.divvy, bug, flags))
 
 
 main()
