@@ -36,6 +36,7 @@ pub(crate) struct Trial<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) config: Config,
     pub(crate) shell: &'a Shell,
+    pub(crate) target_last: bool,
     /// Where a transcript goes that is no session.
     pub(crate) transcript: &'a Path,
 }

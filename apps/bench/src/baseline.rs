@@ -144,9 +144,9 @@ impl Sampler<'_> {
         round: u64,
     ) -> Result<Vec<Reply>, Error> {
         let Trial { case, config, models, .. } = self.trial;
-        // A small model copies from the last file that it saw, so that must be no test.
+
         let (written, mut paths) = (case.files_to_write(), Vec::from_iter(case.start.0.keys()));
-        paths.sort_by_key(|path| written.iter().any(|other| other == path));
+        paths.sort_by_key(|path| self.trial.target_last && written.iter().any(|other| other == path));
         let project: String =
             paths.into_iter().map(|path| format!("{path}:\n```\n{}```\n\n", case.start.text(path))).collect();
         let request = Request {

@@ -38,6 +38,11 @@ pub(crate) fn command() -> Command {
             )
             .action(ArgAction::SetTrue)
             .requires("budget-tokens"),
+            flag(
+                "target-last",
+                "Show baselines the files to write last, and not in the order of their names",
+            )
+            .action(ArgAction::SetTrue),
             path("corpus", "A folder of cases [default: bench]"),
             path("mbpp", "Take the cases from MBPP+, as .jsonl or .jsonl.gz").conflicts_with("corpus"),
             flag("part", "Which part of MBPP+ [default: tuning]")

@@ -51,6 +51,7 @@ struct Entrant<'a> {
     models: Models,
     engine: Engine,
     shell: &'a Shell,
+    target_last: bool,
     keeps_all: bool,
 }
 
@@ -83,8 +84,8 @@ pub(crate) async fn sweep(
         .into_iter()
         .for_each(|fixed| fixed.retain(|name, _| !FREE_SETTINGS.contains(&name.as_str())));
     let reuses = matches.get_flag("reuse-replies");
-    if reuses {
-        fixed["reuse-replies"] = true.into();
+    for switch in ["reuse-replies", "target-last"].into_iter().filter(|switch| matches.get_flag(switch)) {
+        fixed[switch] = true.into();
     }
     let mut results =
         Results::open(matches.get_one::<PathBuf>("out").map_or(Path::new("."), PathBuf::as_path), fixed)?;
@@ -104,6 +105,7 @@ pub(crate) async fn sweep(
             settings,
             models,
             shell,
+            target_last: matches.get_flag("target-last"),
             keeps_all: matches.get_flag("keep-all"),
         };
         for (repeat, case) in (0..repeats).flat_map(|repeat| cases.iter().map(move |case| (repeat, *case))) {
@@ -164,6 +166,7 @@ impl Entrant<'_> {
         case.start.write(&config.workdir)?;
         let started = Instant::now();
         let trial = Trial {
+            target_last: self.target_last,
             case,
             models: &self.models,
             engine: &self.engine,
