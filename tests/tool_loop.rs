@@ -120,6 +120,15 @@ fn a_long_history_is_shrunk_to_a_window_that_only_an_overflow_reveals() {
 }
 
 #[test]
+fn a_model_that_drafts_answers_in_one_call_with_no_tools() {
+    let server = ScriptedServer::replies([Answer::text("It adds.")]);
+    let ran = Project::new(&[STUB]).run(&server, &["ask", "What does add do?", "--strategy=draft"]);
+    assert_eq!(ran.ends("answered")["answer"], "It adds.");
+    let prompt = server.requests()[0].text();
+    assert!(prompt.contains("def add(a, b):") && !prompt.contains("read_file"), "{prompt}");
+}
+
+#[test]
 fn a_question_is_answered_and_changes_nothing() {
     let project = Project::new(&[STUB]);
     let server = ScriptedServer::replies([

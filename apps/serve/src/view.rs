@@ -42,7 +42,9 @@ pub(crate) fn session(app: &App, state: &State) -> Value {
 }
 
 fn row(level: usize, node: &Node) -> Value {
-    let count = |status| node.results.iter().map(|result| result.tests_with(status).count()).sum::<usize>();
+    let is_own = |test: &&str| node.task.tests.is_empty() || node.task.tests.iter().any(|own| own == test);
+    let count =
+        |status| node.results.iter().flat_map(|result| result.tests_with(status)).filter(is_own).count();
     json!({
         "id": node.task.id, "level": level, "label": node.task.label(), "status": node.status,
         "depends_on": node.task.depends_on, "is_leaf": node.is_leaf(), "attempts": node.attempts,

@@ -1,5 +1,6 @@
 //! Talking to a model: the tool loop, drafts and plans.
 
+mod answerer;
 mod block;
 mod brief;
 mod checker;
@@ -13,6 +14,7 @@ mod repetition;
 mod reply;
 mod tool_loop;
 
+pub use answerer::answer_from_brief;
 pub use brief::{Brief, Earlier, Sampling, window_of};
 pub use checker::rewrite_check;
 pub use compaction::Compaction;

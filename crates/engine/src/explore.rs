@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use divvy_agent::Ending;
+use divvy_agent::{Brief, Ending, answer_from_brief};
+use divvy_llm_client::Model;
 use divvy_task_model::{Outcome, Status, Task, speaker};
 
 use crate::attempt::Worker;
 use crate::briefing::brief_of;
 use crate::error::Flow;
+use crate::excerpts::excerpts;
 use crate::quotes::checked;
 use crate::run::Run;
 
@@ -35,7 +37,15 @@ pub(crate) async fn explore(run: &Run, question: &str) -> Flow<Result<String, St
     let files = Arc::new(run.files(&run.workspace)?);
     let worker = Worker::speaking(run, speaker::EXPLORER, run.engine.cheap(), files.clone());
     let brief = brief_of(run, Task::new(speaker::EXPLORER, question), &files);
-    Ok(words_of(worker.use_tools(&brief, None).await?).map(|answer| checked(&answer, &files)))
+    let ending = if run.prefers_drafts(worker.model.info().await) {
+        let brief = Brief { excerpts: excerpts(run, 0, &brief, &files), ..brief };
+        answer_from_brief(&worker.model, &brief, run.sampling(0, 0))
+            .await
+            .map_err(|error| run.stopped_by(error))?
+    } else {
+        worker.use_tools(&brief, None).await?
+    };
+    Ok(words_of(ending).map(|answer| checked(&answer, &files)))
 }
 
 pub(crate) fn words_of(ending: Ending) -> Result<String, String> {

@@ -34,6 +34,7 @@ pub(super) fn command(line: &str, state: &State) -> Option<Command> {
         "/redo" if state.tree.find(rest).is_some() => return Some(Command::Redo { node: rest.to_owned() }),
         "/plan" | "/redo" => view::tell(&view::tree(state).join("\n")),
         "" => {}
+        _ if !state.is_under_way() => view::note(view::requests::REVIEWING),
         _ => view::note(view::STEERING),
     }
     None

@@ -5,6 +5,8 @@ use divvy_engine::{Answer, Pending, State, Topic};
 use super::ending::plan;
 use super::terminal::{Tone, clean, painted};
 
+pub(crate) const REVIEWING: &str =
+    "/approve starts, /edit opens the plan, /abort ends. Or say what to change.";
 const YES: &[&str] = &["y", "yes", "/approve", "approve", "ok", "开始", "执行", "确认"];
 const NO: &[&str] = &["n", "no", "/abort", "/reject"];
 
@@ -18,10 +20,7 @@ pub(crate) fn shown(pending: &Pending, state: &State) -> String {
                 .iter()
                 .map(|text| format!("{} {}\n", painted(Tone::Wary, "warning:"), clean(text)))
                 .collect();
-            format!(
-                "\n{}{warnings}\n/approve starts, /edit opens the plan, /abort ends. Or say what to change.",
-                plan(state)
-            )
+            format!("\n{}{warnings}\n{REVIEWING}", plan(state))
         }
         Topic::Question => format!("\n{} asks:{}", clean(node), indented()),
         Topic::Diff => format!("\n{} has passed its checks:\n{}", clean(node), diff(subject)),

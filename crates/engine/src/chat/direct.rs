@@ -61,6 +61,12 @@ async fn converse(
         Brief { files: Vec::new(), ..brief_of(run, Task::new(speaker::DIRECT, words), &worker.files) };
     let (toolbox, situation) = (toolbox(run).await?, Situation::new(words, &brief.listing, &context));
     if history.is_empty() {
+        if run.prefers_drafts(worker.model.info().await) {
+            run.warn(
+                "a model this small can hardly call tools; `divvy chat` without --direct works with it"
+                    .to_owned(),
+            )?;
+        }
         let fitting = toolbox.clone().offered(&situation);
         let fits = |name: &String| window >= ROOMY || fitting.specs().any(|spec| spec.name == *name);
         let able = toolbox.inventory(&run.services).filter(|(_, lack)| lack.is_none());

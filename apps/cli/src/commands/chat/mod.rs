@@ -47,6 +47,12 @@ pub(super) async fn resume(settings: Settings, state: State) -> Result<u8, Error
     Chat::open(settings, mode, Some(state)).await?.converse(None).await
 }
 
+/// A task's verdict is on the screen by the time that the turn ends.
+fn repeats_verdict(state: &State, answer: &str) -> bool {
+    let work = state.chat.as_ref().and_then(|chat| chat.turns.last()?.work.last());
+    work.is_some_and(|work| answer.starts_with(&format!("{}: ", work.status.name())))
+}
+
 impl Chat {
     async fn open(mut settings: Settings, mode: ChatMode, state: Option<State>) -> Result<Self, Error> {
         settings.set("guided", "off")?;
@@ -146,6 +152,7 @@ impl Chat {
             None => {}
             Some(outcome) if outcome.status != Status::Answered => view::note(&outcome.reason),
             Some(outcome) if spoken.trim() == outcome.answer.trim() => {}
+            Some(outcome) if view::is_attended() && repeats_verdict(&state, &outcome.answer) => {}
             Some(outcome) => view::print(&view::clean(&outcome.answer)),
         }
         self.state = Some(state);

@@ -87,6 +87,9 @@ impl Chat {
 
     async fn context(&self, state: &State) -> String {
         let used = state.chat.as_ref().map_or(0, |chat| chat.prompt_tokens);
+        if used == 0 {
+            return "no conversation is in the window".to_owned();
+        }
         let share = self
             .models
             .main

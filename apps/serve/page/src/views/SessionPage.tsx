@@ -29,13 +29,15 @@ export function SessionPage({ id }: { id: string }) {
   const { tasks } = session;
   const row = tasks.find((task) => task.id === picked) ?? tasks.find((task) => task.status === "running") ?? tasks[0];
   const merged = tasks.filter((task) => task.status === "passed").length;
-  const canAmend = !session.chat && (session.here || session.status !== "running");
+  const isReviewed = session.requests.some((request) => request.topic === "plan");
+  const canAmend = !session.chat && !isReviewed && (session.here || session.status !== "running");
   return (
     <div class="session">
       <Header session={session} base={base} send={send} canAmend={canAmend} />
       {!isConnected && (
         <p class="notice" role="status" id="disconnected">
-          The connection is lost, and is being tried again. {problem?.mend}
+          The connection is lost, and is being tried again. If divvy has stopped, start it and open the address that it
+          prints.
         </p>
       )}
       <div class="requests" aria-live="polite">

@@ -4,7 +4,7 @@ import { describe, seconds } from "../format";
 import type { Attempt, History } from "../history";
 import { useAction, useApi } from "../hooks";
 import type { Command, Detail, Row, Task, Transcript } from "../types";
-import { Badge, Check, Diff, Mark, Trouble } from "./parts";
+import { Badge, Check, Diff, Mark, Marked, Trouble } from "./parts";
 
 const LISTS = {
   constraints: "Constraints",
@@ -53,7 +53,9 @@ function AttemptFold({ base, attempt }: { base: string; attempt: Attempt }) {
     <>
       <Mark status={attempt.status} /> <b>{attempt.number}</b> {attempt.how}{" "}
       <small>{attempt.status !== "running" && seconds(attempt.end - attempt.start)}</small>
-      <span class="clipped faint">{attempt.summary}</span>
+      <span class="clipped faint">
+        <Marked text={attempt.summary} />
+      </span>
     </>
   );
   return (
@@ -84,7 +86,9 @@ function Contract({ task }: { task: Task }) {
   const lists = Object.entries(LISTS).map(([key, name]) => [name, task[key as keyof typeof LISTS]] as const);
   return (
     <>
-      <p class="prose">{task.instructions}</p>
+      <p class="prose">
+        <Marked text={task.instructions} />
+      </p>
       {task.interface && <pre>{task.interface}</pre>}
       <dl>
         {lists.map(

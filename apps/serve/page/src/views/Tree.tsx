@@ -2,7 +2,7 @@ import { useMemo } from "preact/hooks";
 import { spent } from "../format";
 import type { History } from "../history";
 import type { Row } from "../types";
-import { Mark } from "./parts";
+import { Mark, Marked } from "./parts";
 import { Rows } from "./Rows";
 
 const ROW_HEIGHT = 54;
@@ -48,7 +48,7 @@ export function Tree({ tasks, history, chosen, choose }: Props) {
                 <b>{task.level ? task.id : "Goal"}</b> {task.doubts > 0 && <span class="badge paused">doubt</span>}{" "}
                 {task.depends_on.length > 0 && <small>after {task.depends_on.join(", ")}</small>}
               </div>
-              <div class={`clipped faint ${writing ? "mono" : ""}`}>{writing ?? task.label}</div>
+              <div class={`clipped faint ${writing ? "mono" : ""}`}>{writing ?? <Marked text={task.label} />}</div>
             </div>
             <div class="figures">
               <div class="pips" role="img" aria-label={`${attempts.length} attempts`}>

@@ -9,10 +9,15 @@ export const Mark = ({ status }: { status: string }) => (
   <span class={`mark ${status}`} role="img" aria-label={status} />
 );
 
+/** Words in which backticks mark code. */
+export const Marked = ({ text }: { text: string }) => (
+  <>{text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? <code>{part}</code> : part))}</>
+);
+
 export function Trouble({ problem }: { problem?: Problem | null }) {
   return problem ? (
     <p class="notice bad" role="alert">
-      <b>{problem.cause}.</b> {problem.mend}
+      <b class="sentence">{problem.cause}.</b> <span class="sentence">{problem.mend}</span>
     </p>
   ) : null;
 }
@@ -28,7 +33,7 @@ function kindOf(line: string): string {
 export function Diff({ patch }: { patch: string }) {
   const lines = patch.trimEnd().split("\n");
   return (
-    <pre class="diff">
+    <pre class="patch">
       {lines.slice(0, MAX_DIFF_LINES).map((line) => (
         <span class={kindOf(line)}>
           {kindOf(line) === "file" ? line.slice(line.lastIndexOf(" b/") + 3) : line || " "}
