@@ -6,24 +6,41 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use divvy_serve::{Server, Sources};
-use tauri::async_runtime::{block_on, spawn};
-use tauri::{Manager, WebviewUrl, WebviewWindowBuilder};
+use tauri::async_runtime::block_on;
+use tauri::{AppHandle, Manager, RunEvent, WebviewUrl, WebviewWindowBuilder};
+use tauri_plugin_dialog::{DialogExt, MessageDialogKind};
+use tokio::sync::oneshot;
 
-fn main() -> ExitCode {
-    run().map_or_else(
-        |error| {
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let app =
+        tauri::Builder::default().plugin(tauri_plugin_dialog::init()).build(tauri::generate_context!())?;
+    let ((close, closed), handle) = (oneshot::channel(), app.handle().clone());
+    // Dialogs need the event loop, which has this thread.
+    let serving = std::thread::spawn(move || {
+        let served = serve(&handle, closed).inspect_err(|error| {
             eprintln!("error: {error}");
-            let dialog = rfd::MessageDialog::new().set_level(rfd::MessageLevel::Error);
-            dialog.set_title("divvy could not start").set_description(error.to_string()).show();
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+            let dialog = handle.dialog().message(error.to_string()).kind(MessageDialogKind::Error);
+            dialog.title("divvy could not start").blocking_show();
+        });
+        handle.exit(0);
+        if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    });
+    let mut close = Some(close);
+    app.run_return(move |_, event| {
+        // The last window has closed. The app lives on until every session is saved.
+        if let RunEvent::ExitRequested { code: None, api, .. } = &event {
+            api.prevent_exit();
+        }
+        if matches!(event, RunEvent::ExitRequested { .. } | RunEvent::Exit) {
+            close.take();
+        }
+    });
+    Ok(serving.join().unwrap_or(ExitCode::FAILURE))
 }
 
-fn run() -> Result<(), Box<dyn Error>> {
-    let app = tauri::Builder::default().build(tauri::generate_context!())?;
-    let pick = || rfd::FileDialog::new().set_title("The project to work in").pick_folder();
+fn serve(app: &AppHandle, closed: oneshot::Receiver<()>) -> Result<(), Box<dyn Error>> {
+    let pick =
+        || app.dialog().file().set_title("The project to work in").blocking_pick_folder()?.into_path().ok();
     let Some(folder) = std::env::args_os().nth(1).map(PathBuf::from).or_else(pick) else { return Ok(()) };
     let folder = folder
         .canonicalize()
@@ -37,16 +54,11 @@ fn run() -> Result<(), Box<dyn Error>> {
         .map_err(|error| format!("{}.\n\nTo mend that, {}.", error.cause, error.mend))?;
     let url: tauri::Url = server.url().parse()?;
     let origin = url.origin();
-    WebviewWindowBuilder::new(&app, "main", WebviewUrl::External(url))
+    WebviewWindowBuilder::new(app, "main", WebviewUrl::External(url))
         .title(format!("divvy: {}", folder.display()))
         .inner_size(1280.0, 820.0)
         .on_navigation(move |target| target.origin() == origin)
         .build()?;
-    let (close, closed) = tokio::sync::oneshot::channel::<()>();
-    let serving = spawn(server.run(closed));
-    app.run_return(|_, _| {});
-    drop(close);
-    // It ends once every session is saved.
-    _ = block_on(serving)?;
+    _ = block_on(server.run(closed));
     Ok(())
 }
