@@ -79,6 +79,45 @@ fn a_file_that_is_named_and_finds_no_room_still_shows_its_function() {
 }
 
 #[test]
+fn one_bug_behind_several_inherited_tests_is_one_leaf() {
+    let function = |name: &str, body: &str| format!("def {name}(x):\n    return {body}\n");
+    let source = [
+        ("a", "x"),
+        ("b", "a(x)"),
+        ("c", "b(x)"),
+        ("d", "c(x) + 1"),
+        ("one", "d(x)"),
+        ("two", "d(x)"),
+        ("other", "x"),
+    ];
+    let test = |name: &str, called: &str| {
+        format!("    def test_{name}(self):\n        self.assertEqual(lib.{called}(1), 1)\n")
+    };
+    let project = Project::new(&[
+        ("lib.py", &source.map(|(name, body)| function(name, body)).concat()),
+        (
+            "tests/__init__.py",
+            &format!("import lib\nclass Shared:\n{}{}", test("it", "one"), test("too", "two")),
+        ),
+        (
+            "tests/test_heir.py",
+            "import unittest\nfrom . import Shared\nclass Heir(unittest.TestCase, Shared):\n    pass\n",
+        ),
+        (
+            "tests/test_other.py",
+            &format!("import unittest, lib\nclass Other(unittest.TestCase):\n{}", test("it", "other")),
+        ),
+    ]);
+    let ran = project
+        .run(&obedient(), &["plan", "Make the tests pass", "--strategy=draft", "--check=python3 -m pytest"]);
+    let tasks = ran.events("planned")[0]["tasks"].clone();
+    assert!(
+        tasks.as_array().unwrap().len() == 1 && !tasks[0]["functions"].to_string().contains("other"),
+        "{tasks}"
+    );
+}
+
+#[test]
 fn a_tool_is_offered_where_it_fits_and_answers_anyway() {
     let extras = |project: &Project, arguments: &[&str]| {
         let prompt = first_prompt(project, arguments);

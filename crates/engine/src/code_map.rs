@@ -130,12 +130,20 @@ impl CodeMap {
 
     /// A test by its runner's name for it. A documentation test stands for its function.
     pub(crate) fn test(&self, name: &str) -> Option<Place> {
+        let classes: Vec<Place> = name
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .flat_map(|part| self.named(part))
+            .filter(|&place| self.item(place).kind == Kind::Container)
+            .collect();
+        let inherits =
+            |owner: &String| classes.iter().any(|&class| mentions(&self.item(class).signature, owner));
         self.named(test_function(name)).max_by_key(|&place| {
             let item = self.item(place);
             (
                 item.kind == Kind::Test,
                 mentions(name, stem(self.path(place))),
                 item.owner.as_ref().is_some_and(|owner| mentions(name, owner)),
+                item.owner.as_ref().is_some_and(inherits),
             )
         })
     }

@@ -34,6 +34,6 @@ fn measure(files: &Files) -> Fallible<Vec<String>> {
     let status = fs::read_to_string("/proc/self/status")?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or_default().trim();
     let megabytes = sources.iter().map(|source| source.bytes).sum::<usize>() / 1_000_000;
-    println!("{} sources, {megabytes} MB: cold {cold:.0?}, warm {warm:.0?}, peak {peak}", sources.len());
+    println!("{} sources, {megabytes} MB: cold {cold:.2?}, warm {warm:.2?}, peak {peak}", sources.len());
     Ok(sources.into_iter().map(|source| source.path).collect())
 }

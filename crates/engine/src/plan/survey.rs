@@ -55,14 +55,21 @@ impl Clues {
             } else {
                 stubs.iter().copied().filter(|stub| !is_taken(stub)).collect()
             };
+            // Among many suspects, one bug gives each test a slightly different list.
+            let is_guess = stubs.is_empty() && reach.len() > MAX_SUSPECTS;
             let joins = |leaf: &&mut Leaf| {
                 leaf.functions == functions
+                    || (is_guess && leaf.functions.iter().any(|own| functions.contains(own)))
                     || (functions.is_empty() && leaf.functions.iter().any(|own| stubs.contains(own)))
             };
             match leaves.iter_mut().rfind(joins) {
                 Some(leaf) => {
                     leaf.tests.push(test.clone());
                     leaf.reach.extend(reach);
+                    if is_guess {
+                        leaf.functions =
+                            self.suspects(&map, &leaf.tests).into_iter().take(MAX_SUSPECTS).collect();
+                    }
                 }
                 None => leaves.push(Leaf {
                     functions,
