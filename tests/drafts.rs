@@ -130,3 +130,36 @@ fn a_model_that_cannot_call_tools_is_asked_for_a_draft() {
             .eq([&json!("tools"), &json!("draft")])
     );
 }
+
+fn targets(ran: &Ran) -> Vec<serde_json::Value> {
+    ran.events("drafted").iter().map(|event| event["target"].clone()).collect()
+}
+
+#[test]
+fn a_rename_reaches_each_file_that_uses_the_name_and_leaves_no_alias() {
+    let caller = "from calc import add\n\ndef twice(a):\n    return add(a, a)\n";
+    let project = Project::new(&[("app.py", caller), ("calc.py", RIGHT), ("other.py", "address = 1\n")]);
+    let server = ScriptedServer::replies([RIGHT, caller].map(|old| code(&old.replace("add", "plus"))));
+    let check = "--check=python3 -c 'import app; from calc import plus'";
+    let ran = project.run(&server, &["Rename `add` in calc.py to plus.", check, "--model=tiny-1b"]);
+    ran.ends("verified");
+    assert_eq!(targets(&ran), ["calc.py", "app.py"]);
+    assert!(!project.read("calc.py").contains("add"));
+}
+
+#[test]
+fn a_test_file_is_written_only_where_tests_are_asked_for() {
+    let tests = format!("{}    def test_minus(self):\n        self.assertEqual(add(2, -3), -1)\n", TEST.1);
+    let reply = format!("```python\n{tests}```\n```python\n{RIGHT}```");
+    let cases: [(_, &[_]); 4] = [
+        ("Fix add in calc.py, and add a test for that to test_calc.py.", &["add", "test_calc.py"]),
+        ("Write more tests of calc.py in test_calc.py", &["test_calc.py"]),
+        ("Fix add in calc.py so that test_calc.py passes", &["add"]),
+        ("Fix calc.py: write add so the tests in test_calc.py pass", &["add"]),
+    ];
+    for (goal, expected) in cases {
+        let project = Project::new(&[("calc.py", "def add(a, b):\n    return a + abs(b)\n"), TEST]);
+        let server = ScriptedServer::replies([Answer::text(reply.clone())]);
+        assert_eq!(targets(&project.run(&server, &[goal, "--model=tiny-1b"])), expected, "{goal}");
+    }
+}

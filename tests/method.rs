@@ -151,3 +151,14 @@ fn named_files_become_leaves_and_are_wired_without_the_model() {
         assert_eq!(result["calls"], 2);
     }
 }
+
+#[test]
+fn each_suspect_has_its_turn_callees_first_though_the_others_are_copied_back() {
+    let right = "def add(a, b):\n    return first(a) + b\n\ndef first(a):\n    return second(a)\n\ndef second(a):\n    return third(a)\n\ndef third(a):\n    return a\n";
+    let project = Project::new(&[("calc.py", &right.replace('+', "-")), TEST]);
+    let ran = project.run(&ScriptedServer::replies([code(right)]), &["Fix the failing tests", SMALL]);
+    ran.ends("verified");
+    assert!(
+        ran.events("drafted").iter().map(|event| &event["target"]).eq(["third", "second", "first", "add"])
+    );
+}

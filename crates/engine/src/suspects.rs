@@ -13,6 +13,9 @@ use crate::run::{Run, lock};
 
 const RANKING_TESTS: usize = 200;
 
+/// Whether the goal names it, whether an error arose in it, and its score.
+type Rank = Reverse<(bool, bool, usize)>;
+
 /// By test: the functions that it ran before any work. Both are a file and a function's path in it.
 pub(crate) type Traces = HashMap<(String, String), Vec<(String, String)>>;
 
@@ -82,6 +85,18 @@ impl Clues {
     /// The functions that these failing tests reach: first those that the goal names, then those in which an error
     /// arose, then by their share of failing tests, which counts double in a trace, and then the nearest to a test.
     pub(crate) fn suspects(&self, map: &CodeMap, tests: &[String]) -> Vec<Place> {
+        self.ranked(map, tests).into_iter().map(|(_, place)| place).collect()
+    }
+
+    /// The first few suspects, in the order to rewrite them. Among equals a callee comes first,
+    /// since a rewrite of its caller can pass the tests and leave the bug.
+    pub(crate) fn likeliest(&self, map: &CodeMap, tests: &[String], count: usize) -> Vec<Place> {
+        let mut first: Vec<_> = self.ranked(map, tests).into_iter().take(count).rev().collect();
+        first.sort_by_key(|(rank, _)| *rank);
+        first.into_iter().map(|(_, place)| place).collect()
+    }
+
+    fn ranked(&self, map: &CodeMap, tests: &[String]) -> Vec<(Rank, Place)> {
         let places = |tests: &[String]| -> Vec<Place> {
             let mut seen = HashSet::new();
             tests
@@ -92,7 +107,7 @@ impl Clues {
                 .collect()
         };
         let (failing, mut seen) = (places(&self.failing), HashSet::new());
-        let mut suspects: Vec<Place> = places(tests)
+        let suspects: Vec<Place> = places(tests)
             .into_iter()
             .flat_map(|test| map.ran(test))
             .filter(|place| seen.insert(*place))
@@ -107,7 +122,7 @@ impl Clues {
         };
         let (fails, runs) = (count(&failing), count(&[failing.clone(), places(&self.passing)].concat()));
 
-        suspects.sort_by_cached_key(|place| {
+        let rank = |place: &Place| {
             let fail = fails.get(place).copied().unwrap_or(0);
             let all = map.tests_through(*place).or(runs.get(place).copied()).unwrap_or(0).max(fail).max(1);
             let is_in = |log| {
@@ -117,8 +132,10 @@ impl Clues {
             // The square of the Ochiai score, but for a constant factor.
             let score = 1000 * fail * fail * (1 + usize::from(is_in(&self.log))) / all;
             Reverse((names_function(&self.goal, map.item(*place)), is_in(&self.causes), score))
-        });
-        suspects
+        };
+        let mut ranked: Vec<_> = suspects.into_iter().map(|place| (rank(&place), place)).collect();
+        ranked.sort_by_key(|(rank, _)| *rank);
+        ranked
     }
 }
 

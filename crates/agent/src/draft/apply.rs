@@ -74,7 +74,9 @@ impl Draft<'_> {
     fn is_partial(&self, language: Language, code: &str) -> bool {
         let offered = outline(language, code.as_bytes());
         let is_lost = |item: &Item| {
-            let is_meant = self.brief.task.instructions.contains(&item.name) && offered.len() > 1;
+            let instructions = &self.brief.task.instructions;
+            let is_meant = instructions.contains(&item.name)
+                && (offered.len() > 1 || instructions.to_lowercase().contains("rename"));
             item.kind != Kind::Import && !is_meant && !offered.iter().any(|new| new.name == item.name)
         };
         let is_unsafe = str::from_utf8(self.source).is_err() || elision(code, "").is_some();

@@ -102,7 +102,11 @@ impl Draft<'_> {
         let contract = item.contract(self.source);
         let docstring =
             contract.split_once(first_line).map_or("", |(_, rest)| rest.trim().trim_matches(['"', '\'']));
-        let summary = docstring.trim().lines().next().filter(|line| !line.contains(['"', '\\']));
+        let summary = docstring
+            .trim()
+            .lines()
+            .next()
+            .filter(|line| !line.contains('\\') && !line.contains("\"\"") && !line.ends_with('"'));
         format!(
             "\n{first_line}{}",
             summary.map(|summary| format!("\n    \"\"\"{summary}\"\"\"")).unwrap_or_default()

@@ -9,7 +9,7 @@ use divvy_task_model::{Event, Failure, FailureKind, Node, Question};
 use divvy_workspace::hash;
 
 use super::feedback::{causes, feedback, is_slip};
-use super::pool::{Candidate, Stock};
+use super::pool::{Candidate, Stock, whole_file};
 use super::targets::{Aim, Targets, left_undone};
 use super::wiring::wire;
 use super::worker::{Worker, too_large};
@@ -202,7 +202,7 @@ impl Worker<'_> {
     /// A function's drafts outlast changes to its file. Those of a whole file do not.
     fn stock<T>(&self, aim: &Aim, source: &[u8], with: impl FnOnce(&mut Stock) -> T) -> T {
         let target = match &aim.target {
-            Target::File => format!("{} {}", self.index, hash(source)),
+            Target::File => whole_file(self.index, source),
             Target::Function(name) => name.clone(),
         };
         with(lock(&self.run.pool).entry((aim.path.clone(), target)).or_default())

@@ -6,6 +6,7 @@ mod feedback;
 mod gains;
 mod luck;
 mod merge;
+mod outputs;
 mod pool;
 mod targets;
 mod warden;
@@ -130,7 +131,7 @@ impl Attempt<'_> {
             Err(failure) => return Ok(Err(failure)),
         };
         let changes = self.change_set().await?;
-        let candidate = (!drafts.is_empty()).then(|| identity(&changes));
+        let candidate = (!drafts.is_empty()).then(|| identity(&drafts, &changes));
         let tried =
             self.node.failures.iter().rfind(|earlier| candidate.is_some() && earlier.candidate == candidate);
         let known = tried.filter(|earlier| earlier.kind != FailureKind::Slow).cloned();
@@ -149,7 +150,7 @@ impl Attempt<'_> {
                 findings(run, &changes).await?.into_iter().try_for_each(|finding| run.warn(finding.text))?;
                 match self.disapproval(&changes).await? {
                     Some(mut failure) => {
-                        failure.candidate = candidate.map(|_| identity(&changes));
+                        failure.candidate = candidate.map(|_| identity(&drafts, &changes));
                         Err(failure)
                     }
                     None => Ok(summarise(&summary, &changes)),
@@ -305,8 +306,10 @@ impl Attempt<'_> {
     }
 }
 
-fn identity(changes: &[FileChange]) -> String {
-    divvy_workspace::hash(format!("{changes:?}").as_bytes())[..16].to_owned()
+/// To copy back one suspect is no repeat of copying back another.
+fn identity(drafts: &[Written], changes: &[FileChange]) -> String {
+    let targets: Vec<String> = drafts.iter().map(|written| written.aim.to_string()).collect();
+    divvy_workspace::hash(format!("{targets:?} {changes:?}").as_bytes())[..16].to_owned()
 }
 
 fn summarise(said: &str, changes: &[FileChange]) -> String {

@@ -28,6 +28,15 @@ pub(crate) fn has_spares(run: &Run, index: usize) -> bool {
             .any(|stock| stock.drawn_by.take_if(|leaf| *leaf == index).is_some() && !stock.spares.is_empty())
 }
 
+/// The target, in a pool, of a leaf that writes this file whole.
+pub(super) fn whole_file(index: usize, source: &[u8]) -> String {
+    format!("{index} {}", divvy_workspace::hash(source))
+}
+
+pub(super) fn holds_spares(run: &Run, path: &str, target: &str) -> bool {
+    lock(&run.pool).get(&(path.to_owned(), target.to_owned())).is_some_and(|stock| !stock.spares.is_empty())
+}
+
 /// What was drafted before a person spoke cannot have heeded them.
 pub(super) fn drop_spares(run: &Run, index: usize) {
     lock(&run.pool)
@@ -77,7 +86,7 @@ impl Stock {
     pub(super) fn receive(&mut self, asked: usize, drafts: &[Candidate], source: &[u8]) {
         let new: Vec<_> = drafts
             .iter()
-            .filter(|draft| self.seen.insert(own_lines(&draft.content, source)))
+            .filter(|draft| draft.content != source && self.seen.insert(own_lines(&draft.content, source)))
             .cloned()
             .collect();
         self.drawn += asked;

@@ -2,36 +2,23 @@
 
 use divvy_agent::{Brief, Target};
 use divvy_syntax::{Item, Language, outline};
-use divvy_task_model::Task;
-use divvy_verifier::is_test_path;
+use divvy_task_model::{Node, Task};
 use divvy_workspace::Files;
 
-use crate::briefing::named_paths;
+use super::outputs::{implied, renamed_in, speaks_of_fault};
+use super::pool::{holds_spares, whole_file};
 use crate::checks::names_function;
 use crate::code_map::{CodeMap, Place, mentions};
-
 use crate::run::Run;
 
 const MAX_FILES: usize = 4;
 /// A longer file is not written whole.
 const MAX_WHOLE_BYTES: usize = 12 << 10;
-/// In a shorter file, a change to one function is asked for as the whole file.
+/// In a shorter file, a change to one function is asked for as the whole file, unless it is a fix.
 const SHORT_BYTES: usize = 1500;
 const MAX_UNDONE: usize = 8;
 
 const SHOWN_TESTS: usize = 4;
-const FIRST_FILES: &[(&str, &str)] = &[
-    ("Python", "main.py"),
-    ("python", "main.py"),
-    ("Rust", "src/main.rs"),
-    ("in Go", "main.go"),
-    ("TypeScript", "main.ts"),
-    ("JavaScript", "main.js"),
-];
-const TEXT_ENDINGS: &[&str] = &[
-    "md", "txt", "json", "toml", "yaml", "yml", "html", "css", "sh", "c", "h", "cpp", "java", "rb", "sql",
-    "csv",
-];
 
 pub(super) struct Aim {
     pub(super) path: String,
@@ -94,18 +81,25 @@ pub(super) fn left_undone(path: &str, content: &[u8], task: &Task) -> Vec<Aim> {
 pub(super) struct Targets(pub(super) Vec<Aim>);
 
 struct Finder<'a> {
+    run: &'a Run,
+    index: usize,
     task: &'a Task,
     map: CodeMap,
-    attempt: usize,
+    /// The calls so far. Attempts will not do, since each spare draft is one.
+    turn: usize,
 }
 
 impl Targets {
     /// `None` where only the model can tell.
-    pub(super) fn of(run: &Run, brief: &Brief, files: &Files, attempt: u32) -> Option<Self> {
+    pub(super) fn of(run: &Run, index: usize, brief: &Brief, files: &Files, node: &Node) -> Option<Self> {
         let task = &brief.task;
         let hints = [task.outputs.join(" "), task.tests.join(" "), task.instructions.clone()].join(" ");
-        let finder = Finder { task, map: CodeMap::read(run, files, &hints), attempt: attempt as usize };
-        let outputs = if task.outputs.is_empty() { finder.implied_outputs() } else { task.outputs.clone() };
+        // An attempt that was cut short must ask the same again, to get its recorded reply.
+        let turn = (node.usage.calls as usize).saturating_sub(node.open_calls.len());
+        let finder = Finder { run, index, task, map: CodeMap::read(run, files, &hints), turn };
+        let renamed = renamed_in(&task.instructions, &finder.map);
+        let outputs = [task.outputs.clone(), renamed.clone()].into_iter().find(|paths| !paths.is_empty());
+        let outputs = outputs.unwrap_or_else(|| implied(&task.instructions, &finder.map));
         let aims = match finder.listed_functions() {
             listed if !listed.is_empty() => finder.functions(&listed),
             _ if outputs.len() > MAX_FILES
@@ -115,7 +109,7 @@ impl Targets {
             }
             _ => outputs
                 .iter()
-                .map(|path| finder.in_file(path, files))
+                .map(|path| finder.in_file(path, files, renamed.contains(path)))
                 .collect::<Option<Vec<_>>>()?
                 .into_iter()
                 .flatten()
@@ -137,45 +131,7 @@ impl Finder<'_> {
         task.functions.iter().filter_map(find).collect()
     }
 
-    /// The files that the instructions name; else those of the functions that they name; else the only source;
-    /// else the usual first file of the language that they name.
-    fn implied_outputs(&self) -> Vec<String> {
-        let Self { task, map, .. } = self;
-        let sources =
-            || map.sources.iter().map(|source| source.path.clone()).filter(|path| !is_test_path(path));
-        let is_text =
-            |path: &str| path.rsplit_once('.').is_some_and(|(_, ending)| TEXT_ENDINGS.contains(&ending));
-        let named: Vec<String> = named_paths(&task.instructions)
-            .filter(|path| !is_test_path(path) && !path.eq_ignore_ascii_case("node.js"))
-            .collect();
-        let placed = |name: &String| {
-            sources()
-                .find(|path| path == name)
-                .or_else(|| sources().find(|path| path.ends_with(&format!("/{name}"))))
-                .unwrap_or(name.clone())
-        };
-        let choices: [Vec<String>; 5] = [
-            named.iter().filter(|path| Language::of(path).is_some()).map(placed).collect(),
-            named.iter().filter(|path| is_text(path)).take(1).cloned().collect(),
-            map.functions()
-                .filter(|&place| names_function(&task.instructions, map.item(place)))
-                .map(|place| map.path(place).to_owned())
-                .collect(),
-            sources().filter(|_| sources().count() == 1).collect(),
-            FIRST_FILES
-                .iter()
-                .filter(|(language, _)| map.sources.is_empty() && mentions(&task.instructions, language))
-                .take(1)
-                .map(|(_, path)| path.to_string())
-                .collect(),
-        ];
-        let mut outputs = choices.into_iter().find(|paths| !paths.is_empty()).unwrap_or_default();
-        let mut seen = std::collections::HashSet::new();
-        outputs.retain(|path| seen.insert(path.clone()));
-        outputs
-    }
-
-    fn in_file(&self, path: &str, files: &Files) -> Option<Vec<Aim>> {
+    fn in_file(&self, path: &str, files: &Files, has_rename: bool) -> Option<Vec<Aim>> {
         let Self { task, map, .. } = self;
         let text = format!("{}\n{}", task.instructions, task.interface);
         let own = || map.functions().filter(|&place| map.path(place) == path);
@@ -187,10 +143,14 @@ impl Finder<'_> {
                 .collect()
         };
         let stubs = unfinished(if named.is_empty() { own().collect() } else { named.clone() });
-        let size = if files.exists(path) { files.read(path).ok()?.len() } else { 0 };
-        let wants_whole = size <= SHORT_BYTES || (size <= MAX_WHOLE_BYTES && self.attempt % 3 == 2);
+        let source = if files.exists(path) { files.read(path).ok()? } else { Vec::new() };
+        let size = source.len();
+        let wants_whole = has_rename
+            || holds_spares(self.run, path, &whole_file(self.index, &source))
+            || (size <= SHORT_BYTES && !speaks_of_fault(&task.instructions))
+            || (size <= MAX_WHOLE_BYTES && self.turn % 3 == 2 && self.waiting(&named).is_none());
         match () {
-            () if !stubs.is_empty() => Some(self.functions(&stubs)),
+            () if !stubs.is_empty() && !has_rename => Some(self.functions(&stubs)),
             () if !named.is_empty() && !wants_whole => Some(self.functions(&named)),
             () => (size <= MAX_WHOLE_BYTES).then(|| vec![Aim::file(path, size > 0)]),
         }
@@ -206,7 +166,13 @@ impl Finder<'_> {
         if !stubs.is_empty() {
             return stubs;
         }
-        vec![self.aim(places[self.attempt % places.len()])]
+        vec![self.aim(self.waiting(places).unwrap_or(places[self.turn % places.len()]))]
+    }
+
+    /// The first with drafts that are paid for and not tried yet.
+    fn waiting(&self, places: &[Place]) -> Option<Place> {
+        let Self { run, map, .. } = self;
+        places.iter().copied().find(|&place| holds_spares(run, map.path(place), &map.item(place).path()))
     }
 
     fn aim(&self, place: Place) -> Aim {

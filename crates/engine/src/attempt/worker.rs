@@ -59,7 +59,8 @@ impl<'a> Worker<'a> {
         let falls_back = self.run.config().strategy == Strategy::Auto && has_failed(FailureKind::Unreadable);
         let wants_draft = (self.run.prefers_drafts(self.model.info().await) || falls_back)
             && !has_failed(FailureKind::TooLarge);
-        let targets = wants_draft.then(|| Targets::of(self.run, &brief, &self.files, self.attempt)).flatten();
+        let targets =
+            wants_draft.then(|| Targets::of(self.run, self.index, &brief, &self.files, node)).flatten();
         self.run.emit(Event::AttemptStarted {
             node: node.task.id.clone(),
             attempt: self.attempt + 1,

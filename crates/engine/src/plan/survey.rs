@@ -51,7 +51,7 @@ impl Clues {
             let stubs: Vec<Place> = reach.iter().copied().filter(is_stub).collect();
             let is_taken = |place: &Place| leaves.iter().any(|leaf| leaf.functions.contains(place));
             let functions: Vec<Place> = if stubs.is_empty() {
-                self.suspects(&map, std::slice::from_ref(test)).into_iter().take(MAX_SUSPECTS).collect()
+                self.likeliest(&map, std::slice::from_ref(test), MAX_SUSPECTS)
             } else {
                 stubs.iter().copied().filter(|stub| !is_taken(stub)).collect()
             };
@@ -67,8 +67,7 @@ impl Clues {
                     leaf.tests.push(test.clone());
                     leaf.reach.extend(reach);
                     if is_guess {
-                        leaf.functions =
-                            self.suspects(&map, &leaf.tests).into_iter().take(MAX_SUSPECTS).collect();
+                        leaf.functions = self.likeliest(&map, &leaf.tests, MAX_SUSPECTS);
                     }
                 }
                 None => leaves.push(Leaf {
