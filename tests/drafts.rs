@@ -160,6 +160,9 @@ fn a_test_file_is_written_only_where_tests_are_asked_for() {
     for (goal, expected) in cases {
         let project = Project::new(&[("calc.py", "def add(a, b):\n    return a + abs(b)\n"), TEST]);
         let server = ScriptedServer::replies([Answer::text(reply.clone())]);
-        assert_eq!(targets(&project.run(&server, &[goal, "--model=tiny-1b"])), expected, "{goal}");
+        let mut drafted = targets(&project.run(&server, &[goal, "--model=tiny-1b"]));
+        // Where only tests are written, they fail on the bug and are asked for again.
+        drafted.dedup();
+        assert_eq!(drafted, expected, "{goal}");
     }
 }
