@@ -1,5 +1,6 @@
 //! The few lines of a log that say what went wrong, and where.
 
+use crate::node_diff::diff_in;
 use crate::{Rule, lines};
 
 const MAX_CAUSES: usize = 25;
@@ -66,7 +67,7 @@ static CAUSES: [Cause; 12] = [
         "Error",
         r"^(?:# |\s+)(\w*Error(?: \[\w+\])?: .*)",
         Place::After,
-        Some(Rule::new("== ", r"^\s+(.* !?=?== .*)")),
+        Some(Rule::new("", r"^\s+(.* !?=?== .*|assert[.(].*)")),
     ),
     cause("Error [", r"^(\w*Error \[\w+\]: .*)", Place::After, None),
     // C compilers and their imitators
@@ -122,16 +123,21 @@ fn distinct(causes: impl Iterator<Item = String>) -> Vec<String> {
 
 fn cause_at(lines: &[&str], at: usize) -> Option<String> {
     let (cause, found) = CAUSES.iter().find_map(|cause| Some((cause, cause.rule.find(lines[at])?)))?;
-    let below = &lines[at + 1..lines.len().min(at + 1 + NEARBY)];
-    let own = below.iter().take_while(|line| !ends_details(line));
+    let below = &lines[at + 1..];
+    let diff = diff_in(below);
+    let (details_end, place_start) =
+        diff.as_ref().map_or((NEARBY, 0), |diff| (diff.lines.start, diff.lines.end));
+    let own = below.iter().take(details_end).take_while(|line| !ends_details(line));
     let details = own.filter_map(|line| Some(cause.details.as_ref()?.find(line)?.at(1))).take(3);
-    let parts: Vec<&str> = [found.at(1)].into_iter().chain(details).filter(|part| !part.is_empty()).collect();
+    let values = diff.as_ref().map(|diff| diff.values.as_str());
+    let parts: Vec<&str> =
+        [found.at(1)].into_iter().chain(details).chain(values).filter(|part| !part.is_empty()).collect();
     let above = lines[at.saturating_sub(NEARBY)..at].iter().rev();
     let place = match cause.place {
         Place::Inline => None,
         Place::Before => own_place(above),
         Place::After if lines[at].contains("SyntaxError") => own_place(above),
-        Place::After => own_place(below.iter()),
+        Place::After => own_place(below[place_start..].iter().take(NEARBY)),
     };
     Some(place.unwrap_or_default() + &parts.join(" "))
 }

@@ -2,6 +2,7 @@
 
 mod causes;
 mod fingerprint;
+mod node_diff;
 mod results;
 mod review;
 mod sections;

@@ -1,4 +1,4 @@
-//! The rules on output captured from Python 3.11, pytest 9, cargo 1.95, Go 1.19, Node 20, tsc 5 and gcc 12.
+//! The rules on output captured from Python 3.11, pytest 9, cargo 1.95, Go 1.19, Node 20 and 24, tsc 5 and gcc 12.
 #![allow(clippy::unwrap_used)]
 
 use std::fmt::Write;
