@@ -14,11 +14,15 @@ pub(crate) struct Diff {
 /// `below` are the lines after an error's own.
 pub(crate) fn diff_in(below: &[&str]) -> Option<Diff> {
     let start = below.iter().take(REACH).position(|line| line.trim_start().starts_with(HEADING))?;
-    let margin = below[start].len() - below[start].trim_start().len();
-    let rest = below.get(start + 2..)?.iter().take(MAX_ROWS);
-    let rows: Vec<&str> = rest
+    let margin = below[start].strip_suffix(below[start].trim_start())?;
+    // The report on one test has lost its blank lines.
+    let is_gap = |line: &&&str| line.is_empty() || line.ends_with("... Skipped lines");
+    let first = start + 1 + below[start + 1..].iter().take_while(is_gap).count();
+    let rows: Vec<&str> = below[first..]
+        .iter()
+        .take(MAX_ROWS)
         .take_while(|line| !line.is_empty() && !line.trim_start().starts_with("at "))
-        .map_while(|line| line.get(margin..))
+        .map_while(|line| line.strip_prefix(margin))
         .collect();
     let without = |other: char| {
         let own = rows.iter().filter(|row| !row.starts_with(other) && row.trim() != "^");
@@ -28,5 +32,5 @@ pub(crate) fn diff_in(below: &[&str]) -> Option<Diff> {
         format!("{shown}{}", if cut.is_empty() { "" } else { "…" })
     };
     let values = format!("actual {}, expected {}", without('-'), without('+'));
-    Some(Diff { lines: start..start + 2 + rows.len(), values })
+    Some(Diff { lines: start..first + rows.len(), values })
 }

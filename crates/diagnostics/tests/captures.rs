@@ -45,6 +45,15 @@ fn a_report_holds_one_tests_failure_and_not_the_others() {
 }
 
 #[test]
+fn the_report_on_a_node_test_gives_the_same_values_as_the_whole_log() {
+    for name in ["node-diff-20.log", "node-diff-skipped.log", "node-diff-spec.log", "node-diff-tap.log"] {
+        let log = capture(name);
+        let failed: Vec<_> = test_results(&log).into_keys().collect();
+        assert_eq!(root_causes(&report_on(&log, &failed)), root_causes(&log), "{name}");
+    }
+}
+
+#[test]
 fn causes_are_distinct_and_few_and_never_missing() {
     let many: String = (0..200).map(|number| format!("a.go:{}: wrong\n", number / 2)).collect();
     let causes = root_causes(&many);
