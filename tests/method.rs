@@ -72,7 +72,7 @@ fn a_search_changes_its_question_and_ends_with_its_budget() {
     assert_eq!(ran.ends("failed")["calls"], 32);
     let mut asked = questions(&ran);
     asked.dedup();
-    assert!(asked.len() > 3 && asked.contains(&json!("steps")));
+    assert_eq!(asked[..3], ["plain", "example", "plain"]);
     assert!(
         server
             .requests()

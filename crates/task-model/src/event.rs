@@ -29,10 +29,6 @@ pub enum Question {
     Plain,
     /// With the case that the last try failed.
     Example,
-    /// The steps in words first.
-    Steps,
-    /// A helper function first.
-    Helper,
     /// Code that is there, with how it fails.
     Repair,
     /// An earlier draft, with its syntax, name or type error.

@@ -30,12 +30,8 @@ impl Draft<'_> {
             }
         };
         let messages = vec![Message::system(system.trim_end()), Message::user(sections.fit(room))];
-        let opening = match (self.question, self.language()) {
-            (Question::Steps, _) if self.function().is_some() => "In the first example,".to_owned(),
-            (Question::Helper, Some(language)) => format!("```{}", language.tag()),
-            (_, Some(language)) => format!("```{}{start}", language.tag()),
-            (_, None) => String::new(),
-        };
+        let opening =
+            self.language().map(|language| format!("```{}{start}", language.tag())).unwrap_or_default();
         Request { opening, ..sampling.request(messages) }
     }
 
@@ -81,15 +77,6 @@ impl Draft<'_> {
                 sections.add(ESSENTIAL, "", &format!("Write the {kind} function `{name}`."));
             }
         }
-        // Last, so that all before it is still in the model's cache.
-        let way = match self.question {
-            Question::Helper => "First write a small helper function for the hardest step, and then use it.",
-            Question::Steps => {
-                "Before the code block, say in two or three sentences how the examples are worked out."
-            }
-            _ => "",
-        };
-        sections.add(ESSENTIAL, "", way);
         target.map(|item| self.start_of_code(item, language)).unwrap_or_default()
     }
 

@@ -8,8 +8,8 @@ use divvy_task_model::Question::{self, *};
 use crate::run::{Run, lock};
 
 /// The questions in turn, where there is no code to show and where there is.
-const FOR_NEW: &[Question] = &[Plain, Example, Steps, Helper];
-const FOR_WRONG: &[Question] = &[Repair, Plain, Example, Repair, Steps];
+const FOR_NEW: &[Question] = &[Plain, Example];
+const FOR_WRONG: &[Question] = &[Repair, Plain, Example];
 /// Samples of one question before the next is put.
 const ROUND: usize = 4;
 /// Each repeated draft raises the temperature by this much, up to the hottest.
