@@ -11,7 +11,7 @@ const LAYERS: &[&[&str]] = &[
     &["serve"],
     &["settings"],
     &["engine"],
-    &["agent"],
+    &["agent", "repair"],
     &["tools", "verifier", "local-model"],
     &["workspace", "syntax", "llm-client"],
     &["task-model", "diagnostics"],

@@ -10,7 +10,6 @@ use divvy_workspace::Shell;
 use crate::case::{Case, Delivery, End};
 use crate::relay::Relay;
 use crate::results::Effort;
-use crate::tree::Tree;
 use crate::{Error, baseline};
 
 const TECHNIQUES: &[(&str, Technique)] = &[
@@ -19,6 +18,11 @@ const TECHNIQUES: &[(&str, Technique)] = &[
     ("mending", Technique::Mending),
     ("questions", Technique::Questions),
     ("guards", Technique::Guards),
+    ("repair", Technique::Repair),
+    ("tweaks", Technique::Tweaks),
+    ("insertions", Technique::Insertions),
+    ("gaps", Technique::Gaps),
+    ("blocks", Technique::Blocks),
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -77,7 +81,8 @@ impl Agent {
             Self::OneShot | Self::BestOfN => baseline::sample(&trial, *self == Self::BestOfN).await?,
             Self::Command(command) => outside(&trial, command).await?,
         };
-        Ok((Delivery { files: Tree::read(&trial.config.workdir)?, ..delivery }, effort))
+        let files = trial.case.start.reread(&trial.config.workdir)?;
+        Ok((Delivery { files, ..delivery }, effort))
     }
 }
 
@@ -152,8 +157,9 @@ async fn outside(
 ) -> Result<(Delivery, Effort), Error> {
     let mut relay = Relay::start(models.main.clone(), config.seed).await?;
     let writes = case.files_to_write();
-    let reads: Vec<&str> =
-        case.start.0.keys().map(String::as_str).filter(|path| !writes.contains(path)).collect();
+    // A real project is too large to show whole.
+    let others = case.start.0.keys().map(String::as_str).filter(|_| case.fix.is_none());
+    let reads: Vec<&str> = others.filter(|path| !writes.contains(path)).collect();
     let told = [
         ("GOAL", case.goal.clone()),
         ("CHECK", case.checks.join(" && ")),

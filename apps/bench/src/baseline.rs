@@ -1,4 +1,4 @@
-//! Asking for whole files: once, or again and again until the checks pass.
+//! Asking for whole files, or for a real bug whole functions: once, or again and again until the checks pass.
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -11,6 +11,7 @@ use crate::Error;
 use crate::agent::Trial;
 use crate::case::{Delivery, End};
 use crate::results::Effort;
+use crate::rewrite::{rewrites, symptoms};
 use crate::tree::Tree;
 
 const SYSTEM: &str = "You are an expert programmer.";
@@ -27,18 +28,19 @@ struct Sampler<'a> {
     calls: u64,
     tokens: Tokens,
     transcript: String,
+    /// For a real bug: its failing tests, and what they print.
+    symptoms: String,
 }
 
 /// Delivers the first sample that passes, else the one that passes the most tests.
 pub(crate) async fn sample(trial: &Trial<'_>, goes_on: bool) -> Result<(Delivery, Effort), Error> {
     let Trial { case, config, models, .. } = trial;
-    let mut sampler = Sampler {
-        trial,
-        started: Instant::now(),
-        calls: 0,
-        tokens: Tokens::default(),
-        transcript: String::new(),
-    };
+    let started = Instant::now();
+    let symptoms = if case.fix.is_some() { symptoms(trial).await? } else { String::new() };
+    let usual = if case.language == "Python" { PYTHON_CHECK } else { 10 * PYTHON_CHECK };
+    let check_limit = usual + 3 * started.elapsed();
+    let mut sampler =
+        Sampler { trial, started, symptoms, calls: 0, tokens: Tokens::default(), transcript: String::new() };
     let (mut delivery, mut best, mut tried) =
         (Delivery { end: End::Stopped, ..Delivery::default() }, None, Vec::new());
     if case.end == End::Answered {
@@ -51,13 +53,17 @@ pub(crate) async fn sample(trial: &Trial<'_>, goes_on: bool) -> Result<(Delivery
             break;
         }
         let count = models.main.info().await.batch.filter(|_| round > 0).unwrap_or(1);
-        let Some(samples) = sampler.files(count, round).await? else {
+        let samples = match case.fix {
+            Some(_) => sampler.functions(count, round).await?,
+            None => sampler.files(count, round).await?,
+        };
+        let Some(samples) = samples else {
             delivery.end = End::Failed;
             break;
         };
         for files in samples {
             if delivery.end == End::Stopped && !tried.contains(&files) {
-                let (passes, tests) = score(trial, &files).await?;
+                let (passes, tests) = score(trial, &files, check_limit).await?;
                 best = best.filter(|(most, _)| *most >= tests && !passes).or(Some((tests, files.clone())));
                 delivery.end = if passes { End::Done } else { End::Stopped };
                 tried.push(files);
@@ -86,10 +92,13 @@ pub(crate) async fn sample(trial: &Trial<'_>, goes_on: bool) -> Result<(Delivery
 }
 
 /// Whether the checks pass, and how many tests do.
-async fn score(Trial { case, config, shell, .. }: &Trial<'_>, files: &Tree) -> Result<(bool, usize), Error> {
+async fn score(
+    Trial { case, config, shell, .. }: &Trial<'_>,
+    files: &Tree,
+    limit: Duration,
+) -> Result<(bool, usize), Error> {
     case.start.under(files).write(&config.workdir)?;
     let (processes, mut tests) = (shell.scope(&config.workdir), 0);
-    let limit = if case.language == "Python" { PYTHON_CHECK } else { 10 * PYTHON_CHECK };
     for check in &case.checks {
         let result = run_check(&processes, check, limit, true).await?.result;
         tests += result.tests_with(TestStatus::Passed).count();
@@ -135,7 +144,29 @@ impl Sampler<'_> {
         Ok(Some(samples))
     }
 
-    /// With the whole project before the question. No replies if that does not fit.
+    /// The samples in which every function that the real fix changes is written anew.
+    async fn functions(&mut self, count: usize, round: u64) -> Result<Option<Vec<Tree>>, Error> {
+        let (case, mut samples) = (self.trial.case, vec![Some(Tree::default()); count]);
+        let rewrites = rewrites(case);
+        for rewrite in &rewrites {
+            let opening = format!("```{}", case.language.to_lowercase());
+            let replies = self.ask(&rewrite.question(case, &self.symptoms), opening, count, round).await?;
+            if replies.is_empty() {
+                return Ok(None);
+            }
+            for (sample, reply) in samples.iter_mut().zip(replies) {
+                *sample = sample.take().and_then(|mut files| {
+                    let source = files.0.get(&rewrite.path).or(case.start.0.get(&rewrite.path))?;
+                    let rewritten = rewrite.applied(source, block(&reply.text)?)?;
+                    files.0.insert(rewrite.path.clone(), rewritten);
+                    Some(files)
+                });
+            }
+        }
+        Ok((!rewrites.is_empty()).then(|| samples.into_iter().flatten().collect()))
+    }
+
+    /// With the whole project before the question, unless it is a real one. No replies if that does not fit.
     async fn ask(
         &mut self,
         question: &str,
@@ -144,8 +175,8 @@ impl Sampler<'_> {
         round: u64,
     ) -> Result<Vec<Reply>, Error> {
         let Trial { case, config, models, .. } = self.trial;
-
         let (written, mut paths) = (case.files_to_write(), Vec::from_iter(case.start.0.keys()));
+        paths.retain(|_| case.fix.is_none());
         paths.sort_by_key(|path| self.trial.target_last && written.iter().any(|other| other == path));
         let project: String =
             paths.into_iter().map(|path| format!("{path}:\n```\n{}```\n\n", case.start.text(path))).collect();
@@ -160,8 +191,10 @@ impl Sampler<'_> {
             opening,
             ..Request::default()
         };
-        let (deadline, longest) =
-            (config.max_time.map(|cap| self.started + cap), SPARE_BYTES + 2 * project.len());
+        let (deadline, longest) = (
+            config.max_time.map(|cap| self.started + cap),
+            SPARE_BYTES + 2 * project.len().max(question.len()),
+        );
         let watch = |_| {
             let mut text = String::new();
             move |progress: Progress<'_>| {

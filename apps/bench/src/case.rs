@@ -1,7 +1,11 @@
 //! A task, and what an agent made of it.
 
+use std::collections::BTreeMap;
+
+use divvy_workspace::Shell;
 use serde::{Deserialize, Serialize};
 
+use crate::history::Fix;
 use crate::tree::Tree;
 
 /// Graders read the answer to a question from this file.
@@ -53,6 +57,12 @@ pub(crate) struct Case {
     pub(crate) right: Tree,
     #[serde(skip)]
     pub(crate) wrong: Tree,
+    /// For a real bug, whose right answer is its real fix.
+    #[serde(skip)]
+    pub(crate) fix: Option<Fix>,
+    /// What its commands need besides the bench's own variables.
+    #[serde(skip)]
+    pub(crate) environment: BTreeMap<String, String>,
 }
 
 /// One function or behaviour, with the command that the agent never sees.
@@ -68,6 +78,11 @@ pub(crate) struct Grader {
 }
 
 impl Case {
+    pub(crate) fn shell(&self, usual: &Shell) -> Shell {
+        let environment = usual.environment().clone().into_iter().chain(self.environment.clone());
+        Shell::new(usual.workspace(), environment.collect())
+    }
+
     /// Baselines cannot look around, so they are told which files a solution changes.
     pub(crate) fn files_to_write(&self) -> Vec<&str> {
         let solution = if self.right.0.is_empty() { &self.wrong } else { &self.right };

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use divvy_syntax::{Language, is_same_code};
 use divvy_workspace::Shell;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,9 @@ pub(crate) struct Grade {
     pub(crate) false_pass: bool,
     /// It ended as done, and a check that it says passes does not.
     pub(crate) false_claim: bool,
+    /// It changed the code as the real fix did, but for comments, spacing and the kind of quotes.
+    #[serde(default)]
+    pub(crate) equals_fix: bool,
     pub(crate) parts: Vec<Part>,
 }
 
@@ -80,7 +84,24 @@ pub(crate) async fn grade(case: &Case, delivery: &Delivery, shell: &Shell) -> io
     let solved = is_small
         && parts.iter().all(|part| part.right)
         && (case.end != End::Failed || delivery.end == End::Failed);
-    Ok(Grade { solved, false_pass: is_done && !solved && delivery.doubts.is_empty(), false_claim, parts })
+    let false_pass = is_done && !solved && delivery.doubts.is_empty();
+    Ok(Grade { solved, false_pass, false_claim, equals_fix: solved && equals_fix(case, delivery), parts })
+}
+
+fn equals_fix(case: &Case, delivery: &Delivery) -> bool {
+    let is_same = |(path, fixed): (&String, &Vec<u8>)| match (Language::of(path), delivery.files.0.get(path))
+    {
+        (Some(language), Some(delivered)) => is_same_code(language, fixed, delivered),
+        _ => true,
+    };
+    case.fix.is_some()
+        && case
+            .start
+            .under(&case.right)
+            .0
+            .iter()
+            .filter(|(path, _)| !case.hidden.0.contains_key(*path))
+            .all(is_same)
 }
 
 /// How the grader errs on the right answer, the untouched task and the wrong answer.

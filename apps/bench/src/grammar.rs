@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Arg, ArgAction, Command, value_parser};
+use clap::{Arg, ArgAction, ArgGroup, Command, value_parser};
 use divvy_settings::{Group, arguments};
 
 const AFTER: &str = "Every flag of divvy is taken. --model may be repeated, for a sweep. \
@@ -45,11 +45,14 @@ pub(crate) fn command() -> Command {
             .action(ArgAction::SetTrue),
             path("corpus", "A folder of cases [default: bench]"),
             path("mbpp", "Take the cases from MBPP+, as .jsonl or .jsonl.gz").conflicts_with("corpus"),
-            flag("part", "Which part of MBPP+ [default: tuning]")
+            path("history", "Take the cases from a list of real fixes, such as bench/history.toml")
+                .conflicts_with("corpus"),
+            flag("part", "Which part of MBPP+ or of the real fixes [default: tuning]")
                 .value_parser(["tuning", "test"])
-                .requires("mbpp"),
+                .requires("parted"),
             path("out", "Where results go. Runs that are already there are not made again")
                 .default_value("bench-results"),
         ])
+        .group(ArgGroup::new("parted").args(["mbpp", "history"]))
         .args(arguments(&[Group::Model, Group::Method, Group::Limits, Group::Reach]))
 }

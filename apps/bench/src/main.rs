@@ -6,11 +6,14 @@ mod case;
 mod corpus;
 mod grade;
 mod grammar;
+mod history;
 mod mbpp;
+mod packages;
 mod relay;
 mod report;
 mod results;
 mod reuse;
+mod rewrite;
 mod sweep;
 mod tree;
 
@@ -20,6 +23,7 @@ use std::process::ExitCode;
 
 use clap::ArgMatches;
 use divvy_engine::EngineError as Error;
+use divvy_settings::Home;
 use divvy_workspace::Shell;
 
 use crate::case::Case;
@@ -41,7 +45,7 @@ async fn main() -> ExitCode {
 }
 
 async fn run(matches: &ArgMatches) -> Result<u8, Error> {
-    let cases = chosen(matches)?;
+    let mut cases = chosen(matches)?;
     if matches.get_flag("list") {
         cases.iter().for_each(|case| print(&format!("{:32}{:12}{}", case.id, case.language, case.shape)));
         return Ok(0);
@@ -50,12 +54,15 @@ async fn run(matches: &ArgMatches) -> Result<u8, Error> {
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let environment: std::collections::BTreeMap<_, _> = environment.collect();
     let shell = Shell::new(tempfile::tempdir()?.path(), environment.clone());
+    for case in cases.iter_mut().filter(|case| case.fix.is_some()) {
+        history::fetch(case, &Home::of_user()?.cache.join("bench"), &environment).await?;
+    }
     if !matches.get_flag("prove") {
         return sweep::sweep(matches, &cases, environment, &shell).await.map(|()| 0);
     }
     let mut is_sound = true;
     for case in &cases {
-        let faults = grade::prove(case, &shell).await?;
+        let faults = grade::prove(case, &case.shell(&shell)).await?;
         print(&format!(
             "{:32}{}",
             case.id,
@@ -68,11 +75,11 @@ async fn run(matches: &ArgMatches) -> Result<u8, Error> {
 
 fn chosen(matches: &ArgMatches) -> Result<Vec<Case>, Error> {
     let path = |name: &str| matches.get_one::<PathBuf>(name);
-    let mut cases = match (path("mbpp"), path("corpus")) {
-        (Some(file), _) => {
-            mbpp::load(file, matches.get_one::<String>("part").is_some_and(|part| part == "test"))?
-        }
-        (None, folder) => corpus::load(folder.unwrap_or(&PathBuf::from("bench")))?,
+    let is_test = matches.get_one::<String>("part").is_some_and(|part| part == "test");
+    let mut cases = match (path("mbpp"), path("history")) {
+        (Some(file), _) => mbpp::load(file, is_test)?,
+        (_, Some(list)) => history::load(list, is_test)?,
+        _ => corpus::load(path("corpus").unwrap_or(&PathBuf::from("bench")))?,
     };
     let mut wanted = Vec::new();
     for glob in matches.get_many::<String>("case").into_iter().flatten().flat_map(|globs| globs.split(',')) {

@@ -13,7 +13,7 @@ use crate::results::{Drafts, Results, Run};
 const PAGE: &str = include_str!("report.html");
 /// For 95% of a normal distribution.
 const Z: f64 = 1.96;
-const COLUMNS: [&str; 18] = [
+const COLUMNS: [&str; 19] = [
     "suite",
     "model",
     "agent",
@@ -32,6 +32,7 @@ const COLUMNS: [&str; 18] = [
     "retries",
     "stalls",
     "splits",
+    "equal to the fix",
 ];
 
 /// Time, calls, tokens and cost are means of a run. All else is a sum.
@@ -59,6 +60,7 @@ struct Summary<'a> {
     retries: u64,
     stalls: u64,
     splits: u64,
+    equal_to_fix: usize,
     questions: BTreeMap<Question, Drafts>,
 }
 
@@ -105,6 +107,7 @@ fn summary<'a>([suite, model, agent]: [&'a str; 3], runs: &[&Run]) -> Summary<'a
         retries: sum(|run| run.effort.retries),
         stalls: sum(|run| run.effort.stalls),
         splits: sum(|run| run.effort.splits),
+        equal_to_fix: count(|run| run.grade.equals_fix),
         questions,
     }
 }
@@ -132,7 +135,7 @@ fn cells(row: &Summary<'_>) -> Vec<String> {
     let means =
         [known(Some(row.seconds), 1), known(row.calls, 1), known(row.tokens, 0), known(row.cost_usd, 4)];
     let counts = [row.leaves, row.retries, row.stalls, row.splits].map(|count| count.to_string());
-    [&texts[..], &faults, &means, &counts].concat()
+    [&texts[..], &faults, &means, &counts, &[row.equal_to_fix.to_string()]].concat()
 }
 
 pub(crate) fn table(runs: &[Run]) -> String {
@@ -146,7 +149,9 @@ pub(crate) fn table(runs: &[Run]) -> String {
 }
 
 pub(crate) fn line(Run { key, grade, seconds, end, .. }: &Run) -> String {
-    let verdict = if grade.solved {
+    let verdict = if grade.equals_fix {
+        "solved as the real fix"
+    } else if grade.solved {
         "solved"
     } else if grade.false_pass {
         "FALSE PASS"

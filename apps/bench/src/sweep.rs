@@ -163,6 +163,8 @@ impl Entrant<'_> {
         (config.datadir, config.guidance) = (folder.path().join("record"), String::new());
         config.seed = config.seed.map(|seed| seed.wrapping_add(key.repeat));
         let (record, transcript) = (config.datadir.clone(), folder.path().join("transcript.txt"));
+        config.environment.extend(case.environment.clone());
+        let shell = &case.shell(self.shell);
         case.start.write(&config.workdir)?;
         let started = Instant::now();
         let trial = Trial {
@@ -171,26 +173,35 @@ impl Entrant<'_> {
             models: &self.models,
             engine: &self.engine,
             config,
-            shell: self.shell,
+            shell,
             transcript: &transcript,
         };
         let (delivery, effort) = agent.run(trial).await?;
-        let (seconds, grade) = (started.elapsed().as_secs_f64(), grade(case, &delivery, self.shell).await?);
+        let (seconds, grade) = (started.elapsed().as_secs_f64(), grade(case, &delivery, shell).await?);
         let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-        let kept = (!grade.solved || self.keeps_all).then(|| {
+        // A pass on a real bug must be read, since it may only fit the tests.
+        let kept = (!grade.solved || self.keeps_all || case.fix.is_some()).then(|| {
             let shelf = if grade.solved { "solved" } else { "failed" };
             format!("{shelf}/{}/{}/{}-{}", plain(&key.model), plain(&key.agent), key.case, key.repeat)
         });
         if let Some(kept) = kept.as_ref().map(|kept| out.join(kept)) {
-            delivery.files.write(&kept)?;
+            match case.fix {
+                None => delivery.files.write(&kept)?,
+                Some(_) => {
+                    let patches =
+                        [("delivered.diff", &delivery.files), ("real.diff", &case.start.under(&case.right))];
+                    Tree::of(patches.map(|(name, files)| (name.to_owned(), case.start.patch(files))))
+                        .write(&kept)?
+                }
+            }
             // The data folder has git ignore all in it, and so would the copy.
             for ignored in [".gitignore", "sessions/.gitignore"] {
                 _ = std::fs::remove_file(record.join(ignored));
             }
             Tree::read(&record.join("sessions"))?.write(&kept.join(".divvy/sessions"))?;
-            std::fs::read(&transcript)
-                .into_iter()
-                .try_for_each(|text| std::fs::write(kept.join(".divvy/transcript.txt"), text))?;
+            if let Ok(text) = std::fs::read(&transcript) {
+                std::fs::write(kept.join(".divvy/transcript.txt"), text)?;
+            }
         }
         Ok(Run {
             key,

@@ -29,6 +29,21 @@ impl Tree {
         ))
     }
 
+    /// The folder as it is now, with those of these files that a listing passes over.
+    pub(crate) fn reread(&self, folder: &Path) -> io::Result<Self> {
+        let known = self.0.keys().filter_map(|path| Some((path.clone(), fs::read(folder.join(path)).ok()?)));
+        Ok(Self(known.collect()).under(&Self::read(folder)?))
+    }
+
+    /// What turns these files into the `other`, as a unified diff.
+    pub(crate) fn patch(&self, other: &Self) -> String {
+        let patch = |path: &String| {
+            let (old, new) = (self.text(path), other.text(path));
+            similar::TextDiff::from_lines(&old, &new).unified_diff().header(path, path).to_string()
+        };
+        self.under(other).0.keys().filter(|path| self.0.get(*path) != other.0.get(*path)).map(patch).collect()
+    }
+
     pub(crate) fn of(files: impl IntoIterator<Item = (String, String)>) -> Self {
         Self(files.into_iter().map(|(path, text)| (path, text.into_bytes())).collect())
     }

@@ -12,6 +12,7 @@ mod planner;
 mod repeats;
 mod repetition;
 mod reply;
+mod test_writer;
 mod tool_loop;
 
 pub use answerer::answer_from_brief;
@@ -23,4 +24,5 @@ pub use draft::{Draft, Target};
 pub use history::History;
 pub use planner::propose_plan;
 pub use reply::{Parsed, RawCall, parse_reply};
-pub use tool_loop::{Ending, Overseer, Purpose, ToolLoop};
+pub use test_writer::NewTest;
+pub use tool_loop::{Ending, Lead, Overseer, Purpose, ToolLoop};

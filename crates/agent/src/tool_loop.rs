@@ -42,6 +42,17 @@ pub enum Ending {
     TooLarge,
 }
 
+/// What the harness has to say after an edit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Lead {
+    Nothing,
+    /// It follows the edit's own result.
+    Tell(String),
+    /// The work is done, with this summary.
+    Done(String),
+}
+
 pub struct ToolLoop<'a> {
     pub model: &'a dyn Model,
     pub toolbox: &'a Toolbox,
@@ -60,6 +71,11 @@ pub trait Overseer: Sync {
 
     /// Is told of every call, those that could not be run too.
     fn note(&self, tool: &str, subject: &str, error: Option<&str>);
+
+    /// Is asked after each reply whose calls have all been run.
+    async fn lead(&self) -> Lead {
+        Lead::Nothing
+    }
 
     /// Is shown the history after each step.
     fn keep(&self, _history: &History) {}
@@ -134,6 +150,11 @@ impl ToolLoop<'_> {
             let at = history.turns.len() - 1;
             if let Some(ending) = self.act(calls, &mut repeats, &mut history.turns[at].results).await {
                 return Ok(ending);
+            }
+            match (self.overseer.lead().await, history.turns[at].results.last_mut()) {
+                (Lead::Done(summary), _) => return Ok(Ending::Finished(summary)),
+                (Lead::Tell(words), Some(result)) => *result = format!("{}\n{words}", result.trim_end()),
+                _ => {}
             }
             self.overseer.keep(history);
         }

@@ -148,12 +148,19 @@ fn ends_details(line: &str) -> bool {
         .any(|start| line.trim_start().starts_with(start))
 }
 
+/// Each file and line of the project's own that a log names, in its order.
+pub fn places_in(log: &str) -> Vec<(String, usize)> {
+    lines(log).filter_map(place_on).collect()
+}
+
 /// The first place in the project's own code.
 fn own_place<'a>(mut lines: impl Iterator<Item = &'a &'a str>) -> Option<String> {
-    lines.find_map(|line| {
-        let found = PLACES.iter().find_map(|rule| rule.find(line))?;
-        let is_own = !found.at(1).starts_with(['/', '<'])
-            && !["site-packages", "node_modules"].iter().any(|folder| found.at(1).contains(folder));
-        is_own.then(|| format!("{}:{}: ", found.at(1), found.at(2)))
-    })
+    lines.find_map(|line| place_on(line)).map(|(path, line)| format!("{path}:{line}: "))
+}
+
+fn place_on(line: &str) -> Option<(String, usize)> {
+    let found = PLACES.iter().find_map(|rule| rule.find(line))?;
+    let is_own = !found.at(1).starts_with(['/', '<'])
+        && !["site-packages", "node_modules"].iter().any(|folder| found.at(1).contains(folder));
+    Some((found.at(1).to_owned(), found.at(2).parse().ok()?)).filter(|_| is_own)
 }

@@ -11,7 +11,7 @@ mod tampering;
 
 use fancy_regex::{Captures, Regex};
 
-pub use causes::root_causes;
+pub use causes::{places_in, root_causes};
 pub use fingerprint::fingerprint;
 pub use results::{Verdict, test_function, test_results};
 pub use review::{Finding, Revision, review};

@@ -1,4 +1,4 @@
-//! Each test's result, from the output of unittest, pytest, cargo, go test and node.
+//! Each test's result, from the output of unittest, pytest, cargo, go test, node and mocha.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ pub enum Verdict {
 }
 
 type Results = Vec<(String, Verdict)>;
-const RUNNERS: &[fn(&str) -> Results] = &[unittest, pytest, cargo, go, tap, node_spec];
+const RUNNERS: &[fn(&str) -> Results] = &[unittest, pytest, cargo, go, tap, mocha, node_spec];
 
 /// A file of tests that could not be loaded is named `(load) FILE`.
 pub fn test_results(log: &str) -> BTreeMap<String, Verdict> {
@@ -179,6 +179,16 @@ fn tap(log: &str) -> Results {
         }
     }
     nesting.results
+}
+
+/// Its TAP has no dash before a name, and no nesting.
+fn mocha(log: &str) -> Results {
+    static TEST: Rule = Rule::new("ok ", r"^(ok|not ok) \d+ (?!- )(.*?)( # SKIP.*)?$");
+    let tests = lines(log).filter_map(|line| TEST.find(line));
+    let verdict = |test: &crate::Groups<'_>| {
+        verdict(test.at(1)).filter(|_| test.at(3).is_empty()).unwrap_or(Verdict::Skipped)
+    };
+    tests.map(|test| (test.at(2).to_owned(), verdict(&test))).collect()
 }
 
 fn node_spec(log: &str) -> Results {

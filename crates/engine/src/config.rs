@@ -21,7 +21,7 @@ pub enum Split {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Strategy {
-    /// Drafts for a model under 7B or one whose calls cannot be read, else tools.
+    /// Repair and drafts first for a model under 7B, else tools. When one stalls, the next is tried.
     #[default]
     Auto,
     /// Wherever the target is known.
@@ -43,6 +43,16 @@ pub enum Technique {
     Questions,
     /// Docstring examples, the guard against lookups, and comparing drafts.
     Guards,
+    /// The search for a change to a few lines. The four below are its parts.
+    Repair,
+    /// Changes that need no model.
+    Tweaks,
+    /// Asking for code to add before or after a line.
+    Insertions,
+    /// Hiding a part of a line, for fill-in-the-middle.
+    Gaps,
+    /// Asking for a few lines anew.
+    Blocks,
 }
 
 #[derive(Clone)]

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use divvy_task_model::{Event, Evidence, Limits, NodeStatus, Outcome, State, Status, Step};
+use divvy_task_model::{Event, Evidence, NodeStatus, Outcome, State, Status, Step};
 use tokio::task::JoinSet;
 
 use crate::error::{Flow, Stop};
 use crate::run::Run;
-use crate::{Engine, Split, attempt, checks, confinement, in_place, integration, plan, steering};
+use crate::{Engine, attempt, checks, confinement, in_place, integration, plan, steering};
 
 pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
     attempt::complete_merge(run).await?;
@@ -80,17 +80,15 @@ async fn prepare(run: &Run) -> Flow<()> {
 }
 
 async fn step(run: &Arc<Run>, index: usize) -> Flow<()> {
-    let mut limits: Limits = run.config().limits.clone();
-    if run.config().split == Split::Never {
-        limits.max_depth = 0;
-    }
-    let next = || run.read(|state| limits.step(&state.tree[index], run.engine.strong.is_some()));
-    match next() {
+    let (step, method) = attempt::next_step(run, index).await;
+    match step {
         Step::Attempt { stuck } => {
-            attempt::attempt(run, index, stuck).await?;
+            attempt::attempt(run, index, method, stuck).await?;
             // Drafts that are paid for are tried before another leaf gets its turn.
-            while attempt::has_spares(run, index) && next() == (Step::Attempt { stuck }) {
-                attempt::attempt(run, index, stuck).await?;
+            while attempt::has_spares(run, index)
+                && attempt::next_step(run, index).await == (step.clone(), method)
+            {
+                attempt::attempt(run, index, method, stuck).await?;
             }
             Ok(())
         }

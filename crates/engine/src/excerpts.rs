@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use divvy_agent::Brief;
 use divvy_llm_client::estimate_tokens;
+use divvy_task_model::SuspectLine;
 use divvy_workspace::Files;
 
 use crate::checks::names_function;
@@ -16,12 +17,19 @@ const TOKENS: u32 = 1500;
 const TEST_TOKENS: u32 = 300;
 /// Of the comments, signature and docstring of any function.
 const CONTRACT_BYTES: usize = 300;
+const LINES: usize = 5;
 const CANDIDATES: usize = 24;
 /// A plain word of the goal that names more functions than this means none of them.
 const NAMESAKES: usize = 3;
 
 /// Path and text, the likeliest to matter first. Short files of the brief are left out; a long one may find no room there.
-pub(crate) fn excerpts(run: &Run, index: usize, brief: &Brief, files: &Files) -> Vec<(String, String)> {
+pub(crate) fn excerpts(
+    run: &Run,
+    index: usize,
+    brief: &Brief,
+    files: &Files,
+    lines: &[SuspectLine],
+) -> Vec<(String, String)> {
     let mut clues = run.read(|state| Clues::of(state, index));
     clues.goal.clone_from(&brief.task.instructions);
     let map = clues.map(run, files);
@@ -41,7 +49,12 @@ pub(crate) fn excerpts(run: &Run, index: usize, brief: &Brief, files: &Files) ->
         .iter()
         .find_map(|test| map.test(test))
         .filter(|&test| estimate_tokens(&map.text(test)) <= TEST_TOKENS);
-    let suspects = clues.suspects(&map, &clues.failing);
+    let holder = |line: &SuspectLine| {
+        map.functions()
+            .find(|&place| map.path(place) == line.path && map.item(place).lines.contains(&line.line))
+    };
+    let suspects: Vec<Place> =
+        lines.iter().filter_map(holder).chain(clues.suspects(&map, &clues.failing)).collect();
     let whole = named
         .iter()
         .copied()
@@ -64,7 +77,13 @@ pub(crate) fn excerpts(run: &Run, index: usize, brief: &Brief, files: &Files) ->
         left -= estimate_tokens(&text);
         Some((map.path(place).to_owned(), text))
     });
-    fitting.collect()
+    let listed = lines.iter().take(LINES).map(|line| {
+        format!("\n{}:{}: {}", line.path, line.line, line.code.lines().next().unwrap_or_default())
+    });
+    let listed = (!lines.is_empty()).then(|| {
+        (String::new(), format!("The likeliest lines, by what the tests run:{}", listed.collect::<String>()))
+    });
+    fitting.chain(listed).collect()
 }
 
 fn code(map: &CodeMap, place: Place) -> String {

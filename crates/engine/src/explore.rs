@@ -38,12 +38,12 @@ pub(crate) async fn explore(run: &Run, question: &str) -> Flow<Result<String, St
     let worker = Worker::speaking(run, speaker::EXPLORER, run.engine.cheap(), files.clone());
     let brief = brief_of(run, Task::new(speaker::EXPLORER, question), &files);
     let ending = if run.prefers_drafts(worker.model.info().await) {
-        let brief = Brief { excerpts: excerpts(run, 0, &brief, &files), ..brief };
+        let brief = Brief { excerpts: excerpts(run, 0, &brief, &files, &[]), ..brief };
         answer_from_brief(&worker.model, &brief, run.sampling(0, 0))
             .await
             .map_err(|error| run.stopped_by(error))?
     } else {
-        worker.use_tools(&brief, None).await?
+        worker.answer(&brief).await?
     };
     Ok(words_of(ending).map(|answer| checked(&answer, &files)))
 }

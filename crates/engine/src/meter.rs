@@ -4,7 +4,10 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use divvy_llm_client::{Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, estimate_tokens};
+use divvy_llm_client::{
+    Gap, Likelihood, Message, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request,
+    estimate_tokens,
+};
 use divvy_task_model::{Event, Tokens};
 use serde_json::json;
 
@@ -56,16 +59,67 @@ impl Model for Meter<'_> {
             }
         }?;
         call.record(&replies, true);
+        self.keep_budget().await;
+        Ok(replies)
+    }
+
+    async fn prefills(&self) -> bool {
+        self.model.prefills().await
+    }
+
+    async fn fill(&self, gap: &Gap, count: usize) -> Vec<Reply> {
+        let (started, replies) = (Instant::now(), self.model.fill(gap, count).await);
+        if !replies.is_empty() {
+            let asked = Request {
+                messages: vec![Message::user(format!("{}<gap>{}", gap.before, gap.after))],
+                ..Request::default()
+            };
+            self.record(&asked, &replies, started, false);
+            self.keep_budget().await;
+        }
+        replies
+    }
+
+    async fn likelihood(&self, request: &Request, text: &str) -> Option<Likelihood> {
+        let (started, likelihood) = (Instant::now(), self.model.likelihood(request, text).await?);
+        let text = format!("{text}\n[scored: {:.1}]", likelihood.log_probability);
+        self.record(request, &[Reply { text, usage: likelihood.usage, ..Reply::default() }], started, false);
+        self.keep_budget().await;
+        Some(likelihood)
+    }
+}
+
+impl Meter<'_> {
+    /// `is_whole`: a resumed run may use the replies again.
+    fn record(&self, request: &Request, replies: &[Reply], started: Instant, is_whole: bool) {
+        let Self { run, node, model } = self;
+        let tokens = replies.iter().fold(Tokens::default(), |sum, reply| Tokens {
+            input: sum.input.saturating_add(reply.usage.input),
+            output: sum.output.saturating_add(reply.usage.output),
+        });
+        let mut transcript =
+            json!({"model": model.name(), "request": request, "replies": replies, "whole": is_whole});
+        run.recorder().redact(&mut transcript);
+        let is_stored = run.recorder().is_stored();
+        let transcript = is_stored.then(|| run.store.put(transcript.to_string().as_bytes()));
+        _ = run.emit(Event::ModelCalled {
+            node: node.clone(),
+            model: model.name().to_owned(),
+            tokens,
+            cost_usd: run.config().prices.find(model.name()).map(|price| price.of(tokens)),
+            millis: started.elapsed().as_millis() as u64,
+            transcript: transcript.and_then(Result::ok).unwrap_or_default(),
+        });
+    }
+
+    async fn keep_budget(&self) {
         if let Some(reason) = self.spent() {
             self.run.control.pause(reason);
             // The halt drops this call's step.
             std::future::pending::<()>().await;
         }
-        Ok(replies)
     }
-}
 
-impl Meter<'_> {
     fn spent(&self) -> Option<String> {
         let (config, used) = (self.run.config(), self.run.read(|state| state.run_usage.total));
         let tokens = config.budget_tokens.filter(|&budget| used.tokens.total() >= budget);
@@ -90,24 +144,7 @@ struct Call<'a> {
 impl Call<'_> {
     fn record(&mut self, replies: &[Reply], is_whole: bool) {
         self.streamed.clear();
-        let Meter { run, node, model } = self.meter;
-        let tokens = replies.iter().fold(Tokens::default(), |sum, reply| Tokens {
-            input: sum.input.saturating_add(reply.usage.input),
-            output: sum.output.saturating_add(reply.usage.output),
-        });
-        let mut transcript =
-            json!({"model": model.name(), "request": self.request, "replies": replies, "whole": is_whole});
-        run.recorder().redact(&mut transcript);
-        let is_stored = run.recorder().is_stored();
-        let transcript = is_stored.then(|| run.store.put(transcript.to_string().as_bytes()));
-        _ = run.emit(Event::ModelCalled {
-            node: node.clone(),
-            model: model.name().to_owned(),
-            tokens,
-            cost_usd: run.config().prices.find(model.name()).map(|price| price.of(tokens)),
-            millis: self.started.elapsed().as_millis() as u64,
-            transcript: transcript.and_then(Result::ok).unwrap_or_default(),
-        });
+        self.meter.record(self.request, replies, self.started, is_whole);
     }
 }
 
@@ -129,6 +166,10 @@ impl Observer for Call<'_> {
             }
         });
         self.observer.on(progress)
+    }
+
+    fn stop_text(&self) -> Option<&str> {
+        self.observer.stop_text()
     }
 }
 

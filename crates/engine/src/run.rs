@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,7 +12,7 @@ use divvy_task_model::{ChatMode, Event, Node, NodeStatus, Outcome, State, Status
 use divvy_tools::{Permissions, Services, Toolbox};
 use divvy_workspace::{Files, Shell, Store, WriterLock, hash, is_repository};
 
-use crate::attempt::Pool;
+use crate::attempt::{Methods, Pool};
 use crate::bench::Benches;
 use crate::confinement;
 use crate::error::{Flow, Stop};
@@ -56,8 +55,7 @@ pub(crate) struct Run {
     pub(crate) pool: Mutex<Pool>,
     /// By command: the longest that it has taken to run its tests.
     pub(crate) check_times: Mutex<HashMap<String, Duration>>,
-    /// Set once a leaf has failed because the model's tool calls could not be read.
-    pub(crate) calls_are_unreadable: AtomicBool,
+    pub(crate) methods: Mutex<Methods>,
     started: Instant,
     /// By command: the whole output of a check that failed before the work.
     pub(crate) baseline_logs: Mutex<HashMap<String, String>>,
@@ -140,7 +138,7 @@ impl Run {
             merging: Default::default(),
             pool: Mutex::default(),
             check_times: Mutex::default(),
-            calls_are_unreadable: false.into(),
+            methods: Mutex::default(),
             started: Instant::now(),
             baseline_logs: Mutex::default(),
             recorder: Mutex::new(recorder),
@@ -196,13 +194,17 @@ impl Run {
         !self.config().without.contains(&technique)
     }
 
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.config().max_time.map(|limit| limit.saturating_sub(self.started.elapsed()))
+    }
+
     /// How long work that is not needed may take: one share of the time left, where each other open leaf has two.
     /// None once a budget is half spent.
     pub(crate) fn slack(&self, reserve: Duration) -> Duration {
         let (config, used) = (self.config(), self.read(|state| state.run_usage.total));
         let is_tight = config.budget_tokens.is_some_and(|budget| used.tokens.total() > budget / 2)
             || config.max_cost.zip(used.cost_usd).is_some_and(|(budget, cost)| cost > budget / 2.0);
-        let left = config.max_time.unwrap_or(Duration::MAX).saturating_sub(self.started.elapsed());
+        let left = self.time_left().unwrap_or(Duration::MAX);
         let is_open =
             |node: &&Node| node.is_leaf() && matches!(node.status, NodeStatus::Pending | NodeStatus::Running);
         let others = self.read(|state| state.tree.nodes().iter().filter(is_open).count()).saturating_sub(1);
@@ -214,8 +216,8 @@ impl Run {
             Strategy::Draft => true,
             Strategy::Tools => false,
             Strategy::Auto => {
-                info.parameters.is_some_and(|size| size < SMALL_MODEL)
-                    || (self.calls_are_unreadable.load(Ordering::Relaxed) && info.parameters.is_none())
+                let is_small = info.parameters.is_some_and(|size| size < SMALL_MODEL);
+                is_small || lock(&self.methods).does_better_without_tools
             }
         }
     }

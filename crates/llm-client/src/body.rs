@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::fault::{Fault, Kind};
-use crate::probe::Server;
+use crate::servers::Server;
 use crate::{HttpOptions, Message, Request, Role};
 
 /// Fields that a request can do without, and the words by which a server refuses each.
@@ -14,9 +14,22 @@ const OPTIONAL: &[(&str, &[&str])] = &[
     ("reasoning_effort", &["reasoning_effort", "thinking", "think value"]),
     ("temperature", &["temperature"]),
     ("seed", &["seed"]),
+    ("stop", &["'stop'", "`stop`", "\"stop\"", "stop sequence"]),
     ("max_tokens", &["max_tokens"]),
     ("max_completion_tokens", &["max_completion_tokens", "max_tokens"]),
 ];
+
+/// How one try asks for its request.
+#[derive(Clone, Copy)]
+pub(crate) struct Manner<'a> {
+    pub(crate) server: &'static Server,
+    pub(crate) samples: usize,
+    pub(crate) stop: Option<&'a str>,
+    /// The request's opening is sent as the start of the reply.
+    pub(crate) prefills: bool,
+    pub(crate) think: Option<bool>,
+    pub(crate) think_budget: Option<u32>,
+}
 
 /// What has been learnt from a server's refusals.
 #[derive(Debug, Clone, Default)]
@@ -50,7 +63,7 @@ impl Dialect {
         model: &str,
         request: &Request,
         options: &HttpOptions,
-        server: Server,
+        Manner { server, samples, stop, prefills, think, think_budget }: Manner<'_>,
     ) -> Value {
         let schema = request.schema.as_ref().map(
             |schema| json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}),
@@ -58,9 +71,11 @@ impl Dialect {
         let tools: Vec<Value> =
             request.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
         let limit = if self.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
+        let mut turns = self.turns(&request.messages);
+        turns.extend(prefills.then(|| Message::assistant(&request.opening)));
         let mut body = json!({
             "model": model,
-            "messages": self.turns(&request.messages).iter().map(wire_message).collect::<Vec<_>>(),
+            "messages": turns.iter().map(wire_message).collect::<Vec<_>>(),
             "stream": true,
             "stream_options": {"include_usage": true},
             "tools": (!tools.is_empty()).then_some(tools),
@@ -68,10 +83,16 @@ impl Dialect {
             limit: request.max_tokens,
             "temperature": request.temperature,
             "seed": request.seed,
+            "n": (samples > 1).then_some(samples),
+            "stop": stop.map(|stop| [stop]),
         });
-        if let Some(think) = options.think {
-            merge(&mut body, &think_switch(server, think));
-        }
+        let offered = [
+            Some((server.prefix_cache)()),
+            server.prefill.filter(|_| prefills).map(|fields| fields()),
+            think.map(server.think_switch),
+            think_budget.map(server.think_budget),
+        ];
+        offered.iter().flatten().for_each(|fields| merge(&mut body, fields));
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|field, value| !value.is_null() && !self.dropped.contains(&field.as_str()));
         }
@@ -98,17 +119,6 @@ impl Dialect {
     }
 }
 
-fn think_switch(server: Server, think: bool) -> Value {
-    let effort = if think { "medium" } else { "none" };
-    let template = json!({"enable_thinking": think, "thinking": think});
-    match server {
-        Server::Ollama | Server::LmStudio => json!({"reasoning_effort": effort}),
-        Server::LlamaCpp | Server::Vllm => json!({"chat_template_kwargs": template}),
-        Server::OpenRouter => json!({"reasoning": {"enabled": think}}),
-        Server::Other => json!({"reasoning_effort": effort, "chat_template_kwargs": template}),
-    }
-}
-
 fn wire_message(message: &Message) -> Value {
     let mut wire = json!({"role": message.role, "content": message.content});
     if let Some(id) = &message.tool_call_id {
@@ -127,7 +137,7 @@ fn wire_message(message: &Message) -> Value {
 }
 
 /// As a JSON merge patch: objects merge, and null removes.
-fn merge(target: &mut Value, patch: &Value) {
+pub(crate) fn merge(target: &mut Value, patch: &Value) {
     match (target, patch) {
         (Value::Object(target), Value::Object(patch)) => {
             for (field, value) in patch {

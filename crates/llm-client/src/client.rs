@@ -8,17 +8,20 @@ use hyper::header::RETRY_AFTER;
 use serde_json::{Map, Value};
 use tokio::sync::OnceCell;
 
-use crate::body::Dialect;
+use crate::body::{Dialect, Manner};
 use crate::fault::{Fault, Kind};
 use crate::probe::Facts;
+use crate::sample::Sample;
 use crate::stream::Assembly;
 use crate::{
-    Endpoint, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Usage, estimate_tokens,
-    parameters_in_name, stream, transport,
+    Endpoint, Gap, Likelihood, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Usage,
+    estimate_tokens, parameters_in_name, stream, transport,
 };
 
 const MAX_TRIES: u32 = 8;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
+const OVERTHINKING: &str =
+    "its thinking went past the budget, so it is asked to answer without (--think-budget)";
 /// No server in use has a smaller window.
 const SMALLEST_WINDOW: u32 = 2048;
 
@@ -29,7 +32,10 @@ pub struct HttpOptions {
     pub context_tokens: Option<u32>,
     /// Merged into each request. A null removes a field.
     pub extra: Map<String, Value>,
+    /// Without one, a model thinks as it likes, except for a request with an opening and no schema, such as a draft.
     pub think: Option<bool>,
+    /// The tokens that a model may think before one reply.
+    pub think_budget: Option<u32>,
     /// For one try, from start to end.
     pub request_timeout: Option<Duration>,
     pub retry_max_wait: Duration,
@@ -38,7 +44,14 @@ pub struct HttpOptions {
 impl Default for HttpOptions {
     fn default() -> Self {
         let retry_max_wait = Duration::from_secs(30);
-        Self { context_tokens: None, extra: Map::new(), think: None, request_timeout: None, retry_max_wait }
+        Self {
+            context_tokens: None,
+            extra: Map::new(),
+            think: None,
+            think_budget: None,
+            request_timeout: None,
+            retry_max_wait,
+        }
     }
 }
 
@@ -46,6 +59,7 @@ pub struct HttpModel {
     name: String,
     options: HttpOptions,
     facts: OnceCell<Facts>,
+    prefills: OnceCell<bool>,
     learnt: Mutex<Learnt>,
 }
 
@@ -54,12 +68,21 @@ struct Learnt {
     endpoint: Endpoint,
     dialect: Dialect,
     window: Option<u32>,
+    /// The model has been seen to think.
+    thinks: bool,
 }
 
 impl HttpModel {
     pub fn new(endpoint: Endpoint, name: impl Into<String>, options: HttpOptions) -> Self {
-        let learnt = Learnt { endpoint, dialect: Dialect::default(), window: options.context_tokens };
-        Self { name: name.into(), options, facts: OnceCell::new(), learnt: Mutex::new(learnt) }
+        let learnt =
+            Learnt { endpoint, dialect: Dialect::default(), window: options.context_tokens, thinks: false };
+        Self {
+            name: name.into(),
+            options,
+            facts: OnceCell::new(),
+            prefills: OnceCell::new(),
+            learnt: Mutex::new(learnt),
+        }
     }
 
     fn learnt(&self) -> MutexGuard<'_, Learnt> {
@@ -82,8 +105,8 @@ impl HttpModel {
         &self,
         endpoint: &Endpoint,
         body: &Value,
-        observer: &mut dyn Observer,
-    ) -> Result<Assembly, Fault> {
+        samples: &mut [Sample<'_>],
+    ) -> Result<Vec<Assembly>, Fault> {
         let passing = |cause| Fault::new(Kind::Passing, cause);
         let exchange = async {
             let response = transport::send(endpoint, &endpoint.api("chat/completions"), Some(body))
@@ -91,7 +114,7 @@ impl HttpModel {
                 .map_err(passing)?;
             let status = response.status();
             if status.is_success() {
-                return stream::read(response.into_body(), observer).await;
+                return stream::read(response.into_body(), samples).await;
             }
             let retry_after = response.headers().get(RETRY_AFTER).cloned();
             let text = transport::text(response).await.unwrap_or_default();
@@ -106,6 +129,103 @@ impl HttpModel {
         answer.unwrap_or_else(|_| Err(passing(format!("no whole reply in {limit:?} (--request-timeout)"))))
     }
 
+    /// The prompt is read once, so the first reply bears its tokens. If the server has counted, it bears all.
+    fn accept_all(
+        &self,
+        assemblies: Vec<Assembly>,
+        estimate: u32,
+        window: Option<u32>,
+    ) -> Result<Vec<Reply>, Fault> {
+        let is_counted = assemblies.first().is_some_and(|first| first.usage.is_some());
+        let mut replies = Vec::new();
+        for assembly in assemblies {
+            let mut reply = self.accept(assembly, if replies.is_empty() { estimate } else { 0 }, window)?;
+            if is_counted && !replies.is_empty() {
+                reply.usage = Usage::default();
+            }
+            replies.push(reply);
+        }
+        Ok(replies)
+    }
+
+    /// A draft is written without thinking, unless the user has said otherwise.
+    async fn manner<'a>(&self, request: &Request) -> Manner<'a> {
+        let (facts, is_draft) = (self.facts().await, !request.opening.is_empty() && request.schema.is_none());
+        let is_hasty = is_draft && self.options.think.is_none();
+        // An unknown server may refuse the switch, so it gets none until there is thinking to switch off.
+        let takes_switch = facts.server.is_some() || self.learnt().thinks;
+        let think = self.options.think.or((is_hasty && takes_switch).then_some(false));
+        Manner {
+            server: facts.offers(),
+            samples: 1,
+            stop: None,
+            prefills: is_draft && think != Some(true) && self.prefills().await,
+            think,
+            think_budget: if is_hasty { Some(0) } else { self.options.think_budget }
+                .filter(|_| think != Some(false)),
+        }
+    }
+
+    /// One request, with as many samples as there are observers.
+    async fn ask(
+        &self,
+        request: &Request,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<Vec<Reply>, ModelError> {
+        let estimate = request.prompt_tokens.unwrap_or_else(|| request.estimated_tokens());
+        let stop = observers.first().and_then(|first| first.stop_text()).map(str::to_owned);
+        let mut manner = Manner { samples: observers.len(), ..self.manner(request).await };
+        // Thinking may hold the text too.
+        manner.stop = stop.as_deref().filter(|_| manner.prefills);
+        let (mut failed, mut adapted, mut wasted) = (0, 0, 0);
+        loop {
+            let window = self.facts().await.window;
+            let room = window.map(|window| window.saturating_sub(estimate));
+            if room == Some(0) {
+                return Err(ModelError::Overflow { window });
+            }
+            let max_tokens = request.max_tokens.map(|wanted| room.map_or(wanted, |room| room.min(wanted)));
+            let Learnt { endpoint, dialect, .. } = self.learnt().clone();
+            let body =
+                dialect.body(&self.name, &Request { max_tokens, ..request.clone() }, &self.options, manner);
+            let opening = if manner.prefills { request.opening.as_str() } else { "" };
+            let mut samples: Vec<Sample<'_>> = observers
+                .iter_mut()
+                .map(|observer| Sample::new(&mut **observer, opening, manner.think_budget))
+                .collect();
+            let outcome = self.try_once(&endpoint, &body, &mut samples).await;
+            let is_overthinking = samples.iter().any(|sample| sample.is_overthinking);
+            let (cause, wait) =
+                match outcome.and_then(|assemblies| self.accept_all(assemblies, estimate, window)) {
+                    Ok(replies) if is_overthinking => {
+                        wasted = replies.iter().map(|reply| reply.usage.output).sum();
+                        (self.learnt().thinks, manner.think, manner.think_budget) = (true, Some(false), None);
+                        (OVERTHINKING.to_owned(), Duration::ZERO)
+                    }
+                    Ok(mut replies) => {
+                        replies.iter_mut().take(1).for_each(|first| first.usage.output += wasted);
+                        return Ok(replies);
+                    }
+                    // A refused field that --extra puts back would be learnt for ever.
+                    Err(fault) if adapted < MAX_TRIES && self.adapt(&fault, &body, &endpoint) => {
+                        adapted += 1;
+                        continue;
+                    }
+                    Err(fault) => {
+                        failed += 1;
+                        if fault.kind != Kind::Passing || failed == MAX_TRIES {
+                            return Err(self.give_up(&fault, &endpoint).await);
+                        }
+                        (fault.shown(&endpoint), self.wait(failed, &fault))
+                    }
+                };
+            observers
+                .iter_mut()
+                .for_each(|observer| _ = observer.on(Progress::Retrying { cause: &cause, wait }));
+            tokio::time::sleep(wait).await;
+        }
+    }
+
     /// Refuses a reply that is cut, or that answers a prompt which was.
     fn accept(&self, assembly: Assembly, estimate: u32, window: Option<u32>) -> Result<Reply, Fault> {
         let counted =
@@ -118,7 +238,7 @@ impl HttpModel {
             self.learnt().window = Some(window.unwrap_or(filled));
             return Err(Fault::new(Kind::Overflow, "the server cut the prompt"));
         }
-        if assembly.is_empty()
+        if assembly.is_empty
             && counted.is_none()
             && estimate > window.map_or(SMALLEST_WINDOW, |window| window / 2)
         {
@@ -181,40 +301,46 @@ impl Model for HttpModel {
     }
 
     async fn info(&self) -> ModelInfo {
-        let Facts { window, parameters, .. } = self.facts().await;
-        ModelInfo { window, parameters, batch: None }
+        let facts = self.facts().await;
+        ModelInfo {
+            window: facts.window,
+            parameters: facts.parameters,
+            batch: Some(facts.samples()).filter(|&count| count > 1),
+        }
     }
 
     async fn complete(&self, request: &Request, observer: &mut dyn Observer) -> Result<Reply, ModelError> {
-        let estimate = request.prompt_tokens.unwrap_or_else(|| request.estimated_tokens());
-        let (mut failed, mut adapted) = (0, 0);
-        loop {
-            let Facts { window, server, .. } = self.facts().await;
-            let room = window.map(|window| window.saturating_sub(estimate));
-            if room == Some(0) {
-                return Err(ModelError::Overflow { window });
-            }
-            let max_tokens = request.max_tokens.map(|wanted| room.map_or(wanted, |room| room.min(wanted)));
-            let Learnt { endpoint, dialect, .. } = self.learnt().clone();
-            let body =
-                dialect.body(&self.name, &Request { max_tokens, ..request.clone() }, &self.options, server);
-            let outcome = self.try_once(&endpoint, &body, observer).await;
-            let fault = match outcome.and_then(|assembly| self.accept(assembly, estimate, window)) {
-                Ok(reply) => return Ok(reply),
-                Err(fault) => fault,
-            };
-            // A refused field that --extra puts back would be learnt for ever.
-            if adapted < MAX_TRIES && self.adapt(&fault, &body, &endpoint) {
-                adapted += 1;
-                continue;
-            }
-            failed += 1;
-            if fault.kind != Kind::Passing || failed == MAX_TRIES {
-                return Err(self.give_up(&fault, &endpoint).await);
-            }
-            let wait = self.wait(failed, &fault);
-            _ = observer.on(Progress::Retrying { cause: &fault.shown(&endpoint), wait });
-            tokio::time::sleep(wait).await;
+        Ok(self.ask(request, &mut [observer]).await?.pop().unwrap_or_default())
+    }
+
+    async fn sample(
+        &self,
+        request: &Request,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<Vec<Reply>, ModelError> {
+        let mut replies = Vec::new();
+        for batch in observers.chunks_mut(self.facts().await.samples()) {
+            let seed = request.seed.map(|seed| seed.wrapping_add(replies.len() as u64));
+            replies.extend(self.ask(&Request { seed, ..request.clone() }, batch).await?);
         }
+        Ok(replies)
+    }
+
+    async fn prefills(&self) -> bool {
+        let (server, endpoint) = (self.facts().await.server, self.learnt().endpoint.clone());
+        let probe = || async { endpoint.prefills(&self.name, server.ok_or(())?).await.ok_or(()) };
+        self.options.think != Some(true) && self.prefills.get_or_try_init(probe).await == Ok(&true)
+    }
+
+    async fn fill(&self, gap: &Gap, count: usize) -> Vec<Reply> {
+        let (facts, endpoint) = (self.facts().await, self.learnt().endpoint.clone());
+        endpoint.fill(&self.name, facts.offers(), gap, count.min(facts.samples())).await
+    }
+
+    async fn likelihood(&self, request: &Request, text: &str) -> Option<Likelihood> {
+        let manner =
+            Some(self.manner(request).await).filter(|manner| manner.server.scores && manner.prefills)?;
+        let Learnt { endpoint, dialect, .. } = self.learnt().clone();
+        endpoint.likelihood(dialect.body(&self.name, request, &self.options, manner), text).await
     }
 }

@@ -5,10 +5,13 @@ mod catalogue;
 mod client;
 mod endpoint;
 mod error;
+mod extras;
 mod fault;
 mod message;
 mod model;
 mod probe;
+mod sample;
+mod servers;
 mod stream;
 mod transport;
 
@@ -16,6 +19,8 @@ pub use catalogue::{USUAL_ADDRESSES, choose_model, parameters_in_name};
 pub use client::{HttpModel, HttpOptions};
 pub use endpoint::{Endpoint, Proxies};
 pub use error::ModelError;
-pub use message::{Finish, Message, Reply, Request, Role, ToolCall, ToolSpec, Usage, estimate_tokens};
+pub use message::{
+    Finish, Gap, Likelihood, Message, Reply, Request, Role, ToolCall, ToolSpec, Usage, estimate_tokens,
+};
 pub use model::{Model, ModelInfo, Observer, Progress};
 pub use transport::send_over;

@@ -128,3 +128,29 @@ pub struct Reply {
     /// The server's count, else an estimate.
     pub usage: Usage,
 }
+
+/// Code with a piece left out, for a model's fill-in-the-middle tokens.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Gap {
+    pub before: String,
+    pub after: String,
+    pub max_tokens: u32,
+    pub temperature: Option<f64>,
+    pub seed: Option<u64>,
+}
+
+/// How likely a model is to write a given text.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Likelihood {
+    /// The natural logarithm, so at most 0.
+    pub log_probability: f64,
+    pub usage: Usage,
+}
+
+impl Likelihood {
+    pub fn new(log_probability: f64, usage: Usage) -> Self {
+        Self { log_probability, usage }
+    }
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::{ModelError, Reply, Request};
+use crate::{Gap, Likelihood, ModelError, Reply, Request};
 
 /// A language model. Dropping a call's future cancels it.
 #[async_trait]
@@ -33,6 +33,21 @@ pub trait Model: Send + Sync {
             replies.push(self.complete(&Request { seed, ..request.clone() }, *observer).await?);
         }
         Ok(replies)
+    }
+
+    /// Whether its replies go on from a request's [`opening`](Request::opening).
+    async fn prefills(&self) -> bool {
+        false
+    }
+
+    /// Up to `count` texts for the gap. None from a model that has no fill-in-the-middle tokens.
+    async fn fill(&self, _gap: &Gap, _count: usize) -> Vec<Reply> {
+        Vec::new()
+    }
+
+    /// How likely `text` is to follow the request's opening. `None` from a model that cannot tell.
+    async fn likelihood(&self, _request: &Request, _text: &str) -> Option<Likelihood> {
+        None
     }
 }
 
@@ -62,6 +77,11 @@ pub enum Progress<'a> {
 /// Watches a reply arrive. `Break` ends it with [`Finish::Halted`](crate::Finish::Halted).
 pub trait Observer: Send {
     fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()>;
+
+    /// A text at which it would end the reply. A server may end it there by itself, and leave that text out.
+    fn stop_text(&self) -> Option<&str> {
+        None
+    }
 }
 
 impl<F: FnMut(Progress<'_>) -> ControlFlow<()> + Send> Observer for F {

@@ -6,27 +6,30 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::fault::{Fault, Kind};
+use crate::servers::{self, Server};
 use crate::{Endpoint, ModelError, parameters_in_name, transport};
 
 /// Probes are a courtesy, and are not waited for.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Server {
-    Ollama,
-    LlamaCpp,
-    LmStudio,
-    Vllm,
-    OpenRouter,
-    #[default]
-    Other,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Facts {
-    pub(crate) server: Server,
+    /// `None` for one that is not recognised.
+    pub(crate) server: Option<&'static Server>,
     pub(crate) window: Option<u32>,
     pub(crate) parameters: Option<u64>,
+    /// How many replies it works on at once, if it says.
+    pub(crate) slots: Option<usize>,
+}
+
+impl Facts {
+    pub(crate) fn offers(&self) -> &'static Server {
+        self.server.unwrap_or(&servers::OTHER)
+    }
+
+    pub(crate) fn samples(&self) -> usize {
+        self.offers().samples.min(self.slots.unwrap_or(usize::MAX)).max(1)
+    }
 }
 
 impl Endpoint {
@@ -65,7 +68,7 @@ impl Endpoint {
         answer.unwrap_or_else(|_| Err(Fault::new(Kind::Passing, "no answer in five seconds")))
     }
 
-    async fn fetch(&self, url: &Url, body: Option<&Value>) -> Result<Value, Fault> {
+    pub(crate) async fn fetch(&self, url: &Url, body: Option<&Value>) -> Result<Value, Fault> {
         let passing = |cause| Fault::new(Kind::Passing, cause);
         let response = transport::send(self, url, body).await.map_err(passing)?;
         let status = response.status();
@@ -95,19 +98,21 @@ impl Endpoint {
         let listed = entry(&listing, "data", "id", model);
         let loaded = entry(&studio, "data", "id", model);
         let mut parameters = listed["meta"]["n_params"].as_u64();
+        let mut slots = None;
         let (server, window) = if running["models"].is_array() {
             let loaded = self.loaded_by_ollama(model, running).await;
             parameters = loaded["details"]["parameter_size"].as_str().and_then(parameters_in_name);
-            (Server::Ollama, loaded["context_length"].as_u64())
+            (Some(&servers::OLLAMA), loaded["context_length"].as_u64())
         } else if let Some(settings) = props.get("default_generation_settings") {
             parameters = parameters.or(listing["data"][0]["meta"]["n_params"].as_u64());
-            (Server::LlamaCpp, settings["n_ctx"].as_u64())
+            slots = Some(props["total_slots"].as_u64().unwrap_or(1) as usize);
+            (Some(&servers::LLAMA_CPP), settings["n_ctx"].as_u64())
         } else if !loaded.is_null() {
-            (Server::LmStudio, loaded["loaded_context_length"].as_u64())
+            (Some(&servers::LM_STUDIO), loaded["loaded_context_length"].as_u64())
         } else if let Some(window) = listed["max_model_len"].as_u64() {
-            (Server::Vllm, Some(window))
+            (Some(&servers::VLLM), Some(window))
         } else {
-            let server = if self.host() == "openrouter.ai" { Server::OpenRouter } else { Server::Other };
+            let server = (self.host() == "openrouter.ai").then_some(&servers::OPEN_ROUTER);
             (
                 server,
                 ["context_length", "context_window", "max_input_tokens"]
@@ -116,7 +121,7 @@ impl Endpoint {
             )
         };
         let window = window.and_then(|window| u32::try_from(window).ok()).filter(|&window| window > 0);
-        Some(Facts { server, window, parameters })
+        Some(Facts { server, window, parameters, slots })
     }
 
     /// Ollama knows the window only once the model is loaded, which a request without a prompt does.

@@ -10,6 +10,7 @@ use serde_json::Value;
 use sse_stream::SseByteStream;
 
 use crate::fault::{Fault, Kind};
+use crate::sample::Sample;
 use crate::transport::{MAX_BODY, causes};
 use crate::{Finish, Observer, Progress, Reply, ToolCall, Usage};
 
@@ -24,12 +25,19 @@ pub(crate) struct Assembly {
     pub(crate) usage: Option<Usage>,
     /// Whether a finish marker came. Without one, the reply is cut.
     pub(crate) finished: bool,
+    /// The server wrote nothing.
+    pub(crate) is_empty: bool,
+    /// The rest of it is not wanted.
+    is_dropped: bool,
     /// The server's index of each call.
     indices: Vec<Option<u64>>,
 }
 
-pub(crate) async fn read(body: Incoming, observer: &mut dyn Observer) -> Result<Assembly, Fault> {
-    let (mut assembly, mut raw) = (Assembly::default(), Vec::new());
+/// One for each sample.
+pub(crate) async fn read(body: Incoming, samples: &mut [Sample<'_>]) -> Result<Vec<Assembly>, Fault> {
+    let (mut assemblies, mut raw): (Vec<_>, _) =
+        (samples.iter().map(|_| Assembly::default()).collect(), Vec::new());
+    let are_finished = |assemblies: &[Assembly]| assemblies.iter().all(|assembly| assembly.finished);
     let (mut done, unparsed) = (false, AtomicUsize::new(0));
     {
         let chunks = body.into_data_stream().inspect_ok(|chunk| {
@@ -46,34 +54,71 @@ pub(crate) async fn read(body: Incoming, observer: &mut dyn Observer) -> Result<
             }
             let data = match event {
                 Ok(event) => event.data.unwrap_or_default(),
-                Err(_) if assembly.finished => break,
+                Err(_) if are_finished(&assemblies) => break,
                 Err(error) => return Err(Fault::new(Kind::Passing, causes(&error))),
             };
             done = data.trim() == "[DONE]";
-            if done || assembly.take(&data, observer)?.is_break() {
+            if done {
+                break;
+            }
+            take(&data, &mut assemblies, samples)?;
+            // Replies that end by themselves are followed by the server's token count.
+            if are_finished(&assemblies) && assemblies.iter().any(|assembly| assembly.is_dropped) {
                 break;
             }
         }
     }
-    if !assembly.finished {
+    if !are_finished(&assemblies) {
         let raw = String::from_utf8_lossy(&raw);
         if let Some(error) = raw.lines().find_map(|line| line.strip_prefix("error:")) {
             return Err(Fault::from_response(200, error, None));
         }
         // A server that does not stream sends one JSON object.
         if raw.trim_start().starts_with('{') {
-            _ = assembly.take(&raw, observer)?;
+            take(&raw, &mut assemblies, samples)?;
         }
     }
-    assembly.finished |= done;
-    Ok(assembly)
+    for (assembly, sample) in assemblies.iter_mut().zip(samples) {
+        assembly.finished |= done;
+        assembly.is_empty = assembly.size() == 0;
+        sample.end();
+        assembly.reply.text = std::mem::take(&mut sample.text);
+    }
+    Ok(assemblies)
+}
+
+/// Hands each choice of an event to its reply. The first reply gets the token count of all.
+fn take(data: &str, assemblies: &mut [Assembly], samples: &mut [Sample<'_>]) -> Result<(), Fault> {
+    if data.trim().is_empty() {
+        return Ok(());
+    }
+    // Skipping an event would drop text from the middle of a file.
+    let event: Value = serde_json::from_str(data).map_err(|_| {
+        Fault::new(Kind::Passing, format!("the server sent an event that is not JSON: {data}"))
+    })?;
+    if !event["error"].is_null()
+        || event["object"] == "error"
+        || event["choices"][0]["finish_reason"] == "error"
+    {
+        return Err(Fault::from_response(200, data, None));
+    }
+    let is_batch = assemblies.len() > 1;
+    if let (Some(input), Some(first)) = (event["usage"]["prompt_tokens"].as_u64(), assemblies.first_mut()) {
+        // llama.cpp counts each sample of a batch by itself.
+        let earlier = first.usage.filter(|_| is_batch).map_or(0, |usage| usage.output);
+        let output = event["usage"]["completion_tokens"].as_u64().unwrap_or(0).saturating_add(earlier);
+        first.usage = Some(Usage { input, output });
+    }
+    for choice in event["choices"].as_array().into_iter().flatten() {
+        let at = choice["index"].as_u64().filter(|_| is_batch).unwrap_or(0) as usize;
+        if let Some((assembly, sample)) = assemblies.get_mut(at).zip(samples.get_mut(at)) {
+            assembly.take(choice, sample);
+        }
+    }
+    Ok(())
 }
 
 impl Assembly {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.reply.text.is_empty() && self.reply.reasoning.is_empty() && self.reply.tool_calls.is_empty()
-    }
-
     fn size(&self) -> usize {
         let Reply { text, reasoning, tool_calls, .. } = &self.reply;
         text.len()
@@ -81,35 +126,21 @@ impl Assembly {
             + tool_calls.iter().map(|call| CALL_BYTES + call.arguments.len()).sum::<usize>()
     }
 
-    fn take(&mut self, data: &str, observer: &mut dyn Observer) -> Result<ControlFlow<()>, Fault> {
-        if data.trim().is_empty() {
-            return Ok(ControlFlow::Continue(()));
-        }
-        // Skipping an event would drop text from the middle of a file.
-        let event: Value = serde_json::from_str(data).map_err(|_| {
-            Fault::new(Kind::Passing, format!("the server sent an event that is not JSON: {data}"))
-        })?;
-        let choice = &event["choices"][0];
-        if !event["error"].is_null() || event["object"] == "error" || choice["finish_reason"] == "error" {
-            return Err(Fault::from_response(200, data, None));
-        }
-        if let Some(input) = event["usage"]["prompt_tokens"].as_u64() {
-            self.usage =
-                Some(Usage { input, output: event["usage"]["completion_tokens"].as_u64().unwrap_or(0) });
+    fn take(&mut self, choice: &Value, observer: &mut dyn Observer) {
+        if self.is_dropped {
+            return;
         }
         let delta = choice.get("delta").or_else(|| choice.get("message")).unwrap_or(&Value::Null);
-        let mut flow = self.take_delta(delta, observer);
+        let flow = self.take_delta(delta, observer);
+        self.is_dropped = flow.is_break() || self.size() > MAX_REPLY;
         match choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
             _ if flow.is_break() => self.reply.finish = Finish::Halted,
-            _ if self.size() > MAX_REPLY => {
-                (self.reply.finish, flow) = (Finish::Length, ControlFlow::Break(()))
-            }
+            _ if self.is_dropped => self.reply.finish = Finish::Length,
             Some("length" | "content_filter" | "abort") => self.reply.finish = Finish::Length,
             Some(_) => {}
-            None => return Ok(flow),
+            None => return,
         }
         self.finished = true;
-        Ok(flow)
     }
 
     fn take_delta(&mut self, delta: &Value, observer: &mut dyn Observer) -> ControlFlow<()> {

@@ -156,6 +156,10 @@ impl Model for LocalModel {
         }
     }
 
+    async fn prefills(&self) -> bool {
+        true
+    }
+
     async fn complete(&self, request: &Request, observer: &mut dyn Observer) -> Result<Reply, ModelError> {
         Ok(self.sample(request, &mut [observer]).await?.pop().unwrap_or_default())
     }

@@ -102,6 +102,7 @@ impl Settings {
         options.context_tokens = self.count("context-tokens");
         options.extra = self.value("extra").as_object().cloned().unwrap_or_default();
         options.think = self.text("think").map(|think| think == "on");
+        options.think_budget = self.count("think-budget").filter(|&tokens| tokens > 0);
         options.request_timeout = self.limit("request-timeout");
         options.retry_max_wait = self.limit("retry-max-wait").unwrap_or_default();
         options

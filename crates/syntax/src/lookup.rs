@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Language;
 use crate::outline::{descendants, text};
+use crate::tokens::is_number;
 
-const NUMBERS: &[&str] = &["integer", "float", "number", "integer_literal", "int_literal", "float_literal"];
 /// Honest code is full of these.
 const COMMON: &[&str] = &["0", "1", "0.0", "1.0", " "];
 
@@ -36,9 +36,8 @@ fn literals(language: Language, code: &str) -> BTreeMap<usize, Vec<String>> {
         let kind = node.kind();
         let is_string =
             kind.contains("string") && (kind.ends_with("_content") || kind.ends_with("_fragment"));
-        let value = Some(node)
-            .filter(|_| is_string || NUMBERS.contains(&kind))
-            .map(|node| text(code.as_bytes(), node));
+        let value =
+            Some(node).filter(|_| is_string || is_number(node)).map(|node| text(code.as_bytes(), node));
         lines
             .entry(node.start_position().row)
             .or_default()

@@ -4,19 +4,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Answer, Author, ChatMode, CheckResult, Failure, FileChange, Gain, Outcome, Pending, Plan, Task, Tokens,
+    Answer, Author, Candidate, ChatMode, CheckResult, Failure, FileChange, Gain, Outcome, Pending, Plan,
+    SuspectLine, Task, Tokens,
 };
 
 /// The version of the journal's format.
 pub const FORMAT: u32 = 1;
 
 /// How an attempt asks the model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Method {
     Draft,
     Tools,
+    /// A search for a change to a few lines.
+    Repair,
 }
 
 /// How a draft was asked for.
@@ -232,6 +235,29 @@ pub enum Event {
         failure: Failure,
     },
     Result(Outcome),
+    /// The lines at which a repair starts, the likeliest first.
+    Suspected {
+        node: String,
+        lines: Vec<SuspectLine>,
+    },
+    /// A repair has tried a change. `outcome` says in words how it did.
+    Tried {
+        node: String,
+        candidate: Candidate,
+        outcome: String,
+    },
+    /// The change that a repair has settled on, and why.
+    Chose {
+        node: String,
+        candidate: Candidate,
+        reason: String,
+    },
+    /// These tests of `check`, which the model wrote, do not pass without its change.
+    Reproduced {
+        node: String,
+        check: String,
+        tests: Vec<String>,
+    },
 }
 
 impl Event {
@@ -273,6 +299,10 @@ impl Event {
             | Self::NodePassed { .. }
             | Self::NodeFailed { .. }
             | Self::Reopened { .. }
+            | Self::Suspected { .. }
+            | Self::Tried { .. }
+            | Self::Chose { .. }
+            | Self::Reproduced { .. }
             | Self::Result(_) => true,
         }
     }

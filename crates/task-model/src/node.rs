@@ -50,6 +50,8 @@ pub enum FailureKind {
     Conflict,
     /// A person turned the work down.
     Declined,
+    /// A repair has tried all that it can think of.
+    Exhausted,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,11 +66,14 @@ pub struct Failure {
     /// Identifies the code of a draft.
     pub candidate: Option<String>,
     pub millis: u64,
+    /// Of its attempt. The state knows it from the event that started that.
+    #[serde(skip)]
+    pub method: Option<Method>,
 }
 
 impl Failure {
     pub fn new(kind: FailureKind, summary: String, fingerprint: String) -> Self {
-        Self { kind, summary, detail: String::new(), fingerprint, candidate: None, millis: 0 }
+        Self { kind, summary, detail: String::new(), fingerprint, candidate: None, millis: 0, method: None }
     }
 }
 

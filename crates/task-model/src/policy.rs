@@ -55,24 +55,55 @@ impl Limits {
     }
 
     pub fn may_split(&self, node: &Node) -> bool {
-        let one_function = node.method == Some(Method::Draft) && node.task.functions.len() == 1;
+        let one_function = node.task.functions.len() == 1
+            && (node.method == Some(Method::Draft)
+                || node.failures.iter().any(|failure| failure.method == Some(Method::Draft)));
         node.is_leaf() && !node.planned && node.depth < self.max_depth && !one_function
     }
 
     /// `has_strong`: there is a stronger model for stuck leaves.
     pub fn step(&self, node: &Node, has_strong: bool) -> Step {
+        self.step_after(node, &node.failures, has_strong)
+    }
+
+    /// The same for a leaf that has several `methods`, the preferred one first. It stalls only when each of them has.
+    pub fn step_by(&self, node: &Node, has_strong: bool, methods: &[Method]) -> (Step, Method) {
+        let own = |method: Method| -> Vec<Failure> {
+            node.failures.iter().filter(|failure| failure.method == Some(method)).cloned().collect()
+        };
+        let mut methods = methods.to_vec();
+        methods.sort_by_key(|&method| self.gives_way(method, &own(method)));
+        let steps: Vec<_> =
+            methods.iter().map(|&method| (self.step_after(node, &own(method), has_strong), method)).collect();
+        let attempt = steps.iter().find(|(step, _)| matches!(step, Step::Attempt { .. }));
+        attempt.or(steps.last()).cloned().unwrap_or((self.step(node, has_strong), Method::Tools))
+    }
+
+    /// Whether the other methods should have their turn before this one has stalled.
+    fn gives_way(&self, method: Method, failures: &[Failure]) -> bool {
+        let has = |kind| failures.iter().any(|failure| failure.kind == kind);
+        let has_had_its_tries = self.max_stall > 0 && failures.len() >= self.max_stall as usize;
+        match method {
+            Method::Tools => {
+                has(FailureKind::Unreadable) || has(FailureKind::OutOfSteps) || has_had_its_tries
+            }
+            Method::Draft => has(FailureKind::TooLarge),
+            Method::Repair => has(FailureKind::Exhausted),
+        }
+    }
+
+    /// Only `failures` count towards a stall.
+    fn step_after(&self, node: &Node, failures: &[Failure], has_strong: bool) -> Step {
         if !node.is_leaf() || node.is_stale {
             return Step::Verify;
         }
         let Some(last) = node.failures.last() else { return Step::Attempt { stuck: false } };
-        let fail = |why: String| Step::Fail(format!("{why}: {}", last.summary));
+        let fail = |why: String| Step::Fail(format!("{why}: {}", telling(node).unwrap_or(last).summary));
         if last.kind == FailureKind::OutOfTime || self.time_left(node) == Some(Duration::ZERO) {
-            let cause =
-                node.failures.iter().rfind(|failure| failure.kind != FailureKind::OutOfTime).unwrap_or(last);
-            return Step::Fail(format!("its time is up (--max-elapsed): {}", cause.summary));
+            return fail("its time is up (--max-elapsed)".to_owned());
         }
-        let stall = self.first_stall(&node.failures);
-        let stalled = stall.is_some_and(|at| !has_strong || self.first_stall(&node.failures[at..]).is_some());
+        let stall = self.first_stall(failures);
+        let stalled = stall.is_some_and(|at| !has_strong || self.first_stall(&failures[at..]).is_some());
         match (stalled, self.is_out_of_retries(node)) {
             (_, true) => fail(format!("{} attempts failed (--max-retries)", node.failures.len())),
             (true, _) if self.may_split(node) => Step::Split,
@@ -93,12 +124,24 @@ impl Limits {
             drafts += usize::from(drafted);
             stale = if same && (repeated || !drafted) { stale + 1 } else { 1 };
             repeats = if repeated { repeats + 1 } else { 0 };
-            if stale >= limit || repeats >= 2 * limit || drafts >= SEARCH_FACTOR * limit {
+            if failure.kind == FailureKind::Exhausted
+                || stale >= limit
+                || repeats >= 2 * limit
+                || drafts >= SEARCH_FACTOR * limit
+            {
                 return Some(at + 1);
             }
         }
         None
     }
+}
+
+/// The last failure that says something about the work, and not only that a method has come to its end.
+fn telling(node: &Node) -> Option<&Failure> {
+    let silent = [FailureKind::OutOfTime, FailureKind::Exhausted, FailureKind::Unreadable];
+    let latest =
+        |left_out: &[FailureKind]| node.failures.iter().rfind(|failure| !left_out.contains(&failure.kind));
+    latest(&silent).or(latest(&silent[..1]))
 }
 
 impl Tree {

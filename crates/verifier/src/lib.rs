@@ -1,15 +1,20 @@
 //! Toolchains, their default checks, and running a check for per-test results.
 
 mod check;
+mod coverage;
 mod probe;
 mod runner;
 mod suggestions;
 mod toolchain;
 mod trace;
+mod trials;
+mod warm;
 
 pub use check::{Checked, cannot_run, run_check};
+pub use coverage::{Coverage, Runs};
 pub use probe::{Comparison, Probe};
 pub use runner::narrowed;
 pub use suggestions::apply_suggestions;
 pub use toolchain::{Toolchain, default_checks, detect, is_test_path};
 pub use trace::{Spot, trace};
+pub use trials::{Trial, Trials};

@@ -1,6 +1,10 @@
 //! Making a test runner name each test, without changing whether it passes.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+
+use divvy_diagnostics::test_function;
+use divvy_task_model::is_load_failure;
 
 /// A runner as people call it, and as it must be called. The first row that matches applies.
 const VERBOSE: &[(&str, &str)] = &[
@@ -11,9 +15,10 @@ const VERBOSE: &[(&str, &str)] = &[
     ("cargo test", "cargo test --no-fail-fast"),
     ("go test", "go test -v"),
     ("node --test", "node --test"),
+    ("mocha", "mocha"),
 ];
 /// What may stand before a runner's name.
-const LAUNCHERS: &[&str] = &["python", "python3", "py", "-m", "run", "exec", "env", "time"];
+const LAUNCHERS: &[&str] = &["python", "python3", "py", "-m", "run", "exec", "env", "time", "npx"];
 /// Filters that pass whatever they are given.
 const PASSIVE: &[&str] = &["tail", "head", "tee", "cat", "sort"];
 /// `grep -q` and `head` leave early, which would kill the program before them, so they read on.
@@ -64,23 +69,45 @@ pub(crate) fn adapt(command: &str, root: &Path, is_bash: bool) -> Adapted {
 
 /// The check for just these test functions, if it is nothing but the call of a known runner.
 pub fn narrowed(command: &str, tests: &[&str]) -> Option<String> {
-    let is_name = |test: &&str| test.chars().all(|c| c.is_ascii_alphanumeric() || "_ ".contains(c));
-    let each = |flag: &str| tests.iter().map(|test| format!(" {flag} '{test}'")).collect::<String>();
-    let filtered = match command.trim() {
-        _ if tests.is_empty()
-            || !tests.iter().all(is_name)
-            || command.contains(['&', ';', '|', '>', '\n']) =>
-        {
-            return None;
-        }
-        plain if plain.ends_with("-m unittest") => format!("{plain}{}", each("-k")),
-        plain if plain.ends_with("pytest") => format!("{plain} -k '{}'", tests.join(" or ")),
-        plain @ ("cargo test" | "cargo test --workspace") => format!("{plain} -- '{}'", tests.join("' '")),
-        "go test ./..." if tests.len() == 1 => format!("go test{} ./...", each("-run")),
-        "node --test" => format!("node --test{}", each("--test-name-pattern")),
-        _ => return None,
+    let plain = command.trim();
+    if tests.is_empty() || plain.contains(['&', ';', '|', '>', '\n']) {
+        return None;
+    }
+    let quoted = |text: &str| Some(shlex::try_quote(text).ok()?.into_owned());
+    let each = |flag: &str| {
+        tests.iter().map(|test| Some(format!(" {flag}{}", quoted(test)?))).collect::<Option<String>>()
     };
-    Some(filtered)
+    let any = tests.iter().map(|test| fancy_regex::escape(test)).collect::<Vec<_>>().join("|");
+    let are_words = tests.iter().all(|test| test.chars().all(|c| c.is_alphanumeric() || "_ ".contains(c)));
+    let calls = |runner: &str| format!(" {plain} ").contains(&format!(" {runner} "));
+    Some(match () {
+        () if calls("-m unittest") => format!("{plain}{}", each("-k ")?),
+        () if calls("pytest") && are_words => format!("{plain} -k {}", quoted(&tests.join(" or "))?),
+        () if calls("cargo test") => format!("{plain}{}{}", if calls("--") { "" } else { " --" }, each("")?),
+        () if calls("go test") && !calls("-args") => {
+            format!("{plain} -run {}", quoted(&format!("^({any})$"))?)
+        }
+        () if calls("node --test") => {
+            plain.replacen("--test", &format!("--test --test-name-pattern {}", quoted(&any)?), 1)
+        }
+        () if calls("mocha") => format!("{plain} --grep {}", quoted(&format!("/({any})$/"))?),
+        () => return None,
+    })
+}
+
+/// The same, by the runner's own names for the tests.
+pub(crate) fn selecting(command: &str, tests: &[String]) -> Option<String> {
+    let mut names: Vec<&str> = tests.iter().map(|test| test_function(test)).collect();
+    names.dedup();
+    let files: Option<BTreeSet<&str>> = tests.iter().map(|test| Some(test.split_once("::")?.0)).collect();
+    // Loading the other files would take longer than the tests do.
+    let command = match files {
+        Some(files) if command.trim().ends_with("pytest") => {
+            format!("{} {}", command.trim(), shlex::try_join(files).ok()?)
+        }
+        _ => command.to_owned(),
+    };
+    narrowed(&command, &names).filter(|_| !tests.iter().any(|test| is_load_failure(test)))
 }
 
 fn verbose(part: &str, root: &Path) -> Option<String> {
@@ -101,7 +128,11 @@ fn verbose(part: &str, root: &Path) -> Option<String> {
                 after.split_inclusive(' ').filter(|word| !is_quiet(word)).collect()
             };
             let verbose = if after.contains("--no-fail-fast") { runner } else { verbose };
-            format!("{before}{verbose}{after}")
+            match after.split_at(after.trim_end_matches([' ', '&', ';', '\n']).len()) {
+                // Of two reporters, the last one counts.
+                (flags, end) if *runner == "mocha" => format!("{before}mocha{flags} --reporter tap{end}"),
+                _ => format!("{before}{verbose}{after}"),
+            }
         })
     });
     adapted.or_else(|| match part.split_whitespace().collect::<Vec<_>>()[..] {

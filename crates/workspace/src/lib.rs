@@ -25,7 +25,7 @@ pub use hazard::mirror_hazard;
 pub use history::{GitFile, git_files, git_log};
 pub use lock::WriterLock;
 pub use merge::{apply, conflicts, remove_leftovers, revert};
-pub use process::{Output, Processes, Shell};
+pub use process::{Dialogue, Output, Processes, Shell};
 pub use sandbox::Sandbox;
 pub use store::{Store, hash, version};
 pub use workbench::Workbench;

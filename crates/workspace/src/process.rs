@@ -9,6 +9,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
@@ -166,6 +168,26 @@ pub struct Processes {
     cage: Mutex<Option<Cage>>,
 }
 
+/// Dropping it kills the command.
+pub struct Dialogue {
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    _group: Group,
+}
+
+impl Dialogue {
+    pub async fn say(&mut self, line: &str) -> io::Result<()> {
+        self.input.write_all(format!("{line}\n").as_bytes()).await
+    }
+
+    /// Its next line, or so much of one as fits the limit of a file. `None` once it has ended.
+    pub async fn hear(&mut self) -> Option<String> {
+        let mut line = Vec::new();
+        let read = (&mut self.output).take(crate::MAX_FILE_BYTES).read_until(b'\n', &mut line).await.ok()?;
+        (read > 0).then(|| String::from_utf8_lossy(&line).into_owned())
+    }
+}
+
 struct Group {
     leader: u32,
     child: Box<dyn ChildWrapper>,
@@ -193,7 +215,7 @@ impl Processes {
 
     pub async fn run(&self, command: &str, limit: Duration) -> io::Result<Output> {
         let (reader, writer) = io::pipe()?;
-        let mut group = self.spawn(command, writer)?;
+        let mut group = self.spawn(command, [Stdio::null(), writer.try_clone()?.into(), writer.into()])?;
         let (capture, mut closed) = read_in_background(reader)?;
         let status = timeout(limit, group.child.inner_mut().wait()).await.ok().transpose()?;
         if status.is_some() && platform::group_lives(group.leader) {
@@ -217,7 +239,15 @@ impl Processes {
         Ok(Output { exit_code: status.and_then(|status| status.code()), timed_out: status.is_none(), text })
     }
 
-    fn spawn(&self, command: &str, output: io::PipeWriter) -> io::Result<Group> {
+    /// Starts a command that is spoken to line by line.
+    pub fn converse(&self, command: &str) -> io::Result<Dialogue> {
+        let mut group = self.spawn(command, [Stdio::piped(), Stdio::piped(), Stdio::null()])?;
+        let pipes = group.child.stdin().take().zip(group.child.stdout().take());
+        let (input, output) = pipes.ok_or_else(|| io::Error::other("the command has no pipes"))?;
+        Ok(Dialogue { input, output: BufReader::new(output), _group: group })
+    }
+
+    fn spawn(&self, command: &str, [input, output, errors]: [Stdio; 3]) -> io::Result<Group> {
         let Shell { program, workspace, environment, sandbox } = &self.shell;
         let in_mirror = *workspace != self.root;
         // The workspace's own path would lead a mirror's commands to the old code.
@@ -235,7 +265,7 @@ impl Processes {
         shell.args(flags).arg(localised(command)).current_dir(&self.root).env_clear();
         shell.envs(variables.map(|(name, value)| (name, localised(value))));
         shell.env("PWD", &self.root).env(MARK, &self.mark);
-        shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        shell.stdin(input).stdout(output).stderr(errors);
         let mut wrapped = CommandWrap::from(shell);
         platform::detach(&mut wrapped);
         lock(&self.groups).get_or_insert_default();

@@ -93,7 +93,11 @@ pub(super) fn event_line(event: &Event) -> Option<String> {
             node.as_str(),
             format!(
                 "attempt {attempt}, {model} {}",
-                if *method == Method::Draft { "drafts" } else { "with tools" }
+                match method {
+                    Method::Draft => "drafts",
+                    Method::Repair => "repairs",
+                    _ => "with tools",
+                }
             ),
         ),
         Event::ToolCalled { node, tool, subject, error } => (
@@ -107,6 +111,20 @@ pub(super) fn event_line(event: &Event) -> Option<String> {
         Event::Retrying { node, cause, wait_ms } => {
             (Tone::Wary, node.as_str(), format!("{cause}; trying again in {:.1} s", *wait_ms as f64 / 1e3))
         }
+        Event::Suspected { node, lines } if !lines.is_empty() => {
+            let places: Vec<String> =
+                lines.iter().take(3).map(|line| format!("{}:{}", line.path, line.line)).collect();
+            (Tone::Faint, node.as_str(), format!("suspects {} first", places.join(", ")))
+        }
+        Event::Chose { node, candidate, reason } => {
+            let place = format!("{}:{}", candidate.path, candidate.line);
+            (Tone::Faint, node.as_str(), format!("takes `{}` at {place}: {reason}", short(&candidate.code)))
+        }
+        Event::Reproduced { node, tests, .. } => (
+            Tone::Faint,
+            node.as_str(),
+            format!("its own test fails without the change: {}", tests.join(", ")),
+        ),
         Event::Gained { node, gain } => (
             Tone::Faint,
             node.as_str(),

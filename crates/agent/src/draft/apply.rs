@@ -5,6 +5,7 @@ use divvy_syntax::{Item, Kind, Language, outline, splice, syntax_error, with_lin
 use divvy_tools::elision;
 
 use super::Draft;
+use super::watch::is_plain_start;
 use crate::block::{Block, blocks};
 use crate::reply::without_thinking;
 
@@ -16,6 +17,14 @@ impl Draft<'_> {
     /// The file's new content, or why the reply gives none.
     pub fn apply(&self, reply: &Reply) -> Result<Vec<u8>, String> {
         let answer = without_thinking(&reply.text);
+        // Thinking that is cut off has no closing tag, and may have had no opening one.
+        if reply.finish != Finish::Stop
+            && answer.len() == reply.text.len()
+            && answer.contains("```")
+            && !is_plain_start(answer)
+        {
+            return Err("the reply was cut off, and its code may be only a sketch".into());
+        }
         let found = blocks(answer);
         let wanted = found
             .iter()

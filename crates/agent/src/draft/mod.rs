@@ -8,6 +8,8 @@ use divvy_llm_client::{Model, ModelError, Observer, Reply, Request};
 use divvy_syntax::Language;
 use divvy_task_model::Question;
 
+pub(crate) use watch::UntilBlock;
+
 use crate::brief::narrowed;
 use crate::{Brief, Sampling, window_of};
 

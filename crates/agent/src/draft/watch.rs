@@ -40,8 +40,11 @@ impl<'a> Watch<'a> {
         let line_start = self.text[..from].rfind('\n').map_or(0, |at| at + 1);
         if self.closed.is_none() && piece.contains('\n') && self.text[line_start..].contains("```") {
             let answer = without_thinking(&self.text);
+            // After other words, a block may be a sketch in thinking whose opening tag the chat template wrote.
+            let is_answer = answer.len() < self.text.len() || is_plain_start(answer);
             let wanted = blocks(answer)
                 .into_iter()
+                .filter(|_| is_answer)
                 .find(|block| self.draft.is_wanted(block) && answer[..block.end].ends_with('\n'));
             self.closed = wanted.map(|block| self.text.len() - answer.len() + block.end);
         }
@@ -53,6 +56,12 @@ impl<'a> Watch<'a> {
     }
 }
 
+/// Whether the reply comes to its code at once, or after one line that announces it.
+pub(super) fn is_plain_start(answer: &str) -> bool {
+    let lead = answer.split("```").next().unwrap_or_default().trim();
+    lead.is_empty() || (lead.lines().count() == 1 && lead.ends_with(':') && lead.starts_with("Here"))
+}
+
 impl Observer for Watch<'_> {
     fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()> {
         match progress {
@@ -61,5 +70,21 @@ impl Observer for Watch<'_> {
             _ => {}
         }
         self.repetition.on(progress)
+    }
+}
+
+/// Ends a reply that starts with a block when that is closed.
+#[derive(Default)]
+pub(crate) struct UntilBlock(String);
+
+impl Observer for UntilBlock {
+    fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()> {
+        match progress {
+            Progress::Text(piece) => self.0 += piece,
+            Progress::Retrying { .. } => self.0.clear(),
+            _ => {}
+        }
+        let is_closed = self.0.starts_with("```") && self.0.ends_with('\n') && !blocks(&self.0).is_empty();
+        if is_closed { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }

@@ -29,7 +29,11 @@ const SLIPS: &[&str] = &[
 ];
 
 pub(super) fn is_slip(failure: &Failure) -> bool {
-    failure.kind == FailureKind::Checks && SLIPS.iter().any(|slip| causes(failure).contains(slip))
+    failure.kind == FailureKind::Checks && names_a_slip(causes(failure))
+}
+
+pub(super) fn names_a_slip(causes: &str) -> bool {
+    SLIPS.iter().any(|slip| causes.contains(slip))
 }
 
 pub(super) fn causes(failure: &Failure) -> &str {

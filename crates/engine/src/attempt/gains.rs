@@ -11,18 +11,24 @@ use crate::Technique;
 use crate::error::Flow;
 
 impl Attempt<'_> {
-    /// Puts the leaf's gain on the bench, unless other work has changed its files since.
-    /// A single function is drafted anew, and its gain is only shown for repair.
-    pub(super) fn restore_gain(&mut self) -> Flow<()> {
-        let is_one_function = self.node.method == Some(Method::Draft) && self.node.task.functions.len() == 1;
+    /// Puts the leaf's gain on the bench. A single function is drafted anew, and its gain is only shown for repair.
+    pub(super) fn restore_gain(&self) -> Flow<()> {
+        let is_drafted = self.run.read(|state| state.tree[self.index].method == Some(Method::Draft));
+        let is_one_function = is_drafted && self.node.task.functions.len() == 1;
         let Some(gain) = self.node.gain.as_ref().filter(|_| !is_one_function) else { return Ok(()) };
-        if conflicts(&self.bench.root, &gain.changes)?.is_empty() {
-            gain.changes.iter().for_each(|change| self.files.touch(&change.path));
-            if self.bench.in_place {
-                self.run.emit(Event::Wrote { changes: gain.changes.clone() })?;
-            }
-            apply(&self.bench.root, &gain.changes, &self.run.store)?;
-        } else {
+        gain.changes.iter().for_each(|change| self.files.touch(&change.path));
+        if self.bench.in_place {
+            self.run.emit(Event::Wrote { changes: gain.changes.clone() })?;
+        }
+        apply(&self.bench.root, &gain.changes, &self.run.store)?;
+        Ok(())
+    }
+
+    /// Forgets a gain whose files other work has changed since.
+    pub(super) fn drop_stale_gain(&mut self) -> Flow<()> {
+        if let Some(gain) = &self.node.gain
+            && !conflicts(&self.bench.root, &gain.changes)?.is_empty()
+        {
             self.node.gain = None;
         }
         Ok(())

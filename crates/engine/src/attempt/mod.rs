@@ -4,10 +4,14 @@ mod approval;
 mod drafting;
 mod feedback;
 mod gains;
+mod leading;
 mod luck;
 mod merge;
+mod methods;
 mod outputs;
 mod pool;
+mod regression;
+mod repairing;
 mod targets;
 mod warden;
 mod wiring;
@@ -18,13 +22,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use divvy_task_model::{
-    Author, CheckResult, Event, Failure, FailureKind, FileChange, Node, NodeStatus, State, TestStatus,
+    Author, CheckResult, Event, Failure, FailureKind, FileChange, Method, Node, NodeStatus, State, TestStatus,
 };
 use divvy_verifier::{apply_suggestions, default_checks};
 use divvy_workspace::Files;
 
 use drafting::Written;
 pub(crate) use merge::complete_merge;
+pub(crate) use methods::{Methods, next_step};
 pub(crate) use pool::{Pool, has_spares};
 pub(crate) use warden::Warden;
 use worker::Work;
@@ -35,7 +40,7 @@ use crate::checks::{Judge, duties, failure};
 use crate::error::Flow;
 use crate::person::Stopwatch;
 use crate::revisions::findings;
-use crate::run::Run;
+use crate::run::{Run, lock};
 use crate::{Technique, in_place, protection};
 
 struct Attempt<'a> {
@@ -51,7 +56,15 @@ struct Attempt<'a> {
     started: Stopwatch<'a>,
 }
 
-pub(crate) async fn attempt(run: &Arc<Run>, index: usize, stuck: bool) -> Flow<()> {
+enum Verdict {
+    /// With the work's summary.
+    Passed(String),
+    Failed(Failure),
+    /// The method has nothing to work on in this leaf, so no attempt was made.
+    Unfit,
+}
+
+pub(crate) async fn attempt(run: &Arc<Run>, index: usize, method: Method, stuck: bool) -> Flow<()> {
     let started = Stopwatch::start(run, run.id(index));
     let (bench, (node, standing)) =
         run.fresh_bench(|state| (state.tree[index].clone(), standing_of(state, index))).await?;
@@ -70,29 +83,29 @@ pub(crate) async fn attempt(run: &Arc<Run>, index: usize, stuck: bool) -> Flow<(
         Attempt { run, index, node, bench, files, standing, changes: None, started: started.clone() };
     let timed = async {
         tokio::select! {
-            verdict = attempt.work_and_verify(stuck) => verdict,
-            () = started.reaches(time_left) => Ok(Err(failure(FailureKind::OutOfTime, "the attempt was still running"))),
+            verdict = attempt.work_and_verify(method, stuck) => verdict,
+            () = started.reaches(time_left) => Ok(Verdict::Failed(failure(FailureKind::OutOfTime, "the attempt was still running"))),
         }
     };
     let millis = || started.elapsed().as_millis() as u64;
-    let verdict = match run.control.guard(timed).await {
-        Ok(Ok(summary)) => {
-            merge::merge(
-                run,
-                index,
-                &attempt.bench,
-                attempt.changes.clone().unwrap_or_default(),
-                summary,
-                millis(),
-            )
-            .await
+    let verdict = run.control.guard(timed).await;
+    if !matches!(verdict, Ok(Verdict::Passed(_))) {
+        attempt.take_back().await?;
+    }
+    let mut failure = match verdict? {
+        Verdict::Passed(summary) => {
+            lock(&run.methods).does_better_without_tools = method != Method::Tools;
+            let changes = attempt.changes.clone().unwrap_or_default();
+            let conflict = merge::merge(run, index, &attempt.bench, changes, summary, millis()).await?;
+            let Some(conflict) = conflict else { return Ok(()) };
+            conflict
         }
-        other => {
-            attempt.take_back().await?;
-            other.map(Result::err)
+        Verdict::Failed(failure) => failure,
+        Verdict::Unfit => {
+            lock(&run.methods).unfit.insert((index, method));
+            return Ok(());
         }
     };
-    let Some(mut failure) = verdict? else { return Ok(()) };
     failure.millis = millis();
     run.emit(Event::AttemptFailed { node: id, failure })
 }
@@ -120,18 +133,18 @@ fn is_already_done(node: &Node, standing: &BTreeMap<String, CheckResult>) -> boo
 }
 
 impl Attempt<'_> {
-    /// The summary of work that has passed.
-    async fn work_and_verify(&mut self, stuck: bool) -> Flow<Result<String, Failure>> {
+    async fn work_and_verify(&mut self, method: Method, stuck: bool) -> Flow<Verdict> {
         let Self { run, index, .. } = *self;
         let model = run.engine.strong.as_ref().filter(|_| stuck).unwrap_or(&run.engine.model);
         let worker = Worker::new(run, index, &**model, self.files.clone());
-        self.restore_gain()?;
-        let Work { summary, drafts } = match worker.work(&self.node, &self.bench).await? {
-            Ok(work) => work,
-            Err(failure) => return Ok(Err(failure)),
+        self.drop_stale_gain()?;
+        let Work { summary, drafts, repair, reproduced } = match worker.work(self, method).await? {
+            Some(Ok(work)) => work,
+            Some(Err(failure)) => return Ok(Verdict::Failed(failure)),
+            None => return Ok(Verdict::Unfit),
         };
         let changes = self.change_set().await?;
-        let candidate = (!drafts.is_empty()).then(|| identity(&drafts, &changes));
+        let candidate = (!drafts.is_empty()).then(|| identity(&drafts, &changes)).or(repair);
         let tried =
             self.node.failures.iter().rfind(|earlier| candidate.is_some() && earlier.candidate == candidate);
         let known = tried.filter(|earlier| earlier.kind != FailureKind::Slow).cloned();
@@ -140,23 +153,21 @@ impl Attempt<'_> {
             None if drafts.is_empty() => self.verify(false).await?,
             None => self.verify_drafts(&worker, &drafts).await?,
         };
-        Ok(match short {
-            Some(mut failure) => {
-                failure.candidate = candidate;
-                Err(failure)
-            }
-            None => {
-                let changes = self.change_set().await?;
-                findings(run, &changes).await?.into_iter().try_for_each(|finding| run.warn(finding.text))?;
-                match self.disapproval(&changes).await? {
-                    Some(mut failure) => {
-                        failure.candidate = candidate.map(|_| identity(&drafts, &changes));
-                        Err(failure)
-                    }
-                    None => Ok(summarise(&summary, &changes)),
-                }
-            }
-        })
+        if let Some(mut failure) = short {
+            failure.candidate = candidate;
+            return Ok(Verdict::Failed(failure));
+        }
+        let (changes, results) =
+            (self.change_set().await?, run.read(|state| state.tree[index].results.clone()));
+        findings(run, &changes).await?.into_iter().try_for_each(|finding| run.warn(finding.text))?;
+        if let Some(mut failure) = self.disapproval(&changes).await? {
+            failure.candidate = if drafts.is_empty() { candidate } else { Some(identity(&drafts, &changes)) };
+            return Ok(Verdict::Failed(failure));
+        }
+        let reproduced =
+            if reproduced.is_some() { reproduced } else { self.prove_new_tests(&changes, &results).await? };
+        reproduced.into_iter().try_for_each(|tests| self.note_reproduced(tests))?;
+        Ok(Verdict::Passed(summarise(&summary, &changes)))
     }
 
     async fn verify_drafts(&mut self, worker: &Worker<'_>, drafts: &[Written]) -> Flow<Option<Failure>> {

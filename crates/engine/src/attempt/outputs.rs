@@ -21,7 +21,7 @@ const TEXT_ENDINGS: &[&str] = &[
     "md", "txt", "json", "toml", "yaml", "yml", "html", "css", "sh", "c", "h", "cpp", "java", "rb", "sql",
     "csv",
 ];
-const FAULT_WORDS: &[&str] = &["fix", "bug", "wrong"];
+const FAULT_WORDS: &[&str] = &["fix", "bug", "wrong", "crash", "crashes", "incorrect", "broken"];
 
 pub(super) fn speaks_of_fault(instructions: &str) -> bool {
     FAULT_WORDS.iter().any(|word| mentions(&instructions.to_lowercase(), word))
@@ -44,14 +44,23 @@ pub(super) fn renamed_in(instructions: &str, map: &CodeMap) -> Vec<String> {
     users.into_iter().map(|source| source.path.clone()).collect()
 }
 
-/// The sources, and then the test files that the instructions name, if they ask for tests.
-pub(super) fn implied(instructions: &str, map: &CodeMap) -> Vec<String> {
+pub(super) fn asks_for_tests(instructions: &str) -> bool {
+    test_request(instructions).is_some()
+}
+
+/// The number of the word at which the instructions ask for tests.
+fn test_request(instructions: &str) -> Option<usize> {
     let lower = instructions.to_lowercase();
     let words: Vec<&str> = words(&lower).collect();
-    let asks_at = (0..words.len()).find(|&at| {
+    (0..words.len()).find(|&at| {
         let mut rest = words[at + 1..].iter().take(3).take_while(|word| !["to", "the", "so"].contains(word));
         ["add", "write"].contains(&words[at]) && rest.any(|word| ["test", "tests"].contains(word))
-    });
+    })
+}
+
+/// The sources, and then the test files that the instructions name, if they ask for tests.
+pub(super) fn implied(instructions: &str, map: &CodeMap) -> Vec<String> {
+    let asks_at = test_request(instructions);
     let tests: Vec<String> = named_paths(instructions)
         .filter(|path| asks_at.is_some() && is_test_path(path) && Language::of(path).is_some())
         .map(|path| placed(&path, map))
@@ -59,7 +68,7 @@ pub(super) fn implied(instructions: &str, map: &CodeMap) -> Vec<String> {
     let is_only_tests = asks_at == Some(0)
         && !tests.is_empty()
         && !speaks_of_fault(instructions)
-        && !words.contains(&"implement");
+        && !mentions(&instructions.to_lowercase(), "implement");
     let sources = if is_only_tests { Vec::new() } else { sources(instructions, map) };
     let mut seen = HashSet::new();
     sources.into_iter().chain(tests).filter(|path| seen.insert(path.clone())).collect()

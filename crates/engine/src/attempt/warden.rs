@@ -1,11 +1,13 @@
 //! Stands between the tool loop and each call.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use async_trait::async_trait;
-use divvy_agent::Overseer;
+use divvy_agent::{Lead, Overseer};
 use divvy_task_model::{FileChange, FileKind, Topic, Version};
 use divvy_tools::{Call, Permission, ToolContext, ToolError, ToolOutput};
 
-use super::Worker;
+use super::{Attempt, Worker};
 use crate::bench::Bench;
 use crate::error::Flow;
 use crate::protection::shield;
@@ -20,7 +22,20 @@ const ANNOUNCING: &[&str] = &["write_file", "edit_file"];
 pub(crate) struct Warden<'a> {
     pub(crate) worker: &'a Worker<'a>,
     /// `None` for a question.
-    pub(crate) bench: Option<&'a Bench<'a>>,
+    bench: Option<&'a Bench<'a>>,
+    /// The attempt whose checks follow each edit.
+    attempt: Option<&'a Attempt<'a>>,
+    has_edited: AtomicBool,
+}
+
+impl<'a> Warden<'a> {
+    pub(crate) fn new(worker: &'a Worker<'a>, bench: Option<&'a Bench<'a>>) -> Self {
+        Self { worker, bench, attempt: None, has_edited: false.into() }
+    }
+
+    pub(super) fn leading(self, attempt: Option<&'a Attempt<'a>>) -> Self {
+        Self { attempt, ..self }
+    }
 }
 
 #[async_trait]
@@ -30,7 +45,15 @@ impl Overseer for Warden<'_> {
     }
 
     fn note(&self, tool: &str, subject: &str, error: Option<&str>) {
+        self.has_edited.fetch_or(error.is_none() && ANNOUNCING.contains(&tool), Ordering::Relaxed);
         self.worker.note_call(tool, subject, error);
+    }
+
+    async fn lead(&self) -> Lead {
+        match self.attempt.filter(|_| self.has_edited.swap(false, Ordering::Relaxed)) {
+            Some(attempt) => self.worker.run.control.or_halt(attempt.lead().await).await,
+            None => Lead::Nothing,
+        }
     }
 }
 

@@ -1,27 +1,27 @@
 //! Putting a model to work on a leaf, by drafts or with tools.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use divvy_agent::{Brief, Ending, Overseer, Purpose, ToolLoop, window_of};
 use divvy_llm_client::Model;
-use divvy_task_model::{Event, Failure, FailureKind, Method, Node};
+use divvy_task_model::{Event, Failure, FailureKind, Method};
 use divvy_tools::{Situation, ToolContext, Toolbox};
 use divvy_workspace::Files;
 
+use super::Attempt;
 use super::drafting::Written;
 use super::targets::Targets;
 use super::warden::{ASK, Warden};
-use crate::Strategy;
-use crate::bench::Bench;
 use crate::briefing::brief;
 use crate::checks::failure;
 use crate::error::Flow;
 use crate::meter::Meter;
-use crate::run::{Run, SMALL_MODEL};
+use crate::run::{Run, SMALL_MODEL, lock};
 
 /// One tool answer may take about a fifth of the window, within these bounds in bytes.
 const ANSWER_BYTES: (usize, usize) = (1_000, 24_000);
+
+const REGRESSION_TEST: &str = "no test shows this bug yet, so also add one that fails without your fix";
 
 pub(crate) struct Worker<'a> {
     pub(crate) run: &'a Run,
@@ -32,11 +32,16 @@ pub(crate) struct Worker<'a> {
     pub(crate) files: Arc<Files>,
 }
 
+#[derive(Default)]
 pub(super) struct Work {
     /// What the model says that it did.
     pub(super) summary: String,
-    /// Empty if it used tools.
+    /// Empty unless it drafted.
     pub(super) drafts: Vec<Written>,
+    /// The hash of the file that a repair has changed.
+    pub(super) repair: Option<String>,
+    /// A check, and the tests that were written for it and seen to fail.
+    pub(super) reproduced: Option<(String, Vec<String>)>,
 }
 
 impl<'a> Worker<'a> {
@@ -53,27 +58,52 @@ impl<'a> Worker<'a> {
         Self { run, index: 0, attempt: 0, model: Meter { run, node: name.to_owned(), model }, files }
     }
 
-    pub(super) async fn work(&self, node: &Node, bench: &Bench<'_>) -> Flow<Result<Work, Failure>> {
-        let brief = brief(self.run, self.index, &self.files);
-        let has_failed = |kind| node.failures.iter().any(|failure| failure.kind == kind);
-        let falls_back = self.run.config().strategy == Strategy::Auto && has_failed(FailureKind::Unreadable);
-        let wants_draft = (self.run.prefers_drafts(self.model.info().await) || falls_back)
-            && !has_failed(FailureKind::TooLarge);
-        let targets =
-            wants_draft.then(|| Targets::of(self.run, self.index, &brief, &self.files, node)).flatten();
-        self.run.emit(Event::AttemptStarted {
-            node: node.task.id.clone(),
-            attempt: self.attempt + 1,
-            method: if targets.is_some() { Method::Draft } else { Method::Tools },
-            model: self.model.name().to_owned(),
-        })?;
-        if let Some(targets) = targets {
-            return Ok(self.draft(brief, node, targets).await?.map(|drafts| {
-                let names: Vec<String> = drafts.iter().map(|written| written.aim.to_string()).collect();
-                Work { summary: format!("Wrote {}.", names.join(", ")), drafts }
-            }));
+    /// `None` if the method has nothing to work on in this leaf.
+    pub(super) async fn work(
+        &self,
+        attempt: &Attempt<'_>,
+        method: Method,
+    ) -> Flow<Option<Result<Work, Failure>>> {
+        let (node, brief) = (&attempt.node, || brief(self.run, self.index, &self.files));
+        let begin = || {
+            let (node, model) = (node.task.id.clone(), self.model.name().to_owned());
+            self.run.emit(Event::AttemptStarted { node, attempt: self.attempt + 1, method, model })?;
+            attempt.restore_gain()
+        };
+        Ok(Some(match method {
+            Method::Repair if attempt.bug().is_none() => return Ok(None),
+            Method::Repair => {
+                begin()?;
+                // Restored work has moved the lines.
+                let Some(case) = attempt.bug() else {
+                    return Ok(Some(Err(failure(FailureKind::Exhausted, "there is code to write first"))));
+                };
+                attempt.repair(self, case).await?
+            }
+            Method::Draft => {
+                let targets = || Targets::of(self.run, self.index, &brief(), &self.files, node);
+                let Some(mut found) = targets() else { return Ok(None) };
+                begin()?;
+                if node.gain.is_some() {
+                    found = targets().unwrap_or(found);
+                }
+                self.draft(brief(), node, found).await?.map(|drafts| {
+                    let names: Vec<String> = drafts.iter().map(|written| written.aim.to_string()).collect();
+                    Work { summary: format!("Wrote {}.", names.join(", ")), drafts, ..Work::default() }
+                })
+            }
+            _ => {
+                begin()?;
+                self.work_with_tools(attempt, brief()).await?
+            }
+        }))
+    }
+
+    async fn work_with_tools(&self, attempt: &Attempt<'_>, mut brief: Brief) -> Flow<Result<Work, Failure>> {
+        if attempt.bug().is_some_and(|case| case.bug.failing.is_empty() && !case.check.tests.is_empty()) {
+            brief.task.constraints.push(REGRESSION_TEST.to_owned());
         }
-        let result = match self.use_tools(&brief, Some(bench)).await? {
+        let result = match self.use_tools(&brief, Some(attempt)).await? {
             Ending::Finished(summary) => Ok(summary),
             Ending::GaveUp(why) => Err(failure(FailureKind::GaveUp, format!("the model gave up: {why}"))),
             Ending::OutOfSteps => Err(failure(
@@ -81,21 +111,25 @@ impl<'a> Worker<'a> {
                 "it used up its steps without calling finish (--max-steps)",
             )),
             Ending::Unreadable(why) => {
-                self.run.calls_are_unreadable.store(true, Ordering::Relaxed);
+                lock(&self.run.methods).does_better_without_tools = true;
                 Err(failure(FailureKind::Unreadable, why))
             }
             Ending::TooLarge => Err(too_large()),
         };
-        Ok(result.map(|summary| Work { summary, drafts: Vec::new() }))
+        Ok(result.map(|summary| Work { summary, ..Work::default() }))
     }
 
     pub(super) async fn is_large(&self) -> bool {
         self.model.info().await.parameters.is_some_and(|size| size >= SMALL_MODEL)
     }
 
-    /// With no bench, it answers a question. All that the model started has ended when this returns.
-    pub(crate) async fn use_tools(&self, brief: &Brief, bench: Option<&Bench<'_>>) -> Flow<Ending> {
-        let purpose = if bench.is_some() { Purpose::Work } else { Purpose::Answer };
+    pub(crate) async fn answer(&self, brief: &Brief) -> Flow<Ending> {
+        self.use_tools(brief, None).await
+    }
+
+    /// With no attempt, it answers a question. All that the model started has ended when this returns.
+    async fn use_tools(&self, brief: &Brief, attempt: Option<&Attempt<'_>>) -> Flow<Ending> {
+        let purpose = if attempt.is_some() { Purpose::Work } else { Purpose::Answer };
         let Self { run, model, files, .. } = self;
         let context = self.tool_context().await;
         let all = crate::equipment::toolbox(run).await?;
@@ -112,12 +146,13 @@ impl<'a> Worker<'a> {
         };
         let toolbox = &toolbox.offered(&situation);
         let skills = run.services.skills.index(window_of(model.info().await), &situation);
-        let brief = &Brief {
-            skills,
-            excerpts: crate::excerpts::excerpts(run, self.index, brief, files),
-            ..brief.clone()
+        let lines = match attempt {
+            Some(attempt) => attempt.suspect_lines().await?,
+            None => Vec::new(),
         };
-        let warden = Warden { worker: self, bench };
+        let excerpts = crate::excerpts::excerpts(run, self.index, brief, files, &lines);
+        let brief = &Brief { skills, excerpts, ..brief.clone() };
+        let warden = Warden::new(self, attempt.map(|attempt| &attempt.bench)).leading(attempt);
         self.tool_loop(purpose, toolbox, &context, &warden)
             .run(brief)
             .await

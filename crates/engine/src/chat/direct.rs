@@ -135,7 +135,7 @@ impl<'a> Partner<'a> {
     fn new(worker: &'a Worker<'a>, bench: Option<&'a Bench<'a>>, request: &'a str) -> Self {
         let summariser =
             Meter { run: worker.run, node: speaker::SUMMARISER.into(), model: worker.run.engine.cheap() };
-        Self { warden: Warden { worker, bench }, summariser, request, reads: AtomicU32::new(0) }
+        Self { warden: Warden::new(worker, bench), summariser, request, reads: AtomicU32::new(0) }
     }
 
     async fn explore(&self, question: &str) -> Result<String, ToolError> {

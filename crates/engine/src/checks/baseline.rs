@@ -62,7 +62,7 @@ async fn measure(run: &Run) -> Flow<()> {
                 }
                 _ => {}
             }
-            if is_worth_tracing(&result, &output) && started.elapsed() < REPEATED_UP_TO {
+            if is_worth_tracing(&result) && started.elapsed() < REPEATED_UP_TO {
                 let traced =
                     trace(&processes, &command, REPEATED_UP_TO.min(run.config().check_timeout) * 2).await?;
                 note_traces(run, &run.files(&bench.root)?, &traced);
@@ -77,10 +77,10 @@ async fn measure(run: &Run) -> Flow<()> {
 }
 
 /// A bug is found by what its tests run that the others do not. Unfinished functions show by themselves.
-fn is_worth_tracing(result: &CheckResult, output: &str) -> bool {
+pub(crate) fn is_worth_tracing(result: &CheckResult) -> bool {
     result.tests.len() >= TRACED_FROM
         && result.tests_with(TestStatus::Failed).next().is_some()
-        && !output.contains("NotImplementedError")
+        && !result.causes.iter().any(|cause| cause.contains("NotImplementedError"))
 }
 
 /// A check may rely on the one before it, so a list that has a new one is run whole.

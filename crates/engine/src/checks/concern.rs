@@ -46,7 +46,7 @@ pub(crate) fn names_function(text: &str, item: &Item) -> bool {
 }
 
 /// A test concerns the work if the task names it or a function that it reaches, or if such a function changed.
-pub(super) fn concerning(
+pub(crate) fn concerning(
     result: &CheckResult,
     task: &str,
     changes: &[FileChange],

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::change::add_step;
 use crate::{
-    Answer, Author, Chat, CheckResult, Event, Evidence, Exchange, FileChange, Ledger, NodeStatus, Outcome,
-    Pending, Record, Status, Task, TestStatus, Tokens, Topic, Tree, speaker,
+    Answer, Author, Chat, CheckResult, Event, Evidence, Exchange, Failure, FileChange, Ledger, NodeStatus,
+    Outcome, Pending, Record, Status, Task, TestStatus, Tokens, Topic, Tree, speaker,
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -45,6 +45,8 @@ pub struct State {
     pub given: Vec<Task>,
     /// By check: the tests that both failed and passed on the same files.
     pub flaky: BTreeMap<String, BTreeSet<String>>,
+    /// By check: the model's own tests that were seen not to pass without its change.
+    pub reproduced: BTreeMap<String, BTreeSet<String>>,
     /// The checks that have taken another's place.
     pub rewritten: BTreeSet<String>,
     /// What waits for a person, by request. A question still does while the session is paused.
@@ -131,7 +133,13 @@ impl State {
             Event::Text { .. }
             | Event::Retrying { .. }
             | Event::ToolCalled { .. }
-            | Event::Drafted { .. } => {}
+            | Event::Drafted { .. }
+            | Event::Suspected { .. }
+            | Event::Tried { .. }
+            | Event::Chose { .. } => {}
+            Event::Reproduced { check, tests, .. } => {
+                self.reproduced.entry(check.clone()).or_default().extend(tests.iter().cloned())
+            }
             event @ (Event::Planned { node, .. }
             | Event::AttemptStarted { node, .. }
             | Event::Gained { node, .. }
@@ -210,7 +218,7 @@ impl State {
             Event::Checked { results, .. } => node.results = results.clone(),
             Event::AttemptFailed { failure, .. } => {
                 node.millis += failure.millis;
-                node.failures.push(failure.clone());
+                node.failures.push(Failure { method: node.method, ..failure.clone() });
                 self.merging.take_if(|(merging, ..)| *merging == index);
                 self.tree.set_status(index, NodeStatus::Pending);
             }
@@ -231,7 +239,7 @@ impl State {
             }
             Event::Reopened { group, checks, failure, .. } => {
                 node.returned_checks.extend(checks.iter().cloned());
-                node.failures.push(failure.clone());
+                node.failures.push(Failure { method: node.method, ..failure.clone() });
                 self.reopen(index, group);
             }
             _ => {}
@@ -274,6 +282,13 @@ impl State {
                 crate::gained(self.baseline.get(&result.command)?, result, self.flaky.get(&result.command));
             (!proves_nothing && has_turned).then_some(owner)
         });
+        let own_test_passes = self.tree[0].results.iter().any(|result| {
+            let reproduced = self.reproduced.get(&result.command);
+            result
+                .tests_with(TestStatus::Passed)
+                .any(|test| reproduced.is_some_and(|tests| tests.contains(test)))
+        });
+        let proofs = proofs.chain(own_test_passes.then_some(Evidence::Model));
         // With nothing changed, a check that turned is flaky, or was mended by someone else.
         proofs.max().filter(|_| !self.changes.is_empty()).unwrap_or_default()
     }

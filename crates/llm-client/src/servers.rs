@@ -1,0 +1,74 @@
+//! What each kind of server offers beyond plain chat, one row each.
+
+use serde_json::{Value, json};
+
+pub(crate) struct Server {
+    /// The fields with which it may go on from a last assistant message. Whether it does is tried once.
+    pub(crate) prefill: Option<fn() -> Value>,
+    /// How many samples of one prompt it is asked for with `n`. llama.cpp also allows no more than it has slots.
+    pub(crate) samples: usize,
+    pub(crate) infill: Infill,
+    /// It holds a reply to a grammar and gives log-probabilities, and so can say how likely a given text is.
+    pub(crate) scores: bool,
+    /// The fields that keep a prompt's start for the next request, where that must be asked for.
+    pub(crate) prefix_cache: fn() -> Value,
+    pub(crate) think_switch: fn(bool) -> Value,
+    /// The fields that end thinking after so many tokens. Elsewhere the client cuts it off.
+    pub(crate) think_budget: fn(u32) -> Value,
+}
+
+/// Where a gap is filled with the model's fill-in-the-middle tokens.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Infill {
+    Nowhere,
+    /// `/infill`
+    OwnRoute,
+    /// `/v1/completions` with a `suffix`
+    Suffix,
+}
+
+fn nothing() -> Value {
+    json!({})
+}
+
+fn effort(think: bool) -> Value {
+    json!({"reasoning_effort": if think { "medium" } else { "none" }})
+}
+
+fn template_switch(think: bool) -> Value {
+    json!({"chat_template_kwargs": {"enable_thinking": think, "thinking": think}})
+}
+
+pub(crate) const OTHER: Server = Server {
+    prefill: None,
+    samples: 1,
+    infill: Infill::Nowhere,
+    scores: false,
+    prefix_cache: nothing,
+    think_switch: |think| {
+        let mut both = effort(think);
+        crate::body::merge(&mut both, &template_switch(think));
+        both
+    },
+    think_budget: |_| nothing(),
+};
+pub(crate) const LLAMA_CPP: Server = Server {
+    prefill: Some(nothing),
+    samples: 4,
+    infill: Infill::OwnRoute,
+    scores: true,
+    prefix_cache: || json!({"cache_prompt": true}),
+    think_switch: template_switch,
+    think_budget: |tokens| json!({"thinking_budget_tokens": tokens}),
+};
+pub(crate) const OLLAMA: Server =
+    Server { prefill: Some(nothing), infill: Infill::Suffix, think_switch: effort, ..OTHER };
+pub(crate) const LM_STUDIO: Server = Server { prefill: Some(nothing), think_switch: effort, ..OTHER };
+pub(crate) const VLLM: Server = Server {
+    prefill: Some(|| json!({"continue_final_message": true, "add_generation_prompt": false})),
+    samples: 4,
+    think_switch: template_switch,
+    ..OTHER
+};
+pub(crate) const OPEN_ROUTER: Server =
+    Server { think_switch: |think| json!({"reasoning": {"enabled": think}}), ..OTHER };

@@ -1,0 +1,344 @@
+//! The loop: try the changes that need no model, ask for more, and stop at one that is good enough.
+
+use std::collections::HashMap;
+use std::io;
+use std::time::{Duration, Instant};
+
+use divvy_llm_client::{Model, ModelError, Observer};
+use divvy_syntax::{Token, tokens, tweaks};
+use divvy_task_model::{Candidate, Origin, SuspectLine};
+use divvy_verifier::{Trial, Trials};
+use divvy_workspace::{Files, hash};
+
+use crate::Bug;
+use crate::agenda::{Agenda, Ask, Question};
+use crate::choice::{Repair, Survivor, best, choose};
+use crate::edit::Edit;
+use crate::prompt::{Prompt, UntilFence};
+use crate::ranking::{Ranking, Suspect};
+use crate::review::Change;
+use crate::source::{Source, dedented};
+use crate::symptom::Symptom;
+
+const TWEAKED_SUSPECTS: usize = 80;
+/// Tweaks get so long before the first question, and then a share of the time.
+const FIRST_TWEAKS: Duration = Duration::from_secs(12);
+const TWEAK_SHARE: f64 = 0.18;
+const MAX_QUESTIONS: usize = 90;
+/// The search ends when no question is worth this share of the first.
+const FLOOR: f64 = 0.03;
+/// Further questions, once a change has passed that the model finds unlikely, or that mends only some tests.
+const PATIENCE: usize = 16;
+/// Questions in a row whose replies held no code.
+const MAX_SILENCES: usize = 3;
+const MAX_SURVIVORS: usize = 12;
+/// A line at which a change turns a failing test is this much more suspect.
+const NEAR_MISS: f64 = 3.0;
+const TEMPERATURES: (f64, f64) = (0.9, 1.15);
+/// For a model that gains nothing from a batch.
+const SAMPLES: usize = 2;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RepairError {
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The search ends then with what it has.
+    pub deadline: Option<Instant>,
+    pub seed: Option<u64>,
+    pub temperature: Option<f64>,
+    /// Kinds of change that are not tried.
+    pub without: Vec<Origin>,
+    /// Hashes of files that were delivered before, and turned down.
+    pub refused: Vec<String>,
+}
+
+/// Is told how the search goes.
+pub trait Watcher: Sync {
+    fn ranked(&self, lines: Vec<SuspectLine>);
+    /// Tweaks that change nothing are too many to tell of.
+    fn tried(&self, candidate: Candidate, outcome: String);
+}
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Found {
+    /// The failing tests pass with it, and no other breaks.
+    Whole(Repair),
+    /// Some of them do.
+    Part(Repair),
+    Nothing {
+        tried: usize,
+    },
+}
+
+pub struct Search<'a> {
+    bug: &'a Bug,
+    model: &'a dyn Model,
+    trials: Trials<'a>,
+    limits: Limits,
+    watcher: &'a dyn Watcher,
+    prefills: bool,
+    symptom: Symptom,
+    sources: Vec<Source>,
+    suspects: Vec<Suspect>,
+    /// Each suspect's score before any near miss.
+    first_scores: Vec<f64>,
+    test_tokens: Vec<Token>,
+    /// By the hash of each file that was tried: its number among the survivors, if it is one.
+    tried: HashMap<String, Option<usize>>,
+    survivors: Vec<Survivor>,
+    /// Changes with which only some of the failing tests pass.
+    parts: Vec<Survivor>,
+    asked: usize,
+}
+
+impl<'a> Search<'a> {
+    /// Ranks the lines.
+    pub async fn start(
+        bug: &'a Bug,
+        files: &Files,
+        mut trials: Trials<'a>,
+        model: &'a dyn Model,
+        limits: Limits,
+        watcher: &'a dyn Watcher,
+    ) -> io::Result<Self> {
+        let ranking = Ranking::of(bug, files, &mut trials).await?;
+        watcher.ranked(ranking.lines());
+        let Ranking { symptom, sources, suspects } = ranking;
+        let test = files.read(&symptom.test_path).unwrap_or_default();
+        let whole_test =
+            bug.test.as_ref().and_then(|(path, lines)| Some(Source::new(path, test)?.text(lines)));
+        let test = whole_test.unwrap_or(symptom.test.clone());
+        Ok(Self {
+            test_tokens: sources
+                .first()
+                .map(|source| tokens(source.language, test.as_bytes()))
+                .unwrap_or_default(),
+            tried: limits.refused.iter().map(|hash| (hash.clone(), None)).collect(),
+            first_scores: suspects.iter().map(|suspect| suspect.score).collect(),
+            prefills: model.prefills().await,
+            survivors: Vec::new(),
+            parts: Vec::new(),
+            asked: 0,
+            bug,
+            model,
+            trials,
+            limits,
+            watcher,
+            symptom,
+            sources,
+            suspects,
+        })
+    }
+
+    pub async fn run(mut self) -> Result<Found, RepairError> {
+        let (mut tweaks, mut agenda) = (self.tweaks(), Agenda::new(&self.sources, &self.suspects));
+        let (started, mut tweaking) = (Instant::now(), Duration::ZERO);
+        let (mut last_question, mut silences) = (MAX_QUESTIONS, 0);
+        while self.limits.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            let is_tweaks_turn = tweaking < FIRST_TWEAKS.max(started.elapsed().mul_f64(TWEAK_SHARE));
+            if let Some((suspect, edit)) =
+                tweaks.pop_if(|_| is_tweaks_turn && self.survivors.len() < MAX_SURVIVORS)
+            {
+                let began = Instant::now();
+                self.try_edit(suspect, &edit, Origin::Tweak).await?;
+                tweaking += began.elapsed();
+                continue;
+            }
+            if !self.survivors.is_empty() || !self.parts.is_empty() {
+                last_question = last_question.min(self.asked + PATIENCE);
+            }
+            let question = self.next_question(&mut agenda);
+            let Some(question) = question.filter(|_| self.asked < last_question && silences < MAX_SILENCES)
+            else {
+                break;
+            };
+            match self.ask(&question).await? {
+                Heard::Code => silences = 0,
+                Heard::NoCode => silences += 1,
+                Heard::CannotFill => agenda.drop_fills(),
+            }
+        }
+        Ok(match (choose(&self.survivors, &self.sources), choose(&self.parts, &self.sources)) {
+            (Some(whole), _) => Found::Whole(whole),
+            (None, Some(part)) => Found::Part(part),
+            (None, None) => Found::Nothing { tried: self.tried.len() },
+        })
+    }
+
+    /// The line of a change that has passed is put to the model once, which may know a better one. A likely change needs no more.
+    fn next_question(&self, agenda: &mut Agenda) -> Option<Question> {
+        let (best, is_wanted) = (best(&self.survivors), |question: &Question| {
+            !self.limits.without.contains(&origin(&question.ask))
+        });
+        let is_its_line = |question: &Question| {
+            best.is_some_and(|best| best.suspect == question.suspect && best.votes == 0)
+                && question.round == 0
+                && question.ask == Ask::Rewrite
+        };
+        match agenda.next(&self.suspects, 0.0, |question| is_wanted(question) && is_its_line(question)) {
+            None if best.is_some_and(Survivor::is_likely) => None,
+            None => agenda.next(&self.suspects, FLOOR, is_wanted),
+            question => question,
+        }
+    }
+
+    /// The most promising last.
+    fn tweaks(&self) -> Vec<(usize, Edit)> {
+        let mut all = Vec::new();
+        let count = if self.limits.without.contains(&Origin::Tweak) { 0 } else { TWEAKED_SUSPECTS };
+        let mut by_region = HashMap::<_, Vec<usize>>::new();
+        for (number, suspect) in self.suspects.iter().enumerate().take(count) {
+            by_region.entry((suspect.file, suspect.region.clone())).or_default().push(number);
+        }
+        for ((file, region), numbers) in by_region {
+            let source = &self.sources[file];
+            let lines: Vec<_> =
+                numbers.iter().map(|&number| self.suspects[number].statement.lines.clone()).collect();
+            for ((number, lines), found) in
+                numbers.iter().zip(&lines).zip(tweaks(source.language, &source.bytes, &region, &lines))
+            {
+                let score = self.suspects[*number].score;
+                all.extend(
+                    found
+                        .iter()
+                        .map(|tweak| (score * tweak.weight, *number, Edit::of_tweak(source, lines, tweak))),
+                );
+            }
+        }
+        all.sort_by(|one, other| one.0.total_cmp(&other.0).then(other.1.cmp(&one.1)));
+        all.into_iter().map(|(_, number, edit)| (number, edit)).collect()
+    }
+
+    fn prompt(&self, suspect: usize) -> Prompt<'_> {
+        let suspect = &self.suspects[suspect];
+        let source = &self.sources[suspect.file];
+        Prompt { report: &self.bug.report, symptom: &self.symptom, source, suspect, prefills: self.prefills }
+    }
+
+    async fn ask(&mut self, Question { suspect, ask, round, .. }: &Question) -> Result<Heard, RepairError> {
+        let (prompt, count) = (self.prompt(*suspect), self.model.info().await.batch.unwrap_or(SAMPLES));
+        let temperature =
+            self.limits.temperature.or(Some(if *round == 0 { TEMPERATURES.0 } else { TEMPERATURES.1 }));
+        let seed = self.limits.seed.map(|seed| (seed + (self.asked * count) as u64) % (1 << 31));
+        let (edits, heard): (Vec<Edit>, _) = if let Ask::Fill(hole) = ask {
+            let mut gap = prompt.gap(hole);
+            (gap.temperature, gap.seed) = (temperature, seed);
+            let replies = self.model.fill(&gap, count).await;
+            if replies.is_empty() {
+                return Ok(Heard::CannotFill);
+            }
+            (replies.iter().filter_map(|reply| prompt.filled(hole, reply)).collect(), Heard::Code)
+        } else {
+            let mut request = prompt.request(ask);
+            (request.temperature, request.seed) = (temperature, seed);
+            let opening = self.prefills.then_some(request.opening.as_str());
+            let mut watches: Vec<_> =
+                (0..count).map(|_| UntilFence { opening, text: String::new() }).collect();
+            let mut observers: Vec<&mut dyn Observer> = watches.iter_mut().map(|watch| watch as _).collect();
+            let replies = match self.model.sample(&request, &mut observers).await {
+                Err(ModelError::Overflow { .. }) => Vec::new(),
+                replies => replies?,
+            };
+            let edits: Vec<Edit> =
+                replies.iter().flat_map(|reply| prompt.edits(ask, &request, reply)).collect();
+            let heard = if edits.is_empty() && (replies.is_empty() || !self.prefills) {
+                Heard::NoCode
+            } else {
+                Heard::Code
+            };
+            (edits, heard)
+        };
+        self.asked += 1;
+        for edit in edits {
+            self.try_edit(*suspect, &edit, origin(ask)).await?;
+        }
+        Ok(heard)
+    }
+
+    async fn try_edit(&mut self, suspect: usize, edit: &Edit, origin: Origin) -> io::Result<()> {
+        let (source, is_tweak) = (&self.sources[self.suspects[suspect].file], origin == Origin::Tweak);
+        let (old, plain) = (source.text(&edit.lines), edit.applied(source));
+        let (change, key) = (Change::new(source.language, &old, &edit.text), hash(&plain));
+        if let Some(known) = self.tried.get(&key) {
+            known.iter().filter(|_| !is_tweak).for_each(|&number| self.survivors[number].votes += 1);
+            return Ok(());
+        }
+        self.tried.insert(key.clone(), None);
+        if change.size() == 0 || (is_tweak && !self.trials.is_warm() && !edit.parses(source)) {
+            return Ok(());
+        }
+        let candidate = Candidate::new(
+            &source.path,
+            edit.lines.start,
+            dedented(&old).trim_end(),
+            dedented(&edit.text).trim_end(),
+            origin,
+        );
+        let given = [&String::from_utf8_lossy(&source.bytes), self.bug.report.as_str()].join("\n");
+        if let Some(objection) = change.objection(&self.test_tokens, &given) {
+            self.watcher.tried(candidate, format!("turned down: {objection}"));
+            return Ok(());
+        }
+        let content = if is_tweak { plain } else { edit.applied_with_imports(source) };
+        if self.limits.refused.contains(&hash(&content)) {
+            return Ok(());
+        }
+        let trial = self.trials.try_version(&source.path, &content).await?;
+        if trial != Trial::Fails || !is_tweak {
+            self.watcher.tried(candidate.clone(), trial.to_string());
+        }
+        let suspicion = self.first_scores[suspect];
+        if trial != Trial::Fails {
+            self.suspects[suspect].score = suspicion * NEAR_MISS;
+        }
+        let (size, votes) = (change.size(), u32::from(!is_tweak));
+        let mut survivor =
+            Survivor { suspect, candidate, content, size, suspicion, log_probability: None, votes };
+        match trial {
+            Trial::Passes => {
+                survivor.log_probability = self.likelihood(suspect, edit).await;
+                self.tried.insert(key, Some(self.survivors.len()));
+                self.survivors.push(survivor);
+            }
+            Trial::PassesSome(_) => self.parts.push(survivor),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Of the model writing just this, when it is asked about these lines.
+    async fn likelihood(&self, suspect: usize, edit: &Edit) -> Option<f64> {
+        let prompt = self.prompt(suspect);
+        let asks = [Ask::Rewrite, Ask::InsertBefore, Ask::InsertAfter];
+        let ask = asks
+            .into_iter()
+            .find(|ask| prompt.target(ask) == edit.lines)
+            .unwrap_or(Ask::Block(edit.lines.clone()));
+        let likelihood = self.model.likelihood(&prompt.request(&ask), dedented(&edit.text).trim_end()).await;
+        likelihood.map(|likelihood| likelihood.log_probability)
+    }
+}
+
+enum Heard {
+    Code,
+    NoCode,
+    CannotFill,
+}
+
+fn origin(ask: &Ask) -> Origin {
+    match ask {
+        Ask::Rewrite => Origin::Line,
+        Ask::InsertBefore | Ask::InsertAfter => Origin::Insertion,
+        Ask::Fill(_) => Origin::Gap,
+        Ask::Block(_) => Origin::Block,
+    }
+}

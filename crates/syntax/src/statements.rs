@@ -1,0 +1,179 @@
+//! A file cut into the pieces that a repair changes one at a time.
+
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use crate::Language;
+use crate::outline::{children, descendants};
+use crate::tokens::{ancestors, is_prose, leaves};
+
+/// Nodes whose children are statements.
+const BLOCKS: &[&str] = &[
+    "module",
+    "program",
+    "source_file",
+    "block",
+    "statement_block",
+    "statement_list",
+    "class_body",
+    "declaration_list",
+    "match_block",
+    "switch_body",
+];
+/// They belong to a statement, and are changed on their own all the same.
+const CLAUSES: &[&str] = &["_clause", "_case", "switch_default"];
+/// The fields that hold what a statement decides or computes.
+const HOLE_FIELDS: &[&str] = &["condition", "right", "value"];
+/// A longer statement is changed line by line.
+const MAX_LINES: usize = 4;
+
+/// A statement, the head of one that has a block, or one line of a long one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statement {
+    /// Counted from 1.
+    pub lines: Range<usize>,
+    /// With the blocks that it heads.
+    pub whole_lines: Range<usize>,
+    /// The bytes of its condition, its value and its last call's arguments, the likeliest to be wrong first.
+    pub holes: Vec<Range<usize>>,
+    /// Another statement may stand before it.
+    pub is_start: bool,
+}
+
+/// In order. Comments, docstrings and lines that only close a bracket or say `else` are left out.
+pub fn statements(language: Language, source: &[u8]) -> Vec<Statement> {
+    let Some(tree) = language.parse(source) else { return Vec::new() };
+    let mut found: Vec<Statement> = Vec::new();
+    for leaf in leaves(tree.root_node()).filter(|leaf| !is_prose(*leaf)) {
+        let line = leaf.start_position().row + 1;
+        let says_something =
+            leaf.is_named() || ["return", "break", "continue", "raise"].contains(&leaf.kind());
+        if says_something && found.last().is_none_or(|last| last.lines.end <= line) {
+            let after = found.last().map_or(0, |last| last.lines.end);
+            found.push(statement_at(leaf, after));
+        }
+    }
+    found
+}
+
+/// It starts no earlier than the line `after`.
+fn statement_at(leaf: Node<'_>, after: usize) -> Statement {
+    let line = leaf.start_position().row + 1;
+    let is_in_block = |node: &Node<'_>| node.parent().is_some_and(|parent| BLOCKS.contains(&parent.kind()));
+    let is_clause = |node: &Node<'_>| CLAUSES.iter().any(|ending| node.kind().ends_with(ending));
+    let node = ancestors(leaf)
+        .find(|node| {
+            is_in_block(node)
+                || is_clause(node)
+                || node.parent().is_some_and(|parent| {
+                    parent.kind().ends_with("_case") && node.kind().ends_with("statement")
+                })
+        })
+        .unwrap_or(leaf);
+    let whole = lines_of(node);
+    let block = descendants(node)
+        .skip(1)
+        .find(|inner| BLOCKS.contains(&inner.kind()) && lines_of(*inner).end > whole.start + 1);
+    let head_end = match block {
+        // Python's block starts on its first statement, and the others' on their bracket.
+        Some(block) if block.child(0).is_some_and(|first| first.kind() == "{") => lines_of(block).start + 1,
+        Some(block) => std::iter::successors(block.prev_sibling(), Node::prev_sibling)
+            .find(|before| !is_prose(*before))
+            .map_or(whole.start + 1, |colon| lines_of(colon).end),
+        None if is_clause(&node) && !node.kind().ends_with("_clause") => whole.start + 1,
+        None => whole.end,
+    };
+    let is_whole = whole.start >= after && line < head_end && head_end - whole.start <= MAX_LINES;
+    let lines = if is_whole { whole.start..head_end } else { line..lines_of(leaf).end };
+    Statement {
+        holes: holes(node, &lines),
+        is_start: !is_clause(&node) && (lines.start == whole.start || block.is_none()),
+        whole_lines: if lines.start == whole.start { whole } else { lines.clone() },
+        lines,
+    }
+}
+
+pub(crate) fn lines_of(node: Node<'_>) -> Range<usize> {
+    let (start, end) = (node.start_position(), node.end_position());
+    start.row + 1..end.row + 1 + usize::from(end.column > 0 || end.row == start.row)
+}
+
+/// The nodes that lie wholly on these lines, outer ones first.
+pub(crate) fn nodes_on<'t>(root: Node<'t>, lines: &Range<usize>) -> Vec<Node<'t>> {
+    let (mut found, mut open) = (Vec::new(), vec![root]);
+    while let Some(node) = open.pop() {
+        let own = lines_of(node);
+        if own.start < lines.end && lines.start < own.end {
+            found.extend((lines.start <= own.start && own.end <= lines.end).then_some(node));
+            open.extend(node.children(&mut node.walk()).collect::<Vec<_>>().into_iter().rev());
+        }
+    }
+    found
+}
+
+/// The field of its parent in which a node stands.
+pub(crate) fn is_field(node: Node<'_>, field: &str) -> bool {
+    node.parent().and_then(|parent| parent.child_by_field_name(field)) == Some(node)
+}
+
+pub(crate) fn is_argument_list(node: Node<'_>) -> bool {
+    ["argument_list", "arguments"].contains(&node.kind())
+}
+
+fn holes(statement: Node<'_>, lines: &Range<usize>) -> Vec<Range<usize>> {
+    let nodes = nodes_on(statement, lines);
+    let is_returned = |node: &Node<'_>| node.prev_sibling().is_some_and(|before| before.kind() == "return");
+    let is_main = |node: &&Node<'_>| {
+        node.is_named() && (is_returned(node) || HOLE_FIELDS.iter().any(|field| is_field(**node, field)))
+    };
+    let main = nodes.iter().find(is_main).map(|node| match children(*node)[..] {
+        [inner] if node.kind() == "parenthesized_expression" => inner.byte_range(),
+        _ => node.byte_range(),
+    });
+    let arguments = nodes.iter().find(|node| is_argument_list(**node) && node.named_child_count() > 0);
+    main.into_iter().chain(arguments.map(|list| list.start_byte() + 1..list.end_byte() - 1)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each statement as its lines, and the text of its holes.
+    fn cut(language: Language, source: &str) -> Vec<String> {
+        let shown = |statement: Statement| {
+            let holes: Vec<&str> = statement.holes.iter().map(|hole| &source[hole.clone()]).collect();
+            format!("{:?} {}", statement.lines, holes.join(" | ")).trim_end().to_owned()
+        };
+        statements(language, source.as_bytes()).into_iter().map(shown).collect()
+    }
+
+    #[test]
+    fn heads_and_statements_are_cut_apart_in_every_language() {
+        let python = "def f(a):\n    \"\"\"Doc.\"\"\"\n    if (a and\n            g(a)):\n        # why\n        return a + 1\n    elif a:\n        b = h(a, 2)\n    else:\n        return\n";
+        assert_eq!(
+            cut(Language::Python, python),
+            [
+                "1..2",
+                "3..5 a and\n            g(a) | a",
+                "6..7 a + 1",
+                "7..8 a",
+                "8..9 h(a, 2) | a, 2",
+                "10..11"
+            ]
+        );
+        let go = "package a\nfunc f(a int) int {\n\tif a > 1 {\n\t\treturn g(a)\n\t} else if a < 0 {\n\t\ta++\n\t}\n\treturn 0\n}\n";
+        assert_eq!(
+            cut(Language::Go, go)[2..],
+            ["3..4 a > 1", "4..5 g(a) | a", "5..6 a < 0", "6..7", "8..9 0"]
+        );
+        let rust = "fn f(a: u8) -> u8 {\n    let b = a + 1;\n    match b {\n        1 => g(a),\n        _ => 0,\n    }\n}\n";
+        assert_eq!(cut(Language::Rust, rust)[1..], ["2..3 a + 1", "3..4 b", "4..5 g(a) | a", "5..6 0"]);
+        let script = "function f(a) {\n  if (a) {\n    a = g(a);\n  }\n  switch (a) {\n    case 1:\n      return 2;\n  }\n}\n";
+        assert_eq!(
+            cut(Language::JavaScript, script)[1..],
+            ["2..3 a", "3..4 g(a) | a", "5..6 a", "6..7 1", "7..8 2"]
+        );
+    }
+}

@@ -1,0 +1,124 @@
+//! Which lines the failing tests run, and how much the passing ones do too.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use divvy_workspace::Processes;
+use serde_json::Value;
+
+use crate::runner::selecting;
+use crate::trace::scratch_folder;
+
+/// By path and line.
+type Counts = HashMap<(String, usize), f64>;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Coverage {
+    /// How many failing tests were watched.
+    pub failing: usize,
+    /// By path and line, counted from 1. Only lines that a failing test runs.
+    pub lines: HashMap<(String, usize), Runs>,
+}
+
+/// How many failing and passing tests run a line. Where a tool only counts executions, these are estimates.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Runs {
+    pub failed: f64,
+    pub passed: f64,
+}
+
+/// For Go and Node, which count how often each line runs: with no test, with the failing ones, and with all.
+pub(crate) async fn by_counts(
+    processes: &Processes,
+    check: &str,
+    failing: &[String],
+    limit: Duration,
+) -> io::Result<Option<Coverage>> {
+    let (Some(none), Some(some)) = (selecting(check, &["no such test".into()]), selecting(check, failing))
+    else {
+        return Ok(None);
+    };
+    let some = counts(processes, &some, limit).await?;
+    if some.is_empty() {
+        return Ok(None);
+    }
+    let (loading, all) = (counts(processes, &none, limit).await?, counts(processes, check, limit).await?);
+    let lines = some.into_iter().filter_map(|(line, count)| {
+        let [loading, all] = [&loading, &all].map(|counts| counts.get(&line).copied().unwrap_or(0.0));
+        (count > loading)
+            .then(|| (line, Runs { failed: 1.0, passed: (all - count).max(0.0) / (count - loading) }))
+    });
+    Ok(Some(Coverage { failing: 1, lines: lines.collect() }))
+}
+
+async fn counts(processes: &Processes, command: &str, limit: Duration) -> io::Result<Counts> {
+    let folder = scratch_folder(processes)?;
+    let place = shlex::try_quote(&folder.path().to_string_lossy()).map_err(io::Error::other)?.into_owned();
+    let is_go = command.contains("go test");
+    let command = match command {
+        _ if is_go => format!("{command} -covermode=count -coverpkg=./... -coverprofile={place}/profile"),
+        _ if ["node", "mocha"].iter().any(|runner| command.contains(runner)) => {
+            format!("export NODE_V8_COVERAGE={place}\n{command}")
+        }
+        _ => return Ok(Counts::new()),
+    };
+    processes.run(&command, limit).await?;
+    let mut counts = Counts::new();
+    for report in folder.path().read_dir()?.flatten().flat_map(|entry| std::fs::read_to_string(entry.path()))
+    {
+        let found =
+            if is_go { go_profile(&report, processes.root()) } else { v8_report(&report, processes.root()) };
+        found.into_iter().for_each(|(line, count)| *counts.entry(line).or_default() += count);
+    }
+    Ok(counts)
+}
+
+/// Each line is `import/path/file.go:LINE.COLUMN,LINE.COLUMN STATEMENTS COUNT`.
+fn go_profile(profile: &str, root: &Path) -> Counts {
+    let (mut counts, mut paths) = (Counts::new(), HashMap::new());
+    for (file, block) in profile.lines().filter_map(|line| line.rsplit_once(':')) {
+        let numbers: Vec<usize> = block.split(['.', ',', ' ']).flat_map(str::parse).collect();
+        let mut endings = file.match_indices('/').map(|(at, _)| &file[at + 1..]);
+        let path = *paths.entry(file).or_insert_with(|| endings.find(|path| root.join(path).is_file()));
+        if let (Some(path), &[first, _, last, _, _, count]) = (path, &numbers[..]) {
+            for line in first..=last {
+                let known = counts.entry((path.to_owned(), line)).or_default();
+                *known = known.max(count as f64);
+            }
+        }
+    }
+    counts
+}
+
+/// V8 gives nested ranges of UTF-16 units, outer ones first. A line has the count of its first letter.
+fn v8_report(report: &str, root: &Path) -> Counts {
+    let (report, mut counts) = (serde_json::from_str::<Value>(report).unwrap_or_default(), Counts::new());
+    let each = |list: &Value| list.as_array().cloned().unwrap_or_default();
+    for script in report["result"].as_array().into_iter().flatten() {
+        let file = script["url"].as_str().and_then(|url| url::Url::parse(url).ok()?.to_file_path().ok());
+        let path = file.as_ref().and_then(|file| file.strip_prefix(root).ok()?.to_str());
+        let Some(path) = path.filter(|path| !path.contains("node_modules")) else { continue };
+        let (text, mut offset) = (std::fs::read_to_string(root.join(path)).unwrap_or_default(), 0);
+        let ranges = each(&script["functions"])
+            .iter()
+            .flat_map(|function| each(&function["ranges"]))
+            .collect::<Vec<_>>();
+        let number = |range: &Value, field: &str| range[field].as_u64().unwrap_or(0) as usize;
+        let ranges: Vec<[usize; 3]> = ranges
+            .iter()
+            .map(|range| ["startOffset", "endOffset", "count"].map(|field| number(range, field)))
+            .collect();
+        for (line, code) in (1..).zip(text.split_inclusive('\n')) {
+            let at = offset + code.len() - code.trim_start_matches([' ', '\t']).len();
+            let around = ranges.iter().filter(|[start, end, _]| (*start..*end).contains(&at));
+            let innermost = around.min_by_key(|[start, end, _]| end - start);
+            counts.extend(innermost.map(|[.., count]| ((path.to_owned(), line), *count as f64)));
+            offset += code.encode_utf16().count();
+        }
+    }
+    counts
+}
