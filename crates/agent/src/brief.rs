@@ -7,7 +7,7 @@ use divvy_task_model::Task;
 const USUAL_WINDOW: u32 = 32_768;
 /// More context than this distracts a small model, and is slow to read.
 const LARGEST_BRIEF: u32 = 12_000;
-const LISTED: usize = 60;
+const LISTING_TOKENS: u32 = 260;
 pub(crate) const MAX_REPLY_TOKENS: u32 = 16_384;
 
 #[derive(Debug, Clone, Default)]
@@ -21,7 +21,7 @@ pub struct Brief {
     pub guidance: String,
     /// The toolchain and the shell.
     pub setting: String,
-    /// The workspace's files, the topmost first.
+    /// The workspace's files, the most relevant first.
     pub listing: Vec<String>,
     /// The index of the skills.
     pub skills: String,
@@ -135,13 +135,23 @@ impl Brief {
         sections.add(ESSENTIAL, "Constraints: ", &self.task.constraints.join("; "));
     }
 
+    fn listed(&self) -> String {
+        let sizes = self.listing.iter().scan(0, |size, path| {
+            *size += estimate_tokens(path) + 1;
+            Some(*size)
+        });
+        let (shown, rest) = self.listing.split_at(sizes.take_while(|size| *size <= LISTING_TOKENS).count());
+        let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
+        shown.join(", ") + &more
+    }
+
     /// The first message of a tool loop or a planning call, and the files that are in it.
     pub(crate) fn render(&self, room: u32) -> (String, Vec<&str>) {
         let mut sections = Sections::default();
         self.background(&mut sections, room);
         sections.add(1, "", &self.setting);
         sections.add(2, "Skills:", &self.skills);
-        sections.add(4, "Files: ", &self.listing[..self.listing.len().min(LISTED)].join(", "));
+        sections.add(4, "Files: ", &self.listed());
         let shown = self.files.iter().filter(|(_, text)| !text.trim().is_empty());
         let places: Vec<_> = shown
             .map(|(path, text)| (path.as_str(), sections.add(3, &format!("{path}:\n"), &fenced("", text))))
@@ -152,7 +162,7 @@ impl Brief {
         sections.add(ESSENTIAL, "Files to write: ", &self.task.outputs.join(", "));
         sections.add(1, "Functions to work on: ", &self.task.functions.join(", "));
         sections.add(1, "Checks that must pass:\n", &self.checks.join("\n"));
-        sections.add(1, "", start_of(&self.failure, (room / 4).min(800)));
+        sections.add(1, "", start_of(&self.failure, (room / 3).min(1200)));
         let kept = sections.admitted(room);
         let whole: Vec<&str> = places.into_iter().filter(|(_, at)| kept[*at]).map(|(path, _)| path).collect();
         let repeats = |at: usize| excerpts.iter().any(|(path, place)| *place == at && whole.contains(path));

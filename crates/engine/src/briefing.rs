@@ -2,19 +2,22 @@
 
 use divvy_agent::{Brief, Earlier};
 use divvy_diagnostics::{report_on, root_causes};
-use divvy_syntax::Language;
-use divvy_task_model::{Failure, State, Status, Task, normalise_path};
+use divvy_syntax::is_source;
+use divvy_task_model::{Failure, FailureKind, State, Status, Task, normalise_path};
 use divvy_verifier::detect;
 use divvy_workspace::Files;
 
 use crate::checks::duties;
 use crate::code_map::{file_name, mentions, stem};
+use crate::relevance::ranked;
 use crate::run::{Run, lock};
+use crate::storage::patch;
 
 /// The first that exists holds a project's rules for agents.
 pub const GUIDANCE_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
 const WALKED: usize = 2_000;
 
+const DIFF_BYTES: usize = 1500;
 const SHOWN_FILES: usize = 6;
 const SHOWN_BYTES: usize = 24 << 10;
 /// A project with no more sources than this is shown whole.
@@ -25,12 +28,19 @@ const DEPENDENCIES: usize = 24;
 const WORK_LOG: usize = 5;
 
 pub(crate) fn brief(run: &Run, index: usize, files: &Files) -> Brief {
-    let (mut brief, built_on) = run.read(|state| from_state(state, index));
-    brief.failure = match run.read(|state| state.tree[index].failures.last().cloned()) {
-        Some(failure) => format!(
-            "An earlier attempt failed, and only what made more tests pass was kept.\n{}",
-            told(&failure)
-        ),
+    let (mut brief, mut built_on) = run.read(|state| from_state(state, index));
+    // That a repair has run out of ideas tells the next method nothing.
+    let is_telling = |failure: &&Failure| failure.kind != FailureKind::Exhausted;
+    brief.failure = match run.read(|state| state.tree[index].failures.iter().rfind(is_telling).cloned()) {
+        Some(failure) => {
+            let tried = patch(&failure.changes, &run.store).unwrap_or_default();
+            let tried = match tried.floor_char_boundary(DIFF_BYTES) {
+                0 => String::new(),
+                end => format!("Its change was:\n```diff\n{}\n```\n", tried[..end].trim_end()),
+            };
+            built_on.extend(failure.changes.iter().map(|change| change.path.clone()));
+            format!("An earlier attempt failed, and only what made more tests pass was kept.\n{tried}{}", told(&failure))
+        }
         None => failing_now(run, &brief.checks, &brief.task.tests),
     };
     with_project(run, brief, built_on, files)
@@ -56,9 +66,8 @@ fn with_project(run: &Run, mut brief: Brief, built_on: Vec<String>, files: &File
         .filter(|path| !path.ends_with('/'))
         .collect();
     brief.files = relevant(&brief, built_on, &all, files);
-    brief.listing = all;
-    brief.listing.sort_by_key(|path| path.matches('/').count());
-
+    let words = [&brief.task.instructions, &brief.task.outputs.join(" "), &brief.above.join(" ")].map(String::as_str).join(" ");
+    brief.listing = ranked(all, &words, &run.services.index, files);
     if brief.listing.is_empty() {
         brief.setting += " The project has no files yet.";
     }
@@ -66,7 +75,17 @@ fn with_project(run: &Run, mut brief: Brief, built_on: Vec<String>, files: &File
 }
 
 pub(crate) fn told(failure: &Failure) -> String {
-    format!("{}\n{}", failure.summary, failure.detail)
+    without_flags(&format!("{}\n{}", failure.summary, failure.detail))
+}
+
+/// A message names the flag that would lift a limit, as in ` (--max-steps)`. A model cannot use one.
+pub(crate) fn without_flags(text: &str) -> String {
+    let mut parts = text.split(" (--");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |kept, part| match part.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '-').strip_prefix(')') {
+        Some(rest) => kept + rest,
+        None => kept + " (--" + part,
+    })
 }
 
 /// The brief, and the files of the tasks that this one depends on.
@@ -139,7 +158,7 @@ pub(crate) fn named_paths(text: &str) -> impl Iterator<Item = String> {
 fn relevant(brief: &Brief, built_on: Vec<String>, all: &[String], files: &Files) -> Vec<(String, String)> {
     let (task, checks) = (&brief.task, brief.checks.join("\n"));
     let text = format!("{}\n{checks}\n{}", task.instructions, brief.failure);
-    let sources: Vec<&String> = all.iter().filter(|path| Language::of(path).is_some()).collect();
+    let sources: Vec<&String> = all.iter().filter(|path| is_source(path)).collect();
     let is_named = |path: &&String| mentions(&text, file_name(path)) || mentions(&checks, stem(path));
     let is_tiny = sources.len() <= TINY && task.outputs.is_empty();
     let declared = task.outputs.iter().chain(&task.inputs).cloned().chain(named_paths(&task.instructions));

@@ -28,7 +28,6 @@ pub(crate) struct CodeMap {
     pub(crate) sources: Vec<Source>,
     by_name: HashMap<String, Vec<Place>>,
     traces: HashMap<Place, Vec<Place>>,
-    tests_through: HashMap<Place, usize>,
 }
 
 /// Whether `text` holds `word`, and not only as part of a longer name.
@@ -53,7 +52,7 @@ impl CodeMap {
     pub(crate) fn read(run: &Run, files: &Files, hints: &str) -> Self {
         let sources = select(&run.services.index, files, hints);
         let mut map =
-            Self { sources, by_name: HashMap::new(), traces: HashMap::new(), tests_through: HashMap::new() };
+            Self { sources, by_name: HashMap::new(), traces: HashMap::new() };
         for place in map.places().collect::<Vec<_>>() {
             map.by_name.entry(map.item(place).name.clone()).or_default().push(place);
         }
@@ -73,7 +72,6 @@ impl CodeMap {
                 .filter_map(|name| places.get(name).copied())
                 .filter(|&place| self.is_function(place) && seen.insert(place))
                 .collect();
-            ran.iter().for_each(|place| *self.tests_through.entry(*place).or_default() += 1);
             self.traces.extend(places.get(test).filter(|_| !ran.is_empty()).map(|test| (*test, ran)));
         }
         self
@@ -82,11 +80,6 @@ impl CodeMap {
     /// What a test was seen to run; else what it may run.
     pub(crate) fn ran(&self, test: Place) -> Vec<Place> {
         self.traces.get(&test).cloned().unwrap_or_else(|| self.reach(test))
-    }
-
-    /// How many tests were seen to run it.
-    pub(crate) fn tests_through(&self, function: Place) -> Option<usize> {
-        self.tests_through.get(&function).copied()
     }
 
     pub(crate) fn item(&self, (file, item): Place) -> &Item {
@@ -111,6 +104,10 @@ impl CodeMap {
     /// The functions that are no part of a test.
     pub(crate) fn functions(&self) -> impl Iterator<Item = Place> {
         self.places().filter(|&place| self.is_function(place))
+    }
+
+    pub(crate) fn function_at(&self, path: &str, line: usize) -> Option<Place> {
+        self.functions().find(|&place| self.path(place) == path && self.item(place).lines.contains(&line))
     }
 
     pub(crate) fn tests(&self) -> impl Iterator<Item = Place> {

@@ -4,11 +4,14 @@ use std::collections::HashSet;
 
 use divvy_agent::Brief;
 use divvy_llm_client::estimate_tokens;
+use divvy_syntax::{Item, Kind, Language, Symbol, is_source, symbols_by_pattern};
 use divvy_task_model::SuspectLine;
+use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
 use crate::checks::names_function;
 use crate::code_map::{CodeMap, Place};
+use crate::relevance::names_in;
 use crate::run::Run;
 use crate::suspects::Clues;
 
@@ -18,6 +21,9 @@ const TEST_TOKENS: u32 = 300;
 /// Of the comments, signature and docstring of any function.
 const CONTRACT_BYTES: usize = 300;
 const LINES: usize = 5;
+/// The most relevant files, and the names that are listed of each.
+const OUTLINED: usize = 3;
+const OUTLINED_NAMES: usize = 10;
 const CANDIDATES: usize = 24;
 /// A plain word of the goal that names more functions than this means none of them.
 const NAMESAKES: usize = 3;
@@ -32,7 +38,7 @@ pub(crate) fn excerpts(
 ) -> Vec<(String, String)> {
     let mut clues = run.read(|state| Clues::of(state, index));
     clues.goal.clone_from(&brief.task.instructions);
-    let map = clues.map(run, files);
+    let map = clues.map_with(run, files, &lines.iter().map(|line| &line.path).chain(brief.listing.iter().take(OUTLINED)).cloned().collect::<Vec<_>>());
     let is_named = |place: &Place| {
         let item = map.item(*place);
         let is_distinct = item.name.contains('_') || item.name.chars().skip(1).any(char::is_uppercase);
@@ -49,10 +55,7 @@ pub(crate) fn excerpts(
         .iter()
         .find_map(|test| map.test(test))
         .filter(|&test| estimate_tokens(&map.text(test)) <= TEST_TOKENS);
-    let holder = |line: &SuspectLine| {
-        map.functions()
-            .find(|&place| map.path(place) == line.path && map.item(place).lines.contains(&line.line))
-    };
+    let holder = |line: &SuspectLine| map.function_at(&line.path, line.line);
     let suspects: Vec<Place> =
         lines.iter().filter_map(holder).chain(clues.suspects(&map, &clues.failing)).collect();
     let whole = named
@@ -66,7 +69,8 @@ pub(crate) fn excerpts(
         .functions()
         .filter(|&place| named.iter().any(|&target| map.item(place).uses.contains(&map.item(target).name)));
     let signatures = callees.take(CANDIDATES).chain(callers.take(CANDIDATES)).map(|place| (place, false));
-    let (mut left, mut seen) = (TOKENS, HashSet::new());
+    let unparsed = unparsed_functions(brief, files);
+    let (mut left, mut seen) = (TOKENS.saturating_sub(unparsed.iter().map(|(_, text)| estimate_tokens(text)).sum()), HashSet::new());
     let is_shown = |place| {
         brief.files.iter().any(|(path, text)| path == map.path(place) && estimate_tokens(text) <= TOKENS / 2)
     };
@@ -83,7 +87,40 @@ pub(crate) fn excerpts(
     let listed = (!lines.is_empty()).then(|| {
         (String::new(), format!("The likeliest lines, by what the tests run:{}", listed.collect::<String>()))
     });
-    fitting.chain(listed).collect()
+    unparsed.into_iter().chain(fitting).chain(listed).chain(outlines(brief, &map)).collect()
+}
+
+/// The functions that the task names, in the most relevant sources for which there is no grammar.
+fn unparsed_functions(brief: &Brief, files: &Files) -> Vec<(String, String)> {
+    let (names, mut left, mut found) = (names_in(&brief.task.instructions), TOKENS, Vec::new());
+    for path in brief.listing.iter().take(OUTLINED).filter(|path| is_source(path) && Language::of(path).is_none()) {
+        let text = files.read_text(path).unwrap_or_default();
+        for Symbol { lines, .. } in symbols_by_pattern(&text).iter().filter(|symbol| names.contains(symbol.name.as_str())) {
+            let code: Vec<&str> = text.lines().skip(lines.start - 1).take(lines.len()).collect();
+            let shown = format!("{path}:{}-{}\n```\n{}\n```", lines.start, lines.end - 1, code.join("\n"));
+            if let Some(rest) = left.checked_sub(estimate_tokens(&shown)) {
+                left = rest;
+                found.push((path.clone(), shown));
+            }
+        }
+    }
+    found
+}
+
+/// What the most relevant sources define, where they are not shown. It vouches for no edit, so it has no path.
+fn outlines(brief: &Brief, map: &CodeMap) -> Option<(String, String)> {
+    let goal = brief.task.instructions.to_lowercase();
+    let unshown = brief.listing.iter().take(OUTLINED).filter(|path| brief.files.iter().all(|(shown, _)| shown != *path));
+    let sources = unshown.filter(|path| !is_test_path(path)).filter_map(|path| map.sources.iter().find(|source| source.path == *path));
+    let lines = sources.filter_map(|source| {
+        let mut items: Vec<&Item> = source.items.iter().filter(|item| matches!(item.kind, Kind::Function | Kind::Container)).collect();
+        let is_wanted = |item: &Item| item.name.to_lowercase().split('_').any(|word| word.len() > 3 && goal.contains(word));
+        items.sort_by_key(|item| (!is_wanted(item), item.owner.is_some(), item.name.starts_with('_')));
+        let names: Vec<String> = items.iter().take(OUTLINED_NAMES).map(|item| item.path()).collect();
+        let more = if items.len() > names.len() { ", …" } else { "" };
+        (!names.is_empty()).then(|| format!("{} defines {}{more}", source.path, names.join(", ")))
+    });
+    lines.reduce(|all, line| all + "\n" + &line).map(|text| (String::new(), text))
 }
 
 fn code(map: &CodeMap, place: Place) -> String {

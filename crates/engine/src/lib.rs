@@ -25,6 +25,7 @@ mod person;
 mod plan;
 mod protection;
 mod quotes;
+mod relevance;
 mod replay;
 mod revisions;
 mod run;

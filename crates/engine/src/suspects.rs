@@ -12,11 +12,14 @@ use crate::code_map::{CodeMap, Place, file_name};
 use crate::run::{Run, lock};
 
 const RANKING_TESTS: usize = 200;
+/// Passing tests, from which a project counts as working.
+const WORKING_FROM: usize = 8;
+const PLACEHOLDER_ERRORS: &[&str] = &["implemented", "todo"];
 
 /// Whether the goal names it, whether an error arose in it, and its score.
 type Rank = Reverse<(bool, bool, usize)>;
 
-/// By test: the functions that it ran before any work. Both are a file and a function's path in it.
+/// By failing test: the functions that it ran before any work. Both are a file and a function's path in it.
 pub(crate) type Traces = HashMap<(String, String), Vec<(String, String)>>;
 
 /// What the state says about a node's tests.
@@ -68,6 +71,11 @@ impl Clues {
     }
 
     pub(crate) fn map(&self, run: &Run, files: &Files) -> CodeMap {
+        self.map_with(run, files, &[])
+    }
+
+    /// In a project too large to read whole, these files are read in any case.
+    pub(crate) fn map_with(&self, run: &Run, files: &Files, wanted: &[String]) -> CodeMap {
         let traces = lock(&run.traces);
         let is_failing = |name: &str| {
             self.failing
@@ -77,9 +85,21 @@ impl Clues {
         let ran =
             traces.iter().filter(|((_, name), _)| is_failing(name)).flat_map(|(_, functions)| functions);
         let paths: HashSet<&str> = ran.map(|(path, _)| path.as_str()).collect();
-        let hints = self.failing.iter().take(RANKING_TESTS).map(String::as_str).chain(paths);
+        let hints = self.failing.iter().take(RANKING_TESTS).chain(wanted).map(String::as_str).chain(paths);
         CodeMap::read(run, files, &format!("{} {}", self.goal, hints.collect::<Vec<_>>().join(" ")))
             .with_traces(&traces)
+    }
+
+    /// Whether the function is still to be written. A working project has empty hooks and abstract methods,
+    /// so there the goal must name it, or a failing test must call it or fail on a placeholder.
+    pub(crate) fn is_stub(&self, map: &CodeMap, place: Place) -> bool {
+        let item = map.item(place);
+        let is_working = self.passing.len() >= WORKING_FROM.max(self.failing.len());
+        let is_called = || self.failing.iter().filter_map(|test| map.test(test)).any(|test| map.item(test).uses.contains(&item.name));
+        let is_blamed = || PLACEHOLDER_ERRORS.iter().any(|words| self.causes.to_lowercase().contains(words));
+        item.unfinished
+            && !map.is_overridden(place)
+            && (!is_working || names_function(&self.goal, item) || is_blamed() || (item.owner.is_none() && is_called()))
     }
 
     /// The functions that these failing tests reach: first those that the goal names, then those in which an error
@@ -110,7 +130,7 @@ impl Clues {
         let suspects: Vec<Place> = places(tests)
             .into_iter()
             .flat_map(|test| map.ran(test))
-            .filter(|place| seen.insert(*place))
+            .filter(|place| seen.insert(*place) && (!map.item(*place).unfinished || self.is_stub(map, *place)))
             .collect();
         let count = |tests: &[Place]| {
             let mut counts = HashMap::<Place, usize>::new();
@@ -124,7 +144,7 @@ impl Clues {
 
         let rank = |place: &Place| {
             let fail = fails.get(place).copied().unwrap_or(0);
-            let all = map.tests_through(*place).or(runs.get(place).copied()).unwrap_or(0).max(fail).max(1);
+            let all = runs.get(place).copied().unwrap_or(0).max(fail).max(1);
             let is_in = |log| {
                 traced_lines(log, file_name(map.path(*place)))
                     .any(|line| map.item(*place).lines.contains(&line))

@@ -4,7 +4,7 @@ use divvy_task_model::{Candidate, Origin};
 
 use crate::source::Source;
 
-/// Log-probabilities. A change above the first ends the search soon, and one below the second gets a doubt.
+/// Log-probabilities. A change above the first ends the search soon, and a tweak below the second only fits the tests.
 const LIKELY: f64 = -7.0;
 const UNLIKELY: f64 = -14.0;
 /// Stand-ins where the model cannot say: for a change that it wrote, and for one that it did not.
@@ -52,20 +52,25 @@ impl Survivor {
         self.likelihood() >= LIKELY
     }
 
+    /// A model that cannot say rules nothing out.
+    pub(crate) fn is_plausible(&self) -> bool {
+        self.votes > 0 || self.log_probability.is_none_or(|odds| odds >= UNLIKELY)
+    }
+
     fn merit(&self) -> f64 {
         self.likelihood() + self.suspicion.ln() - COST_OF_A_TOKEN * self.size as f64
     }
 }
 
 pub(crate) fn best(survivors: &[Survivor]) -> Option<&Survivor> {
-    survivors.iter().rev().max_by(|one, other| one.merit().total_cmp(&other.merit()))
+    survivors.iter().filter(|survivor| survivor.is_plausible()).rev().max_by(|one, other| one.merit().total_cmp(&other.merit()))
 }
 
 pub(crate) fn choose(survivors: &[Survivor], sources: &[Source]) -> Option<Repair> {
     let best = best(survivors)?;
     let Candidate { path, line, origin, .. } = &best.candidate;
     let rivals: Vec<Survivor> =
-        survivors.iter().filter(|other| other.content != best.content).cloned().collect();
+        survivors.iter().filter(|other| other.is_plausible() && other.content != best.content).cloned().collect();
     let mut doubts = Vec::new();
     if let Some(rival) = self::best(&rivals).filter(|rival| rival.merit() > best.merit() - CLOSE) {
         let Candidate { path: other, line: at, code, .. } = &rival.candidate;
@@ -74,9 +79,9 @@ pub(crate) fn choose(survivors: &[Survivor], sources: &[Source]) -> Option<Repai
             "the tests do not tell the change at {path}:{line} from another, at {other}:{at}: `{code}`"
         ));
     }
-    if best.votes == 0 && best.log_probability.is_none_or(|odds| odds < UNLIKELY) {
+    if best.votes == 0 && best.log_probability.is_none() {
         doubts.push(format!(
-            "the change at {path}:{line} was found by trial, and the model would not have written it"
+            "the change at {path}:{line} was found by trial, and the model did not write it"
         ));
     }
     let author = if *origin == Origin::Tweak && best.votes == 0 {

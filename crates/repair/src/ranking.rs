@@ -17,6 +17,8 @@ use crate::{Bug, Function};
 const MAX_FILES: usize = 60;
 const TOLD_SUSPECTS: usize = 30;
 const MAX_SUSPECTS: usize = 300;
+/// A new test is often the only one to use some harmless helper, so coverage must not decide alone.
+const FLATTENING: f64 = 0.33;
 /// Each multiplies the score of a line that...
 const IS_NAMED: f64 = 6.0;
 const IS_IN_TRACE: f64 = 2.5;
@@ -24,7 +26,7 @@ const IS_IN_TRACED_FUNCTION: f64 = 1.5;
 const IS_IN_TESTED_FILE: f64 = 1.5;
 const IS_A_SIGNATURE: f64 = 0.2;
 const IS_A_CONSTANT: f64 = 0.6;
-const WAS_NOT_RUN: f64 = 0.1;
+const WAS_NOT_RUN: f64 = 0.02;
 /// Of a table's lines, so many are suspects besides its last.
 const TABLE_LINES: usize = 3;
 
@@ -90,8 +92,16 @@ impl Evidence<'_> {
     fn suspects(&self, sources: &[Source]) -> Vec<Suspect> {
         let mut suspects = Vec::new();
         for (file, source) in sources.iter().enumerate() {
-            for statement in source.statements.iter().filter(|statement| is_product(source, statement)) {
-                let score = self.score(source, statement);
+            let own = source.statements.iter().filter(|statement| is_product(source, statement));
+            let runs: Vec<(&Statement, f64)> = own.map(|statement| (statement, self.run_score(source, statement))).collect();
+            let function = |statement: &Statement| source.item_at(statement.lines.start).map(|item| item.lines.start);
+            let mut peaks = HashMap::<_, f64>::new();
+            for &(statement, run) in &runs {
+                peaks.entry(function(statement)).and_modify(|peak| *peak = peak.max(run)).or_insert(run);
+            }
+            for (statement, run) in runs {
+                // A line that only the failing test runs is often the effect of one above it, which all tests run.
+                let score = (run * peaks[&function(statement)]).powf(FLATTENING) * self.factor(source, statement);
                 suspects.extend((score > 0.0).then(|| Suspect {
                     file,
                     statement: statement.clone(),
@@ -116,17 +126,26 @@ impl Evidence<'_> {
         suspects
     }
 
-    fn score(&self, source: &Source, Statement { lines, .. }: &Statement) -> f64 {
-        let holds = |(path, own): &Function| *path == source.path && own.contains(&lines.start);
-        let item = source.item_at(lines.start);
-        let traced =
-            || self.symptom.trace.iter().filter(|(path, _)| *path == source.path).map(|(_, line)| line);
-        let is_traced = traced().any(|line| lines.contains(line));
-        let is_named = self.bug.named.iter().any(holds);
+    fn traced<'s>(&'s self, source: &'s Source) -> impl Iterator<Item = &'s usize> {
+        self.symptom.trace.iter().filter(|(path, _)| *path == source.path).map(|(_, line)| line)
+    }
+
+    /// How special the line is to the failing tests, from 0 to 1.
+    fn run_score(&self, source: &Source, statement: &Statement) -> f64 {
+        let holds = |function: &Function| is_in(function, source, statement);
         let run = match self.coverage.filter(|coverage| !coverage.lines.is_empty()) {
-            Some(coverage) => ochiai(coverage, &source.path, lines),
+            Some(coverage) => ochiai(coverage, &source.path, &statement.lines),
             None => self.bug.reached.iter().position(holds).map(|rank| 1.0 / (1.0 + rank as f64 / 2.0)),
         };
+        let is_traced = self.traced(source).any(|line| statement.lines.contains(line));
+        run.or(is_traced.then_some(0.5)).or(self.bug.named.iter().any(holds).then_some(WAS_NOT_RUN)).unwrap_or(0.0)
+    }
+
+    fn factor(&self, source: &Source, statement: &Statement) -> f64 {
+        let (lines, traced) = (&statement.lines, || self.traced(source));
+        let item = source.item_at(lines.start);
+        let is_traced = traced().any(|line| lines.contains(line));
+        let is_named = self.bug.named.iter().any(|function| is_in(function, source, statement));
         let is_near_trace = item.is_some_and(|item| traced().any(|line| item.lines.contains(line)));
         let stem = |path: &str| {
             words_of(path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default())
@@ -141,9 +160,12 @@ impl Evidence<'_> {
             (!stem(&source.path).is_disjoint(&stem(&self.symptom.test_path)), IS_IN_TESTED_FILE),
             (is_signature, IS_A_SIGNATURE),
         ];
-        let base = run.or(is_traced.then_some(0.5)).or(is_named.then_some(WAS_NOT_RUN)).unwrap_or(0.0);
-        base * factors.iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product::<f64>()
+        factors.iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product::<f64>()
     }
+}
+
+fn is_in((path, lines): &Function, source: &Source, statement: &Statement) -> bool {
+    *path == source.path && lines.contains(&statement.lines.start)
 }
 
 /// Not an import, and not a test that stands in a product's file.

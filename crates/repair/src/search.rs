@@ -32,8 +32,8 @@ const PATIENCE: usize = 16;
 /// Questions in a row whose replies held no code.
 const MAX_SILENCES: usize = 3;
 const MAX_SURVIVORS: usize = 12;
-/// A line at which a change turns a failing test is this much more suspect.
-const NEAR_MISS: f64 = 3.0;
+/// A line at which a change turns a failing test is this much more suspect: for a tweak, and for the model's own.
+const NEAR_MISS: (f64, f64) = (1.3, 3.0);
 const TEMPERATURES: (f64, f64) = (0.9, 1.15);
 /// For a model that gains nothing from a batch.
 const SAMPLES: usize = 2;
@@ -146,14 +146,14 @@ impl<'a> Search<'a> {
         while self.limits.deadline.is_none_or(|deadline| Instant::now() < deadline) {
             let is_tweaks_turn = tweaking < FIRST_TWEAKS.max(started.elapsed().mul_f64(TWEAK_SHARE));
             if let Some((suspect, edit)) =
-                tweaks.pop_if(|_| is_tweaks_turn && self.survivors.len() < MAX_SURVIVORS)
+                tweaks.pop_if(|_| is_tweaks_turn && self.survivors.len() + self.parts.len() < MAX_SURVIVORS)
             {
                 let began = Instant::now();
                 self.try_edit(suspect, &edit, Origin::Tweak).await?;
                 tweaking += began.elapsed();
                 continue;
             }
-            if !self.survivors.is_empty() || !self.parts.is_empty() {
+            if best(&self.survivors).or(best(&self.parts)).is_some() {
                 last_question = last_question.min(self.asked + PATIENCE);
             }
             let question = self.next_question(&mut agenda);
@@ -293,19 +293,23 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         let trial = self.trials.try_version(&source.path, &content).await?;
-        if trial != Trial::Fails || !is_tweak {
-            self.watcher.tried(candidate.clone(), trial.to_string());
-        }
-        let suspicion = self.first_scores[suspect];
+        let (suspicion, mut outcome) = (self.first_scores[suspect], trial.to_string());
         if trial != Trial::Fails {
-            self.suspects[suspect].score = suspicion * NEAR_MISS;
+            let boost = if is_tweak { NEAR_MISS.0 } else { NEAR_MISS.1 };
+            self.suspects[suspect].score = self.suspects[suspect].score.max(suspicion * boost);
         }
         let (size, votes) = (change.size(), u32::from(!is_tweak));
         let mut survivor =
             Survivor { suspect, candidate, content, size, suspicion, log_probability: None, votes };
+        if matches!(trial, Trial::Passes | Trial::PassesSome(_)) {
+            survivor.log_probability = self.likelihood(suspect, edit).await;
+            outcome += if survivor.is_plausible() { "" } else { ", but is turned down: the model finds it very unlikely" };
+        }
+        if trial != Trial::Fails || !is_tweak {
+            self.watcher.tried(survivor.candidate.clone(), outcome);
+        }
         match trial {
             Trial::Passes => {
-                survivor.log_probability = self.likelihood(suspect, edit).await;
                 self.tried.insert(key, Some(self.survivors.len()));
                 self.survivors.push(survivor);
             }

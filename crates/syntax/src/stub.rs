@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use crate::outline::{children, text};
+use crate::outline::{children, descendants, text};
 
 /// Statements that stand for missing code, whatever follows.
 const PLACEHOLDERS: &[&str] = &["raise notimplemented", "todo!", "unimplemented!"];
@@ -31,7 +31,8 @@ pub(crate) fn is_placeholder(source: &[u8], function: Node<'_>, body: Node<'_>) 
     comments.extend(children(function).into_iter().filter(|part| part.kind() == "comment"));
     let admits = |node: &Node<'_>| ADMISSIONS.iter().any(|word| lower(*node).contains(word));
     let starts = |node: Node<'_>, starts: &[&str]| starts.iter().any(|start| lower(node).starts_with(start));
-    match statements.into_iter().filter(|statement| !starts(*statement, IDLE)).collect::<Vec<_>>()[..] {
+    let has_call = |node| descendants(node).any(|inner| inner.kind().contains("call"));
+    match statements.into_iter().filter(|statement| !starts(*statement, IDLE) || has_call(*statement)).collect::<Vec<_>>()[..] {
         [] => body.kind().contains("block"),
         [only] if starts(only, PLACEHOLDERS) || ["pass", "..."].contains(&lower(only).as_str()) => true,
         [only] if starts(only, DOUBTFUL) => {

@@ -35,6 +35,7 @@ const STATEMENTS: &[&str] = &[
 ];
 const COMMENTS: &[&str] = &["//", "/*", "*", "# ", "--"];
 const MAX_SIGNATURE: usize = 600;
+const MAX_BLOCK_LINES: usize = 3000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -83,7 +84,13 @@ fn code_lines(source: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// For a language with no grammar: lines that have a declaring word, or the shape `type name(…) {`.
 pub fn symbols_by_pattern(source: &str) -> Vec<Symbol> {
+    let all: Vec<&str> = source.lines().collect();
     let symbol = |(number, line): (usize, &str)| {
+        // C libraries wrap the type in a macro: `PUBLIC(int) name(…)`.
+        let is_macro = |name: &str| name.len() > 2 && name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+        let wrapped = line.split_once('(').filter(|(name, _)| is_macro(name)).and_then(|(_, rest)| rest.split_once(") "));
+        let plain = wrapped.map(|(_, rest)| format!("type {rest}"));
+        let (whole, line) = (line, plain.as_deref().unwrap_or(line));
         let head = line.split(['(', '{', '=', '"']).next()?;
         let words: Vec<&str> = head.split_whitespace().collect();
         let declared = words.windows(2).find(|pair| DECLARING.contains(&pair[0])).map(|pair| pair[1]);
@@ -95,7 +102,7 @@ pub fn symbols_by_pattern(source: &str) -> Vec<Symbol> {
         (!STATEMENTS.contains(words.first()?)).then(|| Symbol {
             name: name.to_owned(),
             owner: None,
-            signature: line
+            signature: whole
                 .split('{')
                 .next()
                 .unwrap_or(line)
@@ -103,10 +110,18 @@ pub fn symbols_by_pattern(source: &str) -> Vec<Symbol> {
                 .chars()
                 .take(MAX_SIGNATURE)
                 .collect(),
-            lines: number..number + 1,
+            lines: number..end_of_block(&all[number - 1..]).map_or(number + 1, |length| number + length),
         })
     };
     code_lines(source).filter_map(symbol).collect()
+}
+
+/// The number of lines up to the bracket that closes the first line's block, which is indented as that is.
+fn end_of_block(lines: &[&str]) -> Option<usize> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let opens = lines.iter().take(3).find(|line| line.trim_end().ends_with(['{', ';', '}']))?.trim_end().ends_with('{');
+    let closes = |line: &&str| indent(line) == indent(lines[0]) && line.trim_start().starts_with('}');
+    lines.iter().take(MAX_BLOCK_LINES).position(closes).filter(|_| opens).map(|at| at + 1)
 }
 
 /// The lines, counted from 1, on which the name stands outside comments and strings.

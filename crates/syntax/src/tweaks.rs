@@ -8,7 +8,7 @@ use tree_sitter::Node;
 use crate::Language;
 use crate::outline::{children, descendants, text};
 use crate::statements::{is_argument_list, is_field, nodes_on};
-use crate::tokens::is_number;
+use crate::tokens::{ancestors, is_number};
 
 /// Within a group, each is a common slip for the others.
 const CONFUSED: &[&str] = &[
@@ -143,7 +143,8 @@ fn is_callee(node: Node<'_>) -> bool {
 fn is_variable(node: Node<'_>) -> bool {
     let is_label =
         || is_field(node, "name") && node.parent().is_some_and(|parent| !parent.kind().contains("param"));
-    node.kind() == "identifier" && !is_member(node) && !is_callee(node) && !is_label()
+    let is_type = || ancestors(node).any(|above| above.kind() == "type");
+    node.kind() == "identifier" && !is_member(node) && !is_callee(node) && !is_label() && !is_type()
 }
 
 /// A variable, a member or a call that is read as a whole.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckResult, FileChange, Method, Tally, Task};
+use crate::{CheckResult, FileChange, Method, SuspectLine, Tally, Task};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -66,6 +66,9 @@ pub struct Failure {
     /// Identifies the code of a draft.
     pub candidate: Option<String>,
     pub millis: u64,
+    /// What an attempt with tools had changed, for the next one to see.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<FileChange>,
     /// Of its attempt. The state knows it from the event that started that.
     #[serde(skip)]
     pub method: Option<Method>,
@@ -73,7 +76,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: FailureKind, summary: String, fingerprint: String) -> Self {
-        Self { kind, summary, detail: String::new(), fingerprint, candidate: None, millis: 0, method: None }
+        Self { kind, summary, detail: String::new(), fingerprint, candidate: None, millis: 0, changes: Vec::new(), method: None }
     }
 }
 
@@ -102,6 +105,8 @@ pub struct Node {
     pub method: Option<Method>,
     pub failures: Vec<Failure>,
     pub gain: Option<Gain>,
+    /// The lines at which its latest repair started.
+    pub suspects: Vec<SuspectLine>,
     /// About the latest attempt's work.
     pub doubts: Vec<String>,
     /// The latest run of its checks.

@@ -13,7 +13,7 @@ mod warm;
 pub use check::{Checked, cannot_run, run_check};
 pub use coverage::{Coverage, Runs};
 pub use probe::{Comparison, Probe};
-pub use runner::narrowed;
+pub use runner::{narrowed, selecting};
 pub use suggestions::apply_suggestions;
 pub use toolchain::{Toolchain, default_checks, detect, is_test_path};
 pub use trace::{Spot, trace};

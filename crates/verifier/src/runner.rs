@@ -16,6 +16,7 @@ const VERBOSE: &[(&str, &str)] = &[
     ("go test", "go test -v"),
     ("node --test", "node --test"),
     ("mocha", "mocha"),
+    ("_mocha", "_mocha"),
 ];
 /// What may stand before a runner's name.
 const LAUNCHERS: &[&str] = &["python", "python3", "py", "-m", "run", "exec", "env", "time", "npx"];
@@ -90,13 +91,13 @@ pub fn narrowed(command: &str, tests: &[&str]) -> Option<String> {
         () if calls("node --test") => {
             plain.replacen("--test", &format!("--test --test-name-pattern {}", quoted(&any)?), 1)
         }
-        () if calls("mocha") => format!("{plain} --grep {}", quoted(&format!("/({any})$/"))?),
+        () if calls("mocha") || calls("_mocha") => format!("{plain} --grep {}", quoted(&format!("({any})$"))?),
         () => return None,
     })
 }
 
 /// The same, by the runner's own names for the tests.
-pub(crate) fn selecting(command: &str, tests: &[String]) -> Option<String> {
+pub fn selecting(command: &str, tests: &[String]) -> Option<String> {
     let mut names: Vec<&str> = tests.iter().map(|test| test_function(test)).collect();
     names.dedup();
     let files: Option<BTreeSet<&str>> = tests.iter().map(|test| Some(test.split_once("::")?.0)).collect();
@@ -130,7 +131,7 @@ fn verbose(part: &str, root: &Path) -> Option<String> {
             let verbose = if after.contains("--no-fail-fast") { runner } else { verbose };
             match after.split_at(after.trim_end_matches([' ', '&', ';', '\n']).len()) {
                 // Of two reporters, the last one counts.
-                (flags, end) if *runner == "mocha" => format!("{before}mocha{flags} --reporter tap{end}"),
+                (flags, end) if runner.ends_with("mocha") => format!("{before}{runner}{flags} --reporter tap{end}"),
                 _ => format!("{before}{verbose}{after}"),
             }
         })

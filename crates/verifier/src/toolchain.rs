@@ -1,12 +1,13 @@
 //! Which toolchains a project uses, and how to check it when nobody has said.
 
-use divvy_workspace::{Files, Shell};
+use divvy_workspace::{Files, Shell, is_foreign};
 
 /// How many entries are looked at for tests and sources.
 const SURVEYED: usize = 5_000;
 /// Parses each file, and writes nothing. `compileall` would also walk virtual environments.
 const PYTHON_SYNTAX: &str = r#"-c "import pathlib; [compile(p.read_bytes(), str(p), 'exec') for p in pathlib.Path().rglob('*.py') if not any(x[0] == '.' or x in ('site-packages', 'node_modules') for x in p.parts)]""#;
 const NODE_SYNTAX: &str = r"find . -name node_modules -prune -o \( -name '*.js' -o -name '*.mjs' -o -name '*.cjs' \) -print0 | xargs -0 -n1 node --check";
+const COMPILED_ENDINGS: &[&str] = &[".c", ".cc", ".cpp", ".h", ".hpp"];
 const NPM_NO_TEST: &str = "no test specified";
 
 #[derive(Debug)]
@@ -78,7 +79,7 @@ impl Project<'_> {
 fn sources(files: &Files, endings: &'static [&str]) -> impl Iterator<Item = String> + use<> {
     let all =
         files.walk("", Some(4)).into_iter().flatten().take(if endings.is_empty() { 0 } else { SURVEYED });
-    all.filter(move |path| endings.iter().any(|ending| path.ends_with(ending)))
+    all.filter(move |path| endings.iter().any(|ending| path.ends_with(ending)) && !is_foreign(path, &[]))
 }
 
 /// The first toolchain whose marker file is at the root, else the first whose sources are there.
@@ -86,8 +87,13 @@ fn sources(files: &Files, endings: &'static [&str]) -> impl Iterator<Item = Stri
 pub fn detect(files: &Files) -> Option<&'static Toolchain> {
     let is_marked = |toolchain: &&Toolchain| toolchain.markers.iter().any(|marker| files.exists(marker));
     let marked = TOOLCHAINS.iter().find(is_marked);
+    // The scripts of a C project's test framework do not make it a Python project.
+    let compiled = || sources(files, COMPILED_ENDINGS).count();
     let by_tests = || {
-        TOOLCHAINS.iter().find(|toolchain| sources(files, toolchain.endings).any(|path| is_test_path(&path)))
+        TOOLCHAINS.iter().find(|toolchain| {
+            let own: Vec<String> = sources(files, toolchain.endings).collect();
+            own.iter().any(|path| is_test_path(path)) && (marked.is_none() || own.len() >= compiled())
+        })
     };
     let by_sources =
         || TOOLCHAINS.iter().find(|toolchain| sources(files, toolchain.endings).next().is_some());

@@ -15,7 +15,7 @@ use crate::{Checked, run_check};
 const MARGIN: u32 = 5;
 const SHORTEST_WARM: Duration = Duration::from_millis(500);
 const SHORTEST_COLD: Duration = Duration::from_secs(3);
-const TRACING: Duration = Duration::from_secs(16);
+const TRACING: Duration = Duration::from_secs(10);
 const TRACED_FAILURES: usize = 12;
 const MAX_GUARDS: usize = 12;
 

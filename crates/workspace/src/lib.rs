@@ -3,6 +3,7 @@
 mod capture;
 mod dependencies;
 mod files;
+mod foreign;
 mod git;
 mod hazard;
 mod history;
@@ -20,6 +21,7 @@ use std::io;
 use std::path::Path;
 
 pub use files::{FileError, Files, MAX_FILE_BYTES, Scribe, Touched};
+pub use foreign::is_foreign;
 pub use git::{commit, is_repository, is_tracked, uncommitted};
 pub use hazard::mirror_hazard;
 pub use history::{GitFile, git_files, git_log};

@@ -8,6 +8,7 @@ use divvy_task_model::gained;
 use super::Attempt;
 use super::feedback::causes;
 use super::outputs::asks_for_tests;
+use crate::briefing::without_flags;
 use crate::checks::duties;
 use crate::error::Flow;
 use crate::run::lock;
@@ -37,7 +38,7 @@ impl Attempt<'_> {
             return Ok(Lead::Nothing);
         }
         if let Some(objection) = self.objection(&changes).await? {
-            return Ok(Lead::Tell(format!("This would be turned down: {}.", objection.summary)));
+            return Ok(Lead::Tell(format!("This would be turned down: {}.", without_flags(&objection.summary))));
         }
         let (results, short) = self.judge(&changes, false).await?;
         let has_turned = results

@@ -154,6 +154,7 @@ impl Attempt<'_> {
             None => self.verify_drafts(&worker, &drafts).await?,
         };
         if let Some(mut failure) = short {
+            failure.changes = if method == Method::Tools { changes } else { Vec::new() };
             failure.candidate = candidate;
             return Ok(Verdict::Failed(failure));
         }

@@ -58,7 +58,7 @@ impl Attempt<'_> {
         };
         let is_report = speaks_of_fault(&clues.goal) && !named.is_empty();
         let shows_bug = |result: &&CheckResult| {
-            !owed(result).is_empty() || (!result.passed && result.tests.is_empty() && is_report)
+            !owed(result).is_empty() || (!result.passed && result.tests.is_empty() && speaks_of_fault(&clues.goal))
         };
         let check = results()
             .find(shows_bug)
@@ -68,7 +68,7 @@ impl Attempt<'_> {
         let has_stub = named
             .iter()
             .chain(reached.first())
-            .any(|&place| map.item(place).unfinished && !map.is_overridden(place))
+            .any(|&place| clues.is_stub(&map, place))
             || map
                 .functions()
                 .any(|place| map.item(place).unfinished && task.functions.contains(&map.item(place).path()));

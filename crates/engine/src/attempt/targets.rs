@@ -2,7 +2,7 @@
 
 use divvy_agent::{Brief, Target};
 use divvy_syntax::{Item, Language, outline};
-use divvy_task_model::{Node, Task};
+use divvy_task_model::{Author, Node, SuspectLine, Task};
 use divvy_workspace::Files;
 
 use super::outputs::{implied, renamed_in, speaks_of_fault};
@@ -16,6 +16,7 @@ const MAX_FILES: usize = 4;
 const MAX_WHOLE_BYTES: usize = 12 << 10;
 /// In a shorter file, a change to one function is asked for as the whole file, unless it is a fix.
 const SHORT_BYTES: usize = 1500;
+const MAX_SUSPECTS: usize = 4;
 const MAX_UNDONE: usize = 8;
 
 const SHOWN_TESTS: usize = 4;
@@ -93,14 +94,17 @@ impl Targets {
     /// `None` where only the model can tell.
     pub(super) fn of(run: &Run, index: usize, brief: &Brief, files: &Files, node: &Node) -> Option<Self> {
         let task = &brief.task;
-        let hints = [task.outputs.join(" "), task.tests.join(" "), task.instructions.clone()].join(" ");
+        let suspects: Vec<&str> = node.suspects.iter().map(|line| line.path.as_str()).collect();
+        let hints = [task.outputs.join(" "), suspects.join(" "), task.tests.join(" "), task.instructions.clone()].join(" ");
         // An attempt that was cut short must ask the same again, to get its recorded reply.
         let turn = (node.usage.calls as usize).saturating_sub(node.open_calls.len());
         let finder = Finder { run, index, task, map: CodeMap::read(run, files, &hints), turn };
         let renamed = renamed_in(&task.instructions, &finder.map);
         let outputs = [task.outputs.clone(), renamed.clone()].into_iter().find(|paths| !paths.is_empty());
         let outputs = outputs.unwrap_or_else(|| implied(&task.instructions, &finder.map));
-        let aims = match finder.listed_functions() {
+        let is_guessed = node.author == Author::Code && (!task.functions.is_empty() || outputs.is_empty());
+        let ranked = Some(finder.holders(&node.suspects)).filter(|ranked| is_guessed && !ranked.is_empty());
+        let aims = match ranked.unwrap_or_else(|| finder.listed_functions()) {
             listed if !listed.is_empty() => finder.functions(&listed),
             _ if outputs.len() > MAX_FILES
                 || outputs.iter().any(|path| files.is_dir(path) || path.contains('*')) =>
@@ -120,6 +124,13 @@ impl Targets {
 }
 
 impl Finder<'_> {
+    /// The functions in which a repair has found its likeliest lines.
+    fn holders(&self, lines: &[SuspectLine]) -> Vec<Place> {
+        let mut seen = std::collections::HashSet::new();
+        let holders = lines.iter().filter_map(|line| self.map.function_at(&line.path, line.line));
+        holders.filter(|place| seen.insert(*place)).take(MAX_SUSPECTS).collect()
+    }
+
     fn listed_functions(&self) -> Vec<Place> {
         let Self { task, map, .. } = self;
         let is_output =

@@ -9,6 +9,7 @@ use divvy_tools::{Call, Permission, ToolContext, ToolError, ToolOutput};
 
 use super::{Attempt, Worker};
 use crate::bench::Bench;
+use crate::briefing::without_flags;
 use crate::error::Flow;
 use crate::protection::shield;
 use crate::revisions::revisions;
@@ -65,7 +66,7 @@ impl Warden<'_> {
             return Ok(Ok(ToolOutput::Text(person::ask(run, self.worker.index, question).await?)));
         }
         if let Some(why) = self.refusal(call, context).await? {
-            return Ok(Err(ToolError(format!("refused: {why}"))));
+            return Ok(Err(ToolError(format!("refused: {}", without_flags(&why)))));
         }
         let Some(bench) = self.bench else { return Ok(call.run(context).await) };
         if ["review_diff", "git_status", "git_diff"].contains(&call.name.as_str()) {

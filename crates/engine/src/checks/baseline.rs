@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use divvy_task_model::{CheckResult, Event, Evidence, NodeStatus, State, TestStatus};
-use divvy_verifier::{Checked, cannot_run, default_checks, trace};
+use divvy_verifier::{Checked, cannot_run, default_checks, run_check, selecting, trace};
 
 use super::judge::note_flaky;
 use super::timing::timed_check;
@@ -48,6 +48,8 @@ async fn measure(run: &Run) -> Flow<()> {
             if run.read(|state| state.baseline.contains_key(&command)) {
                 continue;
             }
+            let failing: Vec<String> = result.tests_with(TestStatus::Failed).map(str::to_owned).collect();
+            let failing_alone = selecting(&command, &failing).filter(|_| is_worth_tracing(&result));
             let broken = cannot_run(&result).map(str::to_owned);
             match (&broken, run.read(|state| state.owners.get(&command).copied())) {
                 (Some(_), Some(Evidence::Model)) => {}
@@ -58,13 +60,20 @@ async fn measure(run: &Run) -> Flow<()> {
                     run.warn(format!("the check `{command}` cannot run, and is left out: {line}"))?
                 }
                 _ if !result.passed && result.exit_code.is_some() && started.elapsed() < REPEATED_UP_TO => {
-                    note_flaky(run, &result, &check().await?.result)?
+                    let alone = match &failing_alone {
+                        Some(alone) => Some(run_check(&processes, alone, run.config().check_timeout, true).await?.result),
+                        None => None,
+                    };
+                    let fail_again = |alone: CheckResult| failing.iter().all(|test| alone.tests.get(test) == Some(&TestStatus::Failed));
+                    if !alone.is_some_and(fail_again) {
+                        note_flaky(run, &result, &check().await?.result)?
+                    }
                 }
                 _ => {}
             }
             if is_worth_tracing(&result) && started.elapsed() < REPEATED_UP_TO {
                 let traced =
-                    trace(&processes, &command, REPEATED_UP_TO.min(run.config().check_timeout) * 2).await?;
+                    trace(&processes, failing_alone.as_ref().unwrap_or(&command), REPEATED_UP_TO.min(run.config().check_timeout) * 2).await?;
                 note_traces(run, &run.files(&bench.root)?, &traced);
             }
             if !result.passed {

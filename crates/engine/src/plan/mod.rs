@@ -14,6 +14,7 @@ use divvy_workspace::Files;
 use crate::briefing::{brief, named_paths};
 use crate::checks::take_baseline;
 use crate::error::Flow;
+use crate::excerpts::excerpts;
 use crate::meter::Meter;
 use crate::run::Run;
 use crate::suspects::Clues;
@@ -130,6 +131,7 @@ async fn cut_task(run: &Run, index: usize, files: &Files) -> Flow<()> {
 
 async fn ask_planner(run: &Run, index: usize, files: &Files) -> Flow<Option<Plan>> {
     let mut brief = brief(run, index, files);
+    brief.excerpts = excerpts(run, index, &brief, files, &[]);
     let installed: Vec<&str> = Toolchain::all()
         .iter()
         .map(|toolchain| toolchain.program)

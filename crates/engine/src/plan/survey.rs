@@ -42,7 +42,7 @@ impl Clues {
         if owed.is_empty() || owed.iter().any(|(_, reach)| reach.is_empty()) {
             return Vec::new();
         }
-        let is_stub = |place: &Place| map.item(*place).unfinished && !map.is_overridden(*place);
+        let is_stub = |place: &Place| self.is_stub(&map, *place);
         owed.sort_by_key(|(_, reach)| {
             (reach.iter().filter(|place| is_stub(place)).count(), reach.len(), reach.first().copied())
         });
@@ -55,6 +55,9 @@ impl Clues {
             } else {
                 stubs.iter().copied().filter(|stub| !is_taken(stub)).collect()
             };
+            if stubs.is_empty() && functions.is_empty() {
+                return Vec::new();
+            }
             // Among many suspects, one bug gives each test a slightly different list.
             let is_guess = stubs.is_empty() && reach.len() > MAX_SUSPECTS;
             let joins = |leaf: &&mut Leaf| {

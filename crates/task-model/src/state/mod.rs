@@ -134,7 +134,6 @@ impl State {
             | Event::Retrying { .. }
             | Event::ToolCalled { .. }
             | Event::Drafted { .. }
-            | Event::Suspected { .. }
             | Event::Tried { .. }
             | Event::Chose { .. } => {}
             Event::Reproduced { check, tests, .. } => {
@@ -142,6 +141,7 @@ impl State {
             }
             event @ (Event::Planned { node, .. }
             | Event::AttemptStarted { node, .. }
+            | Event::Suspected { node, .. }
             | Event::Gained { node, .. }
             | Event::Doubted { node, .. }
             | Event::Checked { node, .. }
@@ -212,7 +212,7 @@ impl State {
                 node.doubts.clear();
                 self.tree.set_status(index, NodeStatus::Running);
             }
-
+            Event::Suspected { lines, .. } => node.suspects.clone_from(lines),
             Event::Gained { gain, .. } => node.gain = Some(gain.clone()),
             Event::Doubted { text, .. } => node.doubts.push(text.clone()),
             Event::Checked { results, .. } => node.results = results.clone(),

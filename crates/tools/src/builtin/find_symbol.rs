@@ -3,22 +3,26 @@
 use async_trait::async_trait;
 use bstr::ByteSlice;
 use divvy_llm_client::ToolSpec;
-use divvy_syntax::{Language, lines_with};
+use divvy_syntax::{Language, Symbol, lines_with};
+use divvy_workspace::is_foreign;
 use serde_json::Value;
 
 use super::outline::symbols;
 use super::{spec, text};
+use crate::replace::numbered_line;
 use crate::tool::refuse;
 use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 
 const MAX_LINE: usize = 200;
+/// So many definitions are shown whole.
+const BODIES: usize = 2;
 
 pub(super) struct FindSymbol;
 
 #[async_trait]
 impl Tool for FindSymbol {
     fn spec(&self) -> ToolSpec {
-        spec("find_symbol", "Find a definition, or uses.", &[("name", "string"), ("references?", "boolean")])
+        spec("find_symbol", "Show a definition, or find uses.", &[("name", "string"), ("references?", "boolean")])
     }
 
     fn is_read_only(&self) -> bool {
@@ -40,15 +44,20 @@ impl Tool for FindSymbol {
         let wants_uses = arguments["references"] == true;
         let mut sources = context.services().index.sources(context.files());
         sources.retain(|source| source.holds(name));
-        sources.sort_by_key(|source| !source.may_define(name));
+        sources.sort_by_key(|source| (is_foreign(&source.path, &[]), !source.may_define(name)));
+        let mut bodies = 0..BODIES;
         let found = sources.iter().flat_map(|source| {
-            let content = context.files().read(&source.path).unwrap_or_default();
-            let places = if wants_uses {
-                uses(&source.path, &content, name)
-            } else {
-                definitions(context, &source.path, &content, owner, name)
-            };
-            places.into_iter().map(|(line, text)| format!("{}:{line}: {text}", source.path))
+            let (path, content) = (&source.path, context.files().read(&source.path).unwrap_or_default());
+            if wants_uses {
+                return uses(path, &content, name).into_iter().map(|(line, text)| format!("{path}:{line}: {text}")).collect();
+            }
+            let shown = definitions(context, path, &content, owner, name).into_iter().map(|symbol| {
+                let place = symbol.owner.as_ref().map(|owner| format!(" (in {owner})")).unwrap_or_default();
+                let has_room = symbol.lines.len() > 1 && bodies.next().is_some();
+                let body = if has_room { body(context, path, &content, &symbol) } else { String::new() };
+                format!("{path}:{}: {}{place}{body}", symbol.lines.start, symbol.signature)
+            });
+            shown.collect::<Vec<_>>()
         });
         let none = format!(
             "`{given}` is not {} in the project; search_files finds any text.",
@@ -65,16 +74,27 @@ fn definitions(
     content: &[u8],
     owner: &str,
     name: &str,
-) -> Vec<(usize, String)> {
+) -> Vec<Symbol> {
     let owner = owner.rsplit('.').next().unwrap_or_default();
     let named = symbols(context, path, content).into_iter().filter(|symbol| {
         symbol.name == name && (path.contains(owner) || symbol.owner.as_deref() == Some(owner))
     });
-    let shown = named.map(|symbol| {
-        let place = symbol.owner.map(|owner| format!(" (in {owner})")).unwrap_or_default();
-        (symbol.lines.start, symbol.signature + &place)
-    });
-    shown.collect()
+    named.collect()
+}
+
+/// Its numbered lines, as far as there is room. The model may then edit them.
+fn body(context: &ToolContext, path: &str, content: &[u8], Symbol { lines, .. }: &Symbol) -> String {
+    let mut text = "\n".to_owned();
+    for (at, line) in content.lines().enumerate().take(lines.end - 1).skip(lines.start - 1) {
+        let shown = numbered_line(at, line);
+        if text.len() + shown.len() > context.limit() / (BODIES + 1) {
+            text += &format!("[Read on with start_line {}.]", at + 1);
+            break;
+        }
+        text += &shown;
+    }
+    context.note_read(path, content, 0..0);
+    text.trim_end().to_owned()
 }
 
 fn uses(path: &str, content: &[u8], name: &str) -> Vec<(usize, String)> {

@@ -185,6 +185,9 @@ def cover(tests: Tests, job: dict[str, Any]) -> object:
         return {(path, line) for code, lines in seen.items() for path in [own_path(code)] for line in lines if line}
 
     deadline = time.monotonic() + job["seconds"] / 2
+    # Whichever test comes first fills the caches, and those lines would look special to it.
+    for name in job["passing"][:1]:
+        tests[name]()
     for name in job["failing"]:
         for place in places(name, is_own):
             counts.setdefault(place, [0, 0])[0] += 1
