@@ -141,3 +141,18 @@ fn a_tool_is_offered_where_it_fits_and_answers_anyway() {
     project.run(&server, &["Go", "--check=grep new calc.py"]).ends("verified");
     assert!(answers(&server)[0] == "7" && answers(&server)[2].contains("+# new"), "{:?}", answers(&server));
 }
+
+#[test]
+fn in_a_c_project_the_planner_starts_from_the_named_function_and_hears_of_no_python() {
+    let filler: String = (0..900).map(|n| format!("static int filler{n}(void)\n{{\n    return {n};\n}}\n")).collect();
+    let project = Project::new(&[
+        ("Makefile", "test:\n\ttrue\n"),
+        ("src/json.c", &format!("{filler}int parse_number(char *text)\n{{\n    return atoi(text);\n}}\n")),
+        ("src/json.h", ""),
+        ("tests/unity/unity_test_summary.py", RIGHT),
+    ]);
+    (0..300).for_each(|n| write_files(&project.root, &[(&format!("note{n}.txt"), "")]));
+    let prompt = first_prompt(&project, &["plan", "Make parse_number read fractions"]);
+    assert!(prompt.contains("Files: src/json.c, ") && prompt.contains(" more\n"), "{prompt}");
+    assert!(prompt.contains("return atoi(text);") && !prompt.contains("Python"), "{prompt}");
+}

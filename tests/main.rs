@@ -15,6 +15,7 @@ mod isolation;
 mod method;
 mod plans;
 mod plug_ins;
+mod repair;
 mod repository;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -1,15 +1,11 @@
-//! What stands in for a model's size: gains, mending, changing the question, and the guards against luck.
+//! What stands in for a model's size: gains, the compiler's suggestions, and the guards against luck.
 
 use divvy_testkit::ScriptedServer;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::harness::*;
 
 const SMALL: &str = "--model=tiny-1b";
-
-fn questions(ran: &Ran) -> Vec<Value> {
-    ran.events("drafted").iter().map(|event| event["question"].clone()).collect()
-}
 
 fn returning(expressions: &[&str]) -> ScriptedServer {
     ScriptedServer::replies(
@@ -37,18 +33,12 @@ fn a_gain_is_the_next_attempts_base_and_is_merged_only_with_the_rest() {
 }
 
 #[test]
-fn a_slip_is_shown_and_a_wrong_answer_only_to_a_large_model() {
-    for (model, first, question) in
-        [(SMALL, "a + c", "mend"), (SMALL, "a - b", "plain"), ("--model=big-30b", "a - b", "mend")]
-    {
-        let server = returning(&[first, "a + b"]);
-        let ran = Project::new(&[STUB, TEST]).run(&server, &["Implement add", model, "--strategy=draft"]);
-        ran.ends("verified");
-        assert_eq!(
-            (&questions(&ran)[1], server.requests()[1].text().contains(first)),
-            (&json!(question), question == "mend")
-        );
-        assert_eq!(server.requests().len() == 2, model != SMALL, "only a small model is asked for rivals");
+fn a_failed_draft_is_not_shown_again_and_only_a_small_model_is_asked_for_rivals() {
+    for model in [SMALL, "--model=big-30b"] {
+        let server = returning(&["a + c", "a + b"]);
+        Project::new(&[STUB, TEST]).run(&server, &["Implement add", model, "--strategy=draft"]).ends("verified");
+        assert!(!server.requests()[1].text().contains("a + c"));
+        assert_eq!(server.requests().len() == 2, model != SMALL);
     }
 }
 
@@ -65,20 +55,11 @@ fn the_compilers_own_suggestion_costs_no_call() {
 }
 
 #[test]
-fn a_search_changes_its_question_and_ends_with_its_budget() {
+fn a_search_for_a_draft_ends_with_its_budget() {
     let server =
         ScriptedServer::start(|request| code(&format!("def add(a, b):\n    return -{}", request.index)));
-    let ran = Project::new(&[STUB, TEST]).run(&server, &["Implement add", SMALL, "--max-stall=2"]);
-    assert_eq!(ran.ends("failed")["calls"], 32);
-    let mut asked = questions(&ran);
-    asked.dedup();
-    assert_eq!(asked[..3], ["plain", "example", "plain"]);
-    assert!(
-        server
-            .requests()
-            .iter()
-            .any(|request| request.text().ends_with("wrong:\nself.assertEqual(add(2, 3), 5)"))
-    );
+    let flags = ["Implement add", SMALL, "--strategy=draft", "--max-stall=2"];
+    assert_eq!(Project::new(&[STUB, TEST]).run(&server, &flags).ends("failed")["calls"], 32);
 }
 
 #[test]

@@ -194,3 +194,34 @@ fn a_reused_reply_is_counted_but_not_asked_for_again() {
     let runs = fs::read_to_string(folder.path().join("bench-results/runs.jsonl")).unwrap();
     assert_eq!((runs.matches("\"calls\":1,").count(), server.requests().len()), (2, 1), "{said}");
 }
+
+#[test]
+fn a_fix_from_a_git_history_is_a_case_and_a_delivery_is_compared_with_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let commit = |files: &[(&str, &str)]| {
+        write_files(&folder.path().join("origin"), files);
+        let script = "git init -q; git add .; git -c user.name=t -c user.email=t@t commit -qm t; git rev-parse HEAD";
+        let output = Command::new("sh").args(["-ec", script]).current_dir(folder.path().join("origin")).output();
+        String::from_utf8(output.unwrap().stdout).unwrap().trim().to_owned()
+    };
+    commit(&[("m.py", LUCKY), ("test_m.py", TEST)]);
+    let fix = commit(&[("m.py", RIGHT), ("test_m.py", &TEST.replace("(2) == 4", "(3) == 6"))]);
+    let no_fix = commit(&[("m.py", "def double(n):\n    return 2 * n\n")]);
+    let list = |commit: &str| {
+        let project = "name = 'm'\nrepository = 'origin'\nlanguage = 'Python'\npart = 'test'\ncheck = 'python3 -m unittest'";
+        fs::write(folder.path().join("list.toml"), format!("[[project]]\n{project}\nfixes = ['{commit}']\n")).unwrap();
+    };
+    let history = |more: &[&str]| bench(folder.path(), &[&["--history=list.toml", "--part=test"], more].concat());
+    for (commit, code) in [(&*no_fix, 1), ("main", 2), (&fix, 0)] {
+        list(commit);
+        let (got, said) = history(&["--prove"]);
+        assert_eq!(got, Some(code), "{said}");
+    }
+    let server = ScriptedServer::replies([Answer::text(format!("```\n{RIGHT}```\n"))]);
+    let other = "--agent=other=printf 'def double(n):\\n    return n * 2\\n' >m.py";
+    let (_, said) = history(&["--agent=best-of-n", other, "--model=m-1b", "--base-url", &server.url()]);
+    let runs = fs::read_to_string(folder.path().join("bench-results/runs.jsonl")).expect(&said);
+    let runs: Vec<Value> = runs.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let graded: Vec<_> = runs.iter().map(|run| json!([run["solved"], run["equals_fix"]])).collect();
+    assert_eq!(graded, [json!([true, true]), json!([true, false])]);
+}

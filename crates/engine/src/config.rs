@@ -37,9 +37,9 @@ pub enum Technique {
     Survey,
     /// Keeping work that makes more tests pass.
     Gains,
-    /// Applying a compiler's suggestions, and showing a model its slips.
+    /// Applying a compiler's suggestions.
     Mending,
-    /// Changing the question and the temperature when drafts fail.
+    /// Names nothing that divvy does, so leaving it out changes nothing.
     Questions,
     /// Docstring examples, the guard against lookups, and comparing drafts.
     Guards,

@@ -208,3 +208,63 @@ async fn a_proxy_gets_the_whole_url_and_extra_fields_merge() {
     assert_eq!(visit.headers["proxy-authorization"], "Basic bWU6cHc=");
     assert_eq!((visit.body.get("top_k"), visit.body.get("seed")), (Some(&json!(5)), None));
 }
+
+fn whole(text: &str) -> Answer {
+    Answer::status(200, json!({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}))
+}
+
+fn as_llama_cpp(server: ScriptedServer) -> ScriptedServer {
+    server.route("/props", json!({"default_generation_settings": {"n_ctx": 4096}, "total_slots": 2}))
+}
+
+fn draft() -> Request {
+    Request { opening: "def f(".into(), ..request("hi") }
+}
+
+#[tokio::test]
+async fn a_reply_is_prefilled_only_where_a_trial_shows_that_it_is_continued() {
+    for (trial, sent, is_prefilled) in [(" four", "x)", true), (" four", "def f(x)", true), ("Sure", "def f(x)", false)] {
+        let server = as_llama_cpp(ScriptedServer::replies([whole(trial), Answer::text(sent)]));
+        let model = client(&server, |_| {});
+        let reply = model.complete(&draft(), &mut |_: Progress<'_>| ControlFlow::Continue(())).await.unwrap();
+        let asked = &server.requests()[1];
+        assert_eq!((&*reply.text, asked.last() == "def f("), ("def f(x)", is_prefilled));
+        assert_eq!(asked.body["chat_template_kwargs"]["enable_thinking"], false);
+    }
+}
+
+#[tokio::test]
+async fn samples_share_one_request_as_far_as_the_server_has_slots() {
+    let chunk = |index: u8, text: &str, finish: Option<&str>| {
+        let choice = json!({"index": index, "delta": {"content": text}, "finish_reason": finish});
+        format!("data: {}\n\n", json!({"choices": [choice]}))
+    };
+    let chunks = [chunk(1, "b", None), chunk(0, "a", Some("stop")), chunk(1, "c", Some("stop"))];
+    let server = as_llama_cpp(ScriptedServer::replies([Answer::raw(chunks)]));
+    let mut watches = [|_: Progress<'_>| ControlFlow::Continue(()); 2];
+    let mut observers: Vec<&mut dyn Observer> = watches.iter_mut().map(|watch| watch as _).collect();
+    let model = client(&server, |_| {});
+    let replies = model.sample(&request("hi"), &mut observers).await.unwrap();
+    assert!(replies.iter().map(|reply| &reply.text).eq(["a", "bc"]));
+    assert_eq!((model.info().await.batch, server.requests().len()), (Some(2), 1));
+}
+
+#[tokio::test]
+async fn thinking_past_its_budget_is_cut_off_and_the_question_is_put_again_without() {
+    let long = "hm ".repeat(100);
+    for thinking in [deltas(&[json!({"reasoning": long})]), Answer::text(format!("<think>{long}</think>late"))] {
+        let server = ScriptedServer::replies([thinking, Answer::text("prompt")]);
+        let reply = ask(&client(&server, |options| options.think_budget = Some(10)), "hi").await.unwrap();
+        assert_eq!((&*reply.text, &server.requests()[1].body["reasoning_effort"]), ("prompt", &json!("none")));
+    }
+}
+
+#[tokio::test]
+async fn a_likelihood_is_the_sum_over_the_given_text_where_the_server_can_say() {
+    let tokens = json!([{"token": "a", "logprob": -1.5}, {"token": "b", "logprob": -0.25}, {"token": "", "logprob": -9.0}]);
+    let scored = Answer::status(200, json!({"choices": [{"logprobs": {"content": tokens}}]}));
+    let server = ScriptedServer::replies([whole(" four"), scored]);
+    assert!(client(&server, |_| {}).likelihood(&draft(), "ab").await.is_none());
+    let likelihood = client(&as_llama_cpp(server), |_| {}).likelihood(&draft(), "ab").await;
+    assert_eq!(likelihood.map(|likelihood| likelihood.log_probability), Some(-1.75));
+}

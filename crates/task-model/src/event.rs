@@ -30,11 +30,11 @@ pub enum Question {
     /// From the contract and the tests.
     #[default]
     Plain,
-    /// With the case that the last try failed.
+    /// With the case that the last try failed. Only old journals have it.
     Example,
     /// Code that is there, with how it fails.
     Repair,
-    /// An earlier draft, with its syntax, name or type error.
+    /// An earlier draft, with its syntax, name or type error. Only old journals have it.
     Mend,
 }
 

@@ -26,6 +26,14 @@ export function describe(event: Event): string {
       return `${event.tool} ${event.subject}${event.error ? `: ${event.error}` : ""}`;
     case "drafted":
       return `${event.target}, ${event.question}`;
+    case "suspected":
+      return event.lines.map(({ path, line }) => `${path}:${line}`).join(", ");
+    case "tried":
+      return `${event.candidate.code}: ${event.outcome}`;
+    case "chose":
+      return `${event.candidate.code}: ${event.reason}`;
+    case "reproduced":
+      return event.tests.join(", ");
     case "checked":
       return event.results.map((result) => `${result.command} ${result.passed ? "passes" : "fails"}`).join("; ");
     case "attempt_failed":

@@ -92,6 +92,8 @@ export type Transcript = {
   replies: { text: string; reasoning: string; tool_calls: { name: string; arguments: string }[] }[];
 };
 
+type CodeLine = { path: string; line: number; code: string };
+
 export type Event = { seq: number; time: number; node?: string } & (
   | { event: "baseline"; result: CheckResult }
   | { event: "attempt_started"; node: string; attempt: number; method: string; model: string }
@@ -99,6 +101,10 @@ export type Event = { seq: number; time: number; node?: string } & (
   | { event: "model_called"; node: string; tokens: Tokens; millis: number; transcript: string }
   | { event: "tool_called"; node: string; tool: string; subject: string; error: string | null }
   | { event: "drafted"; node: string; target: string; question: string }
+  | { event: "suspected"; node: string; lines: CodeLine[] }
+  | { event: "tried"; node: string; candidate: CodeLine; outcome: string }
+  | { event: "chose"; node: string; candidate: CodeLine; reason: string }
+  | { event: "reproduced"; node: string; tests: string[] }
   | { event: "checked"; node: string; results: CheckResult[] }
   | { event: "attempt_failed"; node: string; failure: { summary: string } }
   | { event: "node_passed"; node: string; summary: string }

@@ -4,22 +4,19 @@ use std::collections::VecDeque;
 
 use divvy_agent::{Brief, Draft, Target};
 use divvy_llm_client::{Model, ModelError, Reply};
-use divvy_syntax::{Language, outline, splice};
+use divvy_syntax::{Language, splice};
 use divvy_task_model::{Event, Failure, FailureKind, Node, Question};
 use divvy_workspace::hash;
 
-use super::feedback::{causes, feedback, is_slip};
+use super::feedback::feedback;
 use super::pool::{Candidate, Stock, whole_file};
 use super::targets::{Aim, Targets, left_undone};
 use super::wiring::wire;
 use super::worker::{Worker, too_large};
-use crate::Technique;
 use crate::checks::failure;
 use crate::error::Flow;
 use crate::run::lock;
 
-/// Other unfinished functions that are looked for in a reply.
-const MAX_OFFERS: usize = 24;
 /// Further drafts for a comparison, where each costs a call.
 const RIVALS: usize = 2;
 
@@ -28,7 +25,6 @@ pub(super) struct Written {
     pub(super) aim: Aim,
     /// The file before that.
     pub(super) source: Vec<u8>,
-    pub(super) question: Question,
 }
 
 impl Worker<'_> {
@@ -69,7 +65,7 @@ impl Worker<'_> {
             }
             brief.files.retain(|(known, _)| *known != aim.path);
             brief.files.insert(0, (aim.path.clone(), String::from_utf8_lossy(&content).into_owned()));
-            written.push(Written { aim, source, question });
+            written.push(Written { aim, source });
         }
         Ok(Ok(written))
     }
@@ -88,23 +84,19 @@ impl Worker<'_> {
         if let Some(spare) = self.spare(aim, source) {
             return Ok(Ok(spare));
         }
-        let (question, shown, told) = self.question(node, aim, source);
-        brief.failure = told.unwrap_or_else(|| feedback(self, &brief.checks, node, aim, question));
+        let question = if aim.has_code { Question::Repair } else { Question::Plain };
+        brief.failure = feedback(self, &brief.checks, node, aim);
         let is_first = self.stock(aim, source, |stock| stock.is_fresh()) && self.attempt == 0;
         let count = self.model.info().await.batch.filter(|_| is_alone && !is_first).unwrap_or(1);
         let draft = Draft {
             brief,
             path: &aim.path,
-            source: &shown,
+            source,
             target: &aim.target,
             question,
             tests: &aim.tests,
         };
-        let mut sampling = self.run.sampling(self.index, self.attempt);
-        if self.run.config().temperature.is_none() && self.run.uses(Technique::Questions) {
-            sampling.temperature =
-                sampling.temperature.map(|usual| self.stock(aim, source, |stock| stock.warmed(usual)));
-        }
+        let sampling = self.run.sampling(self.index, self.attempt);
         let replies =
             draft.ask(&self.model, sampling, count).await.map_err(|error| self.run.stopped_by(error))?;
         let Some(first) = replies.first() else { return Ok(Err(too_large())) };
@@ -113,40 +105,8 @@ impl Worker<'_> {
             stock.receive(count, &drafts, source);
             stock.spares.retain(|_| is_alone);
         });
-        replies.iter().for_each(|reply| self.keep_offers(&draft, reply));
         let next = self.spare(aim, source).or(drafts.into_iter().next());
         Ok(next.ok_or_else(|| unusable(&draft.apply(first).err().unwrap_or_default(), first)))
-    }
-
-    /// The question, the file as it is shown, and how that fails if it is an earlier draft.
-    fn question(&self, node: &Node, aim: &Aim, source: &[u8]) -> (Question, Vec<u8>, Option<String>) {
-        let flawed = self.stock(aim, source, |stock| stock.flawed.take());
-        if let Some((shown, told)) =
-            flawed.and_then(|(content, told)| Some((rebased(aim, source, content)?, told)))
-        {
-            return (Question::Mend, shown, Some(told));
-        }
-        let gained = node.gain.iter().flat_map(|gain| &gain.changes).find(|change| change.path == aim.path);
-        let best = gained.and_then(|change| self.run.store.get(&change.after.as_ref()?.hash).ok());
-        let best = best.filter(|_| !aim.has_code).and_then(|content| rebased(aim, source, content));
-        let varies = self.run.uses(Technique::Questions);
-        match self.stock(aim, source, |stock| stock.question(aim.has_code || best.is_some(), varies)) {
-            Question::Repair => (Question::Repair, best.unwrap_or(source.to_vec()), None),
-            question => (question, source.to_vec(), None),
-        }
-    }
-
-    /// A slip is worth mending once. After a failed assertion, a small model does better to start afresh.
-    pub(super) async fn learn(&self, Written { aim, source, question }: &Written, failure: &Failure) {
-        let is_worth = is_slip(failure) || (failure.kind == FailureKind::Checks && self.is_large().await);
-        if is_worth && *question != Question::Mend && self.run.uses(Technique::Mending) {
-            let flawed = self
-                .files
-                .read(&aim.path)
-                .ok()
-                .map(|content| (content, format!("It fails with:\n{}", causes(failure))));
-            self.stock(aim, source, |stock| stock.flawed = flawed);
-        }
     }
 
     /// The spare drafts and some new ones, each as the whole file. Repeats are kept, since they are votes.
@@ -171,25 +131,6 @@ impl Worker<'_> {
         sampling.seed = sampling.seed.map(|seed| seed + (round + 1) * count as u64);
         let fresh = usable(&draft, &draft.ask(&self.model, sampling, count).await?);
         Ok(std::iter::from_fn(|| self.spare(aim, source)).chain(fresh).map(|draft| draft.content).collect())
-    }
-
-    /// A reply that also writes other unfinished functions gives each a draft for nothing.
-    fn keep_offers(&self, draft: &Draft<'_>, reply: &Reply) {
-        let items =
-            Language::of(draft.path).map(|language| outline(language, draft.source)).unwrap_or_default();
-        let others =
-            items.iter().filter(|item| item.unfinished && reply.text.contains(&item.name)).take(MAX_OFFERS);
-        for aim in others.map(|item| Aim::function(draft.path, item.path())) {
-            if matches!(draft.target, Target::Function(_))
-                && aim.target != *draft.target
-                && self.run.uses(Technique::Gains)
-            {
-                let offered = usable(&Draft { target: &aim.target, ..*draft }, std::slice::from_ref(reply));
-                (!offered.is_empty()).then(|| {
-                    self.stock(&aim, draft.source, |stock| stock.receive(0, &offered, draft.source))
-                });
-            }
-        }
     }
 
     fn spare(&self, aim: &Aim, source: &[u8]) -> Option<Candidate> {

@@ -182,7 +182,6 @@ impl Attempt<'_> {
             short = self.suspicion(drafts).await?;
         }
         match (drafts, &short) {
-            ([only], Some(failure)) => worker.learn(only, failure).await,
             ([only], None)
                 if checking < luck::QUICK_CHECKS
                     && !self.bench.in_place

@@ -1,20 +1,10 @@
-//! The drafts of each target that are not tried yet, and which question brings the next.
+//! The drafts of each target that are not tried yet.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use divvy_task_model::NodeStatus;
-use divvy_task_model::Question::{self, *};
+use divvy_task_model::{NodeStatus, Question};
 
 use crate::run::{Run, lock};
-
-/// The questions in turn, where there is no code to show and where there is.
-const FOR_NEW: &[Question] = &[Plain, Example];
-const FOR_WRONG: &[Question] = &[Repair, Plain, Example];
-/// Samples of one question before the next is put.
-const ROUND: usize = 4;
-/// Each repeated draft raises the temperature by this much, up to the hottest.
-const WARMING: f64 = 0.15;
-const HOTTEST: f64 = 1.2;
 
 /// By path and target.
 pub(crate) type Pool = HashMap<(String, String), Stock>;
@@ -55,31 +45,15 @@ pub(super) struct Candidate {
 #[derive(Default)]
 pub(crate) struct Stock {
     pub(super) spares: VecDeque<Candidate>,
-    /// A draft that is worth showing again, and how it failed.
-    pub(super) flawed: Option<(Vec<u8>, String)>,
     /// The leaf whose latest attempt has used it.
     pub(super) drawn_by: Option<usize>,
     seen: HashSet<Vec<u8>>,
     drawn: usize,
-    repeats: usize,
-    /// Calls that brought nothing new.
-    barren: usize,
 }
 
 impl Stock {
     pub(super) fn is_fresh(&self) -> bool {
         self.drawn == 0
-    }
-
-    /// A small model tends to copy a bug back, so code is shown once before it is written anew.
-    pub(super) fn question(&self, has_code: bool, varies: bool) -> Question {
-        let (questions, drawn) =
-            if has_code { (FOR_WRONG, self.drawn + ROUND - 1) } else { (FOR_NEW, self.drawn) };
-        questions[if varies { (drawn / ROUND + self.barren) % questions.len() } else { 0 }]
-    }
-
-    pub(super) fn warmed(&self, temperature: f64) -> f64 {
-        HOTTEST.min(temperature + WARMING * self.repeats as f64)
     }
 
     /// Takes what is new among the usable drafts of `asked` replies. `source` is the file without them.
@@ -90,8 +64,6 @@ impl Stock {
             .cloned()
             .collect();
         self.drawn += asked;
-        self.repeats += drafts.len() - new.len();
-        self.barren += usize::from(new.is_empty());
         self.spares.extend(new);
     }
 }
@@ -115,13 +87,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_repeat_is_dropped_and_changes_the_question() {
-        let draft = |code: &str| Candidate { content: code.into(), question: Plain };
+    fn a_repeat_is_dropped_whatever_its_comments_and_surroundings() {
+        let draft = |code: &str| Candidate { content: code.into(), question: Question::Plain };
         let mut stock = Stock::default();
         stock.receive(1, &[draft("a\nnew\nz")], b"a\nold\nz");
-        assert_eq!((stock.question(false, true), stock.question(true, true)), (Plain, Plain));
-        stock.receive(1, &[draft("b\n# why\n\nnew\nz")], b"b\nold\nz");
-        assert_eq!((stock.spares.len(), stock.question(false, true)), (1, FOR_NEW[1]));
-        assert!(stock.warmed(0.7) > 0.7);
+        stock.receive(2, &[draft("b\n# why\n\nnew\nz"), draft("b\nother\nz")], b"b\nold\nz");
+        assert!(stock.spares.iter().map(|spare| &spare.content).eq([b"a\nnew\nz".as_slice(), b"b\nother\nz"]));
     }
 }

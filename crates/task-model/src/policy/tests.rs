@@ -62,6 +62,24 @@ fn a_strong_model_gets_a_stalled_leaf_until_it_stalls_too() {
     assert_eq!(step("a a a a a a"), Step::Split);
 }
 
+#[test]
+fn a_leaf_stalls_only_when_each_of_its_methods_has() {
+    use Method::*;
+    let step = |history: &[(Method, FailureKind)]| {
+        let failure = |&(method, kind): &(Method, FailureKind)| Failure {
+            method: Some(method),
+            ..Failure::new(kind, "why".to_owned(), "same".to_owned())
+        };
+        let node = Node { failures: history.iter().map(failure).collect(), ..Node::default() };
+        Limits { max_stall: 2, ..Limits::default() }.step_by(&node, false, &[Tools, Repair])
+    };
+    let (unreadable, exhausted) = ((Tools, FailureKind::Unreadable), (Repair, FailureKind::Exhausted));
+    assert_eq!(step(&[(Tools, FailureKind::Checks)]), (RETRY, Tools));
+    assert_eq!(step(&[unreadable]), (RETRY, Repair));
+    assert_eq!(step(&[unreadable, exhausted]), (RETRY, Tools));
+    assert_eq!(step(&[unreadable, exhausted, unreadable]).0, Step::Split);
+}
+
 /// Each row is a task: which earlier top-level task it waits for, its output, and whether it is the last one's child.
 fn tree_of(rows: &[(Option<usize>, u8, bool)]) -> Tree {
     let mut plan = Plan::new("g");
