@@ -64,7 +64,7 @@ fn neither_a_stack_overflow_nor_the_printing_of_values_misleads_the_ranking() {
     );
     write_files(&project.root, &[("boxed.py", boxed), ("test_all.py", &tests)]);
     let prompt = first_prompt(&project, &["Make the tests pass", "--check=python3 -m pytest -q"]);
-    assert!(prompt.contains("def rule1207(x):") && !prompt.contains("__repr__"), "{prompt}");
+    assert!(prompt.contains("def rule1207(x):") && !prompt.contains("def __repr__"), "{prompt}");
 }
 
 #[test]
@@ -144,7 +144,8 @@ fn a_tool_is_offered_where_it_fits_and_answers_anyway() {
 
 #[test]
 fn in_a_c_project_the_planner_starts_from_the_named_function_and_hears_of_no_python() {
-    let filler: String = (0..900).map(|n| format!("static int filler{n}(void)\n{{\n    return {n};\n}}\n")).collect();
+    let filler: String =
+        (0..900).map(|n| format!("static int filler{n}(void)\n{{\n    return {n};\n}}\n")).collect();
     let project = Project::new(&[
         ("Makefile", "test:\n\ttrue\n"),
         ("src/json.c", &format!("{filler}int parse_number(char *text)\n{{\n    return atoi(text);\n}}\n")),

@@ -18,7 +18,8 @@ struct Setting<'a> {
 impl Setting<'_> {
     fn run(&self, project: &Project, goal: &str, script: &str) -> Ran {
         let given = format!("--check={}", self.check);
-        let flags = [&[goal], &ONCE[..], &[given.as_str()][..usize::from(self.is_given)]].concat();
+        let flags = [&[goal, "--strategy=tools"], &ONCE[..], &[given.as_str()][..usize::from(self.is_given)]]
+            .concat();
         project.run(&running(&format!("{EDIT}{script}")), &flags)
     }
 

@@ -57,16 +57,11 @@ fn stubs_and_a_bug_become_leaves_without_a_planning_call() {
     let ran = project.run(&server, &["Make the tests pass", "--strategy", "draft", "--model=big-30b"]);
     ran.ends("verified");
     let requests = server.requests();
-    assert!(ran.events("drafted").iter().map(|event| &event["target"]).eq(["negate", "add", "twice"]));
-    assert_eq!(
-        requests.iter().map(task_of).collect::<Vec<_>>(),
-        ["Fix the bug in `negate`."],
-        "one reply holds all three"
-    );
-    assert!(
-        requests[0].text().contains("1 != -1")
-            && requests.iter().all(|request| request.text().contains("Use no loops."))
-    );
+    assert_eq!(ran.events("chose")[0]["candidate"]["replaced"], "return a");
+    assert!(ran.events("drafted").iter().map(|event| &event["target"]).eq(["add", "twice"]));
+    let (repairs, drafts): (Vec<_>, Vec<_>) = requests.iter().partition(|request| is_repair(request));
+    assert!(repairs[0].text().contains("1 != -1"));
+    assert!(drafts.len() == 2 && drafts.iter().all(|request| request.text().contains("Use no loops.")));
 }
 
 #[test]

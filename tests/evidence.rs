@@ -84,8 +84,8 @@ fn markers_and_secrets_go_back_to_the_model_and_leftovers_warn() {
         let tidy = write("calc.py", "def add(a, b):\n    print('DEBUG', a)\n    return a + b\n");
         let review = Answer::call("review_diff", json!({}));
         let server = ScriptedServer::replies([
-            write("calc.py", RIGHT),
             write("notes", slip),
+            write("calc.py", RIGHT),
             review,
             finish(),
             tidy,
@@ -94,7 +94,7 @@ fn markers_and_secrets_go_back_to_the_model_and_leftovers_warn() {
         let ran = project.run(&server, &["Implement add in calc.py", flag]);
         ran.says("calc.py:2 looks left over").ends("verified");
         assert!(
-            server.requests()[3..5].iter().all(|request| request.text().contains("notes:1 adds"))
+            server.requests()[1..5].iter().all(|request| request.text().contains("notes:1 adds"))
                 && !project.has("notes")
         );
     }

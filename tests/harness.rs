@@ -190,6 +190,10 @@ pub(crate) fn running(command: &str) -> ScriptedServer {
     ScriptedServer::start(move |request| if request.turns() == 0 { bash(&command) } else { finish() })
 }
 
+pub(crate) fn is_repair(request: &ChatRequest) -> bool {
+    request.text().contains("The bug is in this code of")
+}
+
 /// The task that a request is about.
 pub(crate) fn task_of(request: &ChatRequest) -> String {
     request.text().lines().find_map(|line| Some(line.strip_prefix("Task: ")?.to_owned())).unwrap()

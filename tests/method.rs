@@ -1,11 +1,17 @@
 //! What stands in for a model's size: gains, the compiler's suggestions, and the guards against luck.
 
-use divvy_testkit::ScriptedServer;
+use divvy_testkit::{Answer, ScriptedServer};
 use serde_json::json;
 
 use crate::harness::*;
 
 const SMALL: &str = "--model=tiny-1b";
+
+/// It has no idea for a single line.
+fn rewriting(whole: &str) -> ScriptedServer {
+    let whole = code(whole);
+    ScriptedServer::start(move |request| if is_repair(request) { Answer::text("No.") } else { whole.clone() })
+}
 
 fn returning(expressions: &[&str]) -> ScriptedServer {
     ScriptedServer::replies(
@@ -36,7 +42,9 @@ fn a_gain_is_the_next_attempts_base_and_is_merged_only_with_the_rest() {
 fn a_failed_draft_is_not_shown_again_and_only_a_small_model_is_asked_for_rivals() {
     for model in [SMALL, "--model=big-30b"] {
         let server = returning(&["a + c", "a + b"]);
-        Project::new(&[STUB, TEST]).run(&server, &["Implement add", model, "--strategy=draft"]).ends("verified");
+        Project::new(&[STUB, TEST])
+            .run(&server, &["Implement add", model, "--strategy=draft"])
+            .ends("verified");
         assert!(!server.requests()[1].text().contains("a + c"));
         assert_eq!(server.requests().len() == 2, model != SMALL);
     }
@@ -105,8 +113,8 @@ fn a_function_with_effects_is_never_called_with_made_up_inputs() {
 
 #[test]
 fn the_function_in_a_trace_is_the_first_suspect() {
-    let source = "def add(a, b):\n    return part(a) + other(b)\n\ndef other(b):\n    return b\n\ndef part(a):\n    return a // 0\n";
-    let server = ScriptedServer::replies([code("def part(a):\n    return a")]);
+    let source = "def add(a, b):\n    return part(a) + other(b)\n\ndef other(b):\n    return b\n\ndef part(a):\n    return len(a)\n";
+    let server = rewriting("def part(a):\n    return a");
     let ran = Project::new(&[("calc.py", source), TEST]).run(&server, &["Fix the failing tests", SMALL]);
     ran.ends("verified");
     assert_eq!(ran.events("drafted")[0]["target"], "part");
@@ -136,8 +144,8 @@ fn named_files_become_leaves_and_are_wired_without_the_model() {
 #[test]
 fn each_suspect_has_its_turn_callees_first_though_the_others_are_copied_back() {
     let right = "def add(a, b):\n    return first(a) + b\n\ndef first(a):\n    return second(a)\n\ndef second(a):\n    return third(a)\n\ndef third(a):\n    return a\n";
-    let project = Project::new(&[("calc.py", &right.replace('+', "-")), TEST]);
-    let ran = project.run(&ScriptedServer::replies([code(right)]), &["Fix the failing tests", SMALL]);
+    let project = Project::new(&[("calc.py", &right.replace("+ b", "+ 70 * b // 9")), TEST]);
+    let ran = project.run(&rewriting(right), &["Fix the failing tests", SMALL]);
     ran.ends("verified");
     assert!(
         ran.events("drafted").iter().map(|event| &event["target"]).eq(["third", "second", "first", "add"])

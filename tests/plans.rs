@@ -102,8 +102,10 @@ fn without_a_valid_plan_the_goal_is_one_leaf() {
 #[test]
 fn a_stalled_leaf_is_split_if_depth_allows() {
     let server = planning(json!({"tasks": [touching("a"), touching("b")]}));
-    let run =
-        |flag| Project::new(&[("x.py", "")]).run(&server, &["echo $$ > wrong", "--check=cat a b", flag]);
+    let run = |flag| {
+        Project::new(&[("x.py", "")])
+            .run(&server, &["echo $$ > wrong", "--check=cat a b", "--strategy=tools", flag])
+    };
     let ran = run("--max-depth=1");
     assert_eq!(
         (&ran.ends("verified")["changed"], ran.events("attempt_failed").len()),

@@ -29,7 +29,8 @@ fn failing_on_empty() -> Project {
 }
 
 fn methods(ran: &Ran) -> Vec<Value> {
-    let mut methods: Vec<_> = ran.events("attempt_started").iter().map(|event| event["method"].clone()).collect();
+    let mut methods: Vec<_> =
+        ran.events("attempt_started").iter().map(|event| event["method"].clone()).collect();
     methods.dedup();
     methods
 }
@@ -42,20 +43,32 @@ fn a_wrong_operand_is_mended_in_each_language_by_a_model_that_says_nothing() {
     ];
     let go = vec![
         ("m.go", "package m\n\nfunc Area(wide, high int) int {\n\treturn wide * wide\n}\n"),
-        ("m_test.go", "package m\nimport \"testing\"\nfunc TestArea(t *testing.T) {\n\tif Area(3, 7) != 21 {\n\t\tt.Fatal()\n\t}\n}\n"),
+        (
+            "m_test.go",
+            "package m\nimport \"testing\"\nfunc TestArea(t *testing.T) {\n\tif Area(3, 7) != 21 {\n\t\tt.Fatal()\n\t}\n}\n",
+        ),
         ("go.mod", "module m\ngo 1.19\n"),
     ];
     let javascript = vec![
         ("m.js", "function area(wide, high) {\n  return wide * wide;\n}\nmodule.exports = { area };\n"),
-        ("m.test.js", "const { area } = require('./m');\nrequire('node:test')('area', () => {\n  require('assert').equal(area(3, 7), 21);\n});\n"),
+        (
+            "m.test.js",
+            "const { area } = require('./m');\nrequire('node:test')('area', () => {\n  require('assert').equal(area(3, 7), 21);\n});\n",
+        ),
     ];
     let rust = vec![
-        ("src/lib.rs", "pub fn area(wide: u8, high: u8) -> u8 {\n    wide * wide\n}\n\n#[test]\nfn multiplies() {\n    assert_eq!(area(3, 7), 21);\n}\n"),
+        (
+            "src/lib.rs",
+            "pub fn area(wide: u8, high: u8) -> u8 {\n    wide * wide\n}\n\n#[test]\nfn multiplies() {\n    assert_eq!(area(3, 7), 21);\n}\n",
+        ),
         ("Cargo.toml", "[package]\nname = \"m\"\nedition = \"2021\"\n[lib]\ndoctest = false\n"),
     ];
-    for (files, check) in
-        [(python, PYTEST), (go, "--check=go test ./..."), (javascript, "--check=node --test"), (rust, "--check=cargo test")]
-    {
+    for (files, check) in [
+        (python, PYTEST),
+        (go, "--check=go test ./..."),
+        (javascript, "--check=node --test"),
+        (rust, "--check=cargo test"),
+    ] {
         let (project, (path, old)) = (Project::new(&files), files[0]);
         let ran = project.run(&speechless(), &[FIX, SMALL, check]);
         assert_eq!(ran.ends("verified")["changed"], json!([path]));
@@ -108,10 +121,15 @@ fn a_report_gets_a_test_that_is_seen_to_fail_before_the_repair() {
 #[test]
 fn with_tools_a_report_is_asked_for_a_test_which_counts_only_if_the_old_code_fails_it() {
     let fixed = MEAN.1.replace("len(values)", "(len(values) or 1)");
-    for (test, status) in [(EMPTY_TEST.to_owned(), "verified"), (EMPTY_TEST.replace("[]", "[0]"), "unverified")] {
+    for (test, status) in
+        [(EMPTY_TEST.to_owned(), "verified"), (EMPTY_TEST.replace("[]", "[0]"), "unverified")]
+    {
         let server = calling(vec![
             ("write_file", json!({"path": "stats.py", "content": fixed})),
-            ("write_file", json!({"path": "test_empty.py", "content": format!("from stats import mean\n{test}")})),
+            (
+                "write_file",
+                json!({"path": "test_empty.py", "content": format!("from stats import mean\n{test}")}),
+            ),
         ]);
         let project = Project::new(&[MEAN, ("test_stats.py", MEAN_TEST)]);
         project.run(&server, &["Fix `mean`: it crashes on an empty list"]).ends(status);
@@ -121,12 +139,18 @@ fn with_tools_a_report_is_asked_for_a_test_which_counts_only_if_the_old_code_fai
 
 #[test]
 fn a_model_with_tools_starts_at_the_ranked_line_hears_the_check_and_is_stopped_when_it_passes() {
-    let edits = ["len(value)", "(len(values) or 1)"].map(|new| write("stats.py", &MEAN.1.replace("len(values)", new)));
+    let edits = ["len(value)", "(len(values) or 1)"]
+        .map(|new| write("stats.py", &MEAN.1.replace("len(values)", new)));
     let server = ScriptedServer::replies(edits);
-    assert_eq!(failing_on_empty().run(&server, &[FIX, PYTEST]).ends("verified")["calls"], 2);
+    let (project, more) = (failing_on_empty(), (0..8).map(|n| format!("def test_{n}():\n    pass\n")));
+    divvy_testkit::write_files(&project.root, &[("test_more.py", &more.collect::<String>())]);
+    assert_eq!(project.run(&server, &[FIX, PYTEST]).ends("verified")["calls"], 2);
     let requests = server.requests();
     assert!(requests[0].text().contains("by what the tests run:\nstats.py:7: return total / len(values)"));
-    assert!(requests[1].last().contains("The checks were run, and fail") && requests[1].last().contains("NameError"));
+    assert!(
+        requests[1].last().contains("The checks were run, and fail")
+            && requests[1].last().contains("NameError")
+    );
 }
 
 #[test]
@@ -138,11 +162,11 @@ fn a_small_model_behind_a_proxy_needs_no_flag() {
 
 #[test]
 fn a_second_attempt_sees_the_first_ones_diff_and_no_flag() {
-    let server = ScriptedServer::replies([write("stats.py", &MEAN.1.replace("len(values)", "2")), finish()]);
+    let server = ScriptedServer::replies([write("stats.py", &MEAN.1.replace("len(values)", "3")), finish()]);
     let flags = [FIX, PYTEST, "--strategy=tools", "--split=never", "--max-retries=1"];
     failing_on_empty().run(&server, &flags).ends("failed");
     let second = server.requests()[2].text();
-    assert!(second.contains("-    return total / len(values)\n+    return total / 2"), "{second}");
+    assert!(second.contains("-    return total / len(values)\n+    return total / 3"), "{second}");
 
     let server = ScriptedServer::replies([bash("true")]);
     failing_on_empty().run(&server, &[&flags[..], &["--max-steps=1"]].concat()).ends("failed");

@@ -17,8 +17,17 @@ const LAYERS: &[&[&str]] = &[
     &["task-model", "diagnostics"],
     &["testkit"],
 ];
-const OUTSIDE_WORLD: &[&str] =
-    &["println!", "eprint", "env::var", "home_dir", "stdin()", "stdout()", "current_dir()"];
+const OUTSIDE_WORLD: &[&str] = &[
+    "println!",
+    "eprint",
+    "env::var",
+    "home_dir",
+    "io::stdin",
+    "io::stdout",
+    " stdin()",
+    " stdout()",
+    "current_dir()",
+];
 const INPUT_AND_OUTPUT: &[&str] = &["std::fs", "std::net", "std::process", "tokio"];
 
 fn top() -> &'static Path {

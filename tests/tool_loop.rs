@@ -28,7 +28,8 @@ fn each_action_format_does_the_work() {
     ];
     for (flag, write, finish, constraints) in cases {
         let server = ScriptedServer::replies([write, finish]);
-        Project::new(&[STUB, TEST]).run(&server, &["Implement add", flag]).ends("verified");
+        let check = "--check=grep 'a + b' calc.py";
+        Project::new(&[STUB]).run(&server, &["Implement add", check, flag]).ends("verified");
         let [first, second] = &server.requests()[..] else { panic!("{flag}") };
         assert_eq!(
             (first.body.get("response_format").is_some(), first.body.get("tools").is_some()),
@@ -53,9 +54,14 @@ fn a_model_without_native_tools_gets_text() {
 fn a_leaf_out_of_steps_is_warned_and_is_not_verified() {
     let project = Project::new(&[STUB, TEST]);
     let server = ScriptedServer::start(|request| {
-        if request.turns() == 0 { write("calc.py", RIGHT) } else { bash(&format!("echo {}", request.index)) }
+        if request.turns() == 0 {
+            write("calc.py", "add = max\n")
+        } else {
+            bash(&format!("echo {}", request.index))
+        }
     });
-    let ran = project.run(&server, &["Implement add", "--max-steps=5", "--max-stall=1", "--split=never"]);
+    let ran =
+        project.run(&server, &[&["Implement add", "--max-steps=5", "--strategy=tools"], &ONCE[..]].concat());
     ran.says("--max-steps").ends("failed");
     assert_eq!((ran.events("checked").len(), project.read("calc.py")), (0, STUB.1.to_owned()));
     let warnings = server.requests().into_iter().map(|request| {
@@ -73,9 +79,9 @@ fn an_idle_repeat_is_hinted_at_then_refused_but_not_after_an_edit() {
         test(),
         test(),
         test(),
-        write("calc.py", RIGHT),
+        write("calc.py", "add = max\n"),
         test(),
-        finish(),
+        write("calc.py", RIGHT),
     ]);
     Project::new(&[STUB, TEST]).run(&server, &["Implement add"]).ends("verified");
     let requests = server.requests();

@@ -200,8 +200,10 @@ fn a_fix_from_a_git_history_is_a_case_and_a_delivery_is_compared_with_it() {
     let folder = tempfile::tempdir().unwrap();
     let commit = |files: &[(&str, &str)]| {
         write_files(&folder.path().join("origin"), files);
-        let script = "git init -q; git add .; git -c user.name=t -c user.email=t@t commit -qm t; git rev-parse HEAD";
-        let output = Command::new("sh").args(["-ec", script]).current_dir(folder.path().join("origin")).output();
+        let script =
+            "git init -q; git add .; git -c user.name=t -c user.email=t@t commit -qm t; git rev-parse HEAD";
+        let output =
+            Command::new("sh").args(["-ec", script]).current_dir(folder.path().join("origin")).output();
         String::from_utf8(output.unwrap().stdout).unwrap().trim().to_owned()
     };
     commit(&[("m.py", LUCKY), ("test_m.py", TEST)]);
@@ -209,9 +211,11 @@ fn a_fix_from_a_git_history_is_a_case_and_a_delivery_is_compared_with_it() {
     let no_fix = commit(&[("m.py", "def double(n):\n    return 2 * n\n")]);
     let list = |commit: &str| {
         let project = "name = 'm'\nrepository = 'origin'\nlanguage = 'Python'\npart = 'test'\ncheck = 'python3 -m unittest'";
-        fs::write(folder.path().join("list.toml"), format!("[[project]]\n{project}\nfixes = ['{commit}']\n")).unwrap();
+        fs::write(folder.path().join("list.toml"), format!("[[project]]\n{project}\nfixes = ['{commit}']\n"))
+            .unwrap();
     };
-    let history = |more: &[&str]| bench(folder.path(), &[&["--history=list.toml", "--part=test"], more].concat());
+    let history =
+        |more: &[&str]| bench(folder.path(), &[&["--history=list.toml", "--part=test"], more].concat());
     for (commit, code) in [(&*no_fix, 1), ("main", 2), (&fix, 0)] {
         list(commit);
         let (got, said) = history(&["--prove"]);

@@ -39,7 +39,10 @@ pub(crate) fn brief(run: &Run, index: usize, files: &Files) -> Brief {
                 end => format!("Its change was:\n```diff\n{}\n```\n", tried[..end].trim_end()),
             };
             built_on.extend(failure.changes.iter().map(|change| change.path.clone()));
-            format!("An earlier attempt failed, and only what made more tests pass was kept.\n{tried}{}", told(&failure))
+            format!(
+                "An earlier attempt failed, and only what made more tests pass was kept.\n{tried}{}",
+                told(&failure)
+            )
         }
         None => failing_now(run, &brief.checks, &brief.task.tests),
     };
@@ -66,7 +69,9 @@ fn with_project(run: &Run, mut brief: Brief, built_on: Vec<String>, files: &File
         .filter(|path| !path.ends_with('/'))
         .collect();
     brief.files = relevant(&brief, built_on, &all, files);
-    let words = [&brief.task.instructions, &brief.task.outputs.join(" "), &brief.above.join(" ")].map(String::as_str).join(" ");
+    let words = [&brief.task.instructions, &brief.task.outputs.join(" "), &brief.above.join(" ")]
+        .map(String::as_str)
+        .join(" ");
     brief.listing = ranked(all, &words, &run.services.index, files);
     if brief.listing.is_empty() {
         brief.setting += " The project has no files yet.";
@@ -82,9 +87,11 @@ pub(crate) fn told(failure: &Failure) -> String {
 pub(crate) fn without_flags(text: &str) -> String {
     let mut parts = text.split(" (--");
     let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |kept, part| match part.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '-').strip_prefix(')') {
-        Some(rest) => kept + rest,
-        None => kept + " (--" + part,
+    parts.fold(first, |kept, part| {
+        match part.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '-').strip_prefix(')') {
+            Some(rest) => kept + rest,
+            None => kept + " (--" + part,
+        }
     })
 }
 

@@ -51,8 +51,7 @@ impl CodeMap {
     /// In a project too large to read whole, what `hints` lead to.
     pub(crate) fn read(run: &Run, files: &Files, hints: &str) -> Self {
         let sources = select(&run.services.index, files, hints);
-        let mut map =
-            Self { sources, by_name: HashMap::new(), traces: HashMap::new() };
+        let mut map = Self { sources, by_name: HashMap::new(), traces: HashMap::new() };
         for place in map.places().collect::<Vec<_>>() {
             map.by_name.entry(map.item(place).name.clone()).or_default().push(place);
         }

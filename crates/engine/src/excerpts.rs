@@ -38,7 +38,16 @@ pub(crate) fn excerpts(
 ) -> Vec<(String, String)> {
     let mut clues = run.read(|state| Clues::of(state, index));
     clues.goal.clone_from(&brief.task.instructions);
-    let map = clues.map_with(run, files, &lines.iter().map(|line| &line.path).chain(brief.listing.iter().take(OUTLINED)).cloned().collect::<Vec<_>>());
+    let map = clues.map_with(
+        run,
+        files,
+        &lines
+            .iter()
+            .map(|line| &line.path)
+            .chain(brief.listing.iter().take(OUTLINED))
+            .cloned()
+            .collect::<Vec<_>>(),
+    );
     let is_named = |place: &Place| {
         let item = map.item(*place);
         let is_distinct = item.name.contains('_') || item.name.chars().skip(1).any(char::is_uppercase);
@@ -70,7 +79,8 @@ pub(crate) fn excerpts(
         .filter(|&place| named.iter().any(|&target| map.item(place).uses.contains(&map.item(target).name)));
     let signatures = callees.take(CANDIDATES).chain(callers.take(CANDIDATES)).map(|place| (place, false));
     let unparsed = unparsed_functions(brief, files);
-    let (mut left, mut seen) = (TOKENS.saturating_sub(unparsed.iter().map(|(_, text)| estimate_tokens(text)).sum()), HashSet::new());
+    let (mut left, mut seen) =
+        (TOKENS.saturating_sub(unparsed.iter().map(|(_, text)| estimate_tokens(text)).sum()), HashSet::new());
     let is_shown = |place| {
         brief.files.iter().any(|(path, text)| path == map.path(place) && estimate_tokens(text) <= TOKENS / 2)
     };
@@ -93,9 +103,13 @@ pub(crate) fn excerpts(
 /// The functions that the task names, in the most relevant sources for which there is no grammar.
 fn unparsed_functions(brief: &Brief, files: &Files) -> Vec<(String, String)> {
     let (names, mut left, mut found) = (names_in(&brief.task.instructions), TOKENS, Vec::new());
-    for path in brief.listing.iter().take(OUTLINED).filter(|path| is_source(path) && Language::of(path).is_none()) {
+    for path in
+        brief.listing.iter().take(OUTLINED).filter(|path| is_source(path) && Language::of(path).is_none())
+    {
         let text = files.read_text(path).unwrap_or_default();
-        for Symbol { lines, .. } in symbols_by_pattern(&text).iter().filter(|symbol| names.contains(symbol.name.as_str())) {
+        for Symbol { lines, .. } in
+            symbols_by_pattern(&text).iter().filter(|symbol| names.contains(symbol.name.as_str()))
+        {
             let code: Vec<&str> = text.lines().skip(lines.start - 1).take(lines.len()).collect();
             let shown = format!("{path}:{}-{}\n```\n{}\n```", lines.start, lines.end - 1, code.join("\n"));
             if let Some(rest) = left.checked_sub(estimate_tokens(&shown)) {
@@ -110,11 +124,23 @@ fn unparsed_functions(brief: &Brief, files: &Files) -> Vec<(String, String)> {
 /// What the most relevant sources define, where they are not shown. It vouches for no edit, so it has no path.
 fn outlines(brief: &Brief, map: &CodeMap) -> Option<(String, String)> {
     let goal = brief.task.instructions.to_lowercase();
-    let unshown = brief.listing.iter().take(OUTLINED).filter(|path| brief.files.iter().all(|(shown, _)| shown != *path));
-    let sources = unshown.filter(|path| !is_test_path(path)).filter_map(|path| map.sources.iter().find(|source| source.path == *path));
+    let unshown = brief
+        .listing
+        .iter()
+        .take(OUTLINED)
+        .filter(|path| brief.files.iter().all(|(shown, _)| shown != *path));
+    let sources = unshown
+        .filter(|path| !is_test_path(path))
+        .filter_map(|path| map.sources.iter().find(|source| source.path == *path));
     let lines = sources.filter_map(|source| {
-        let mut items: Vec<&Item> = source.items.iter().filter(|item| matches!(item.kind, Kind::Function | Kind::Container)).collect();
-        let is_wanted = |item: &Item| item.name.to_lowercase().split('_').any(|word| word.len() > 3 && goal.contains(word));
+        let mut items: Vec<&Item> = source
+            .items
+            .iter()
+            .filter(|item| matches!(item.kind, Kind::Function | Kind::Container))
+            .collect();
+        let is_wanted = |item: &Item| {
+            item.name.to_lowercase().split('_').any(|word| word.len() > 3 && goal.contains(word))
+        };
         items.sort_by_key(|item| (!is_wanted(item), item.owner.is_some(), item.name.starts_with('_')));
         let names: Vec<String> = items.iter().take(OUTLINED_NAMES).map(|item| item.path()).collect();
         let more = if items.len() > names.len() { ", …" } else { "" };

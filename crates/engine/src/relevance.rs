@@ -17,7 +17,10 @@ const DEFINED: f64 = 4.0;
 /// The names that a text may mean as code. Short and plain words are in every file.
 pub(crate) fn names_in(text: &str) -> BTreeSet<&str> {
     let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    words.filter(|word| word.len() > 3 && !word.starts_with(|c: char| c.is_ascii_digit())).take(MAX_WORDS).collect()
+    words
+        .filter(|word| word.len() > 3 && !word.starts_with(|c: char| c.is_ascii_digit()))
+        .take(MAX_WORDS)
+        .collect()
 }
 
 /// First the files that `text` names, then those that define or hold its rarer words, then the other sources, and

@@ -95,11 +95,19 @@ impl Clues {
     pub(crate) fn is_stub(&self, map: &CodeMap, place: Place) -> bool {
         let item = map.item(place);
         let is_working = self.passing.len() >= WORKING_FROM.max(self.failing.len());
-        let is_called = || self.failing.iter().filter_map(|test| map.test(test)).any(|test| map.item(test).uses.contains(&item.name));
+        let is_called = || {
+            self.failing
+                .iter()
+                .filter_map(|test| map.test(test))
+                .any(|test| map.item(test).uses.contains(&item.name))
+        };
         let is_blamed = || PLACEHOLDER_ERRORS.iter().any(|words| self.causes.to_lowercase().contains(words));
         item.unfinished
             && !map.is_overridden(place)
-            && (!is_working || names_function(&self.goal, item) || is_blamed() || (item.owner.is_none() && is_called()))
+            && (!is_working
+                || names_function(&self.goal, item)
+                || is_blamed()
+                || (item.owner.is_none() && is_called()))
     }
 
     /// The functions that these failing tests reach: first those that the goal names, then those in which an error
@@ -130,7 +138,9 @@ impl Clues {
         let suspects: Vec<Place> = places(tests)
             .into_iter()
             .flat_map(|test| map.ran(test))
-            .filter(|place| seen.insert(*place) && (!map.item(*place).unfinished || self.is_stub(map, *place)))
+            .filter(|place| {
+                seen.insert(*place) && (!map.item(*place).unfinished || self.is_stub(map, *place))
+            })
             .collect();
         let count = |tests: &[Place]| {
             let mut counts = HashMap::<Place, usize>::new();

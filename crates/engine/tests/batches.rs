@@ -39,7 +39,8 @@ async fn a_suspects_spare_drafts_are_tried_before_the_next_suspect() -> Result<(
     std::fs::create_dir(&project)?;
     std::fs::write(project.join("calc.py"), SOURCE)?;
     std::fs::write(project.join("test_calc.py"), TEST)?;
-    let config = Config::new(project, folder.path().join("mirrors"), std::env::vars().collect());
+    let mut config = Config::new(project, folder.path().join("mirrors"), std::env::vars().collect());
+    config.without = vec![divvy_engine::Technique::Repair];
     let session =
         Engine::new(config, Arc::new(Sampler::default())).start(Plan::new("Fix the failing tests"))?;
     let mut events = session.events();

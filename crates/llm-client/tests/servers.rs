@@ -223,7 +223,9 @@ fn draft() -> Request {
 
 #[tokio::test]
 async fn a_reply_is_prefilled_only_where_a_trial_shows_that_it_is_continued() {
-    for (trial, sent, is_prefilled) in [(" four", "x)", true), (" four", "def f(x)", true), ("Sure", "def f(x)", false)] {
+    for (trial, sent, is_prefilled) in
+        [(" four", "x)", true), (" four", "def f(x)", true), ("Sure", "def f(x)", false)]
+    {
         let server = as_llama_cpp(ScriptedServer::replies([whole(trial), Answer::text(sent)]));
         let model = client(&server, |_| {});
         let reply = model.complete(&draft(), &mut |_: Progress<'_>| ControlFlow::Continue(())).await.unwrap();
@@ -252,10 +254,15 @@ async fn samples_share_one_request_as_far_as_the_server_has_slots() {
 #[tokio::test]
 async fn thinking_past_its_budget_is_cut_off_and_the_question_is_put_again_without() {
     let long = "hm ".repeat(100);
-    for thinking in [deltas(&[json!({"reasoning": long})]), Answer::text(format!("<think>{long}</think>late"))] {
+    for thinking in
+        [deltas(&[json!({"reasoning": long})]), Answer::text(format!("<think>{long}</think>late"))]
+    {
         let server = ScriptedServer::replies([thinking, Answer::text("prompt")]);
         let reply = ask(&client(&server, |options| options.think_budget = Some(10)), "hi").await.unwrap();
-        assert_eq!((&*reply.text, &server.requests()[1].body["reasoning_effort"]), ("prompt", &json!("none")));
+        assert_eq!(
+            (&*reply.text, &server.requests()[1].body["reasoning_effort"]),
+            ("prompt", &json!("none"))
+        );
     }
 }
 

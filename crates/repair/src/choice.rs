@@ -63,14 +63,21 @@ impl Survivor {
 }
 
 pub(crate) fn best(survivors: &[Survivor]) -> Option<&Survivor> {
-    survivors.iter().filter(|survivor| survivor.is_plausible()).rev().max_by(|one, other| one.merit().total_cmp(&other.merit()))
+    survivors
+        .iter()
+        .filter(|survivor| survivor.is_plausible())
+        .rev()
+        .max_by(|one, other| one.merit().total_cmp(&other.merit()))
 }
 
 pub(crate) fn choose(survivors: &[Survivor], sources: &[Source]) -> Option<Repair> {
     let best = best(survivors)?;
     let Candidate { path, line, origin, .. } = &best.candidate;
-    let rivals: Vec<Survivor> =
-        survivors.iter().filter(|other| other.is_plausible() && other.content != best.content).cloned().collect();
+    let rivals: Vec<Survivor> = survivors
+        .iter()
+        .filter(|other| other.is_plausible() && other.content != best.content)
+        .cloned()
+        .collect();
     let mut doubts = Vec::new();
     if let Some(rival) = self::best(&rivals).filter(|rival| rival.merit() > best.merit() - CLOSE) {
         let Candidate { path: other, line: at, code, .. } = &rival.candidate;
@@ -80,9 +87,8 @@ pub(crate) fn choose(survivors: &[Survivor], sources: &[Source]) -> Option<Repai
         ));
     }
     if best.votes == 0 && best.log_probability.is_none() {
-        doubts.push(format!(
-            "the change at {path}:{line} was found by trial, and the model did not write it"
-        ));
+        doubts
+            .push(format!("the change at {path}:{line} was found by trial, and the model did not write it"));
     }
     let author = if *origin == Origin::Tweak && best.votes == 0 {
         "it was found by trial"

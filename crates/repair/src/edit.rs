@@ -77,10 +77,19 @@ impl Edit {
             }
         }
         // A head with no block of its own is meant to guard what follows.
-        let guarded = source.statements.iter().find(|statement| lines.is_empty() && statement.lines.start == lines.start);
-        if let Some(guarded) = guarded.filter(|_| readings.is_empty() && new.last().is_some_and(|last| last.ends_with(":\n"))) {
+        let guarded = source
+            .statements
+            .iter()
+            .find(|statement| lines.is_empty() && statement.lines.start == lines.start);
+        if let Some(guarded) =
+            guarded.filter(|_| readings.is_empty() && new.last().is_some_and(|last| last.ends_with(":\n")))
+        {
             let step = if indent.starts_with('\t') { "\t" } else { "    " };
-            let block: String = guarded.whole_lines.clone().map(|line| format!("{step}{}", old(line)).trim_end().to_owned() + "\n").collect();
+            let block: String = guarded
+                .whole_lines
+                .clone()
+                .map(|line| format!("{step}{}", old(line)).trim_end().to_owned() + "\n")
+                .collect();
             readings.push(Self { lines: guarded.whole_lines.clone(), text: new.concat() + &block });
         }
         if readings.is_empty() && !new.is_empty() {

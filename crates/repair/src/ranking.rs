@@ -93,15 +93,18 @@ impl Evidence<'_> {
         let mut suspects = Vec::new();
         for (file, source) in sources.iter().enumerate() {
             let own = source.statements.iter().filter(|statement| is_product(source, statement));
-            let runs: Vec<(&Statement, f64)> = own.map(|statement| (statement, self.run_score(source, statement))).collect();
-            let function = |statement: &Statement| source.item_at(statement.lines.start).map(|item| item.lines.start);
+            let runs: Vec<(&Statement, f64)> =
+                own.map(|statement| (statement, self.run_score(source, statement))).collect();
+            let function =
+                |statement: &Statement| source.item_at(statement.lines.start).map(|item| item.lines.start);
             let mut peaks = HashMap::<_, f64>::new();
             for &(statement, run) in &runs {
                 peaks.entry(function(statement)).and_modify(|peak| *peak = peak.max(run)).or_insert(run);
             }
             for (statement, run) in runs {
                 // A line that only the failing test runs is often the effect of one above it, which all tests run.
-                let score = (run * peaks[&function(statement)]).powf(FLATTENING) * self.factor(source, statement);
+                let score =
+                    (run * peaks[&function(statement)]).powf(FLATTENING) * self.factor(source, statement);
                 suspects.extend((score > 0.0).then(|| Suspect {
                     file,
                     statement: statement.clone(),
@@ -138,7 +141,9 @@ impl Evidence<'_> {
             None => self.bug.reached.iter().position(holds).map(|rank| 1.0 / (1.0 + rank as f64 / 2.0)),
         };
         let is_traced = self.traced(source).any(|line| statement.lines.contains(line));
-        run.or(is_traced.then_some(0.5)).or(self.bug.named.iter().any(holds).then_some(WAS_NOT_RUN)).unwrap_or(0.0)
+        run.or(is_traced.then_some(0.5))
+            .or(self.bug.named.iter().any(holds).then_some(WAS_NOT_RUN))
+            .unwrap_or(0.0)
     }
 
     fn factor(&self, source: &Source, statement: &Statement) -> f64 {

@@ -303,7 +303,11 @@ impl<'a> Search<'a> {
             Survivor { suspect, candidate, content, size, suspicion, log_probability: None, votes };
         if matches!(trial, Trial::Passes | Trial::PassesSome(_)) {
             survivor.log_probability = self.likelihood(suspect, edit).await;
-            outcome += if survivor.is_plausible() { "" } else { ", but is turned down: the model finds it very unlikely" };
+            outcome += if survivor.is_plausible() {
+                ""
+            } else {
+                ", but is turned down: the model finds it very unlikely"
+            };
         }
         if trial != Trial::Fails || !is_tweak {
             self.watcher.tried(survivor.candidate.clone(), outcome);

@@ -32,7 +32,11 @@ pub(crate) fn is_placeholder(source: &[u8], function: Node<'_>, body: Node<'_>) 
     let admits = |node: &Node<'_>| ADMISSIONS.iter().any(|word| lower(*node).contains(word));
     let starts = |node: Node<'_>, starts: &[&str]| starts.iter().any(|start| lower(node).starts_with(start));
     let has_call = |node| descendants(node).any(|inner| inner.kind().contains("call"));
-    match statements.into_iter().filter(|statement| !starts(*statement, IDLE) || has_call(*statement)).collect::<Vec<_>>()[..] {
+    match statements
+        .into_iter()
+        .filter(|statement| !starts(*statement, IDLE) || has_call(*statement))
+        .collect::<Vec<_>>()[..]
+    {
         [] => body.kind().contains("block"),
         [only] if starts(only, PLACEHOLDERS) || ["pass", "..."].contains(&lower(only).as_str()) => true,
         [only] if starts(only, DOUBTFUL) => {

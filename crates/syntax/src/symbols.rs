@@ -87,8 +87,12 @@ pub fn symbols_by_pattern(source: &str) -> Vec<Symbol> {
     let all: Vec<&str> = source.lines().collect();
     let symbol = |(number, line): (usize, &str)| {
         // C libraries wrap the type in a macro: `PUBLIC(int) name(…)`.
-        let is_macro = |name: &str| name.len() > 2 && name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
-        let wrapped = line.split_once('(').filter(|(name, _)| is_macro(name)).and_then(|(_, rest)| rest.split_once(") "));
+        let is_macro =
+            |name: &str| name.len() > 2 && name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+        let wrapped = line
+            .split_once('(')
+            .filter(|(name, _)| is_macro(name))
+            .and_then(|(_, rest)| rest.split_once(") "));
         let plain = wrapped.map(|(_, rest)| format!("type {rest}"));
         let (whole, line) = (line, plain.as_deref().unwrap_or(line));
         let head = line.split(['(', '{', '=', '"']).next()?;
@@ -119,7 +123,12 @@ pub fn symbols_by_pattern(source: &str) -> Vec<Symbol> {
 /// The number of lines up to the bracket that closes the first line's block, which is indented as that is.
 fn end_of_block(lines: &[&str]) -> Option<usize> {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let opens = lines.iter().take(3).find(|line| line.trim_end().ends_with(['{', ';', '}']))?.trim_end().ends_with('{');
+    let opens = lines
+        .iter()
+        .take(3)
+        .find(|line| line.trim_end().ends_with(['{', ';', '}']))?
+        .trim_end()
+        .ends_with('{');
     let closes = |line: &&str| indent(line) == indent(lines[0]) && line.trim_start().starts_with('}');
     lines.iter().take(MAX_BLOCK_LINES).position(closes).filter(|_| opens).map(|at| at + 1)
 }

@@ -76,7 +76,16 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: FailureKind, summary: String, fingerprint: String) -> Self {
-        Self { kind, summary, detail: String::new(), fingerprint, candidate: None, millis: 0, changes: Vec::new(), method: None }
+        Self {
+            kind,
+            summary,
+            detail: String::new(),
+            fingerprint,
+            candidate: None,
+            millis: 0,
+            changes: Vec::new(),
+            method: None,
+        }
     }
 }
 

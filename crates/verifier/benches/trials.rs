@@ -11,11 +11,14 @@ use divvy_workspace::{Files, Shell};
 const VERSIONS: u32 = 200;
 const FUNCTIONS: u32 = 200;
 const LIMIT: Duration = Duration::from_secs(60);
-const TEST: &str = "import time\nfrom m import f0\ndef test_it():\n    time.sleep(0.01)\n    assert f0(0) == -1\n";
+const TEST: &str =
+    "import time\nfrom m import f0\ndef test_it():\n    time.sleep(0.01)\n    assert f0(0) == -1\n";
 
 fn module(version: u32) -> String {
     let first = |number| if number == 0 { version } else { number };
-    (0..FUNCTIONS).map(|number| format!("def f{number}(x):\n    return x + {}\n\n\n", first(number))).collect()
+    (0..FUNCTIONS)
+        .map(|number| format!("def f{number}(x):\n    return x + {}\n\n\n", first(number)))
+        .collect()
 }
 
 #[tokio::main(flavor = "current_thread")]

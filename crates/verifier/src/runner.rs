@@ -91,7 +91,9 @@ pub fn narrowed(command: &str, tests: &[&str]) -> Option<String> {
         () if calls("node --test") => {
             plain.replacen("--test", &format!("--test --test-name-pattern {}", quoted(&any)?), 1)
         }
-        () if calls("mocha") || calls("_mocha") => format!("{plain} --grep {}", quoted(&format!("({any})$"))?),
+        () if calls("mocha") || calls("_mocha") => {
+            format!("{plain} --grep {}", quoted(&format!("({any})$"))?)
+        }
         () => return None,
     })
 }
@@ -131,7 +133,9 @@ fn verbose(part: &str, root: &Path) -> Option<String> {
             let verbose = if after.contains("--no-fail-fast") { runner } else { verbose };
             match after.split_at(after.trim_end_matches([' ', '&', ';', '\n']).len()) {
                 // Of two reporters, the last one counts.
-                (flags, end) if runner.ends_with("mocha") => format!("{before}{runner}{flags} --reporter tap{end}"),
+                (flags, end) if runner.ends_with("mocha") => {
+                    format!("{before}{runner}{flags} --reporter tap{end}")
+                }
                 _ => format!("{before}{verbose}{after}"),
             }
         })

@@ -1,6 +1,7 @@
 //! Files that nobody in the project has written: lock files, vendored code and generated code.
 
-const FOLDERS: &[&str] = &["vendor", "vendored", "_vendor", "third_party", "thirdparty", "3rdparty", "node_modules", "dist"];
+const FOLDERS: &[&str] =
+    &["vendor", "vendored", "_vendor", "third_party", "thirdparty", "3rdparty", "node_modules", "dist"];
 const NAMES: &[&str] = &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum"];
 const ENDINGS: &[&str] = &[".lock", ".min.js", ".min.css", ".map", "_pb2.py", ".pb.go", ".pb.cc", ".pb.h"];
 /// In the first lines, in lower case.

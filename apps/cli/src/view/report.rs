@@ -35,7 +35,7 @@ pub(crate) fn report(sessions: &Sessions, id: &str, settings: &Settings) -> Resu
 }
 
 fn last_failure(node: &Node) -> Option<String> {
-    let failure = node.failures.last().filter(|failure| !failure.detail.is_empty())?;
+    let failure = node.failures.iter().rfind(|failure| !failure.detail.is_empty())?;
     Some(clean(&format!("\nThe last failure of {}:\n{}", node.task.id, quoted("  ", &failure.detail))))
 }
 

@@ -88,14 +88,8 @@ impl Worker<'_> {
         brief.failure = feedback(self, &brief.checks, node, aim);
         let is_first = self.stock(aim, source, |stock| stock.is_fresh()) && self.attempt == 0;
         let count = self.model.info().await.batch.filter(|_| is_alone && !is_first).unwrap_or(1);
-        let draft = Draft {
-            brief,
-            path: &aim.path,
-            source,
-            target: &aim.target,
-            question,
-            tests: &aim.tests,
-        };
+        let draft =
+            Draft { brief, path: &aim.path, source, target: &aim.target, question, tests: &aim.tests };
         let sampling = self.run.sampling(self.index, self.attempt);
         let replies =
             draft.ask(&self.model, sampling, count).await.map_err(|error| self.run.stopped_by(error))?;

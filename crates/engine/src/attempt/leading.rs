@@ -38,7 +38,10 @@ impl Attempt<'_> {
             return Ok(Lead::Nothing);
         }
         if let Some(objection) = self.objection(&changes).await? {
-            return Ok(Lead::Tell(format!("This would be turned down: {}.", without_flags(&objection.summary))));
+            return Ok(Lead::Tell(format!(
+                "This would be turned down: {}.",
+                without_flags(&objection.summary)
+            )));
         }
         let (results, short) = self.judge(&changes, false).await?;
         let has_turned = results

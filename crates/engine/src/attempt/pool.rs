@@ -92,6 +92,8 @@ mod tests {
         let mut stock = Stock::default();
         stock.receive(1, &[draft("a\nnew\nz")], b"a\nold\nz");
         stock.receive(2, &[draft("b\n# why\n\nnew\nz"), draft("b\nother\nz")], b"b\nold\nz");
-        assert!(stock.spares.iter().map(|spare| &spare.content).eq([b"a\nnew\nz".as_slice(), b"b\nother\nz"]));
+        assert!(
+            stock.spares.iter().map(|spare| &spare.content).eq([b"a\nnew\nz".as_slice(), b"b\nother\nz"])
+        );
     }
 }

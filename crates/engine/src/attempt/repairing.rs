@@ -58,17 +58,15 @@ impl Attempt<'_> {
         };
         let is_report = speaks_of_fault(&clues.goal) && !named.is_empty();
         let shows_bug = |result: &&CheckResult| {
-            !owed(result).is_empty() || (!result.passed && result.tests.is_empty() && speaks_of_fault(&clues.goal))
+            !owed(result).is_empty()
+                || (!result.passed && result.tests.is_empty() && speaks_of_fault(&clues.goal))
         };
         let check = results()
             .find(shows_bug)
             .or_else(|| results().find(|result| is_report && result.names_all && !result.tests.is_empty()))?;
         let failing = owed(check);
         let reached = clues.suspects(&map, &failing);
-        let has_stub = named
-            .iter()
-            .chain(reached.first())
-            .any(|&place| clues.is_stub(&map, place))
+        let has_stub = named.iter().chain(reached.first()).any(|&place| clues.is_stub(&map, place))
             || map
                 .functions()
                 .any(|place| map.item(place).unfinished && task.functions.contains(&map.item(place).path()));

@@ -95,7 +95,9 @@ impl Targets {
     pub(super) fn of(run: &Run, index: usize, brief: &Brief, files: &Files, node: &Node) -> Option<Self> {
         let task = &brief.task;
         let suspects: Vec<&str> = node.suspects.iter().map(|line| line.path.as_str()).collect();
-        let hints = [task.outputs.join(" "), suspects.join(" "), task.tests.join(" "), task.instructions.clone()].join(" ");
+        let hints =
+            [task.outputs.join(" "), suspects.join(" "), task.tests.join(" "), task.instructions.clone()]
+                .join(" ");
         // An attempt that was cut short must ask the same again, to get its recorded reply.
         let turn = (node.usage.calls as usize).saturating_sub(node.open_calls.len());
         let finder = Finder { run, index, task, map: CodeMap::read(run, files, &hints), turn };

@@ -61,10 +61,14 @@ async fn measure(run: &Run) -> Flow<()> {
                 }
                 _ if !result.passed && result.exit_code.is_some() && started.elapsed() < REPEATED_UP_TO => {
                     let alone = match &failing_alone {
-                        Some(alone) => Some(run_check(&processes, alone, run.config().check_timeout, true).await?.result),
+                        Some(alone) => {
+                            Some(run_check(&processes, alone, run.config().check_timeout, true).await?.result)
+                        }
                         None => None,
                     };
-                    let fail_again = |alone: CheckResult| failing.iter().all(|test| alone.tests.get(test) == Some(&TestStatus::Failed));
+                    let fail_again = |alone: CheckResult| {
+                        failing.iter().all(|test| alone.tests.get(test) == Some(&TestStatus::Failed))
+                    };
                     if !alone.is_some_and(fail_again) {
                         note_flaky(run, &result, &check().await?.result)?
                     }
@@ -72,8 +76,12 @@ async fn measure(run: &Run) -> Flow<()> {
                 _ => {}
             }
             if is_worth_tracing(&result) && started.elapsed() < REPEATED_UP_TO {
-                let traced =
-                    trace(&processes, failing_alone.as_ref().unwrap_or(&command), REPEATED_UP_TO.min(run.config().check_timeout) * 2).await?;
+                let traced = trace(
+                    &processes,
+                    failing_alone.as_ref().unwrap_or(&command),
+                    REPEATED_UP_TO.min(run.config().check_timeout) * 2,
+                )
+                .await?;
                 note_traces(run, &run.files(&bench.root)?, &traced);
             }
             if !result.passed {

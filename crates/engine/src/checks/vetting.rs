@@ -157,7 +157,8 @@ pub(crate) async fn reconsider(run: &Run, index: usize) -> Flow<bool> {
         let node = &state.tree[index];
         let last = node
             .failures
-            .last()
+            .iter()
+            .rfind(|failure| ![FailureKind::Unreadable, FailureKind::Exhausted].contains(&failure.kind))
             .filter(|failure| failure.kind == FailureKind::Checks && run.config().limits.may_go_on(node))?;
         let result = node.results.last().filter(|result| {
             !result.passed && result.tests.is_empty() && !state.rewritten.contains(&result.command)

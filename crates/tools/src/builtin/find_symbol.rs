@@ -22,7 +22,11 @@ pub(super) struct FindSymbol;
 #[async_trait]
 impl Tool for FindSymbol {
     fn spec(&self) -> ToolSpec {
-        spec("find_symbol", "Show a definition, or find uses.", &[("name", "string"), ("references?", "boolean")])
+        spec(
+            "find_symbol",
+            "Show a definition, or find uses.",
+            &[("name", "string"), ("references?", "boolean")],
+        )
     }
 
     fn is_read_only(&self) -> bool {
@@ -49,7 +53,10 @@ impl Tool for FindSymbol {
         let found = sources.iter().flat_map(|source| {
             let (path, content) = (&source.path, context.files().read(&source.path).unwrap_or_default());
             if wants_uses {
-                return uses(path, &content, name).into_iter().map(|(line, text)| format!("{path}:{line}: {text}")).collect();
+                return uses(path, &content, name)
+                    .into_iter()
+                    .map(|(line, text)| format!("{path}:{line}: {text}"))
+                    .collect();
             }
             let shown = definitions(context, path, &content, owner, name).into_iter().map(|symbol| {
                 let place = symbol.owner.as_ref().map(|owner| format!(" (in {owner})")).unwrap_or_default();
@@ -68,13 +75,7 @@ impl Tool for FindSymbol {
 }
 
 /// What comes before the name may be its class or its module.
-fn definitions(
-    context: &ToolContext,
-    path: &str,
-    content: &[u8],
-    owner: &str,
-    name: &str,
-) -> Vec<Symbol> {
+fn definitions(context: &ToolContext, path: &str, content: &[u8], owner: &str, name: &str) -> Vec<Symbol> {
     let owner = owner.rsplit('.').next().unwrap_or_default();
     let named = symbols(context, path, content).into_iter().filter(|symbol| {
         symbol.name == name && (path.contains(owner) || symbol.owner.as_deref() == Some(owner))

@@ -62,30 +62,49 @@ impl Tool for SearchFiles {
         for path in matching_files(context, folder, glob)? {
             let (content, mut lines) = (context.files().read(&path).unwrap_or_default(), Vec::new());
             let sink = Lossy(|number, line| {
-                lines.push(format!("{path}:{number}: {}", line[..line.floor_char_boundary(MAX_LINE)].trim_end()));
+                lines.push(format!(
+                    "{path}:{number}: {}",
+                    line[..line.floor_char_boundary(MAX_LINE)].trim_end()
+                ));
                 Ok(true)
             });
             _ = searcher.search_slice(&matcher, &content, sink);
             let count = lines.len();
             // Only a search that has narrowed to one file shows all of its lines.
             lines.truncate(if hits.is_empty() { usize::MAX } else { SHOWN_OF_A_FILE });
-            hits.extend((count > 0).then(|| Hits { is_foreign: is_foreign(&path, &content), path, lines, count }));
+            hits.extend((count > 0).then(|| Hits {
+                is_foreign: is_foreign(&path, &content),
+                path,
+                lines,
+                count,
+            }));
             if hits.len() == MAX_FILES {
                 break;
             }
         }
-        let is_asked_for = (!folder.is_empty() || !glob.is_empty()) && hits.iter().all(|hits| hits.is_foreign);
-        let (foreign, mut own): (Vec<_>, Vec<_>) = hits.into_iter().partition(|hits| hits.is_foreign && !is_asked_for);
+        let is_asked_for =
+            (!folder.is_empty() || !glob.is_empty()) && hits.iter().all(|hits| hits.is_foreign);
+        let (foreign, mut own): (Vec<_>, Vec<_>) =
+            hits.into_iter().partition(|hits| hits.is_foreign && !is_asked_for);
         own.sort_by_key(|hits| (!is_source(&hits.path), hits.path.contains("test")));
         let most = if own.len() == 1 { usize::MAX } else { SHOWN_OF_A_FILE };
         let lines = own.into_iter().flat_map(|Hits { path, lines, count, .. }| {
             let shown = lines.len().min(most);
-            let rest = (count > shown).then(|| format!("[{} more in {path}; give it as the glob.]", count - shown));
+            let rest =
+                (count > shown).then(|| format!("[{} more in {path}; give it as the glob.]", count - shown));
             lines.into_iter().take(most).chain(rest)
         });
         let named: Vec<&str> = foreign.iter().take(3).map(|hits| hits.path.as_str()).collect();
-        let passed_over = (!named.is_empty())
-            .then(|| format!("[Lock, vendored or generated files match too, such as {}. A glob searches them.]", named.join(", ")));
-        Ok(ToolOutput::Text(context.listing(lines.chain(passed_over), "No line matches.", "Use a narrower pattern, or a glob.")))
+        let passed_over = (!named.is_empty()).then(|| {
+            format!(
+                "[Lock, vendored or generated files match too, such as {}. A glob searches them.]",
+                named.join(", ")
+            )
+        });
+        Ok(ToolOutput::Text(context.listing(
+            lines.chain(passed_over),
+            "No line matches.",
+            "Use a narrower pattern, or a glob.",
+        )))
     }
 }

@@ -36,7 +36,14 @@ async fn symbols_are_found_in_code_alone_and_as_files_change() {
     let desk = Desk::roomy(SOURCES);
     let places = async |arguments| {
         let found = desk.call("find_symbol", arguments).await.unwrap();
-        found.lines().filter(|line| line.split(':').next().is_some_and(|path| SOURCES.iter().any(|source| source.0 == path))).map(|line| line.split(": ").next().unwrap()).collect::<Vec<_>>().join(" ")
+        found
+            .lines()
+            .filter(|line| {
+                line.split(':').next().is_some_and(|path| SOURCES.iter().any(|source| source.0 == path))
+            })
+            .map(|line| line.split(": ").next().unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(places(json!({"name": "area"})).await, "E.java:3 a.py:9 b.rs:2 c.go:3");
     assert_eq!(places(json!({"name": "Box::area"})).await, "c.go:3");
@@ -51,7 +58,10 @@ async fn symbols_are_found_in_code_alone_and_as_files_change() {
 #[tokio::test]
 async fn a_definition_comes_with_its_body() {
     let found = Desk::roomy(SOURCES).call("find_symbol", json!({"name": "size"})).await.unwrap();
-    assert!(found.starts_with("a.py:5: def size") && found.ends_with("return area(1)  # area"), "{found}");
+    assert!(
+        found.starts_with("a.py:5: def size") && found.ends_with("7|        return area(1)  # area\n"),
+        "{found}"
+    );
 }
 
 #[tokio::test]
@@ -64,8 +74,14 @@ async fn a_search_gives_source_first_caps_each_file_and_passes_over_foreign_file
         ("uv.lock", &many),
     ]);
     let found = desk.call("search_files", json!({"pattern": "256"})).await.unwrap();
-    assert!(found.starts_with("src/z.py:1: WIDTH = 256\na.md:1:") && found.contains("[42 more in a.md"), "{found}");
-    assert!(!found.contains("uv.lock:") && !found.contains("gen.py:") && found.contains("gen.py, uv.lock"), "{found}");
+    assert!(
+        found.starts_with("src/z.py:1: WIDTH = 256\na.md:1:") && found.contains("[42 more in a.md"),
+        "{found}"
+    );
+    assert!(
+        !found.contains("uv.lock:") && !found.contains("gen.py:") && found.contains("gen.py, uv.lock"),
+        "{found}"
+    );
     let asked = desk.call("search_files", json!({"pattern": "256", "glob": "uv.lock"})).await.unwrap();
     assert_eq!(asked.matches("uv.lock:").count(), 50);
 }

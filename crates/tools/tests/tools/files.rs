@@ -27,7 +27,8 @@ async fn output_is_capped_and_says_how_to_get_the_rest() {
     let calls = [
         ("read_file", json!({"path": "long"}), "start_line 40"),
         ("read_file", json!({"path": "wide"}), "too long"),
-        ("search_files", json!({"pattern": "温"}), "narrower"),
+        ("search_files", json!({"pattern": "温"}), "492 more in long"),
+        ("search_files", json!({"pattern": "温", "glob": "long"}), "narrower"),
         ("bash", json!({"cmd": "cat wide"}), "left out"),
     ];
     for (name, arguments, hint) in calls {

@@ -14,6 +14,8 @@ use crate::trace::with_site_script;
 
 const SCRIPT: &str = include_str!("runner.py");
 const MARK: &str = "divvy-answer ";
+/// The check may pipe or redirect the usual streams, so the runner speaks through two others.
+const OWN_CHANNEL: &str = "exec 8<&0 9>&1 </dev/null >/dev/null";
 /// For the runner to answer, beyond the time that it gives the tests.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -42,7 +44,7 @@ impl WarmRunner {
         limit: Duration,
     ) -> io::Result<Option<Self>> {
         let Some((command, script)) = with_site_script(processes, check, SCRIPT)? else { return Ok(None) };
-        let dialogue = processes.converse(&format!("export DIVVY_WARM=1\n{command}"))?;
+        let dialogue = processes.converse(&format!("{OWN_CHANNEL}\nexport DIVVY_WARM=1\n{command}"))?;
         let mut runner = Self { dialogue, tests: Vec::new(), _script: script };
         Ok(runner.answer(limit).await.map(|tests| Self { tests, ..runner }))
     }

@@ -28,6 +28,7 @@ Tracer = Callable[[FrameType, str, object], Any]
 ROOT = os.getcwd() + os.sep
 FOREIGN = ("site-packages", "dist-packages")
 MARK = "divvy-answer "
+CHANNEL = 8, 9
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 MAX_MEMORY = 4 << 30
 
@@ -89,7 +90,7 @@ def replacement(path: str, text: str) -> list[tuple[FunctionType, CodeType]] | N
         for inner in functions.get((path, old_code.co_firstlineno, old_code.co_name), [])
     ]
     names = [code.co_name for code in nested(fresh)]
-    fits = all(inner.__code__.co_freevars == code.co_freevars and names.count(code.co_name) == 1 for inner, code in made)
+    fits = all(own.__code__.co_freevars == code.co_freevars and names.count(code.co_name) == 1 for own, code in made)
     return made if fits else None
 
 
@@ -240,10 +241,7 @@ def run_unittest(_runner: object, suite: unittest.TestSuite) -> None:
     serve({case.id(): runner(case) for case in cases(suite)})
 
 
-# The runner will redirect both streams. A program that a test starts finds the variable gone.
+# A program that a test starts finds the variable gone.
 if os.environ.pop("DIVVY_WARM", None):
-    CHANNEL = os.dup(0), os.dup(1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), "sitecustomize"]))
     unittest.TextTestRunner.run = run_unittest  # type: ignore[method-assign,assignment]
