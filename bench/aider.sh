@@ -11,7 +11,7 @@ echo '{"openai/bench": {"litellm_provider": "openai", "mode": "chat", "max_input
 # shellcheck disable=SC2086 # Lists of paths, which have no spaces in the corpus.
 LITELLM_LOCAL_MODEL_COST_MAP=True aider --model openai/bench --model-metadata-file "$known" \
     --openai-api-base "$BENCH_URL" --openai-api-key none \
-    --edit-format whole --auto-test --test-cmd "${BENCH_CHECK:-true}" --message "$BENCH_GOAL" \
+    --edit-format "${AIDER_EDIT_FORMAT:-whole}" --auto-test --test-cmd "${BENCH_CHECK:-true}" --message "$BENCH_GOAL" \
     --yes-always --no-git --no-pretty --no-detect-urls --no-suggest-shell-commands \
     --no-check-update --no-analytics --no-show-model-warnings --no-show-release-notes \
     --chat-history-file /dev/null --input-history-file /dev/null $reads $BENCH_WRITE </dev/null

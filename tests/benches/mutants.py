@@ -1,7 +1,7 @@
 """Seeds one-line bugs into real Python projects, and sees whether divvy finds them from their failing tests.
 
 mutants.py DIVVY PROJECT:PACKAGE... [--fix MODEL]. Each project is a folder whose tests pytest runs.
-It reports whether the first prompt shows the faulty function. With --fix, that model then tries ten of the bugs.
+It reports whether the first prompt shows the faulty function. With --fix, that model tries ten of the bugs instead.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -93,8 +94,13 @@ class Listener(BaseHTTPRequestHandler):
 
 def run(divvy: str, bug: Bug, flags: list[str]) -> bool:
     with tempfile.TemporaryDirectory() as folder:
-        command = [divvy, "Make the tests pass", "--check", CHECK, "--workdir", str(bug.plant(folder)), *flags]
-        return subprocess.run(command, capture_output=True).returncode == 0
+        copy, started = bug.plant(folder), time.monotonic()
+        command = [divvy, "Make the tests pass", "--check", CHECK, "--workdir", str(copy), *flags]
+        if subprocess.run(command, capture_output=True).returncode != 0:
+            return False
+        print(f"passed in {time.monotonic() - started:.0f} s; it differs from the original in:", flush=True)
+        subprocess.run(["diff", "-r", "-x", ".*", "-x", "__pycache__", bug.project, copy])
+        return True
 
 
 def is_shown(bug: Bug) -> bool:
@@ -119,6 +125,10 @@ def main() -> None:
     parser.add_argument("--fix")
     options = parser.parse_args()
     made = [bug for given in options.projects for bug in bugs(Path(given.split(":")[0]), given.split(":")[1])]
+    if options.fix:
+        flags = ["--model", options.fix, "--max-time=5m", "--seed=1"]
+        tally("fixed", random.Random(1).sample(made, FIXES), lambda bug: run(options.divvy, bug, flags))
+        return
     server = HTTPServer(("127.0.0.1", 0), Listener)
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
@@ -128,9 +138,6 @@ def main() -> None:
         return is_shown(bug)
 
     tally("shown", made, finds)
-    if options.fix:
-        flags = ["--model", options.fix, "--max-time=1m", "--seed=1"]
-        tally("fixed", random.Random(1).sample(made, FIXES), lambda bug: run(options.divvy, bug, flags))
 
 
 main()
