@@ -51,9 +51,9 @@ fn stubs_and_a_bug_become_leaves_without_a_planning_call() {
     );
     let project =
         Project::new(&[("calc.py", &source), ("test_calc.py", &tests), ("AGENTS.md", "Use no loops.")]);
-    let server = ScriptedServer::replies([code(&format!(
-        "{RIGHT}def twice(a):\n    return 2 * a\ndef negate(a):\n    return -a"
-    ))]);
+    let whole = format!("{RIGHT}def twice(a):\n    return 2 * a");
+    let server =
+        ScriptedServer::start(move |request| code(if is_repair(request) { "return -a" } else { &whole }));
     let ran = project.run(&server, &["Make the tests pass", "--strategy", "draft", "--model=big-30b"]);
     ran.ends("verified");
     let requests = server.requests();

@@ -113,7 +113,7 @@ fn a_function_with_effects_is_never_called_with_made_up_inputs() {
 
 #[test]
 fn the_function_in_a_trace_is_the_first_suspect() {
-    let source = "def add(a, b):\n    return part(a) + other(b)\n\ndef other(b):\n    return b\n\ndef part(a):\n    return len(a)\n";
+    let source = "def add(a, b):\n    return part(a) + other(b)\n\ndef other(b):\n    return b\n\ndef part(a):\n    return 7 * len(a) - 40\n";
     let server = rewriting("def part(a):\n    return a");
     let ran = Project::new(&[("calc.py", source), TEST]).run(&server, &["Fix the failing tests", SMALL]);
     ran.ends("verified");
@@ -144,7 +144,7 @@ fn named_files_become_leaves_and_are_wired_without_the_model() {
 #[test]
 fn each_suspect_has_its_turn_callees_first_though_the_others_are_copied_back() {
     let right = "def add(a, b):\n    return first(a) + b\n\ndef first(a):\n    return second(a)\n\ndef second(a):\n    return third(a)\n\ndef third(a):\n    return a\n";
-    let project = Project::new(&[("calc.py", &right.replace("+ b", "+ 70 * b // 9")), TEST]);
+    let project = Project::new(&[("calc.py", &right.replace("+ b", "* 70 + 9 * b + 11")), TEST]);
     let ran = project.run(&rewriting(right), &["Fix the failing tests", SMALL]);
     ran.ends("verified");
     assert!(

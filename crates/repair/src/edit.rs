@@ -1,8 +1,11 @@
 //! A candidate change: some lines of a file, and what takes their place.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use divvy_syntax::{TokenKind, Tweak, syntax_error, tokens, with_imports, with_line_ends_of};
+use divvy_syntax::{
+    Item, Kind, TokenKind, Tweak, outline, syntax_error, tokens, with_imports, with_line_ends_of,
+};
 
 use crate::source::{Source, dedented, indent_of};
 
@@ -99,8 +102,17 @@ impl Edit {
                     .then(|| Self { lines: lines.clone(), text: new[0].to_owned() }),
             );
         }
-        readings.retain(|edit| edit.parses(source));
+        readings.retain(|edit| edit.parses(source) && !edit.defines_twice(source));
         readings
+    }
+
+    /// A model that answers with more of the file than it was asked for would leave a second copy of a function.
+    fn defines_twice(&self, source: &Source) -> bool {
+        let copies = |items: &[Item]| {
+            let mut seen = HashSet::new();
+            items.iter().filter(|item| item.kind == Kind::Function && !seen.insert(item.path())).count()
+        };
+        copies(&outline(source.language, &self.applied(source))) > copies(&source.items)
     }
 
     /// A file that our grammar cannot read as it is leaves that to the tests.
@@ -168,5 +180,6 @@ mod tests {
             );
         }
         assert_eq!(Edit::readings(&source, &(3..4), "        ", "g(a"), []);
+        assert_eq!(Edit::readings(&source, &(1..5), "", "def f(a):\n    pass\ndef f(b):\n    pass"), []);
     }
 }

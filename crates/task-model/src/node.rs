@@ -120,6 +120,9 @@ pub struct Node {
     pub doubts: Vec<String>,
     /// The latest run of its checks.
     pub results: Vec<CheckResult>,
+    /// The check at which that run failed. It outlasts later attempts that get no check run.
+    #[serde(skip)]
+    pub failed_check: Option<CheckResult>,
     /// What it did, or why it failed.
     pub summary: String,
     pub usage: Tally,

@@ -160,9 +160,10 @@ pub(crate) async fn reconsider(run: &Run, index: usize) -> Flow<bool> {
             .iter()
             .rfind(|failure| ![FailureKind::Unreadable, FailureKind::Exhausted].contains(&failure.kind))
             .filter(|failure| failure.kind == FailureKind::Checks && run.config().limits.may_go_on(node))?;
-        let result = node.results.last().filter(|result| {
-            !result.passed && result.tests.is_empty() && !state.rewritten.contains(&result.command)
-        })?;
+        let result = node
+            .failed_check
+            .as_ref()
+            .filter(|result| result.tests.is_empty() && !state.rewritten.contains(&result.command))?;
         Some((
             result.command.clone(),
             format!("Every attempt at the task fails it. The last:\n{}", last.detail),

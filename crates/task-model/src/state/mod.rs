@@ -215,7 +215,10 @@ impl State {
             Event::Suspected { lines, .. } => node.suspects.clone_from(lines),
             Event::Gained { gain, .. } => node.gain = Some(gain.clone()),
             Event::Doubted { text, .. } => node.doubts.push(text.clone()),
-            Event::Checked { results, .. } => node.results = results.clone(),
+            Event::Checked { results, .. } => {
+                node.failed_check = results.last().filter(|result| !result.passed).cloned();
+                node.results = results.clone();
+            }
             Event::AttemptFailed { failure, .. } => {
                 node.millis += failure.millis;
                 node.failures.push(Failure { method: node.method, ..failure.clone() });
@@ -323,7 +326,7 @@ impl State {
         self.rewritten.extend(new.cloned());
         for index in 0..self.tree.nodes().len() {
             let node = self.tree.node_mut(index);
-            if node.results.last().is_some_and(|result| result.command == old && !result.passed) {
+            if node.failed_check.as_ref().is_some_and(|result| result.command == old) {
                 node.failures.clear();
             }
             for list in [&mut node.task.checks, &mut node.returned_checks] {
