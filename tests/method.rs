@@ -113,8 +113,8 @@ fn a_function_with_effects_is_never_called_with_made_up_inputs() {
 
 #[test]
 fn the_function_in_a_trace_is_the_first_suspect() {
-    let source = "def add(a, b):\n    return part(a) + other(b)\n\ndef other(b):\n    return b\n\ndef part(a):\n    return 7 * len(a) - 40\n";
-    let server = rewriting("def part(a):\n    return a");
+    let source = "def add(a, b):\n    return part(a) + other(b)\n\ndef other(b):\n    return b - 98\n\ndef part(a):\n    return len(a)\n";
+    let server = rewriting("def part(a):\n    return 50 * a");
     let ran = Project::new(&[("calc.py", source), TEST]).run(&server, &["Fix the failing tests", SMALL]);
     ran.ends("verified");
     assert_eq!(ran.events("drafted")[0]["target"], "part");
@@ -147,7 +147,6 @@ fn each_suspect_has_its_turn_callees_first_though_the_others_are_copied_back() {
     let project = Project::new(&[("calc.py", &right.replace("+ b", "* 70 + 9 * b + 11")), TEST]);
     let ran = project.run(&rewriting(right), &["Fix the failing tests", SMALL]);
     ran.ends("verified");
-    assert!(
-        ran.events("drafted").iter().map(|event| &event["target"]).eq(["third", "second", "first", "add"])
-    );
+    let targets: Vec<_> = ran.events("drafted").iter().map(|event| event["target"].clone()).collect();
+    assert_eq!(targets, ["third", "second", "first", "add"]);
 }
