@@ -1,4 +1,4 @@
-//! What stands in for a model's size: gains, the compiler's suggestions, and the guards against luck.
+//! What stands in for a model's size: gains, and the guards against luck.
 
 use divvy_testkit::{Answer, ScriptedServer};
 use serde_json::json;
@@ -48,18 +48,6 @@ fn a_failed_draft_is_not_shown_again_and_only_a_small_model_is_asked_for_rivals(
         assert!(!server.requests()[1].text().contains("a + c"));
         assert_eq!(server.requests().len() == 2, model != SMALL);
     }
-}
-
-#[test]
-fn the_compilers_own_suggestion_costs_no_call() {
-    let source = "pub fn count(items: &[u8]) -> u32 {\n    todo!()\n}\n\n#[test]\nfn counts() {\n    assert_eq!(count(&[7, 7]), 2);\n}\n";
-    let project = Project::new(&[
-        ("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2021\"\n"),
-        ("src/lib.rs", source),
-    ]);
-    let server = ScriptedServer::replies([code("pub fn count(items: &[u8]) -> u32 {\n    items.len()\n}")]);
-    assert_eq!(project.run(&server, &["Implement count", SMALL]).ends("verified")["calls"], 1);
-    assert!(project.read("src/lib.rs").contains("-> u32 {\n    items.len().try_into()"));
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub enum Technique {
     Survey,
     /// Keeping work that makes more tests pass.
     Gains,
-    /// Applying a compiler's suggestions.
+    /// Names nothing that divvy does, so leaving it out changes nothing.
     Mending,
     /// Names nothing that divvy does, so leaving it out changes nothing.
     Questions,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use divvy_agent::Brief;
 use divvy_llm_client::estimate_tokens;
 use divvy_syntax::{Item, Kind, Language, Symbol, is_source, symbols_by_pattern};
-use divvy_task_model::SuspectLine;
+use divvy_task_model::{SuspectLine, Task};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
@@ -20,7 +20,9 @@ const TOKENS: u32 = 1500;
 const TEST_TOKENS: u32 = 300;
 /// Of the comments, signature and docstring of any function.
 const CONTRACT_BYTES: usize = 300;
+/// Of the ranked lines, so many are listed, and the functions of so many are shown.
 const LINES: usize = 5;
+const HELD_LINES: usize = 10;
 /// The most relevant files, and the names that are listed of each.
 const OUTLINED: usize = 3;
 const OUTLINED_NAMES: usize = 10;
@@ -65,8 +67,10 @@ pub(crate) fn excerpts(
         .find_map(|test| map.test(test))
         .filter(|&test| estimate_tokens(&map.text(test)) <= TEST_TOKENS);
     let holder = |line: &SuspectLine| map.function_at(&line.path, line.line);
-    let suspects: Vec<Place> =
-        lines.iter().filter_map(holder).chain(clues.suspects(&map, &clues.failing)).collect();
+    let suspects: Vec<Place> = match lines {
+        [] => clues.suspects(&map, &clues.failing),
+        lines => lines.iter().take(HELD_LINES).filter_map(holder).collect(),
+    };
     let whole = named
         .iter()
         .copied()
@@ -97,7 +101,20 @@ pub(crate) fn excerpts(
     let listed = (!lines.is_empty()).then(|| {
         (String::new(), format!("The likeliest lines, by what the tests run:{}", listed.collect::<String>()))
     });
-    unparsed.into_iter().chain(fitting).chain(listed).chain(outlines(brief, &map)).collect()
+    unparsed.into_iter().chain(fitting).chain(listed.or_else(|| outlines(brief, &map))).collect()
+}
+
+/// Ranked lines say where to look, so their files lead the list, and a long one need not be read whole.
+pub(crate) fn focused(mut brief: Brief, lines: &[SuspectLine]) -> Brief {
+    let is_suspect = |path: &String| lines.iter().take(LINES).any(|line| line.path == *path);
+    let Task { inputs, outputs, instructions, .. } = &brief.task;
+    let is_named =
+        |path: &String| inputs.contains(path) || outputs.contains(path) || instructions.contains(path);
+    brief
+        .files
+        .retain(|(path, text)| !is_suspect(path) || is_named(path) || estimate_tokens(text) <= TOKENS / 2);
+    brief.listing.sort_by_key(|path| !is_suspect(path));
+    brief
 }
 
 /// The functions that the task names, in the most relevant sources for which there is no grammar.

@@ -1,4 +1,4 @@
-//! Mending a file as its compiler suggests.
+//! Mending a file as its compiler suggests. It is offered to embedders; the engine does not use it.
 
 use std::io;
 use std::ops::Range;

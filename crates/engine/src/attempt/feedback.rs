@@ -1,6 +1,6 @@
 //! What a draft is told about failures.
 
-use divvy_task_model::{Failure, FailureKind, Node};
+use divvy_task_model::{Failure, Node};
 
 use super::targets::Aim;
 use super::worker::Worker;
@@ -24,10 +24,6 @@ const SLIPS: &[&str] = &[
     "mismatched types",
     "missing return",
 ];
-
-pub(super) fn is_slip(failure: &Failure) -> bool {
-    failure.kind == FailureKind::Checks && names_a_slip(causes(failure))
-}
 
 pub(super) fn names_a_slip(causes: &str) -> bool {
     SLIPS.iter().any(|slip| causes.contains(slip))

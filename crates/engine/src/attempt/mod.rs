@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 use divvy_task_model::{
     Author, CheckResult, Event, Failure, FailureKind, FileChange, Method, Node, NodeStatus, State, TestStatus,
 };
-use divvy_verifier::{apply_suggestions, default_checks};
+use divvy_verifier::default_checks;
 use divvy_workspace::Files;
 
 use drafting::Written;
@@ -175,9 +175,6 @@ impl Attempt<'_> {
         let started = Instant::now();
         let mut short = self.verify(true).await?;
         let checking = started.elapsed();
-        if short.as_ref().is_some_and(feedback::is_slip) && self.apply_suggestions(drafts).await? {
-            short = self.verify(true).await?;
-        }
         if short.is_none() && self.run.uses(Technique::Guards) {
             short = self.suspicion(drafts).await?;
         }
@@ -202,18 +199,6 @@ impl Attempt<'_> {
             _ => {}
         }
         Ok(short)
-    }
-
-    async fn apply_suggestions(&mut self, drafts: &[Written]) -> Flow<bool> {
-        let (processes, limit) = (self.run.shell.scope(&self.bench.root), self.run.config().check_timeout);
-        let mut is_changed = false;
-        for Written { aim, source, .. } in
-            drafts.iter().filter(|draft| draft.aim.path.ends_with(".rs") && self.run.uses(Technique::Mending))
-        {
-            is_changed |= apply_suggestions(&processes, &self.files, &aim.path, source, limit).await?;
-        }
-        self.changes.take_if(|_| is_changed);
-        Ok(is_changed)
     }
 
     async fn change_set(&mut self) -> Flow<Vec<FileChange>> {

@@ -15,6 +15,7 @@ use super::warden::{ASK, Warden};
 use crate::briefing::brief;
 use crate::checks::failure;
 use crate::error::Flow;
+use crate::excerpts::{excerpts, focused};
 use crate::meter::Meter;
 use crate::run::{Run, SMALL_MODEL, lock};
 
@@ -150,8 +151,8 @@ impl<'a> Worker<'a> {
             Some(attempt) => attempt.suspect_lines().await?,
             None => Vec::new(),
         };
-        let excerpts = crate::excerpts::excerpts(run, self.index, brief, files, &lines);
-        let brief = &Brief { skills, excerpts, ..brief.clone() };
+        let brief = focused(brief.clone(), &lines);
+        let brief = &Brief { skills, excerpts: excerpts(run, self.index, &brief, files, &lines), ..brief };
         let warden = Warden::new(self, attempt.map(|attempt| &attempt.bench)).leading(attempt);
         self.tool_loop(purpose, toolbox, &context, &warden)
             .run(brief)
