@@ -1,6 +1,6 @@
 //! A tool loop's history, as a request in one of the action formats and within the window.
 
-use divvy_llm_client::{Finish, Message, Reply, Request, estimate_tokens};
+use divvy_llm_client::{Finish, Message, Reply, Request, ToolSpec, estimate_tokens};
 use divvy_tools::Toolbox;
 use serde_json::json;
 
@@ -11,7 +11,15 @@ const CALIBRATIONS: (f64, f64) = (0.7, 3.0);
 /// Room that is kept for the reply: this share of the window, up to so many tokens.
 const REPLY_ROOM: (u32, u32) = (4, 4096);
 /// Servers spell schemas out at length, so these are left out of native calls. They still answer.
-const UNLISTED: &[&str] = &["list_dir", "find_files", "review_diff", "outline"];
+const UNLISTED: &[&str] = &["list_dir", "find_files", "outline"];
+/// A small model calls it before any change, and takes "no objection" for "done". The harness reviews in any case.
+const NEVER_LISTED: &str = "review_diff";
+/// The first whose tool is listed shows the tags. Given a pattern such as `<tool_name>`, models copy that very word.
+const EXAMPLES: &[(&str, &str)] = &[
+    ("edit_file", "<path>src/a.py</path>\n<old_string>x = 1</old_string>\n<new_string>x = 2</new_string>"),
+    ("search_files", "<pattern>parse_date</pattern>"),
+    ("dispatch", "<task>In src/a.py, make parse_date accept 2020-01-31.</task>"),
+];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -43,18 +51,27 @@ impl Conversation<'_> {
         self.room().saturating_sub(estimate_tokens(&self.system())) / 2
     }
 
+    fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.toolbox.specs().filter(|spec| spec.name != NEVER_LISTED)
+    }
+
     fn system(&self) -> String {
         let calls = match self.format {
             ActionFormat::Native => return self.role.trim_end().to_owned(),
-            ActionFormat::Text => include_str!("prompts/text_calls.txt"),
-            ActionFormat::Json => include_str!("prompts/json_calls.txt"),
+            ActionFormat::Text => include_str!("prompts/text_calls.txt").to_owned() + &self.example(),
+            ActionFormat::Json => include_str!("prompts/json_calls.txt").to_owned(),
         };
         let tools: String = self
-            .toolbox
             .specs()
             .map(|spec| format!("{}: {}\n", Toolbox::signature(spec), spec.description))
             .collect();
         format!("{}\nTools:\n{tools}\n{}", self.role, calls.trim_end())
+    }
+
+    fn example(&self) -> String {
+        let listed = EXAMPLES.iter().find(|(tool, _)| self.specs().any(|spec| spec.name == *tool));
+        let (tool, arguments) = listed.unwrap_or(&("finish", "<summary>It is done.</summary>"));
+        format!("<{tool}>\n{arguments}\n</{tool}>")
     }
 
     /// The prompt's size, by the server's way of counting as far as that is known.
@@ -102,15 +119,11 @@ impl Conversation<'_> {
         match self.format {
             ActionFormat::Text => {}
             ActionFormat::Native => {
-                request.tools = self
-                    .toolbox
-                    .specs()
-                    .filter(|spec| !UNLISTED.contains(&spec.name.as_str()))
-                    .cloned()
-                    .collect()
+                request.tools =
+                    self.specs().filter(|spec| !UNLISTED.contains(&spec.name.as_str())).cloned().collect()
             }
             ActionFormat::Json => {
-                let calls = self.toolbox.specs().map(|spec| {
+                let calls = self.specs().map(|spec| {
                     let properties = json!({"name": {"enum": [spec.name]}, "arguments": spec.parameters});
                     json!({"type": "object", "properties": properties, "required": ["name", "arguments"]})
                 });

@@ -39,9 +39,14 @@ pub(crate) fn brief(run: &Run, index: usize, files: &Files) -> Brief {
                 end => format!("Its change was:\n```diff\n{}\n```\n", tried[..end].trim_end()),
             };
             built_on.extend(failure.changes.iter().map(|change| change.path.clone()));
+            // A failure that no check has judged says nothing of what is still wrong.
+            let still = match failure.kind {
+                FailureKind::Checks => String::new(),
+                _ => failing_now(run, &brief.checks, &brief.task.tests),
+            };
             format!(
-                "An earlier attempt failed, and only what made more tests pass was kept.\n{tried}{}",
-                told(&failure)
+                "An earlier attempt failed, and only what made more tests pass was kept.\n{tried}{}\n{still}",
+                told(&failure).trim_end()
             )
         }
         None => failing_now(run, &brief.checks, &brief.task.tests),

@@ -112,6 +112,9 @@ pub struct Node {
     pub attempts: u32,
     /// Of the latest attempt.
     pub method: Option<Method>,
+    /// The calls that were made for it before that method began.
+    #[serde(skip)]
+    pub(crate) earlier_calls: u64,
     pub failures: Vec<Failure>,
     pub gain: Option<Gain>,
     /// The lines at which its latest repair started.
@@ -150,6 +153,15 @@ pub struct Node {
 }
 
 impl Node {
+    /// The calls since it went over to drafts.
+    pub fn draft_calls(&self) -> u64 {
+        if self.method == Some(Method::Draft) {
+            self.usage.calls.saturating_sub(self.earlier_calls)
+        } else {
+            0
+        }
+    }
+
     pub fn is_leaf(&self) -> bool {
         self.children.is_empty()
     }

@@ -153,7 +153,7 @@ impl Tree {
             })
         };
         let turns = |&index: &usize| match self[index].method {
-            Some(Method::Draft) => self[index].usage.calls / TURN,
+            Some(Method::Draft) => self[index].draft_calls() / TURN,
             _ => 0,
         };
         free().find(|index| turns(index) == 0).or_else(|| free().min_by_key(turns))

@@ -99,7 +99,7 @@ impl Targets {
             [task.outputs.join(" "), suspects.join(" "), task.tests.join(" "), task.instructions.clone()]
                 .join(" ");
         // An attempt that was cut short must ask the same again, to get its recorded reply.
-        let turn = (node.usage.calls as usize).saturating_sub(node.open_calls.len());
+        let turn = (node.draft_calls() as usize).saturating_sub(node.open_calls.len());
         let finder = Finder { run, index, task, map: CodeMap::read(run, files, &hints), turn };
         let renamed = renamed_in(&task.instructions, &finder.map);
         let outputs = [task.outputs.clone(), renamed.clone()].into_iter().find(|paths| !paths.is_empty());

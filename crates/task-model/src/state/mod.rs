@@ -207,6 +207,9 @@ impl State {
                 checks.iter().chain(below).for_each(|check| self.own(check, owner));
             }
             Event::AttemptStarted { attempt, method, .. } => {
+                if node.method != Some(*method) {
+                    node.earlier_calls = node.usage.calls;
+                }
                 (node.attempts, node.method) = (*attempt, Some(*method));
                 node.results.clear();
                 node.doubts.clear();
