@@ -14,11 +14,13 @@ const REPLY_ROOM: (u32, u32) = (4, 4096);
 const UNLISTED: &[&str] = &["list_dir", "find_files", "outline"];
 /// A small model calls it before any change, and takes "no objection" for "done". The harness reviews in any case.
 const NEVER_LISTED: &str = "review_diff";
-/// The first whose tool is listed shows the tags. Given a pattern such as `<tool_name>`, models copy that very word.
+/// The first two whose tools are listed show the tags. Given a pattern such as `<tool_name>`, models copy that very word.
 const EXAMPLES: &[(&str, &str)] = &[
     ("edit_file", "<path>src/a.py</path>\n<old_string>x = 1</old_string>\n<new_string>x = 2</new_string>"),
+    ("write_file", "<path>src/b.py</path>\n<content>\ny = 1\n</content>"),
     ("search_files", "<pattern>parse_date</pattern>"),
     ("dispatch", "<task>In src/a.py, make parse_date accept 2020-01-31.</task>"),
+    ("finish", "<summary>What was found or done.</summary>"),
 ];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -69,9 +71,9 @@ impl Conversation<'_> {
     }
 
     fn example(&self) -> String {
-        let listed = EXAMPLES.iter().find(|(tool, _)| self.specs().any(|spec| spec.name == *tool));
-        let (tool, arguments) = listed.unwrap_or(&("finish", "<summary>It is done.</summary>"));
-        format!("<{tool}>\n{arguments}\n</{tool}>")
+        let listed = EXAMPLES.iter().filter(|(tool, _)| self.specs().any(|spec| spec.name == *tool));
+        let calls = listed.take(2).map(|(tool, arguments)| format!("<{tool}>\n{arguments}\n</{tool}>"));
+        calls.collect::<Vec<_>>().join("\nOr:\n")
     }
 
     /// The prompt's size, by the server's way of counting as far as that is known.

@@ -12,7 +12,7 @@ use super::Attempt;
 use super::drafting::Written;
 use super::targets::Targets;
 use super::warden::{ASK, Warden};
-use crate::briefing::brief;
+use crate::briefing::{brief, named_paths};
 use crate::checks::failure;
 use crate::error::Flow;
 use crate::excerpts::{excerpts, focused};
@@ -104,6 +104,23 @@ impl<'a> Worker<'a> {
         if attempt.bug().is_some_and(|case| case.bug.failing.is_empty() && !case.check.tests.is_empty()) {
             brief.task.constraints.push(REGRESSION_TEST.to_owned());
         }
+        let is_new = |path: &String| {
+            divvy_syntax::is_source(path)
+                && !self.files.exists(path)
+                && brief.listing.iter().all(|known| !known.ends_with(path))
+        };
+        // Else a model may only run the new code in a shell.
+        let new = brief
+            .task
+            .outputs
+            .iter()
+            .cloned()
+            .chain(named_paths(&brief.task.instructions))
+            .find(|path| is_new(path) && !path.contains('*'));
+        brief
+            .task
+            .constraints
+            .extend(new.map(|path| format!("{path} does not exist yet; write_file creates a file")));
         let result = match self.use_tools(&brief, Some(attempt)).await? {
             Ending::Finished(summary) => Ok(summary),
             Ending::GaveUp(why) => Err(failure(FailureKind::GaveUp, format!("the model gave up: {why}"))),
