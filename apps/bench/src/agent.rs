@@ -21,7 +21,6 @@ const TECHNIQUES: &[(&str, Technique)] = &[
     ("repair", Technique::Repair),
     ("tweaks", Technique::Tweaks),
     ("insertions", Technique::Insertions),
-    ("gaps", Technique::Gaps),
     ("blocks", Technique::Blocks),
 ];
 

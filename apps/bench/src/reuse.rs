@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use divvy_engine::{Gap, Likelihood, Model, ModelError, ModelInfo, Observer, Reply, Request, async_trait};
+use divvy_engine::{Likelihood, Model, ModelError, ModelInfo, Observer, Reply, Request, async_trait};
 use tokio::sync::Mutex;
 
 pub(crate) struct Reusing {
@@ -30,10 +30,6 @@ impl Model for Reusing {
 
     async fn prefills(&self) -> bool {
         self.model.prefills().await
-    }
-
-    async fn fill(&self, gap: &Gap, count: usize) -> Vec<Reply> {
-        self.model.fill(gap, count).await
     }
 
     async fn likelihood(&self, request: &Request, text: &str) -> Option<Likelihood> {

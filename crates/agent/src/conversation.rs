@@ -14,12 +14,12 @@ const REPLY_ROOM: (u32, u32) = (4, 4096);
 const UNLISTED: &[&str] = &["list_dir", "find_files", "outline"];
 /// A small model calls it before any change, and takes "no objection" for "done". The harness reviews in any case.
 const NEVER_LISTED: &str = "review_diff";
-/// The first two whose tools are listed show the tags. Given a pattern such as `<tool_name>`, models copy that very word.
+/// The first two whose tools are listed show the tags. Models copy a word such as `<tool_name>`, and a folder too.
 const EXAMPLES: &[(&str, &str)] = &[
-    ("edit_file", "<path>src/a.py</path>\n<old_string>x = 1</old_string>\n<new_string>x = 2</new_string>"),
-    ("write_file", "<path>src/b.py</path>\n<content>\ny = 1\n</content>"),
+    ("edit_file", "<path>a.py</path>\n<old_string>x = 1</old_string>\n<new_string>x = 2</new_string>"),
+    ("write_file", "<path>b.py</path>\n<content>\ny = 1\n</content>"),
     ("search_files", "<pattern>parse_date</pattern>"),
-    ("dispatch", "<task>In src/a.py, make parse_date accept 2020-01-31.</task>"),
+    ("dispatch", "<task>In a.py, make parse_date accept 2020-01-31.</task>"),
     ("finish", "<summary>What was found or done.</summary>"),
 ];
 

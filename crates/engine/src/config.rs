@@ -43,14 +43,12 @@ pub enum Technique {
     Questions,
     /// Docstring examples, the guard against lookups, and comparing drafts.
     Guards,
-    /// The search for a change to a few lines. The four below are its parts.
+    /// The search for a change to a few lines. The three below are its parts.
     Repair,
     /// Changes that need no model.
     Tweaks,
     /// Asking for code to add before or after a line.
     Insertions,
-    /// Hiding a part of a line, for fill-in-the-middle.
-    Gaps,
     /// Asking for a few lines anew.
     Blocks,
 }

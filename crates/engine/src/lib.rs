@@ -43,7 +43,7 @@ pub use confinement::rule_allows;
 pub use control::Controller;
 pub use divvy_agent::ActionFormat;
 pub use divvy_llm_client::{
-    Finish, Gap, Likelihood, Message, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Role,
+    Finish, Likelihood, Message, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Role,
     ToolCall, ToolSpec, Usage,
 };
 pub use divvy_task_model::{

@@ -5,8 +5,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use divvy_llm_client::{
-    Gap, Likelihood, Message, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request,
-    estimate_tokens,
+    Likelihood, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, estimate_tokens,
 };
 use divvy_task_model::{Event, Tokens};
 use serde_json::json;
@@ -65,19 +64,6 @@ impl Model for Meter<'_> {
 
     async fn prefills(&self) -> bool {
         self.model.prefills().await
-    }
-
-    async fn fill(&self, gap: &Gap, count: usize) -> Vec<Reply> {
-        let (started, replies) = (Instant::now(), self.model.fill(gap, count).await);
-        if !replies.is_empty() {
-            let asked = Request {
-                messages: vec![Message::user(format!("{}<gap>{}", gap.before, gap.after))],
-                ..Request::default()
-            };
-            self.record(&asked, &replies, started, false);
-            self.keep_budget().await;
-        }
-        replies
     }
 
     async fn likelihood(&self, request: &Request, text: &str) -> Option<Likelihood> {

@@ -14,7 +14,7 @@ use crate::probe::Facts;
 use crate::sample::Sample;
 use crate::stream::Assembly;
 use crate::{
-    Endpoint, Gap, Likelihood, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Usage,
+    Endpoint, Likelihood, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Usage,
     estimate_tokens, parameters_in_name, stream, transport,
 };
 
@@ -330,11 +330,6 @@ impl Model for HttpModel {
         let (server, endpoint) = (self.facts().await.server, self.learnt().endpoint.clone());
         let probe = || async { endpoint.prefills(&self.name, server.ok_or(())?).await.ok_or(()) };
         self.options.think != Some(true) && self.prefills.get_or_try_init(probe).await == Ok(&true)
-    }
-
-    async fn fill(&self, gap: &Gap, count: usize) -> Vec<Reply> {
-        let (facts, endpoint) = (self.facts().await, self.learnt().endpoint.clone());
-        endpoint.fill(&self.name, facts.offers(), gap, count.min(facts.samples())).await
     }
 
     async fn likelihood(&self, request: &Request, text: &str) -> Option<Likelihood> {

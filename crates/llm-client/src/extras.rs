@@ -1,11 +1,11 @@
-//! What only some servers can do: go on from given text, fill a gap, and say how likely a text is.
-//! None is needed, so a fault here means "not offered", and is not retried.
+//! What only some servers can do: go on from given text, and say how likely a text is.
+//! Neither is needed, so a fault here means "not offered", and is not retried.
 
 use serde_json::{Value, json};
 
 use crate::body::merge;
-use crate::servers::{Infill, Server};
-use crate::{Endpoint, Finish, Gap, Likelihood, Reply, Usage};
+use crate::servers::Server;
+use crate::{Endpoint, Likelihood, Usage};
 
 /// A question, the start of its answer, and what follows that.
 const PROBE: (&str, &str, &str) = ("Count from one to ten, in words.", "one, two, three,", "four");
@@ -27,27 +27,6 @@ impl Endpoint {
         Some(text.strip_prefix(PROBE.1).unwrap_or(text).trim_start().starts_with(PROBE.2))
     }
 
-    /// Empty if the server or the model cannot.
-    pub(crate) async fn fill(&self, model: &str, server: &Server, gap: &Gap, count: usize) -> Vec<Reply> {
-        let mut body = json!({"model": model, "temperature": gap.temperature, "stop": ["\n\n"]});
-        merge(&mut body, &json!({"max_tokens": gap.max_tokens, "seed": gap.seed}));
-        let (route, fields) = match server.infill {
-            Infill::Nowhere => return Vec::new(),
-            Infill::OwnRoute => (
-                self.native("infill"),
-                json!({"input_prefix": gap.before, "input_suffix": gap.after, "n_cmpl": count}),
-            ),
-            Infill::Suffix => (self.api("completions"), json!({"prompt": gap.before, "suffix": gap.after})),
-        };
-        merge(&mut body, &fields);
-        match self.fetch(&route, Some(&body)).await.unwrap_or_default() {
-            Value::Array(answers) => {
-                answers.iter().enumerate().filter_map(|(at, one)| filling(one, at == 0)).collect()
-            }
-            answer => filling(&answer, true).into_iter().collect(),
-        }
-    }
-
     /// `body` is a chat request. A grammar leaves the model only `text` to write, and its odds are read before that applies.
     pub(crate) async fn likelihood(&self, mut body: Value, text: &str) -> Option<Likelihood> {
         let letters: String = text.chars().map(|letter| format!("\\U{:08X}", u32::from(letter))).collect();
@@ -64,19 +43,4 @@ impl Endpoint {
         let input = answer["usage"]["prompt_tokens"].as_u64().unwrap_or(0);
         Some(Likelihood::new(log_probability, Usage { input, output: tokens.len() as u64 }))
     }
-}
-
-/// In llama.cpp's shape or in OpenAI's. The prompt is read, and so counted, once.
-fn filling(answer: &Value, is_first: bool) -> Option<Reply> {
-    let either = |own: &str, usual: &str| answer.get(own).or(answer.pointer(usual)).unwrap_or(&Value::Null);
-    let input = either("tokens_evaluated", "/usage/prompt_tokens").as_u64().filter(|_| is_first).unwrap_or(0);
-    let output = either("tokens_predicted", "/usage/completion_tokens").as_u64().unwrap_or(0);
-    let is_cut =
-        ["limit", "length"].map(Some).contains(&either("stop_type", "/choices/0/finish_reason").as_str());
-    Some(Reply {
-        text: either("content", "/choices/0/text").as_str()?.to_owned(),
-        finish: if is_cut { Finish::Length } else { Finish::Stop },
-        usage: Usage { input, output },
-        ..Reply::default()
-    })
 }

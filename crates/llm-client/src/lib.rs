@@ -20,7 +20,7 @@ pub use client::{HttpModel, HttpOptions};
 pub use endpoint::{Endpoint, Proxies};
 pub use error::ModelError;
 pub use message::{
-    Finish, Gap, Likelihood, Message, Reply, Request, Role, ToolCall, ToolSpec, Usage, estimate_tokens,
+    Finish, Likelihood, Message, Reply, Request, Role, ToolCall, ToolSpec, Usage, estimate_tokens,
 };
 pub use model::{Model, ModelInfo, Observer, Progress};
 pub use transport::send_over;

@@ -129,17 +129,6 @@ pub struct Reply {
     pub usage: Usage,
 }
 
-/// Code with a piece left out, for a model's fill-in-the-middle tokens.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Gap {
-    pub before: String,
-    pub after: String,
-    pub max_tokens: u32,
-    pub temperature: Option<f64>,
-    pub seed: Option<u64>,
-}
-
 /// How likely a model is to write a given text.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

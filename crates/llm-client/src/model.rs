@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::{Gap, Likelihood, ModelError, Reply, Request};
+use crate::{Likelihood, ModelError, Reply, Request};
 
 /// A language model. Dropping a call's future cancels it.
 #[async_trait]
@@ -38,11 +38,6 @@ pub trait Model: Send + Sync {
     /// Whether its replies go on from a request's [`opening`](Request::opening).
     async fn prefills(&self) -> bool {
         false
-    }
-
-    /// Up to `count` texts for the gap. None from a model that has no fill-in-the-middle tokens.
-    async fn fill(&self, _gap: &Gap, _count: usize) -> Vec<Reply> {
-        Vec::new()
     }
 
     /// How likely `text` is to follow the request's opening. `None` from a model that cannot tell.

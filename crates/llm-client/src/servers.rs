@@ -7,7 +7,6 @@ pub(crate) struct Server {
     pub(crate) prefill: Option<fn() -> Value>,
     /// How many samples of one prompt it is asked for with `n`. llama.cpp also allows no more than it has slots.
     pub(crate) samples: usize,
-    pub(crate) infill: Infill,
     /// It holds a reply to a grammar and gives log-probabilities, and so can say how likely a given text is.
     pub(crate) scores: bool,
     /// The fields that keep a prompt's start for the next request, where that must be asked for.
@@ -15,16 +14,6 @@ pub(crate) struct Server {
     pub(crate) think_switch: fn(bool) -> Value,
     /// The fields that end thinking after so many tokens. Elsewhere the client cuts it off.
     pub(crate) think_budget: fn(u32) -> Value,
-}
-
-/// Where a gap is filled with the model's fill-in-the-middle tokens.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Infill {
-    Nowhere,
-    /// `/infill`
-    OwnRoute,
-    /// `/v1/completions` with a `suffix`
-    Suffix,
 }
 
 fn nothing() -> Value {
@@ -42,7 +31,6 @@ fn template_switch(think: bool) -> Value {
 pub(crate) const OTHER: Server = Server {
     prefill: None,
     samples: 1,
-    infill: Infill::Nowhere,
     scores: false,
     prefix_cache: nothing,
     think_switch: |think| {
@@ -55,14 +43,12 @@ pub(crate) const OTHER: Server = Server {
 pub(crate) const LLAMA_CPP: Server = Server {
     prefill: Some(nothing),
     samples: 4,
-    infill: Infill::OwnRoute,
     scores: true,
     prefix_cache: || json!({"cache_prompt": true}),
     think_switch: template_switch,
     think_budget: |tokens| json!({"thinking_budget_tokens": tokens}),
 };
-pub(crate) const OLLAMA: Server =
-    Server { prefill: Some(nothing), infill: Infill::Suffix, think_switch: effort, ..OTHER };
+pub(crate) const OLLAMA: Server = Server { prefill: Some(nothing), think_switch: effort, ..OTHER };
 pub(crate) const LM_STUDIO: Server = Server { prefill: Some(nothing), think_switch: effort, ..OTHER };
 pub(crate) const VLLM: Server = Server {
     prefill: Some(|| json!({"continue_final_message": true, "add_generation_prompt": false})),

@@ -19,8 +19,6 @@ pub(crate) enum Ask {
     Rewrite,
     InsertBefore,
     InsertAfter,
-    /// These bytes are hidden, and the model fills them in.
-    Fill(Range<usize>),
     /// These lines around the statement are quoted, and the model writes them anew.
     Block(Range<usize>),
 }
@@ -86,19 +84,12 @@ impl Agenda {
         self.questions[best].round += 1;
         Some(chosen)
     }
-
-    pub(crate) fn drop_fills(&mut self) {
-        self.questions.retain(|question| !matches!(question.ask, Ask::Fill(_)));
-    }
 }
 
 /// Each with its worth: how often such a question brings a fix, for its cost. A block comes only after its lines.
 fn asks(source: &Source, Suspect { statement, region, .. }: &Suspect) -> Vec<(Ask, f64)> {
     let lines = &statement.lines;
     let mut asks = vec![(Ask::Rewrite, 1.0)];
-    asks.extend(
-        statement.holes.iter().zip([0.35, 0.2]).map(|(hole, worth)| (Ask::Fill(hole.clone()), worth)),
-    );
     let next = source.statements.iter().find(|other| other.lines.start >= lines.end);
     let ends_block =
         next.is_none_or(|next| source.indent(next.lines.start).len() < source.indent(lines.start).len());

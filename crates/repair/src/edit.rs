@@ -19,15 +19,11 @@ pub(crate) struct Edit {
 
 impl Edit {
     pub(crate) fn of_tweak(source: &Source, lines: &Range<usize>, tweak: &Tweak) -> Self {
-        Self::of_part(source, lines, &tweak.span, &tweak.text)
-    }
-
-    /// The lines, with `text` in place of the bytes of `part`.
-    pub(crate) fn of_part(source: &Source, lines: &Range<usize>, part: &Range<usize>, text: &str) -> Self {
+        let Tweak { span: part, text, .. } = tweak;
         let whole = source.span(lines);
         let (before, after) =
             (source.slice(whole.start..part.start), source.slice(part.end.min(whole.end)..whole.end));
-        Self { lines: lines.clone(), text: [&before, text, &after].concat() }
+        Self { lines: lines.clone(), text: format!("{before}{text}{after}") }
     }
 
     /// The file with this change.

@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use divvy_llm_client::{Finish, Gap, Message, Observer, Progress, Reply, Request, estimate_tokens};
+use divvy_llm_client::{Finish, Message, Observer, Progress, Reply, Request, estimate_tokens};
 use divvy_syntax::Kind;
 
 use crate::agenda::Ask;
@@ -18,8 +18,6 @@ const REPORT_BYTES: usize = 900;
 const SPARE_TOKENS: u32 = 36;
 /// A model that cannot be handed the start of its reply says more before the code.
 const PREAMBLE_TOKENS: u32 = 200;
-/// Each gap has its own suffix, which is read anew.
-const LINES_AFTER_GAP: usize = 5;
 
 pub(crate) struct Prompt<'a> {
     pub(crate) report: &'a str,
@@ -34,7 +32,7 @@ impl Prompt<'_> {
     pub(crate) fn target(&self, ask: &Ask) -> Range<usize> {
         let lines = &self.suspect.statement.lines;
         match ask {
-            Ask::Rewrite | Ask::Fill(_) => lines.clone(),
+            Ask::Rewrite => lines.clone(),
             Ask::InsertBefore => lines.start..lines.start,
             Ask::InsertAfter => lines.end..lines.end,
             Ask::Block(block) => block.clone(),
@@ -49,9 +47,7 @@ impl Prompt<'_> {
     pub(crate) fn request(&self, ask: &Ask) -> Request {
         let (tag, old) = (self.source.language.tag(), dedented(&self.source.text(&self.quoted(ask))));
         let (claim, lead, demand) = match ask {
-            Ask::Rewrite | Ask::Fill(_) => {
-                ("This line is wrong:", "It must be:", "Reply with only the corrected line")
-            }
+            Ask::Rewrite => ("This line is wrong:", "It must be:", "Reply with only the corrected line"),
             Ask::Block(_) => {
                 ("These lines are wrong:", "They must be:", "Reply with only the corrected lines")
             }
@@ -89,44 +85,21 @@ impl Prompt<'_> {
             format!("This test fails:\n{FENCE}{tag}\n{test}{FENCE}\n")
         };
         let place = if failing_line.is_empty() { String::new() } else { format!(" at `{failing_line}`") };
-        let (path, code) = (&self.source.path, self.code(self.suspect.region.end));
+        let (path, code) = (&self.source.path, self.code());
         format!(
             "{report}\n\n{test}It fails{place} with:\n{error}\n\nThe bug is in this code of {path}:\n{FENCE}{tag}\n{code}{FENCE}\n"
         )
     }
 
-    /// The region up to a line, below the first lines of its class and its function.
-    fn code(&self, end: usize) -> String {
+    /// The region, below the first lines of its class and its function.
+    fn code(&self) -> String {
         let (source, start) = (self.source, self.suspect.region.start);
         let around =
             source.items.iter().filter(|item| item.kind != Kind::Import && item.lines.contains(&start));
         let heads = around.filter_map(|item| item.symbol(&source.bytes)).map(|symbol| symbol.lines.start);
         let heads: String =
             heads.filter(|&line| line < start).map(|line| source.text(&(line..line + 1))).collect();
-        heads + &source.code(&(start..end))
-    }
-
-    /// Without the old text in sight, the model cannot copy the bug back.
-    pub(crate) fn gap(&self, hole: &Range<usize>) -> Gap {
-        let (source, lines, Symptom { test, error, .. }) =
-            (self.source, &self.suspect.statement.lines, self.symptom);
-        let (mark, whole) = (source.language.comment_mark(), source.span(lines));
-        let comments: String = ["This failed, and is fixed below:"]
-            .into_iter()
-            .chain(error.lines())
-            .map(|line| format!("{mark} {line}\n"))
-            .collect();
-        let mut gap = Gap::default();
-        // A space belongs to the token that follows it.
-        gap.before = format!(
-            "{test}\n{comments}\n{}{}",
-            self.code(lines.start),
-            source.slice(whole.start..hole.start).trim_end_matches(' ')
-        );
-        gap.after = source.slice(hole.end..whole.end)
-            + &source.code(&(lines.end..self.suspect.region.end.min(lines.end + LINES_AFTER_GAP)));
-        gap.max_tokens = (hole.len() / 3) as u32 + SPARE_TOKENS / 3;
-        gap
+        heads + &source.code(&self.suspect.region)
     }
 
     pub(crate) fn edits(&self, ask: &Ask, request: &Request, reply: &Reply) -> Vec<Edit> {
@@ -139,17 +112,6 @@ impl Prompt<'_> {
             code.rsplit_once('\n').map_or("", |(whole, _)| whole)
         };
         Edit::readings(self.source, &self.target(ask), &self.source.indent(self.quoted(ask).start), code)
-    }
-
-    /// Few models end a gap where it ends, so it is cut where the old line's end turns up, or else at its own.
-    pub(crate) fn filled(&self, hole: &Range<usize>, reply: &Reply) -> Option<Edit> {
-        let (source, lines) = (self.source, &self.suspect.statement.lines);
-        let (line, rest) =
-            (reply.text.trim_start().lines().next()?, source.slice(hole.end..source.span(lines).end));
-        let ends = line.rmatch_indices(rest.trim()).map(|(at, _)| at).filter(|_| !rest.trim().is_empty());
-        let mut edits =
-            ends.chain([line.len()]).map(|end| Edit::of_part(source, lines, hole, line[..end].trim_end()));
-        edits.find(|edit| edit.parses(source))
     }
 }
 

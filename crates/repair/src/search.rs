@@ -161,11 +161,7 @@ impl<'a> Search<'a> {
             else {
                 break;
             };
-            match self.ask(&question).await? {
-                Heard::Code => silences = 0,
-                Heard::NoCode => silences += 1,
-                Heard::CannotFill => agenda.drop_fills(),
-            }
+            silences = if self.ask(&question).await? { 0 } else { silences + 1 };
         }
         Ok(match (choose(&self.survivors, &self.sources), choose(&self.parts, &self.sources)) {
             (Some(whole), _) => Found::Whole(whole),
@@ -224,44 +220,28 @@ impl<'a> Search<'a> {
         Prompt { report: &self.bug.report, symptom: &self.symptom, source, suspect, prefills: self.prefills }
     }
 
-    async fn ask(&mut self, Question { suspect, ask, round, .. }: &Question) -> Result<Heard, RepairError> {
+    /// Says whether the replies held code.
+    async fn ask(&mut self, Question { suspect, ask, round, .. }: &Question) -> Result<bool, RepairError> {
         let (prompt, count) = (self.prompt(*suspect), self.model.info().await.batch.unwrap_or(SAMPLES));
         let temperature =
             self.limits.temperature.or(Some(if *round == 0 { TEMPERATURES.0 } else { TEMPERATURES.1 }));
         let seed = self.limits.seed.map(|seed| (seed + (self.asked * count) as u64) % (1 << 31));
-        let (edits, heard): (Vec<Edit>, _) = if let Ask::Fill(hole) = ask {
-            let mut gap = prompt.gap(hole);
-            (gap.temperature, gap.seed) = (temperature, seed);
-            let replies = self.model.fill(&gap, count).await;
-            if replies.is_empty() {
-                return Ok(Heard::CannotFill);
-            }
-            (replies.iter().filter_map(|reply| prompt.filled(hole, reply)).collect(), Heard::Code)
-        } else {
-            let mut request = prompt.request(ask);
-            (request.temperature, request.seed) = (temperature, seed);
-            let opening = self.prefills.then_some(request.opening.as_str());
-            let mut watches: Vec<_> =
-                (0..count).map(|_| UntilFence { opening, text: String::new() }).collect();
-            let mut observers: Vec<&mut dyn Observer> = watches.iter_mut().map(|watch| watch as _).collect();
-            let replies = match self.model.sample(&request, &mut observers).await {
-                Err(ModelError::Overflow { .. }) => Vec::new(),
-                replies => replies?,
-            };
-            let edits: Vec<Edit> =
-                replies.iter().flat_map(|reply| prompt.edits(ask, &request, reply)).collect();
-            let heard = if edits.is_empty() && (replies.is_empty() || !self.prefills) {
-                Heard::NoCode
-            } else {
-                Heard::Code
-            };
-            (edits, heard)
+        let mut request = prompt.request(ask);
+        (request.temperature, request.seed) = (temperature, seed);
+        let opening = self.prefills.then_some(request.opening.as_str());
+        let mut watches: Vec<_> = (0..count).map(|_| UntilFence { opening, text: String::new() }).collect();
+        let mut observers: Vec<&mut dyn Observer> = watches.iter_mut().map(|watch| watch as _).collect();
+        let replies = match self.model.sample(&request, &mut observers).await {
+            Err(ModelError::Overflow { .. }) => Vec::new(),
+            replies => replies?,
         };
+        let edits: Vec<Edit> = replies.iter().flat_map(|reply| prompt.edits(ask, &request, reply)).collect();
+        let has_code = !edits.is_empty() || (self.prefills && !replies.is_empty());
         self.asked += 1;
         for edit in edits {
             self.try_edit(*suspect, &edit, origin(ask)).await?;
         }
-        Ok(heard)
+        Ok(has_code)
     }
 
     async fn try_edit(&mut self, suspect: usize, edit: &Edit, origin: Origin) -> io::Result<()> {
@@ -336,17 +316,10 @@ impl<'a> Search<'a> {
     }
 }
 
-enum Heard {
-    Code,
-    NoCode,
-    CannotFill,
-}
-
 fn origin(ask: &Ask) -> Origin {
     match ask {
         Ask::Rewrite => Origin::Line,
         Ask::InsertBefore | Ask::InsertAfter => Origin::Insertion,
-        Ask::Fill(_) => Origin::Gap,
         Ask::Block(_) => Origin::Block,
     }
 }

@@ -86,11 +86,6 @@ impl Language {
         ROWS[self as usize].2
     }
 
-    /// What starts a comment of one line.
-    pub fn comment_mark(self) -> &'static str {
-        if self == Self::Python { "#" } else { "//" }
-    }
-
     pub(crate) fn grammar(self) -> &'static Grammar {
         match self {
             Self::Python => &PYTHON,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use crate::Language;
-use crate::outline::{children, descendants};
+use crate::outline::descendants;
 use crate::tokens::{ancestors, is_prose, leaves};
 
 /// Nodes whose children are statements.
@@ -23,8 +23,6 @@ const BLOCKS: &[&str] = &[
 ];
 /// They belong to a statement, and are changed on their own all the same.
 const CLAUSES: &[&str] = &["_clause", "_case", "switch_default"];
-/// The fields that hold what a statement decides or computes.
-const HOLE_FIELDS: &[&str] = &["condition", "right", "value"];
 /// A longer statement is changed line by line.
 const MAX_LINES: usize = 4;
 
@@ -36,8 +34,6 @@ pub struct Statement {
     pub lines: Range<usize>,
     /// With the blocks that it heads.
     pub whole_lines: Range<usize>,
-    /// The bytes of its condition, its value and its last call's arguments, the likeliest to be wrong first.
-    pub holes: Vec<Range<usize>>,
     /// Another statement may stand before it.
     pub is_start: bool,
 }
@@ -88,7 +84,6 @@ fn statement_at(leaf: Node<'_>, after: usize) -> Statement {
     let is_whole = whole.start >= after && line < head_end && head_end - whole.start <= MAX_LINES;
     let lines = if is_whole { whole.start..head_end } else { line..lines_of(leaf).end };
     Statement {
-        holes: holes(node, &lines),
         is_start: !is_clause(&node) && (lines.start == whole.start || block.is_none()),
         whole_lines: if lines.start == whole.start { whole } else { lines.clone() },
         lines,
@@ -122,58 +117,23 @@ pub(crate) fn is_argument_list(node: Node<'_>) -> bool {
     ["argument_list", "arguments"].contains(&node.kind())
 }
 
-fn holes(statement: Node<'_>, lines: &Range<usize>) -> Vec<Range<usize>> {
-    let nodes = nodes_on(statement, lines);
-    let is_returned = |node: &Node<'_>| node.prev_sibling().is_some_and(|before| before.kind() == "return");
-    let is_main = |node: &&Node<'_>| {
-        node.is_named() && (is_returned(node) || HOLE_FIELDS.iter().any(|field| is_field(**node, field)))
-    };
-    let main = nodes.iter().find(is_main).map(|node| match children(*node)[..] {
-        [inner] if node.kind() == "parenthesized_expression" => inner.byte_range(),
-        _ => node.byte_range(),
-    });
-    let arguments = nodes.iter().find(|node| is_argument_list(**node) && node.named_child_count() > 0);
-    main.into_iter().chain(arguments.map(|list| list.start_byte() + 1..list.end_byte() - 1)).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// Each statement as its lines, and the text of its holes.
-    fn cut(language: Language, source: &str) -> Vec<String> {
-        let shown = |statement: Statement| {
-            let holes: Vec<&str> = statement.holes.iter().map(|hole| &source[hole.clone()]).collect();
-            format!("{:?} {}", statement.lines, holes.join(" | ")).trim_end().to_owned()
-        };
-        statements(language, source.as_bytes()).into_iter().map(shown).collect()
+    fn cut(language: Language, source: &str) -> Vec<Range<usize>> {
+        statements(language, source.as_bytes()).into_iter().map(|statement| statement.lines).collect()
     }
 
     #[test]
     fn heads_and_statements_are_cut_apart_in_every_language() {
         let python = "def f(a):\n    \"\"\"Doc.\"\"\"\n    if (a and\n            g(a)):\n        # why\n        return a + 1\n    elif a:\n        b = h(a, 2)\n    else:\n        return\n";
-        assert_eq!(
-            cut(Language::Python, python),
-            [
-                "1..2",
-                "3..5 a and\n            g(a) | a",
-                "6..7 a + 1",
-                "7..8 a",
-                "8..9 h(a, 2) | a, 2",
-                "10..11"
-            ]
-        );
+        assert_eq!(cut(Language::Python, python), [1..2, 3..5, 6..7, 7..8, 8..9, 10..11]);
         let go = "package a\nfunc f(a int) int {\n\tif a > 1 {\n\t\treturn g(a)\n\t} else if a < 0 {\n\t\ta++\n\t}\n\treturn 0\n}\n";
-        assert_eq!(
-            cut(Language::Go, go)[2..],
-            ["3..4 a > 1", "4..5 g(a) | a", "5..6 a < 0", "6..7", "8..9 0"]
-        );
+        assert_eq!(cut(Language::Go, go)[2..], [3..4, 4..5, 5..6, 6..7, 8..9]);
         let rust = "fn f(a: u8) -> u8 {\n    let b = a + 1;\n    match b {\n        1 => g(a),\n        _ => 0,\n    }\n}\n";
-        assert_eq!(cut(Language::Rust, rust)[1..], ["2..3 a + 1", "3..4 b", "4..5 g(a) | a", "5..6 0"]);
+        assert_eq!(cut(Language::Rust, rust)[1..], [2..3, 3..4, 4..5, 5..6]);
         let script = "function f(a) {\n  if (a) {\n    a = g(a);\n  }\n  switch (a) {\n    case 1:\n      return 2;\n  }\n}\n";
-        assert_eq!(
-            cut(Language::JavaScript, script)[1..],
-            ["2..3 a", "3..4 g(a) | a", "5..6 a", "6..7 1", "7..8 2"]
-        );
+        assert_eq!(cut(Language::JavaScript, script)[1..], [2..3, 3..4, 5..6, 6..7, 7..8]);
     }
 }

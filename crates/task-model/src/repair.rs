@@ -23,8 +23,6 @@ pub enum Origin {
     /// The model wrote a line anew.
     Line,
     Insertion,
-    /// It filled in a hidden condition, value or argument.
-    Gap,
     /// It wrote a few lines anew.
     Block,
 }

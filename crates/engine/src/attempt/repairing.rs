@@ -24,7 +24,6 @@ const RESERVE: Duration = Duration::from_secs(12);
 const ORIGINS: &[(Technique, Origin)] = &[
     (Technique::Tweaks, Origin::Tweak),
     (Technique::Insertions, Origin::Insertion),
-    (Technique::Gaps, Origin::Gap),
     (Technique::Blocks, Origin::Block),
 ];
 
