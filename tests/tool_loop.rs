@@ -149,3 +149,30 @@ fn a_question_is_answered_and_changes_nothing() {
     assert!(server.requests()[2].last().starts_with("calc.py:1: def add"));
     assert_eq!(project.sh("ls -A"), "calc.py\n");
 }
+
+#[test]
+fn an_edit_with_a_hasty_finish_is_checked_at_once_and_the_check_leaves_nothing() {
+    let writing = |text: &str| {
+        Answer::text(format!(
+            "<write_file><path>a.txt</path><content>{text}</content></write_file>\n<finish></finish>"
+        ))
+    };
+    let server = ScriptedServer::replies([writing("wrong"), bash("true"), writing("right")]);
+    let check = "--check=touch left.txt; cat a.txt; grep -q right a.txt";
+    let ran = Project::new(&[]).run(&server, &["Write a.txt", check]);
+    assert_eq!(ran.ends("verified")["changed"], json!(["a.txt"]));
+    assert_eq!(ran.events("attempt_started").len(), 1);
+    assert!(server.requests()[1].last().contains("It is not finished.\nThe checks were run, and fail"));
+}
+
+#[test]
+fn a_files_name_is_not_taken_for_a_function() {
+    let server = ScriptedServer::replies([Answer::call("give_up", json!({}))]);
+    let class = "class A:\n    def __init__(self):\n        self.hidden = 1\n";
+    let files =
+        [("p/__init__.py", "B = 1\n"), ("p/a.py", class), ("p/b.py", "C = 1\n"), ("p/c.py", "D = 1\n")];
+    Project::new(&files)
+        .run(&server, &["Export C from p/__init__.py.", "--strategy=tools", "--max-retries=1"]);
+    let prompt = server.requests()[0].text();
+    assert!(prompt.contains("B = 1") && !prompt.contains("self.hidden"), "{prompt}");
+}

@@ -49,6 +49,8 @@ pub enum Lead {
     Nothing,
     /// It follows the edit's own result.
     Tell(String),
+    /// The same, and the work cannot end as it is.
+    Object(String),
     /// The work is done, with this summary.
     Done(String),
 }
@@ -148,12 +150,24 @@ impl ToolLoop<'_> {
             let history = &mut *conversation.history;
             history.turns.push(turn);
             let at = history.turns.len() - 1;
-            if let Some(ending) = self.act(calls, &mut repeats, &mut history.turns[at].results).await {
-                return Ok(ending);
-            }
-            match (self.overseer.lead().await, history.turns[at].results.last_mut()) {
+            let results = &mut history.turns[at].results;
+            let lead = match self.act(calls, &mut repeats, results).await {
+                None => self.overseer.lead().await,
+                // A model that finishes in the same breath as it edits has not seen the result.
+                Some(ending @ Ending::Finished(_)) if left > 1 => match self.overseer.lead().await {
+                    objection @ Lead::Object(_) => {
+                        results.push("It is not finished.".to_owned());
+                        objection
+                    }
+                    _ => return Ok(ending),
+                },
+                Some(ending) => return Ok(ending),
+            };
+            match (lead, results.last_mut()) {
                 (Lead::Done(summary), _) => return Ok(Ending::Finished(summary)),
-                (Lead::Tell(words), Some(result)) => *result = format!("{}\n{words}", result.trim_end()),
+                (Lead::Tell(words) | Lead::Object(words), Some(result)) => {
+                    *result = format!("{}\n{words}", result.trim_end())
+                }
                 _ => {}
             }
             self.overseer.keep(history);

@@ -67,3 +67,13 @@ proptest! {
         prop_assert!(matches!(&parsed, Parsed::Calls(calls) if calls[0].arguments == arguments), "{parsed:?}");
     }
 }
+
+#[test]
+fn a_call_whose_closer_is_forgotten_ends_at_the_next() {
+    let reply = "<edit_file>\n<path>a</path>\n<old_string>b</old_string>\n<new_string>c</new_string>\n\n<finish></finish>";
+    let parsed = parse_reply(reply, &|name| ["edit_file", "finish"].contains(&name));
+    assert!(
+        matches!(&parsed, Parsed::Calls(calls) if calls.len() == 2 && calls[0].arguments["new_string"] == "c"),
+        "{parsed:?}"
+    );
+}

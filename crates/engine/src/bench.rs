@@ -60,6 +60,31 @@ impl Bench<'_> {
         touched.paths.extend(declared.collect::<Vec<_>>());
         self.with(move |bench| bench.changes(&touched, &store)).await
     }
+
+    /// Does the work in a mirror, and takes back what it has written.
+    pub(crate) async fn without_traces<T>(
+        &self,
+        run: &Run,
+        files: &Files,
+        work: impl Future<Output = Flow<T>>,
+    ) -> Flow<T> {
+        let all_changes = || {
+            let (mut touched, store) = (files.touched(), run.store.clone());
+            touched.anything = true;
+            self.with(move |bench| bench.changes(&touched, &store))
+        };
+        let (kept, result) = (all_changes().await?, work.await?);
+        let back = |now: FileChange| {
+            let wanted = kept
+                .iter()
+                .find(|change| change.path == now.path)
+                .map_or(now.before, |change| change.after.clone());
+            FileChange { path: now.path, before: now.after, after: wanted }
+        };
+        let undoing: Vec<FileChange> = all_changes().await?.into_iter().map(back).collect();
+        divvy_workspace::apply(&self.root, &undoing, &run.store)?;
+        Ok(result)
+    }
 }
 
 impl Drop for Bench<'_> {

@@ -35,7 +35,9 @@ pub(crate) fn fit(arguments: Value, schema: &Value) -> Result<Value, ToolError> 
     let given: Map<String, Value> = match arguments {
         Value::Object(named) => named,
         Value::Array(in_order) => properties.keys().cloned().zip(in_order).collect(),
-        only => properties.keys().cloned().zip([only]).collect(),
+        only => {
+            labelled(&only, properties).unwrap_or_else(|| properties.keys().cloned().zip([only]).collect())
+        }
     };
     let mut fitted = Map::new();
     for (key, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
@@ -63,6 +65,20 @@ pub(crate) fn fit(arguments: Value, schema: &Value) -> Result<Value, ToolError> 
         Some(name) => refuse(format!("`{name}` is missing")),
         None => Ok(Value::Object(fitted)),
     }
+}
+
+/// A text of which every line is `argument: value`.
+fn labelled(text: &Value, properties: &Map<String, Value>) -> Option<Map<String, Value>> {
+    let pair = |line: &str| {
+        let (key, value) = line.trim().split_once(": ").filter(|(key, _)| properties.contains_key(*key))?;
+        Some((key.to_owned(), Value::from(value)))
+    };
+    let lines = text.as_str()?.trim().lines();
+    lines
+        .clone()
+        .map(pair)
+        .collect::<Option<Map<_, _>>>()
+        .filter(|pairs| !pairs.is_empty() && pairs.len() == lines.count())
 }
 
 /// Markup has only strings, and models leave quotes off numbers.

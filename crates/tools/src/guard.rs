@@ -1,5 +1,7 @@
 //! Text that a model offers as code, and that is not.
 
+use divvy_syntax::{Kind, Language, outline};
+
 const COMMENT_STARTS: &[&str] = &["#", "//", "/*", "<!--", "--", "{/*", "...", "…", "[...", "(...", "(rest"];
 const SUBJECTS: &[&str] =
     &["rest", "remaining", "existing", "other", "previous", "original", "everything", "same", "keep"];
@@ -15,6 +17,18 @@ const WHOLE: &[&str] = &[
 ];
 const MAX_WORDS: usize = 12;
 const PROSE_ENDINGS: &[&str] = &[".md", ".markdown", ".mdx", ".rst", ".txt"];
+
+/// The old file's functions, if the new code has functions of its own and none of those. It is then meant as an addition.
+pub(crate) fn added_to(path: &str, old: &[u8], new: &str) -> Option<Vec<String>> {
+    let language = Language::of(path)?;
+    let [old, new] = [old, new.as_bytes()].map(|code| -> Vec<String> {
+        let functions = outline(language, code)
+            .into_iter()
+            .filter(|item| matches!(item.kind, Kind::Function | Kind::Test));
+        functions.map(|item| item.name).collect()
+    });
+    (!new.is_empty() && new.iter().all(|name| !old.contains(name))).then_some(old)
+}
 
 /// A new line that stands for code which was left out, such as `# ... rest unchanged`.
 pub fn elision<'a>(new: &'a str, old: &str) -> Option<&'a str> {

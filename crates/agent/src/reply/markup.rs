@@ -6,7 +6,7 @@
 use serde_json::{Map, Value};
 
 use super::tag::Tag;
-use super::{Fault, Found, envelope, insert_once, names_a_path};
+use super::{Fault, Found, Knows, envelope, insert_once, names_a_path};
 
 const ARGUMENT_TAGS: &[&str] = &["parameter", "param", "arg", "argument"];
 const WRAPPER_END: &str = "</tool_call>";
@@ -27,6 +27,26 @@ pub(super) fn read(text: &str, tag: &Tag, name: &str) -> Found {
         return envelope::read_arguments(rest, name).after(tag.len);
     }
     read_body(rest, tag.name, name, attributes).after(tag.len)
+}
+
+/// The same for divvy's own tags. A call whose closer was forgotten ends where the next one starts.
+pub(super) fn read_own(text: &str, tag: &Tag, knows: Knows) -> Found {
+    let (found, rest) = (read(text, tag, tag.name), &text[tag.len..]);
+    if !matches!(found.calls, Err(Fault::Cut)) || !tag.attributes.is_empty() {
+        return found;
+    }
+    let mut lines = rest.match_indices("\n<").map(|(at, _)| at + 1);
+    let next = lines.find(|&at| {
+        Tag::read(&rest[at..]).is_some_and(|next| knows(next.name) && !is_text_argument(next.name))
+    });
+    // A file's content may quote a call, and then only the closer shows that it is whole.
+    match next
+        .map(|at| &rest[..at])
+        .filter(|body| ends_an_argument(body, tag.name) && !body.contains("<content>"))
+    {
+        Some(body) => Found::call(body.len(), tag.name, arguments(body, Map::new())).after(tag.len),
+        None => found,
+    }
 }
 
 /// Reads from just inside a call up to the closer of `element`.

@@ -182,7 +182,7 @@ impl<'a> Scanner<'a> {
         if (self.knows)(tag.name) {
             let has_arguments =
                 !tag.attributes.is_empty() || rest[tag.len..].trim_start().starts_with(['<', '{']);
-            return (has_arguments || self.starts_line()).then(|| markup::read(rest, &tag, tag.name));
+            return (has_arguments || self.starts_line()).then(|| markup::read_own(rest, &tag, self.knows));
         }
         self.unknown_tool(&tag)
     }

@@ -26,10 +26,12 @@ impl Attempt<'_> {
         let has_tests =
             |command: &String| standing.get(command).is_some_and(|before| !before.tests.is_empty());
         let is_complete = node.task.outputs.iter().all(|path| path.contains('*') || files.exists(path));
-        // A check that is no test suite may have effects, such as the files that a build leaves.
+        // A check that is no test suite may leave files, which only a mirror can be rid of.
+        let are_suites = commands.iter().all(|duty| has_tests(&duty.command));
         if !is_complete
             || commands.is_empty()
-            || commands.iter().any(|duty| is_slow(&duty.command) || !has_tests(&duty.command))
+            || commands.iter().any(|duty| is_slow(&duty.command))
+            || (bench.in_place && !are_suites)
         {
             return Ok(Lead::Nothing);
         }
@@ -38,12 +40,14 @@ impl Attempt<'_> {
             return Ok(Lead::Nothing);
         }
         if let Some(objection) = self.objection(&changes).await? {
-            return Ok(Lead::Tell(format!(
+            return Ok(Lead::Object(format!(
                 "This would be turned down: {}.",
                 without_flags(&objection.summary)
             )));
         }
-        let (results, short) = self.judge(&changes, false).await?;
+        let judging = self.judge(&changes, false);
+        let (results, short) =
+            if are_suites { judging.await? } else { bench.without_traces(run, files, judging).await? };
         let has_turned = results
             .iter()
             .any(|now| standing.get(&now.command).is_some_and(|before| gained(before, now, None)));
@@ -52,12 +56,13 @@ impl Attempt<'_> {
         Ok(match short {
             Some(failure) => {
                 let causes = causes(&failure);
-                Lead::Tell(format!(
+                Lead::Object(format!(
                     "The checks were run, and fail:\n{}",
                     &causes[..causes.floor_char_boundary(TOLD_BYTES)]
                 ))
             }
-            None if has_turned && !owes_test => Lead::Done("The checks pass.".to_owned()),
+            // Any other check may cover only a part of the task.
+            None if has_turned && are_suites && !owes_test => Lead::Done("The checks pass.".to_owned()),
             None => Lead::Tell("The checks were run, and pass. If the task is done, call finish.".to_owned()),
         })
     }

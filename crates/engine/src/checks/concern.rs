@@ -35,7 +35,17 @@ pub(crate) fn is_about_tests(goal: &str) -> bool {
 
 /// A name that is also a common word counts only where it is marked as code, or follows a word that points at code.
 pub(crate) fn names_function(text: &str, item: &Item) -> bool {
-    let name = &item.name;
+    if !mentions(text, &item.name) {
+        return false;
+    }
+    // The `__init__` of `a/__init__.py` is a file.
+    let is_file =
+        |word: &&str| divvy_syntax::is_source(word.trim_end_matches(|c: char| !c.is_alphanumeric()));
+    let (name, text) = (
+        &item.name,
+        text.split_inclusive(char::is_whitespace).filter(|word| !is_file(word)).collect::<String>(),
+    );
+    let text = text.as_str();
     let marks = [format!("`{name}"), format!("{name}("), format!("{name} function"), format!("{name} in ")];
     let leads = ["implement", "fix", "function", "finish", "write", "and"];
     let is_marked = || {

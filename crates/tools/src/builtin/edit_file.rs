@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{number, spec, text};
 use crate::arguments::{fit, schema};
-use crate::guard::elision;
-use crate::replace::{by_anchor, by_lines, numbered};
+use crate::guard::{added_to, elision};
+use crate::replace::{by_anchor, by_lines, numbered, spliced};
 use crate::tool::refuse;
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
 
@@ -39,6 +39,9 @@ impl Tool for EditFile {
         let whole = context.require_read(&path, &old)?;
         let mut content = old.clone();
         match arguments["edits"].as_array().filter(|edits| !edits.is_empty()) {
+            None if is_addition(&path, &old, &arguments) => {
+                content = appended(&old, text(&arguments, "content"))
+            }
             None => content = edited(&content, &arguments)?,
             Some(edits) => {
                 let pair = schema(&[("old_string", "string"), ("new_string", "string")]);
@@ -54,6 +57,18 @@ impl Tool for EditFile {
         let shown = numbered(&content, first.saturating_sub(1)..first + SHOWN_LINES - 1);
         Ok(ToolOutput::Text(format!("Edited {path}:{}. It now reads:\n{shown}", first + 1)))
     }
+}
+
+/// New functions, and no word of where they go.
+fn is_addition(path: &str, old: &[u8], edit: &Value) -> bool {
+    let (new, has_place) =
+        (text(edit, "content"), !text(edit, "old_string").is_empty() || number(edit, "start_line").is_some());
+    !has_place && elision(new, "").is_none() && added_to(path, old, new).is_some()
+}
+
+fn appended(old: &[u8], new: &str) -> Vec<u8> {
+    let gap = if old.ends_with(b"\n") { "\n" } else { "\n\n" };
+    spliced(old, old.len()..old.len(), &format!("{gap}{}\n", new.replace("\r\n", "\n").trim_matches('\n')))
 }
 
 fn edited(content: &[u8], edit: &Value) -> Result<Vec<u8>, ToolError> {

@@ -5,7 +5,7 @@ use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use super::{spec, text};
-use crate::guard::{elision, unfenced};
+use crate::guard::{added_to, elision, unfenced};
 use crate::replace::{BOM, spliced};
 use crate::tool::refuse;
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
@@ -32,6 +32,12 @@ impl Tool for WriteFile {
         };
         if let Some(line) = elision(new, old_text) {
             return refuse(format!("the line `{line}` leaves code out; write all of it, or use edit_file"));
+        }
+        if let Some([first, second, _, ..]) = added_to(&path, &old, new).as_deref() {
+            return refuse(format!(
+                "this would remove {first}, {second} and all else from {path}. To add the code at its end, call edit_file \
+                with only path and content. To replace the file, delete it first"
+            ));
         }
         let content = if old.is_empty() {
             new.as_bytes().to_vec()

@@ -117,3 +117,20 @@ async fn paths_are_moved_and_deleted_with_care() {
     desk.call("rename", json!({"source": "a", "destination": "d/e"})).await.unwrap();
     assert_eq!(desk.bytes("d/e/b"), b"b");
 }
+
+#[tokio::test]
+async fn a_new_function_is_added_and_does_not_replace_the_file() {
+    let (old, new) = (
+        "def a(): pass\r\ndef b(): pass\r\ndef c(): pass\r\n",
+        json!({"path": "m.py", "content": "def d(): pass"}),
+    );
+    let desk = Desk::new(&[("m.py", old)]);
+    desk.call("read_file", json!("path: m.py")).await.unwrap();
+    desk.refuses("write_file", new.clone(), "would remove a, b").await;
+    desk.call("edit_file", new.clone()).await.unwrap();
+    assert!(desk.call("edit_file", new).await.is_err());
+    assert_eq!(
+        std::fs::read_to_string(desk.folder.path().join("m.py")).unwrap(),
+        format!("{old}\r\ndef d(): pass\r\n")
+    );
+}
