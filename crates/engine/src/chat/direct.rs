@@ -15,6 +15,7 @@ use crate::attempt::{Warden, Worker};
 use crate::bench::Bench;
 use crate::briefing::brief_of;
 use crate::error::Flow;
+use crate::excerpts::excerpts;
 use crate::explore::{self, explore, words_of};
 use crate::meter::Meter;
 use crate::run::Run;
@@ -56,7 +57,7 @@ async fn converse(
 ) -> Flow<Ending> {
     let (run, context, window) =
         (worker.run, worker.tool_context().await, window_of(worker.model.info().await));
-    // The opening stays for good, so it holds no file, which would go stale.
+    // The opening stays for good, so it holds no whole file, which would go stale.
     let brief =
         Brief { files: Vec::new(), ..brief_of(run, Task::new(speaker::DIRECT, words), &worker.files) };
     let (toolbox, situation) = (toolbox(run).await?, Situation::new(words, &brief.listing, &context));
@@ -75,7 +76,10 @@ async fn converse(
             .filter(|name| fits(name) && !UNLISTED.contains(&name.as_str()))
             .collect();
     }
-    let brief = Brief { skills: run.services.skills.index(window, &situation), ..brief.clone() };
+    // With no code in sight, a model guesses at it, and then sticks to its guess.
+    let named = if history.is_empty() { excerpts(run, 0, &brief, &worker.files, &[]) } else { Vec::new() };
+    let brief =
+        Brief { skills: run.services.skills.index(window, &situation), excerpts: named, ..brief.clone() };
     for change in run.read(|state| state.net_changes()) {
         if version(&run.workspace.join(&change.path)).is_ok_and(|now| now == change.after) {
             context.note_partly_shown(&change.path);
