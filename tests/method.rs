@@ -130,11 +130,12 @@ fn named_files_become_leaves_and_are_wired_without_the_model() {
 }
 
 #[test]
-fn each_suspect_has_its_turn_callees_first_though_the_others_are_copied_back() {
+fn each_suspect_has_its_turn_though_the_others_are_copied_back() {
     let right = "def add(a, b):\n    return first(a) + b\n\ndef first(a):\n    return second(a)\n\ndef second(a):\n    return third(a)\n\ndef third(a):\n    return a\n";
-    let project = Project::new(&[("calc.py", &right.replace("+ b", "* 70 + 9 * b + 11")), TEST]);
+    let project =
+        Project::new(&[("calc.py", &right.replace("    return a\n", "    return a * 70 + 911\n")), TEST]);
     let ran = project.run(&rewriting(right), &["Fix the failing tests", SMALL]);
     ran.ends("verified");
     let targets: Vec<_> = ran.events("drafted").iter().map(|event| event["target"].clone()).collect();
-    assert_eq!(targets, ["third", "second", "first", "add"]);
+    assert_eq!(targets, ["add", "first", "second", "third"]);
 }

@@ -166,13 +166,13 @@ fn an_edit_with_a_hasty_finish_is_checked_at_once_and_the_check_leaves_nothing()
 }
 
 #[test]
-fn a_files_name_is_not_taken_for_a_function() {
+fn neither_a_files_name_nor_a_plain_word_brings_in_other_functions() {
     let server = ScriptedServer::replies([Answer::call("give_up", json!({}))]);
-    let class = "class A:\n    def __init__(self):\n        self.hidden = 1\n";
+    let class = "class A:\n    def __init__(self):\n        self.hidden = 1\n    def publish(self):\n        self.hidden = 2\n";
     let files =
         [("p/__init__.py", "B = 1\n"), ("p/a.py", class), ("p/b.py", "C = 1\n"), ("p/c.py", "D = 1\n")];
     Project::new(&files)
-        .run(&server, &["Export C from p/__init__.py.", "--strategy=tools", "--max-retries=1"]);
+        .run(&server, &["Please publish C in p/__init__.py.", "--strategy=tools", "--max-retries=1"]);
     let prompt = server.requests()[0].text();
     assert!(prompt.contains("B = 1") && !prompt.contains("self.hidden"), "{prompt}");
 }

@@ -91,6 +91,10 @@ impl Controller {
         std::future::pending().await
     }
 
+    pub(crate) fn is_halted(&self) -> bool {
+        self.token.is_cancelled()
+    }
+
     pub(crate) fn pause(&self, reason: String) -> Stop {
         self.halt(Ok((Status::Paused, reason)))
     }

@@ -9,6 +9,7 @@ use divvy_task_model::{SuspectLine, Task};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
+use crate::briefing::named_paths;
 use crate::checks::names_function;
 use crate::code_map::{CodeMap, Place};
 use crate::relevance::names_in;
@@ -50,6 +51,9 @@ pub(crate) fn excerpts(
             .cloned()
             .collect::<Vec<_>>(),
     );
+    // Where the task says which files it is about, a plain word such as "update" names no function elsewhere.
+    let places: Vec<String> = named_paths(&clues.goal).filter(|path| files.exists(path)).collect();
+    let is_in_reach = |place: Place| places.is_empty() || places.iter().any(|path| path == map.path(place));
     let is_named = |place: &Place| {
         let item = map.item(*place);
         let is_distinct = item.name.contains('_') || item.name.chars().skip(1).any(char::is_uppercase);
@@ -58,7 +62,9 @@ pub(crate) fn excerpts(
             .any(|mark| clues.goal.contains(mark));
         brief.task.functions.iter().any(|name| item.is_called(name))
             || (names_function(&clues.goal, item)
-                && (is_marked || is_distinct || map.named(&item.name).count() <= NAMESAKES))
+                && (is_marked
+                    || is_distinct
+                    || (is_in_reach(*place) && map.named(&item.name).count() <= NAMESAKES)))
     };
     let named: Vec<Place> = map.functions().filter(is_named).take(CANDIDATES).collect();
     let test = clues

@@ -101,7 +101,9 @@ impl Meter<'_> {
     async fn keep_budget(&self) {
         if let Some(reason) = self.spent() {
             self.run.control.pause(reason);
-            // The halt drops this call's step.
+        }
+        // The halt drops this call's step. It may also come from a journal that could not take the call.
+        if self.run.control.is_halted() {
             std::future::pending::<()>().await;
         }
     }

@@ -21,7 +21,7 @@ impl Tool for EditFile {
     fn spec(&self) -> ToolSpec {
         spec(
             "edit_file",
-            "Replace exact text, or lines by content.",
+            "Replace exact text, or lines by content. To add a function, give only path and content.",
             &[
                 ("path", "string"),
                 ("old_string?", "string"),
