@@ -14,9 +14,10 @@ const REPLY_ROOM: (u32, u32) = (4, 4096);
 const UNLISTED: &[&str] = &["list_dir", "find_files", "outline"];
 /// A small model calls it before any change, and takes "no objection" for "done". The harness reviews in any case.
 const NEVER_LISTED: &str = "review_diff";
-/// The first two whose tools are listed show the tags. Models copy a word such as `<tool_name>`, and a folder too.
+/// The first three whose tools are listed show the tags. Models copy a word such as `<tool_name>`, and a folder too.
 const EXAMPLES: &[(&str, &str)] = &[
     ("edit_file", "<path>a.py</path>\n<old_string>x = 1</old_string>\n<new_string>x = 2</new_string>"),
+    ("edit_file", "<path>a.py</path>\n<content>\ndef added(x):\n    return x\n</content>"),
     ("write_file", "<path>b.py</path>\n<content>\ny = 1\n</content>"),
     ("search_files", "<pattern>parse_date</pattern>"),
     ("dispatch", "<task>In a.py, make parse_date accept 2020-01-31.</task>"),
@@ -72,7 +73,7 @@ impl Conversation<'_> {
 
     fn example(&self) -> String {
         let listed = EXAMPLES.iter().filter(|(tool, _)| self.specs().any(|spec| spec.name == *tool));
-        let calls = listed.take(2).map(|(tool, arguments)| format!("<{tool}>\n{arguments}\n</{tool}>"));
+        let calls = listed.take(3).map(|(tool, arguments)| format!("<{tool}>\n{arguments}\n</{tool}>"));
         calls.collect::<Vec<_>>().join("\nOr:\n")
     }
 
