@@ -71,7 +71,7 @@ pub(crate) fn fit(arguments: Value, schema: &Value) -> Result<Value, ToolError> 
 fn labelled(text: &Value, properties: &Map<String, Value>) -> Option<Map<String, Value>> {
     let pair = |line: &str| {
         let (key, value) = line.trim().split_once(": ").filter(|(key, _)| properties.contains_key(*key))?;
-        Some((key.to_owned(), Value::from(value)))
+        Some((key.to_owned(), serde_json::from_str::<String>(value).unwrap_or(value.to_owned()).into()))
     };
     let lines = text.as_str()?.trim().lines();
     lines

@@ -75,6 +75,11 @@ fn edited(content: &[u8], edit: &Value) -> Result<Vec<u8>, ToolError> {
     let Some(new) = edit["new_string"].as_str().or(edit["content"].as_str()) else {
         return refuse("give `old_string` and `new_string`; or `start_line`, `end_line` and `content`");
     };
+    if edit["content"].as_str().is_some_and(|other| !other.trim().is_empty() && other != new) {
+        return refuse(
+            "no edit was made, since `new_string` and `content` differ. To add a function, give only path and content",
+        );
+    }
     if let Some(line) = elision(new, &content.to_str_lossy()) {
         return refuse(format!("the line `{line}` leaves code out; write all of it"));
     }

@@ -125,8 +125,11 @@ async fn a_new_function_is_added_and_does_not_replace_the_file() {
         json!({"path": "m.py", "content": "def d(): pass"}),
     );
     let desk = Desk::new(&[("m.py", old)]);
-    desk.call("read_file", json!("path: m.py")).await.unwrap();
+    desk.call("read_file", json!("path: \"m.py\"")).await.unwrap();
     desk.refuses("write_file", new.clone(), "would remove a, b").await;
+    let both =
+        json!({"path": "m.py", "old_string": "def a", "new_string": "def d", "content": "def d(): pass"});
+    desk.refuses("edit_file", both, "only path and content").await;
     desk.call("edit_file", new.clone()).await.unwrap();
     assert!(desk.call("edit_file", new).await.is_err());
     assert_eq!(
