@@ -176,3 +176,18 @@ fn neither_a_files_name_nor_a_plain_word_brings_in_other_functions() {
     let prompt = server.requests()[0].text();
     assert!(prompt.contains("B = 1") && !prompt.contains("self.hidden"), "{prompt}");
 }
+
+#[test]
+fn a_failed_edit_holds_back_all_but_edits_of_other_files() {
+    let edit = |path: &str, old: &str| {
+        format!(
+            "<edit_file><path>{path}</path><old_string>{old}</old_string><new_string>B = 2</new_string></edit_file>\n"
+        )
+    };
+    let reply = edit("a.py", "absent") + &edit("b.py", "B = 1") + "<run_bash>touch c</run_bash>";
+    let server = ScriptedServer::replies([Answer::text(reply), finish()]);
+    let ran = Project::new(&[("a.py", "A = 1\n"), ("b.py", "B = 1\n")])
+        .run(&server, &["Change a.py and b.py", "--check=grep 2 b.py"]);
+    assert_eq!(ran.ends("verified")["changed"], json!(["b.py"]));
+    assert!(server.requests()[1].last().contains("The remaining calls were not run."));
+}

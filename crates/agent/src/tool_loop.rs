@@ -298,14 +298,25 @@ impl ToolLoop<'_> {
         self.purpose != Purpose::Work || (misses > 1 && self.context.has_acted())
     }
 
-    /// Runs the calls in order, up to the first that fails or ends the loop.
+    /// Runs the calls in order, up to the first that fails or ends the loop. A failed edit does not hold back edits of other files.
     async fn act(
         &self,
         calls: Vec<RawCall>,
         repeats: &mut Repeats,
         results: &mut Vec<String>,
     ) -> Option<Ending> {
+        let edited = |call: &RawCall| {
+            call.arguments["path"].as_str().filter(|_| call.name == "edit_file").map(str::to_owned)
+        };
+        let mut unedited: Vec<Option<String>> = Vec::new();
         for call in calls {
+            let path = edited(&call);
+            if !unedited.is_empty()
+                && (path.is_none() || unedited.contains(&None) || unedited.contains(&path))
+            {
+                results.push("The remaining calls were not run.".to_owned());
+                break;
+            }
             match self.call(call, repeats).await {
                 Ok(ToolOutput::Finish(summary)) => return Some(Ending::Finished(summary)),
                 Ok(ToolOutput::GiveUp(reason)) => return Some(Ending::GaveUp(reason)),
@@ -313,7 +324,7 @@ impl ToolLoop<'_> {
                 Ok(_) => results.push("Done.".to_owned()),
                 Err(error) => {
                     results.push(format!("Error: {error}"));
-                    break;
+                    unedited.push(path);
                 }
             }
         }

@@ -88,6 +88,9 @@ fn edited(content: &[u8], edit: &Value) -> Result<Vec<u8>, ToolError> {
     }
     match (text(edit, "old_string"), number(edit, "start_line")) {
         ("", Some(first)) => by_lines(content, first, number(edit, "end_line").unwrap_or(first), new),
+        ("", None) if edit["new_string"].is_null() => refuse(
+            "`content` alone only adds a new function. For any other change give `old_string` and `new_string`",
+        ),
         (old, _) => by_anchor(content, old, new),
     }
 }
