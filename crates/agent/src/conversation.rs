@@ -21,6 +21,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("write_file", "<path>b.py</path>\n<content>\ny = 1\n</content>"),
     ("search_files", "<pattern>parse_date</pattern>"),
     ("dispatch", "<task>In a.py, make parse_date accept 2020-01-31.</task>"),
+    ("explore", "<question>Which function in a.py parses dates?</question>"),
+    ("respond", "<text>It is parse_date.</text>"),
     ("finish", "<summary>What was found or done.</summary>"),
 ];
 
