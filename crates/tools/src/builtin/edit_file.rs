@@ -39,10 +39,12 @@ impl Tool for EditFile {
         let whole = context.require_read(&path, &old)?;
         let mut content = old.clone();
         match arguments["edits"].as_array().filter(|edits| !edits.is_empty()) {
-            None if is_addition(&path, &old, &arguments) => {
-                content = appended(&old, text(&arguments, "content"))
+            None => {
+                content = match addition(&path, &old, &arguments) {
+                    Some(new) => appended(&old, new),
+                    None => edited(&content, &arguments)?,
+                }
             }
-            None => content = edited(&content, &arguments)?,
             Some(edits) => {
                 let pair = schema(&[("old_string", "string"), ("new_string", "string")]);
                 for (number, edit) in (1..).zip(edits) {
@@ -59,11 +61,18 @@ impl Tool for EditFile {
     }
 }
 
-/// New functions, and no word of where they go.
-fn is_addition(path: &str, old: &[u8], edit: &Value) -> bool {
-    let (new, has_place) =
-        (text(edit, "content"), !text(edit, "old_string").is_empty() || number(edit, "start_line").is_some());
-    !has_place && elision(new, "").is_none() && added_to(path, old, new).is_some()
+/// New functions, and no word of where they go. Their own first line, which the file lacks, is no place.
+fn addition<'a>(path: &str, old: &[u8], edit: &'a Value) -> Option<&'a str> {
+    let new = match text(edit, "old_string").trim() {
+        "" if number(edit, "start_line").is_none() => text(edit, "content"),
+        anchor if !old.contains_str(anchor) && text(edit, "new_string").trim_start().starts_with(anchor) => {
+            text(edit, "new_string")
+        }
+        _ => return None,
+    };
+    // An indented function belongs to a class, which the end of the file may not be in.
+    let is_top_level = !new.trim_start_matches(['\r', '\n']).starts_with([' ', '\t']);
+    (is_top_level && elision(new, "").is_none() && added_to(path, old, new).is_some()).then_some(new)
 }
 
 fn appended(old: &[u8], new: &str) -> Vec<u8> {

@@ -132,8 +132,11 @@ async fn a_new_function_is_added_and_does_not_replace_the_file() {
     desk.refuses("edit_file", both, "only path and content").await;
     desk.call("edit_file", new.clone()).await.unwrap();
     assert!(desk.call("edit_file", new).await.is_err());
+    desk.call("edit_file", json!({"path": "m.py", "old_string": "def e():", "new_string": "def e(): pass"}))
+        .await
+        .unwrap();
     assert_eq!(
         std::fs::read_to_string(desk.folder.path().join("m.py")).unwrap(),
-        format!("{old}\r\ndef d(): pass\r\n")
+        format!("{old}\r\ndef d(): pass\r\n\r\ndef e(): pass\r\n")
     );
 }
