@@ -63,7 +63,7 @@ impl Dialect {
         model: &str,
         request: &Request,
         options: &HttpOptions,
-        Manner { server, samples, stop, prefills, think, think_budget }: Manner<'_>,
+        Manner { server, samples, stop, prefills, think, .. }: Manner<'_>,
     ) -> Value {
         let schema = request.schema.as_ref().map(
             |schema| json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}),
@@ -90,7 +90,6 @@ impl Dialect {
             Some((server.prefix_cache)()),
             server.prefill.filter(|_| prefills).map(|fields| fields()),
             think.map(server.think_switch),
-            think_budget.map(server.think_budget),
         ];
         offered.iter().flatten().for_each(|fields| merge(&mut body, fields));
         if let Some(fields) = body.as_object_mut() {

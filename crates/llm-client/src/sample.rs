@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 
 use crate::{Observer, Progress};
 
-/// Prose has about so many bytes a token. A server that keeps the budget itself ends thinking before this does.
+/// Prose has about so many bytes a token. No server is asked to keep the budget: a model whose thought is closed
+/// in mid-sentence rambles on.
 const THOUGHT_BYTES: usize = 5;
 const THINK: (&str, &str) = ("<think>", "</think>");
 

@@ -12,8 +12,6 @@ pub(crate) struct Server {
     /// The fields that keep a prompt's start for the next request, where that must be asked for.
     pub(crate) prefix_cache: fn() -> Value,
     pub(crate) think_switch: fn(bool) -> Value,
-    /// The fields that end thinking after so many tokens. Elsewhere the client cuts it off.
-    pub(crate) think_budget: fn(u32) -> Value,
 }
 
 fn nothing() -> Value {
@@ -38,7 +36,6 @@ pub(crate) const OTHER: Server = Server {
         crate::body::merge(&mut both, &template_switch(think));
         both
     },
-    think_budget: |_| nothing(),
 };
 pub(crate) const LLAMA_CPP: Server = Server {
     prefill: Some(nothing),
@@ -46,7 +43,6 @@ pub(crate) const LLAMA_CPP: Server = Server {
     scores: true,
     prefix_cache: || json!({"cache_prompt": true}),
     think_switch: template_switch,
-    think_budget: |tokens| json!({"thinking_budget_tokens": tokens}),
 };
 pub(crate) const OLLAMA: Server = Server { prefill: Some(nothing), think_switch: effort, ..OTHER };
 pub(crate) const LM_STUDIO: Server = Server { prefill: Some(nothing), think_switch: effort, ..OTHER };
