@@ -4,7 +4,6 @@ Python loads it as sitecustomize, and pytest as a plug-in too. PYTEST_DONT_REWRI
 """
 
 from __future__ import annotations
-
 import __future__
 
 import ast
