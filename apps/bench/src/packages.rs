@@ -22,7 +22,7 @@ pub(crate) async fn install(
 ) -> Result<BTreeMap<String, String>, Error> {
     let mut variables = BTreeMap::new();
     let programs = match serde_json::from_str::<Value>(&case.start.text("package.json")) {
-        _ if case.language == "Python" => python(from_pypi, cache).await?,
+        _ if case.language.eq_ignore_ascii_case("python") => python(from_pypi, cache).await?,
         Ok(manifest) => {
             let modules = node(&manifest, cache).await?;
             variables.insert("NODE_PATH".to_owned(), modules.to_string_lossy().into_owned());
