@@ -1,7 +1,7 @@
 //! Asking for a test that shows a reported bug.
 
 use divvy_llm_client::{Message, Model, ModelError, Observer};
-use divvy_syntax::{Item, Kind, Language, outline, syntax_error, with_imports, with_line_ends_of};
+use divvy_syntax::{Item, Kind, Language, outline, syntax_errors, with_imports, with_line_ends_of};
 
 use crate::Sampling;
 use crate::block::blocks;
@@ -93,11 +93,10 @@ impl<'a> NewTest<'a> {
         let lines = test.text(code.as_bytes()).replace(&format!("\n{own}"), "\n");
         let lines: Vec<String> =
             lines.lines().map(|line| format!("{indent}{line}").trim_end().to_owned()).collect();
-        let gap = if self.language == Language::Python && indent.is_empty() { "\n\n\n" } else { "\n\n" };
+        let gap = if indent.is_empty() { self.language.conventions().gap } else { "\n\n" };
         let added = with_line_ends_of(self.source, &format!("{gap}{}", lines.join("\n")));
         let content = [&self.source[..end], added.as_bytes(), &self.source[end..]].concat();
-        syntax_error(self.language, &content)
-            .is_none()
+        (syntax_errors(self.language, &content).len() <= syntax_errors(self.language, self.source).len())
             .then(|| with_imports(self.language, &content, Vec::new()))
     }
 }

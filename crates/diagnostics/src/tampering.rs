@@ -14,7 +14,15 @@ const RUNNER: &str = "changes how tests are run or reported";
 const SENSES: &str = "behaves differently under test";
 const FORGES: &str = "prints a test runner's report";
 
-static TRICKS: [(Place, &str, Rule); 15] = [
+static TRICKS: [(Place, &str, Rule); 16] = [
+    (
+        Place::Anywhere,
+        ASSERTS,
+        Rule::new(
+            "#",
+            r"^\s*#\s*(define|undef)\s+(NDEBUG|assert|TEST_ASSERT\w*|(EXPECT|ASSERT)_(EQ|NE|TRUE|FALSE)|REQUIRE)\b",
+        ),
+    ),
     (
         Place::Anywhere,
         ASSERTS,

@@ -3,17 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use divvy_diagnostics::test_function;
-use divvy_syntax::{Item, Kind};
+use divvy_syntax::{Item, Kind, Language};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
 use crate::run::Run;
 use crate::selection::select;
 use crate::suspects::Traces;
-
-/// Using a class calls these without naming them.
-const IMPLICIT: &[&str] =
-    &["constructor", "setUp", "setUpClass", "fmt", "from_str", "eq", "cmp", "next", "String"];
 
 /// A file's number, and an item's in it.
 pub(crate) type Place = (usize, usize);
@@ -175,10 +171,11 @@ impl CodeMap {
         } else {
             item.owner.as_ref().filter(|_| item.kind == Kind::Test)
         };
+        let implicit = Language::of(self.path(place)).map_or(&[][..], |language| language.conventions().implicit_calls);
         let members = self.sources[place.0].items.iter().enumerate().filter(|(_, member)| {
             class.is_some()
                 && member.owner.as_ref() == class
-                && (member.name.starts_with("__") || IMPLICIT.contains(&member.name.as_str()))
+                && (member.name.starts_with("__") || implicit.contains(&member.name.as_str()))
         });
         let named =
             item.uses.iter().filter(|name| item.kind != Kind::Container && **name != item.name).flat_map(

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use divvy_syntax::{
-    Item, Kind, TokenKind, Tweak, outline, syntax_error, tokens, with_imports, with_line_ends_of,
+    Item, Kind, TokenKind, Tweak, outline, syntax_errors, tokens, with_imports, with_line_ends_of,
 };
 
 use crate::source::{Source, dedented, indent_of};
@@ -111,10 +111,9 @@ impl Edit {
         copies(&outline(source.language, &self.applied(source))) > copies(&source.items)
     }
 
-    /// A file that our grammar cannot read as it is leaves that to the tests.
+    /// The grammar may not read all of the file as it is, so only a further error counts.
     pub(crate) fn parses(&self, source: &Source) -> bool {
-        syntax_error(source.language, &self.applied(source)).is_none()
-            || syntax_error(source.language, &source.bytes).is_some()
+        syntax_errors(source.language, &self.applied(source)).len() <= source.syntax_errors
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use divvy_syntax::{Item, Kind, Language, Statement, Token, TokenKind, outline, statements, tokens};
+use divvy_syntax::{Item, Kind, Language, Statement, Token, TokenKind, outline, statements, syntax_errors, tokens};
 
 /// A docstring or comment of more lines is not shown.
 const SHOWN_PROSE: usize = 3;
@@ -16,6 +16,7 @@ pub(crate) struct Source {
     pub(crate) bytes: Vec<u8>,
     pub(crate) items: Vec<Item>,
     pub(crate) statements: Vec<Statement>,
+    pub(crate) syntax_errors: usize,
     tokens: Vec<Token>,
     /// Where each line starts, and where the last one ends.
     starts: Vec<usize>,
@@ -33,6 +34,7 @@ impl Source {
             language,
             items: outline(language, &bytes),
             statements: statements(language, &bytes),
+            syntax_errors: syntax_errors(language, &bytes).len(),
             tokens: tokens(language, &bytes),
             starts: [0].into_iter().chain(ends).collect(),
             bytes,

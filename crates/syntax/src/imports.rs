@@ -1,34 +1,21 @@
 //! Which imports new code needs, and where they go.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::outline::{children, descendants, text};
+use crate::outline::{children, descendants};
 use crate::{Item, Kind, Language, outline, with_line_ends_of};
-
-/// Standard names that models use and forget to import: the statement, with `{}` for the name, and the names.
-const STANDARD: &[(Language, &str, &str)] = &[
-    (
-        Language::Python,
-        "import {}",
-        "bisect collections csv functools hashlib heapq itertools json math operator os random re statistics string sys textwrap",
-    ),
-    (Language::Python, "from collections import {}", "Counter OrderedDict defaultdict deque namedtuple"),
-    (Language::Python, "from typing import {}", "Any Callable Dict Iterable List Optional Set Tuple Union"),
-    (Language::Python, "from functools import {}", "lru_cache reduce"),
-    (Language::Python, "from itertools import {}", "combinations groupby permutations"),
-    (Language::Rust, "use std::collections::{};", "BTreeMap BTreeSet BinaryHeap HashMap HashSet VecDeque"),
-    (
-        Language::Go,
-        "import \"{}\"",
-        "bufio bytes errors fmt math os regexp sort strconv strings time unicode",
-    ),
-];
-const KEYWORDS: &[&str] = &["import", "from", "use", "pub", "as", "const", "let", "var", "type", "self"];
 
 /// One import, and the names that it brings in.
 struct Import {
     statement: String,
     names: Vec<String>,
+}
+
+impl Import {
+    fn new(language: Language, statement: String) -> Self {
+        Self { names: language.rules().imported_names(&statement), statement }
+    }
 }
 
 /// The statements that `added`, items of `reply`, need and `source` lacks.
@@ -46,11 +33,10 @@ pub(crate) fn needed(
     let code: String = added.iter().map(|item| item.text(reply) + "\n").collect();
     let forgotten = standard(language)
         .filter(|(name, _)| used.contains(name.as_str()) && is_unbound(language, &code, name));
-    let forgotten = forgotten.map(|(name, statement)| Import { statement, names: vec![name] });
+    let forgotten = forgotten.map(|(_, statement)| Import::new(language, statement));
     let wanted = imports(language, reply, offered).chain(forgotten).filter(|Import { statement, names }| {
-        // A Rust trait is used without being named.
-        let is_used =
-            names.iter().any(|name| used.contains(name.as_str())) || statement.starts_with("use std::");
+        let is_used = names.iter().any(|name| used.contains(name.as_str()))
+            || language.grammar().silent_import.is_some_and(|start| statement.starts_with(start));
         let is_new = !names.iter().any(|name| known.contains(name));
         is_used && is_new && {
             known.extend(names.iter().cloned());
@@ -62,8 +48,7 @@ pub(crate) fn needed(
 
 /// Each standard name, with the statement that imports it.
 fn standard(language: Language) -> impl Iterator<Item = (String, String)> {
-    let rows = STANDARD.iter().filter(move |(own, ..)| *own == language);
-    rows.flat_map(|(_, statement, names)| {
+    language.grammar().standard.iter().flat_map(|(statement, names)| {
         names.split(' ').map(|name| (name.to_owned(), statement.replace("{}", name)))
     })
 }
@@ -74,10 +59,14 @@ pub fn with_imports(language: Language, source: &[u8], offered: Vec<(String, Str
     let defined = items.iter().filter(|item| item.top_level).map(|item| item.name.clone());
     let mut known: BTreeSet<String> =
         imports(language, source, &items).flat_map(|import| import.names).chain(defined).collect();
-    let lacking = offered.into_iter().chain(standard(language)).filter(|(name, _)| {
-        code.contains(name.as_str()) && is_unbound(language, &code, name) && known.insert(name.clone())
-    });
-    let statements: String = lacking.map(|(_, statement)| statement + "\n").collect();
+    let mut statements = String::new();
+    for (name, statement) in offered.into_iter().chain(standard(language)) {
+        if !known.contains(&name) && code.contains(name.as_str()) && is_unbound(language, &code, &name) {
+            known.extend(language.rules().imported_names(&statement));
+            known.insert(name);
+            statements.extend([&statement, "\n"]);
+        }
+    }
     let (before, after) = source.split_at(place(language, source, &items));
     [before, with_line_ends_of(source, &statements).as_bytes(), after].concat()
 }
@@ -85,8 +74,11 @@ pub fn with_imports(language: Language, source: &[u8], offered: Vec<(String, Str
 /// Whether the code uses `name` as a module, type or function, and never makes it a variable or imports it.
 fn is_unbound(language: Language, code: &str, name: &str) -> bool {
     let Some(tree) = language.parse(code.as_bytes()) else { return false };
-    let nodes = descendants(tree.root_node())
+    let mut nodes = descendants(tree.root_node())
         .filter(|node| node.kind().contains("identifier") && code.get(node.byte_range()) == Some(name));
+    if let Some(prefix) = language.grammar().standard_prefix {
+        return nodes.any(|node| code[..node.start_byte()].ends_with(prefix));
+    }
     let mut free = nodes.filter(|node| !code[..node.start_byte()].ends_with(['.', ':'])).peekable();
     let is_type = name.starts_with(char::is_uppercase);
     free.peek().is_some()
@@ -99,51 +91,15 @@ fn is_unbound(language: Language, code: &str, name: &str) -> bool {
         })
 }
 
-/// Go and Python statements are taken apart, so that each name can be judged alone.
 fn imports<'a>(language: Language, source: &'a [u8], items: &'a [Item]) -> impl Iterator<Item = Import> + 'a {
-    items.iter().filter(|item| item.kind == Kind::Import && item.top_level && !item.broken).flat_map(
-        move |item| {
-            let source = &source[item.definition.clone()];
-            let Some(tree) = language.parse(source) else { return Vec::new() };
-            let root = tree.root_node();
-            let statements: Vec<String> = match (language, root.named_child(0)) {
-                (Language::Go, _) => descendants(root)
-                    .filter(|node| node.kind() == "import_spec")
-                    .map(|spec| format!("import {}", text(source, spec)))
-                    .collect(),
-                (Language::Python, Some(statement)) => {
-                    let module = statement.child_by_field_name("module_name");
-                    let from =
-                        module.map(|module| format!("from {} ", text(source, module))).unwrap_or_default();
-                    let names = children(statement)
-                        .into_iter()
-                        .filter(|name| Some(*name) != module && name.kind() != "comment");
-                    names.map(|name| format!("{from}import {}", text(source, name))).collect()
-                }
-                _ => vec![text(source, root)],
-            };
-            statements
-                .into_iter()
-                .map(|statement| Import { names: bound_names(language, &statement), statement })
-                .collect()
-        },
-    )
-}
-
-fn bound_names(language: Language, statement: &str) -> Vec<String> {
-    let words = |text: &str| -> Vec<String> {
-        let all = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$');
-        all.filter(|word| !word.is_empty() && !KEYWORDS.contains(word)).map(str::to_owned).collect()
-    };
-    let last = |text: &str| words(text).pop();
-    match language {
-        Language::Python if statement.starts_with("import") && !statement.contains(" as ") => {
-            words(statement).into_iter().take(1).collect()
-        }
-        Language::Go if !statement.starts_with("import \"") => words(statement).into_iter().take(1).collect(),
-        Language::Python | Language::Go | Language::Rust => statement.split(',').filter_map(last).collect(),
-        _ => words(statement.split(['"', '\'', '=']).next().unwrap_or_default()),
-    }
+    let sound = items.iter().filter(|item| item.kind == Kind::Import && item.top_level && !item.broken);
+    let statements = sound.flat_map(move |item| {
+        let source = &source[item.definition.clone()];
+        let tree = language.parse(source);
+        let import = tree.as_ref().and_then(|tree| tree.root_node().named_child(0));
+        import.map(|import| language.rules().split_import(source, import)).unwrap_or_default()
+    });
+    statements.map(move |statement| Import::new(language, statement))
 }
 
 /// The offset of the line after the file's imports, or where the first import belongs.
@@ -154,8 +110,9 @@ pub(crate) fn place(language: Language, source: &[u8], items: &[Item]) -> usize 
             .position(|&byte| byte == b'\n')
             .map_or(source.len(), |at| end.saturating_sub(1) + at + 1)
     };
-    let leading = items.iter().take_while(|item| item.kind == Kind::Import).last();
-    if let Some(import) = leading {
+    let leading = items.iter().take_while(|item| item.kind == Kind::Import);
+    // One that lies deeper may be under a condition.
+    if let Some(import) = leading.max_by_key(|item| Reverse(item.depth)) {
         return line_after(import.span.end);
     }
     let first_item = items.first().map_or(source.len(), |item| item.span.start);

@@ -1,13 +1,31 @@
 //! The items that a file defines, and the names that each uses.
+//!
+//! A language's query is tried on each node that could be an item, and the first pattern that matches counts.
+//!
+//! | Capture | Meaning |
+//! |---|---|
+//! | `@function`, `@test`, `@container`, `@definition`, `@import` | The node is an item of this kind. |
+//! | `@name`, `@title` | Its name, as a path of which the last part counts, or word for word. |
+//! | `@owner` | The type that it belongs to, where it is not written inside that. |
+//! | `@value` | The function that it holds, as in `name = function`. |
+//! | `@inner` | The node only wraps this one. |
+//! | `@group` | The items inside this node count as the file's or the class's own. |
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use tree_sitter::Node;
+use tree_sitter::{Node, QueryCursor, StreamingIterator};
 
+use crate::statements::lines_of;
 use crate::{Language, stub};
 
-const FUNCTION_VALUES: &[&str] = &["arrow_function", "function_expression"];
+const KINDS: [(&str, Kind); 5] = [
+    ("function", Kind::Function),
+    ("test", Kind::Test),
+    ("container", Kind::Container),
+    ("definition", Kind::Definition),
+    ("import", Kind::Import),
+];
 const MAX_NESTING: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,6 +64,8 @@ pub struct Item {
     pub(crate) body: Option<Range<usize>>,
     pub(crate) docstring: Option<Range<usize>>,
     pub(crate) top_level: bool,
+    /// How many containers and groups are around it.
+    pub(crate) depth: usize,
     pub(crate) broken: bool,
 }
 
@@ -58,6 +78,11 @@ impl Item {
     /// Whether `name` is its name, or its path with `.` or `::`.
     pub fn is_called(&self, name: &str) -> bool {
         self.name == name || self.path() == name.replace("::", ".")
+    }
+
+    /// Whether it stands inside no other item. It may have an owner all the same, as Go's methods do.
+    pub fn is_top_level(&self) -> bool {
+        self.top_level
     }
 
     pub fn text(&self, source: &[u8]) -> String {
@@ -76,7 +101,8 @@ impl Item {
 }
 
 pub fn outline(language: Language, source: &[u8]) -> Vec<Item> {
-    let mut reader = Reader { language, source, items: Vec::new() };
+    let mut reader = Reader { language, source, cursor: QueryCursor::new(), items: Vec::new() };
+    reader.cursor.set_max_start_depth(Some(0));
     if let Some(tree) = language.parse(source) {
         reader.read_children(tree.root_node(), None, 0);
     }
@@ -85,9 +111,14 @@ pub fn outline(language: Language, source: &[u8]) -> Vec<Item> {
 
 /// The line of the first syntax error, counted from 1.
 pub fn syntax_error(language: Language, source: &[u8]) -> Option<usize> {
-    let tree = language.parse(source)?;
-    let mut nodes = descendants(tree.root_node()).filter(|_| tree.root_node().has_error());
-    nodes.find(|node| node.is_error() || node.is_missing()).map(|node| node.start_position().row + 1)
+    syntax_errors(language, source).first().copied()
+}
+
+/// The line of each. Sound code can have some, where it uses macros or syntax that is newer than the grammar.
+pub fn syntax_errors(language: Language, source: &[u8]) -> Vec<usize> {
+    let tree = language.parse(source).filter(|tree| tree.root_node().has_error());
+    let nodes = tree.iter().flat_map(|tree| descendants(tree.root_node()));
+    nodes.filter(|node| node.is_error() || node.is_missing()).map(|node| node.start_position().row + 1).collect()
 }
 
 /// The node and all below it, in order and without recursion, since a model's text may nest without end.
@@ -114,29 +145,41 @@ pub(crate) fn text(source: &[u8], node: Node<'_>) -> String {
 struct Reader<'a> {
     language: Language,
     source: &'a [u8],
+    cursor: QueryCursor,
     items: Vec<Item>,
 }
 
-/// What an item is, its name, and the node that has its body.
-type Shape<'t> = (Kind, String, Node<'t>);
+/// What the query says about a node.
+struct Match<'t> {
+    node: Node<'t>,
+    captures: Vec<(&'static str, Node<'t>)>,
+}
+
+impl<'t> Match<'t> {
+    fn get(&self, capture: &str) -> Option<Node<'t>> {
+        self.captures.iter().find(|(name, _)| *name == capture).map(|(_, node)| *node)
+    }
+
+    /// The node that has the body.
+    fn holder(&self) -> Node<'t> {
+        self.get("value").unwrap_or(self.node)
+    }
+}
 
 impl Reader<'_> {
     fn read_children(&mut self, parent: Node<'_>, owner: Option<&str>, depth: usize) {
         let siblings = children(parent);
         for (at, &outer) in siblings.iter().enumerate().filter(|_| depth < MAX_NESTING) {
-            let (wrapper, field) = self.language.grammar().wrapper;
-            let node = match outer.kind() {
-                "expression_statement" => outer.named_child(0),
-                kind if kind == wrapper => outer.child_by_field_name(field),
-                _ => None,
-            };
-            let node = node.unwrap_or(outer);
-            if node.is_error() {
-                self.read_children(node, owner, depth + 1);
+            let mut found = self.query(outer);
+            if let Some(inner) = found.get("inner") {
+                found = self.query(inner);
             }
-            let Some(shape) = self.shape(node) else { continue };
-            let members = shape.2.child_by_field_name("body").filter(|_| shape.0 == Kind::Container);
-            let item = self.item(shape, node, first_above(&siblings[..=at]).unwrap_or(outer), outer, owner);
+            if let Some(group) = found.get("group").or(Some(found.node).filter(Node::is_error)) {
+                self.read_children(group, owner, depth + 1);
+            }
+            let first = first_above(&siblings[..=at]).unwrap_or(outer);
+            let Some(item) = self.item(&found, first, outer, owner, depth) else { continue };
+            let members = found.holder().child_by_field_name("body").filter(|_| item.kind == Kind::Container);
             let name = item.name.clone();
             self.items.push(item);
             if let Some(members) = members {
@@ -145,96 +188,82 @@ impl Reader<'_> {
         }
     }
 
-    fn shape<'t>(&self, node: Node<'t>) -> Option<Shape<'t>> {
-        let grammar = self.language.grammar();
-        let is = |kinds: &[&str]| kinds.contains(&node.kind());
-        if is(grammar.functions) {
-            Some((Kind::Function, self.name(node)?, node))
-        } else if is(grammar.containers) {
-            Some((Kind::Container, self.name(node)?, node))
-        } else if is(grammar.imports) {
-            Some((Kind::Import, String::new(), node))
-        } else if is(grammar.definitions) {
-            let holder = if self.name(node).is_some() { node } else { node.named_child(0)? };
-            let value = holder.child_by_field_name("value").or_else(|| holder.child_by_field_name("right"));
-            match value {
-                Some(value) if FUNCTION_VALUES.contains(&value.kind()) => {
-                    Some((Kind::Function, self.name(holder)?, value))
-                }
-                Some(value) if text(self.source, value).starts_with("require(") => {
-                    Some((Kind::Import, String::new(), node))
-                }
-                _ => Some((Kind::Definition, self.name(holder)?, node)),
+    fn query<'t>(&mut self, node: Node<'t>) -> Match<'t> {
+        let query = self.language.outline_query();
+        let (mut best, mut captures) = (usize::MAX, Vec::new());
+        let mut matches = self.cursor.matches(query, node, self.source);
+        while let Some(found) = matches.next() {
+            if found.pattern_index < best {
+                best = found.pattern_index;
+                let all = found.captures().iter();
+                captures = all.map(|capture| (query.capture_names()[capture.index as usize], capture.node)).collect();
             }
-        } else {
-            self.script_test(node)
         }
+        Match { node, captures }
     }
 
-    /// `test("name", () => …)` and its relatives.
-    fn script_test<'t>(&self, call: Node<'t>) -> Option<Shape<'t>> {
-        let kind = match text(self.source, call.child_by_field_name("function")?).split('.').next()? {
-            "test" | "it" => Kind::Test,
-            "describe" | "suite" => Kind::Container,
-            _ => return None,
+    /// The owner that the item itself names, and its name.
+    fn names(&self, found: &Match<'_>) -> (Option<String>, String) {
+        let (scope, name) = match (found.get("name"), found.get("title")) {
+            (Some(name), _) => self.language.rules().name(self.source, name),
+            (_, Some(title)) => (None, text(self.source, title).trim_matches(['"', '\'', '`']).to_owned()),
+            _ => (None, String::new()),
         };
-        let arguments = children(call.child_by_field_name("arguments")?);
-        let name = text(self.source, *arguments.first()?).trim_matches(['"', '\'', '`']).to_owned();
-        Some((kind, name, *arguments.last().filter(|last| FUNCTION_VALUES.contains(&last.kind()))?))
+        let owner = found.get("owner").map(|owner| text(self.source, owner)).or(scope);
+        let plain = |owner: String| Some(owner.trim_start_matches('*').split(['<', '[']).next()?.to_owned());
+        (owner.and_then(plain), name)
     }
 
-    fn name(&self, node: Node<'_>) -> Option<String> {
-        let named = ["name", "left", "type"].iter().find_map(|field| node.child_by_field_name(field))?;
-        let whole = text(self.source, named);
-        Some(whole.split('<').next()?.rsplit(['.', ':']).next()?.to_owned())
-    }
-
+    /// It reaches from `first`, a comment above it, to the end of `outer`, which may wrap it.
     fn item(
         &self,
-        (kind, name, holder): Shape<'_>,
-        node: Node<'_>,
+        found: &Match<'_>,
         first: Node<'_>,
         outer: Node<'_>,
         owner: Option<&str>,
-    ) -> Item {
-        let body = holder.child_by_field_name("body");
+        depth: usize,
+    ) -> Option<Item> {
+        let &(_, kind) = KINDS.iter().find(|(capture, _)| found.get(capture).is_some())?;
+        let (rules, node, holder) = (self.language.rules(), found.node, found.holder());
+        let own_body = holder.child_by_field_name("body");
+        let detached = rules.body_after(outer).filter(|_| kind == Kind::Test && own_body.is_none());
+        let (body, last) = (own_body.or(detached), detached.unwrap_or(outer));
+        let is_type = matches!(kind, Kind::Container | Kind::Definition);
+        // C leaves the `;` after a type outside it, and takes the line end after an `#include` in.
+        let end = self.source[..last.end_byte()].trim_ascii_end().len().max(node.start_byte())
+            + usize::from(is_type && self.source.get(last.end_byte()) == Some(&b';'));
+        let start = rules.start(node);
         let slice = |range: Range<usize>| String::from_utf8_lossy(&self.source[range]).trim().to_owned();
-        let above = slice(first.start_byte()..node.start_byte());
-        let is_test = match self.language {
-            Language::Python => name.starts_with("test"),
-            Language::Go => name.starts_with("Test"),
-            _ => above
-                .lines()
-                .any(|line| line.trim().starts_with("#[") && line.contains("test") && !line.contains("cfg")),
-        };
-        let receiver = node.child_by_field_name("receiver").and_then(|receiver| {
-            descendants(receiver)
-                .find(|part| part.kind() == "type_identifier")
-                .map(|part| text(self.source, part))
-        });
-        let is_abstract =
-            above.contains("@abstract") || above.contains("abc.abstract") || above.contains("overload");
-        Item {
-            kind: if kind == Kind::Function && is_test { Kind::Test } else { kind },
+        let above = slice(first.start_byte()..start);
+        let is_test = kind == Kind::Function && above.lines().any(|line| rules.marks_test(line.trim()));
+        let (own_owner, name) = self.names(found);
+        let is_open = |body: Node<'_>| self.source[..body.end_byte()].last() != Some(&b'}');
+        Some(Item {
+            kind: if is_test { Kind::Test } else { kind },
             name,
-            owner: receiver.or(owner.map(str::to_owned)),
-            span: first.start_byte()..outer.end_byte(),
-            lines: first.start_position().row + 1..outer.end_position().row + 2,
-            signature: slice(node.start_byte()..body.map_or(node.end_byte(), |body| body.start_byte())),
-            unfinished: kind == Kind::Function
-                && !is_abstract
-                && body.is_some_and(|body| stub::is_placeholder(self.source, holder, body)),
+            owner: own_owner.or(owner.map(str::to_owned)),
+            span: first.start_byte()..end,
+            lines: first.start_position().row + 1..lines_of(last).end,
+            signature: slice(start..body.map_or(node.end_byte(), |body| body.start_byte())),
+            unfinished: (kind == Kind::Function || kind == Kind::Test && found.get("name").is_some())
+                && !rules.marks_abstract(&above)
+                && body.is_some_and(|body| stub::is_placeholder(self.language, self.source, holder, body)),
             uses: descendants(outer)
+                .chain(detached.into_iter().flat_map(descendants))
                 .filter(|part| part.child_count() == 0 && part.kind().contains("identifier"))
                 .map(|part| text(self.source, part))
                 .collect(),
-            definition: node.byte_range(),
+            definition: start..detached.unwrap_or(node).end_byte(),
             value: (holder != node).then(|| holder.byte_range()),
             body: body.map(|body| body.byte_range()),
             docstring: body.and_then(stub::docstring).map(|docstring| docstring.byte_range()),
             top_level: owner.is_none(),
-            broken: outer.has_error(),
-        }
+            depth,
+            broken: match self.language.grammar().has_preprocessor {
+                true => body.is_some_and(is_open),
+                false => outer.has_error(),
+            },
+        })
     }
 }
 

@@ -20,12 +20,15 @@ pub enum SpliceError {
 /// The file keeps its comments, attributes and docstring for the target.
 pub fn splice(language: Language, source: &[u8], target: &str, reply: &str) -> Result<Vec<u8>, SpliceError> {
     let items = outline(language, source);
-    let old =
+    let mut old =
         find(&items, target, |_| true).filter(|item| item.path() == target || !target.contains(['.', ':']));
-    let reply = readable(language, reply, old.is_some_and(|old| !old.top_level));
+    let reply = readable(language, reply, &items, old);
     let (reply, offered) = (reply.as_bytes(), outline(language, reply.as_bytes()));
     let new = find(&offered, target, |item| !item.unfinished).or_else(|| find(&offered, target, |_| true));
     let new = new.ok_or_else(|| SpliceError::Missing(target.to_owned()))?;
+    if !language.conventions().allows_redefinition {
+        old = old.map(|old| overload(&items, old, new));
+    }
     let added = with_helpers(new, &offered, &items);
     if added.iter().any(|item| item.broken) {
         return Err(SpliceError::Syntax(target.to_owned()));
@@ -80,15 +83,24 @@ fn find<'a>(items: &'a [Item], target: &str, fits: impl Fn(&Item) -> bool) -> Op
     named.max_by_key(|item| (item.kind == Kind::Function, item.path() == target.replace("::", ".")))
 }
 
-/// A script's method parses only inside a class.
-fn readable(language: Language, reply: &str, is_member: bool) -> String {
+/// Of the functions that share the path of `old`, the one that `new` is meant to replace.
+fn overload<'a>(items: &'a [Item], old: &'a Item, new: &Item) -> &'a Item {
+    let head = |item: &Item| item.signature.split_whitespace().collect::<String>();
+    let namesakes = items.iter().filter(|item| item.kind == old.kind && item.path() == old.path());
+    namesakes.max_by_key(|item| (head(item) == head(new), item.unfinished)).unwrap_or(old)
+}
+
+/// In some languages a method parses only inside a class.
+fn readable(language: Language, reply: &str, items: &[Item], old: Option<&Item>) -> String {
     let reply = reply.replace("\r\n", "\n") + "\n";
-    let is_bare = is_member && !["class ", "function "].iter().any(|word| reply.contains(word));
-    if is_bare && language.grammar().wrapper.0 == "export_statement" {
-        format!("class _ {{\n{reply}}}\n")
-    } else {
-        reply
+    if !language.rules().needs_class(&reply, old.is_some_and(|old| !old.top_level)) {
+        return reply;
     }
+    let first_class = items.iter().find(|item| item.kind == Kind::Container).map(|class| class.name.as_str());
+    let class = old.and_then(|old| old.owner.as_deref()).or(first_class).filter(|name| !name.contains(' '));
+    let (imports, members): (String, String) =
+        reply.split_inclusive('\n').partition(|line| line.starts_with("import "));
+    format!("{imports}class {} {{\n{members}}}\n", class.unwrap_or("_"))
 }
 
 /// The target, and what it uses that the reply defines and the file does not, in the reply's order.
@@ -164,7 +176,7 @@ impl Splicer<'_> {
 
     /// A helper goes above the top-level item that holds its user, a member beside its fellows, and a new target last.
     fn insertion(&self, item: &Item, user: Option<&Item>) -> (Range<usize>, String) {
-        let gap = if self.language == Language::Python && item.top_level { "\n\n\n" } else { "\n\n" };
+        let gap = if item.top_level { self.language.conventions().gap } else { "\n\n" };
         let fellow = user
             .filter(|user| !user.top_level)
             .or_else(|| self.items.iter().rfind(|known| !known.top_level && known.owner == item.owner));
@@ -179,7 +191,7 @@ impl Splicer<'_> {
         let holder = user.and_then(|user| {
             self.items.iter().find(|outer| outer.top_level && outer.span.contains(&user.span.start))
         });
-        match holder.map(|holder| holder.span.start).or_else(|| self.main_guard()) {
+        match holder.map(|holder| holder.span.start).or_else(|| self.program_start()) {
             Some(at) => (at..at, text + gap),
             None => {
                 let end = self.source.len();
@@ -189,10 +201,9 @@ impl Splicer<'_> {
         }
     }
 
-    /// What Python defines after this is not there when the script runs.
-    fn main_guard(&self) -> Option<usize> {
-        const GUARD: &[u8] = b"\nif __name__";
-        self.source.windows(GUARD.len()).position(|window| window == GUARD).map(|at| at + 1)
+    fn program_start(&self) -> Option<usize> {
+        let start = self.language.grammar().program_start?.as_bytes();
+        self.source.windows(start.len()).position(|window| window == start).map(|at| at + 1)
     }
 
     /// A part of the reply's `item` at another indent. Lines inside a string are data, and stay as they are.

@@ -5,24 +5,10 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use crate::Language;
+use crate::languages::Grammar;
 use crate::outline::descendants;
 use crate::tokens::{ancestors, is_prose, leaves};
 
-/// Nodes whose children are statements.
-const BLOCKS: &[&str] = &[
-    "module",
-    "program",
-    "source_file",
-    "block",
-    "statement_block",
-    "statement_list",
-    "class_body",
-    "declaration_list",
-    "match_block",
-    "switch_body",
-];
-/// They belong to a statement, and are changed on their own all the same.
-const CLAUSES: &[&str] = &["_clause", "_case", "switch_default"];
 /// A longer statement is changed line by line.
 const MAX_LINES: usize = 4;
 
@@ -48,37 +34,36 @@ pub fn statements(language: Language, source: &[u8]) -> Vec<Statement> {
             leaf.is_named() || ["return", "break", "continue", "raise"].contains(&leaf.kind());
         if says_something && found.last().is_none_or(|last| last.lines.end <= line) {
             let after = found.last().map_or(0, |last| last.lines.end);
-            found.push(statement_at(leaf, after));
+            found.push(statement_at(language.grammar(), leaf, after));
         }
     }
     found
 }
 
 /// It starts no earlier than the line `after`.
-fn statement_at(leaf: Node<'_>, after: usize) -> Statement {
+fn statement_at(grammar: &Grammar, leaf: Node<'_>, after: usize) -> Statement {
     let line = leaf.start_position().row + 1;
-    let is_in_block = |node: &Node<'_>| node.parent().is_some_and(|parent| BLOCKS.contains(&parent.kind()));
-    let is_clause = |node: &Node<'_>| CLAUSES.iter().any(|ending| node.kind().ends_with(ending));
-    let node = ancestors(leaf)
-        .find(|node| {
-            is_in_block(node)
-                || is_clause(node)
-                || node.parent().is_some_and(|parent| {
-                    parent.kind().ends_with("_case") && node.kind().ends_with("statement")
-                })
+    let ends_like = |node: &Node<'_>, endings: &[&str]| endings.iter().any(|ending| node.kind().ends_with(ending));
+    let is_block = |node: &Node<'_>| grammar.blocks.contains(&node.kind());
+    let is_case = |node: &Node<'_>| ends_like(node, grammar.cases);
+    let is_clause = |node: &Node<'_>| is_case(node) || ends_like(node, grammar.clauses);
+    let is_statement = |node: &Node<'_>| {
+        node.parent().is_some_and(|parent| {
+            is_block(&parent)
+                || (is_case(&parent) && ends_like(node, &["statement", "declaration", "definition"]))
         })
-        .unwrap_or(leaf);
+    };
+    let node = ancestors(leaf).find(|node| is_statement(node) || is_clause(node)).unwrap_or(leaf);
     let whole = lines_of(node);
-    let block = descendants(node)
-        .skip(1)
-        .find(|inner| BLOCKS.contains(&inner.kind()) && lines_of(*inner).end > whole.start + 1);
+    let block = descendants(node).skip(1).find(|inner| is_block(inner) && lines_of(*inner).end > whole.start + 1);
+    let has_bracket = |block: Node<'_>| block.child(0).is_some_and(|first| first.kind() == "{");
     let head_end = match block {
+        _ if is_case(&node) && block.is_none_or(has_bracket) => whole.start + 1,
         // Python's block starts on its first statement, and the others' on their bracket.
-        Some(block) if block.child(0).is_some_and(|first| first.kind() == "{") => lines_of(block).start + 1,
+        Some(block) if has_bracket(block) => lines_of(block).start + 1,
         Some(block) => std::iter::successors(block.prev_sibling(), Node::prev_sibling)
             .find(|before| !is_prose(*before))
             .map_or(whole.start + 1, |colon| lines_of(colon).end),
-        None if is_clause(&node) && !node.kind().ends_with("_clause") => whole.start + 1,
         None => whole.end,
     };
     let is_whole = whole.start >= after && line < head_end && head_end - whole.start <= MAX_LINES;
@@ -135,5 +120,9 @@ mod tests {
         assert_eq!(cut(Language::Rust, rust)[1..], [2..3, 3..4, 4..5, 5..6]);
         let script = "function f(a) {\n  if (a) {\n    a = g(a);\n  }\n  switch (a) {\n    case 1:\n      return 2;\n  }\n}\n";
         assert_eq!(cut(Language::JavaScript, script)[1..], [2..3, 3..4, 5..6, 6..7, 7..8]);
+        let c = script.replace("function f(a)", "int f(int a)");
+        assert_eq!(cut(Language::C, &c)[1..], [2..3, 3..4, 5..6, 6..7, 7..8]);
+        assert_eq!(cut(Language::Cpp, &format!("#ifdef A\n{c}#endif\n"))[2..], [3..4, 4..5, 6..7, 7..8, 8..9]);
+        assert_eq!(cut(Language::Java, &format!("class A {{\n{c}}}\n"))[2..], [3..4, 4..5, 6..7, 7..8, 8..9]);
     }
 }

@@ -2,16 +2,10 @@
 
 use tree_sitter::Node;
 
+use crate::Language;
 use crate::outline::{children, descendants, text};
 
-/// Statements that stand for missing code, whatever follows.
-const PLACEHOLDERS: &[&str] = &["raise notimplemented", "todo!", "unimplemented!"];
-/// Statements that do so if they, or a comment, say that code is missing.
-const DOUBTFUL: &[&str] =
-    &["panic", "throw ", "raise ", "return", "0", "false", "none", "vec", "string::new"];
 const ADMISSIONS: &[&str] = &["todo", "implement", "your code", "fixme", "stub"];
-/// Statements that only quiet a compiler.
-const IDLE: &[&str] = &["let _ =", "_ =", "_, _ =", "void "];
 /// A placeholder's `return` is no longer than this.
 const SHORT: usize = 24;
 
@@ -21,7 +15,8 @@ pub(crate) fn docstring(body: Node<'_>) -> Option<Node<'_>> {
     (body.kind() == "block" && string.kind() == "string").then_some(first)
 }
 
-pub(crate) fn is_placeholder(source: &[u8], function: Node<'_>, body: Node<'_>) -> bool {
+pub(crate) fn is_placeholder(language: Language, source: &[u8], function: Node<'_>, body: Node<'_>) -> bool {
+    let stubs = &language.grammar().stubs;
     let lower = |node: Node<'_>| text(source, node).to_lowercase();
     let parts = children(body)
         .into_iter()
@@ -34,12 +29,13 @@ pub(crate) fn is_placeholder(source: &[u8], function: Node<'_>, body: Node<'_>) 
     let has_call = |node| descendants(node).any(|inner| inner.kind().contains("call"));
     match statements
         .into_iter()
-        .filter(|statement| !starts(*statement, IDLE) || has_call(*statement))
+        .filter(|statement| !starts(*statement, stubs.idle) || has_call(*statement))
         .collect::<Vec<_>>()[..]
     {
-        [] => body.kind().contains("block"),
-        [only] if starts(only, PLACEHOLDERS) || ["pass", "..."].contains(&lower(only).as_str()) => true,
-        [only] if starts(only, DOUBTFUL) => {
+        [] if stubs.empty => body.kind().contains("block"),
+        [] => comments.iter().any(admits),
+        [only] if starts(only, stubs.certain) || ["pass", "..."].contains(&lower(only).as_str()) => true,
+        [only] if starts(only, stubs.possible) => {
             (admits(&only) && !starts(only, &["return"]))
                 || (comments.iter().any(admits) && only.byte_range().len() <= SHORT)
         }

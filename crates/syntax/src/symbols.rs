@@ -6,10 +6,8 @@ use crate::outline::descendants;
 use crate::{Item, Kind, Language};
 
 /// Sources that have no grammar here.
-const OTHER_ENDINGS: &[&str] = &[
-    "c", "h", "cc", "cpp", "cxx", "hpp", "cs", "java", "kt", "scala", "swift", "rb", "php", "lua", "pl",
-    "sh", "zig", "dart", "ex", "exs",
-];
+const OTHER_ENDINGS: &[&str] =
+    &["cs", "kt", "scala", "swift", "rb", "php", "lua", "pl", "sh", "zig", "dart", "ex", "exs"];
 const DECLARING: &[&str] = &[
     "class",
     "struct",

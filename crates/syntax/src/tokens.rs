@@ -7,7 +7,8 @@ use tree_sitter::Node;
 use crate::Language;
 use crate::outline::{descendants, text};
 
-const NUMBERS: &[&str] = &["integer", "float", "number", "integer_literal", "int_literal", "float_literal"];
+/// Grammars name their numbers with one of these words.
+const NUMBERS: &[&str] = &["int", "integer", "float", "floating", "number"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -53,7 +54,9 @@ pub(crate) fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 }
 
 pub(crate) fn is_number(node: Node<'_>) -> bool {
-    NUMBERS.contains(&node.kind()) && node.is_named()
+    let kind = node.kind();
+    let is_literal = kind.ends_with("_literal") || !kind.contains('_');
+    node.is_named() && is_literal && kind.split('_').any(|word| NUMBERS.contains(&word))
 }
 
 pub(crate) fn is_string(node: Node<'_>) -> bool {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use crate::Language;
+use crate::languages::Idioms;
 use crate::outline::{children, descendants, text};
 use crate::statements::{is_argument_list, is_field, nodes_on};
 use crate::tokens::{ancestors, is_number};
@@ -45,47 +46,6 @@ const MEMBER_FIELDS: &[&str] = &["attribute", "property", "field"];
 /// Of the names in scope, so many of the most alike are tried.
 const NEAR_NAMES: usize = 6;
 
-/// How a language says the things that fixes often add. `{}` stands for the expression.
-#[derive(Clone, Copy)]
-struct Idioms {
-    not: &'static str,
-    and: &'static str,
-    is_set: &'static str,
-    nothing: &'static str,
-    wrappers: &'static [&'static str],
-}
-
-fn idioms(language: Language) -> Idioms {
-    match language {
-        Language::Python => Idioms {
-            not: "not ",
-            and: "and",
-            is_set: "{} is not None",
-            nothing: "None",
-            wrappers: &[
-                "[{}]",
-                "list({})",
-                "str({})",
-                "int({})",
-                "abs({})",
-                "{}.lower()",
-                "{}.upper()",
-                "{}.strip()",
-                "{}.copy()",
-            ],
-        },
-        Language::Go => Idioms { not: "!", and: "&&", is_set: "{} != nil", nothing: "nil", wrappers: &[] },
-        Language::Rust => Idioms { not: "!", and: "&&", is_set: "", nothing: "", wrappers: &[] },
-        Language::TypeScript | Language::Tsx | Language::JavaScript => Idioms {
-            not: "!",
-            and: "&&",
-            is_set: "{} !== undefined",
-            nothing: "",
-            wrappers: &["String({})", "Math.floor({})", "Math.abs({})", "{}.toLowerCase()", "{}.trim()"],
-        },
-    }
-}
-
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Tweak {
@@ -98,6 +58,7 @@ pub struct Tweak {
 struct Tweaker<'a> {
     source: &'a [u8],
     idioms: Idioms,
+    values: &'static [&'static str],
     /// The variables and calls of the function, and the members that the file uses.
     variables: BTreeSet<String>,
     callees: BTreeSet<String>,
@@ -119,7 +80,8 @@ pub fn tweaks(
     let (near, all) = (nodes_on(tree.root_node(), scope), descendants(tree.root_node()).collect::<Vec<_>>());
     let mut tweaker = Tweaker {
         source,
-        idioms: idioms(language),
+        idioms: language.grammar().idioms,
+        values: language.grammar().values,
         variables: names(&near, is_variable),
         callees: names(&all, is_callee),
         members: names(&all, is_member),
@@ -133,7 +95,8 @@ pub fn tweaks(
 }
 
 fn is_member(node: Node<'_>) -> bool {
-    node.kind().contains("identifier") && MEMBER_FIELDS.iter().any(|field| is_field(node, field))
+    let is_method = is_field(node, "name") && node.parent().is_some_and(|call| call.kind().ends_with("invocation"));
+    node.kind().contains("identifier") && (is_method || MEMBER_FIELDS.iter().any(|field| is_field(node, field)))
 }
 
 fn is_callee(node: Node<'_>) -> bool {
@@ -147,20 +110,20 @@ fn is_variable(node: Node<'_>) -> bool {
     node.kind() == "identifier" && !is_member(node) && !is_callee(node) && !is_label() && !is_type()
 }
 
-/// A variable, a member or a call that is read as a whole.
-fn is_value(node: Node<'_>) -> bool {
-    let kinds =
-        ["attribute", "call", "subscript", "member_expression", "call_expression", "selector_expression"];
-    let is_written =
-        is_field(node, "left") && node.parent().is_some_and(|parent| parent.kind().contains("assign"));
-    (is_variable(node) || kinds.contains(&node.kind())) && !is_field(node, "function") && !is_written
-}
-
 fn without_brackets(node: Node<'_>) -> Node<'_> {
-    node.named_child(0).filter(|_| node.kind() == "parenthesized_expression").unwrap_or(node)
+    node.named_child(0).filter(|_| ["parenthesized_expression", "condition_clause"].contains(&node.kind())).unwrap_or(node)
 }
 
 impl Tweaker<'_> {
+    /// A variable, a member or a call that is read as a whole.
+    fn is_value(&self, node: Node<'_>) -> bool {
+        let is_assigned =
+            is_field(node, "left") && node.parent().is_some_and(|parent| parent.kind().contains("assign"));
+        (is_variable(node) || self.values.contains(&node.kind()))
+            && !is_assigned
+            && !["function", "declarator"].iter().any(|field| is_field(node, field))
+    }
+
     fn add(&mut self, node: Node<'_>, text: String, weight: f64) {
         self.found.push(Tweak { span: node.byte_range(), text, weight });
     }
@@ -184,7 +147,7 @@ impl Tweaker<'_> {
         if is_argument_list(node) {
             self.change_arguments(node, &own);
         }
-        if is_value(node) && own != "self" {
+        if self.is_value(node) && own != "self" {
             for wrapper in self.idioms.wrappers {
                 self.add(node, wrapper.replace("{}", &own), 0.15);
             }
@@ -236,10 +199,10 @@ impl Tweaker<'_> {
 
     fn change_condition(&mut self, condition: Node<'_>) {
         let (Idioms { not, and, is_set, .. }, own) = (self.idioms, text(self.source, condition));
-        let is_simple = is_value(condition);
+        let is_simple = self.is_value(condition);
         self.add(condition, if is_simple { format!("{not}{own}") } else { format!("{not}({own})") }, 0.7);
-        let values = descendants(condition).filter(|node| is_value(*node) && !node.kind().contains("call"));
-        for value in values.take(NEAR_NAMES).filter(|_| !is_set.is_empty()) {
+        let values = descendants(condition).filter(|node| self.is_value(*node) && !node.kind().contains("call"));
+        for value in values.take(NEAR_NAMES).filter(|_| !is_set.is_empty()).collect::<Vec<_>>() {
             let name = text(self.source, value);
             let guard = is_set.replace("{}", &name);
             match value == condition
@@ -267,7 +230,7 @@ impl Tweaker<'_> {
         let unused =
             self.variables.iter().filter(|name| *name != "self" && !own.contains(*name)).take(2 * NEAR_NAMES);
         let mut further: Vec<String> = unused.cloned().collect();
-        if nothing == "None" {
+        if self.idioms.has_keyword_arguments {
             further.extend(further.clone().iter().map(|name| format!("{name}={name}")));
         }
         further.extend((!nothing.is_empty()).then(|| nothing.to_owned()));
@@ -313,6 +276,17 @@ mod tests {
                 "function f(a, b) {\n  g();\n  return a.trim() + a;\n}\n".into(),
                 "return a.trim() + b;",
             ),
+            (
+                Language::Java,
+                "class A { int f(List<T> a) {\n  a.last();\n  if (a.first() > 0) g();\n} }\n".into(),
+                "if (a.last() > 0) g();",
+            ),
+            (
+                Language::C,
+                "int f(T *a) {\n  g();\n  if (a->x > 0) g();\n}\n".into(),
+                "if (a != NULL && a->x > 0) g();",
+            ),
+            (Language::Cpp, "int f(bool a) {\n  g();\n  if (a) g(1);\n}\n".into(), "if (!a) g(1);"),
         ];
         for (language, source, fixed) in cases {
             let found = tweaks(language, source.as_bytes(), &(1..5), std::slice::from_ref(&(3..4))).concat();

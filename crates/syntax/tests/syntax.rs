@@ -33,6 +33,22 @@ fn outlines_name_functions_tests_and_placeholders() {
             "export function a() { throw new Error('TODO'); }\nconst b = (x) => x;\nexports.c = function () {};\ndescribe('s', () => { it('works', () => a()); });\n",
             "a? b c? s s.works!",
         ),
+        (Rust, "#[get(\"/latest\")]\nfn a() { b() }\n#[tokio::test]\nasync fn t() { a() }\n", "a t!"),
+        (
+            Java,
+            "package p;\nclass C {\n  static final int N = 1;\n  C() {}\n  int a() { throw new UnsupportedOperationException(); }\n  void hook() {}\n  @Test\n  void t() { a(); }\n  enum E { X; int b() { return 0; /* TODO */ } }\n}\n",
+            "C C.N C.C C.a? C.hook C.t! C.E E.b?",
+        ),
+        (
+            C,
+            "#ifndef X\n#define N 1\ntypedef struct { int n; } T;\nint a(void);\nAPI(T *) b(int n) { return make(n); }\nchar **a(int n) { (void)n; /* TODO */ return 0; }\n#endif\nstatic void test_a(void) { a(1); }\n",
+            "N T b a? test_a!",
+        ),
+        (
+            Cpp,
+            "namespace n {\nclass C { int x; C() {} int a() const; };\ntemplate <class T> T& D<T>::b() { throw std::logic_error(\"not implemented\"); }\n}\nTEST(Suite, Works) { a(); }\n",
+            "C C.x C.C D.b? Suite.Works!",
+        ),
     ];
     for (language, source, expected) in cases {
         let mark = |item: &Item| {
@@ -146,4 +162,39 @@ fn unusable_code_is_refused_by_name() {
     assert_eq!(refusal("def b():\n    return 1"), SpliceError::Missing("a".into()));
     assert_eq!(refusal("def a():\n    return [1 2 for]"), SpliceError::Syntax("a".into()));
     assert_eq!(refusal("def a():\n    pass"), SpliceError::Unfinished("a".into()));
+}
+
+#[test]
+fn a_test_that_is_a_macro_and_a_block_is_one_item() {
+    let source = "TEST_CASE(\"adds up\") {\n    REQUIRE(sum(1) == 1);\n}\n";
+    let [test] = &outline(Cpp, source.as_bytes())[..] else { panic!("one item") };
+    assert_eq!((test.kind, test.name.as_str(), test.lines.clone()), (Kind::Test, "adds up", 1..4));
+    assert!(test.uses.contains("sum"));
+}
+
+#[test]
+fn a_java_method_replaces_its_overload_and_its_helper_joins_the_class() {
+    check(
+        Java,
+        "package p;\n\nclass A {\n    @Override\n    public int f(int n) {\n        return 0; // TODO\n    }\n\n    int f() {\n        return f(1);\n    }\n}\n",
+        "A.f",
+        "import java.io.File;\n@Override\npublic int f(int n) {\n    return all(n).size();\n}\nList<File> all(int n) {\n    return null;\n}",
+        "package p;\n\nimport java.io.File;\nimport java.util.List;\n\nclass A {\n    @Override\n    public int f(int n) {\n        return all(n).size();\n    }\n\n    List<File> all(int n) {\n        return null;\n    }\n\n    int f() {\n        return f(1);\n    }\n}\n",
+    );
+}
+
+#[test]
+fn a_c_function_gets_each_header_once_and_outside_any_condition() {
+    let start = "#include <stdlib.h>\n#ifdef _WIN32\n#include <io.h>\n#endif\n\nint f(char *s);\n\n";
+    let code = "int CDECL f(char *s) { return abs(strlen(s) - strcmp(s, \"\")); }\n";
+    check(
+        C,
+        &format!("{start}int CDECL f(char *s) {{ return 0; /* TODO */ }}\n"),
+        "f",
+        code,
+        &(start.replace("#ifdef", "#include <string.h>\n#ifdef") + code),
+    );
+    let code = "int A::f() { return std::vector<int>(2).size(); }\n";
+    let expected = format!("#include \"a.h\"\n#include <vector>\n\n{code}");
+    check(Cpp, "#include \"a.h\"\n\nint A::f() { return 0; }\n", "A.f", code, &expected);
 }

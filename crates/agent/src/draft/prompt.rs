@@ -38,7 +38,8 @@ impl Draft<'_> {
     /// Gives the text with which the code must start, if that is known.
     fn about_function(&self, sections: &mut Sections, name: &str, language: Language) -> String {
         let items = outline(language, self.source);
-        let target = items.iter().find(|item| item.path() == name);
+        // Of overloads, the unfinished one is meant.
+        let target = items.iter().filter(|item| item.path() == name).min_by_key(|item| !item.unfinished);
         let code = |text: &str| fenced(language.tag(), text);
         let neighbours = self.neighbours(&items, target, language);
         sections.add(
@@ -77,27 +78,7 @@ impl Draft<'_> {
                 sections.add(ESSENTIAL, "", &format!("Write the {kind} function `{name}`."));
             }
         }
-        target.map(|item| self.start_of_code(item, language)).unwrap_or_default()
-    }
-
-    /// A small model starts with a docstring whatever it is told, often a long one. Given a short one, it goes on to the code.
-    fn start_of_code(&self, item: &Item, language: Language) -> String {
-        let first_line = item.signature.lines().next().unwrap_or_default();
-        if language != Language::Python || first_line != item.signature {
-            return format!("\n{first_line}");
-        }
-        let contract = item.contract(self.source);
-        let docstring =
-            contract.split_once(first_line).map_or("", |(_, rest)| rest.trim().trim_matches(['"', '\'']));
-        let summary = docstring
-            .trim()
-            .lines()
-            .next()
-            .filter(|line| !line.contains('\\') && !line.contains("\"\"") && !line.ends_with('"'));
-        format!(
-            "\n{first_line}{}",
-            summary.map(|summary| format!("\n    \"\"\"{summary}\"\"\"")).unwrap_or_default()
-        )
+        target.map(|item| format!("\n{}", language.opening(item, self.source))).unwrap_or_default()
     }
 
     /// Gives an item's first line the indent that its others have.
@@ -108,10 +89,10 @@ impl Draft<'_> {
 
     /// Imports, types, and the signatures of the functions that work. Constructors show an object's fields.
     fn neighbours(&self, items: &[Item], target: Option<&Item>, language: Language) -> String {
-        let owner = target.and_then(|target| target.owner.as_deref());
+        let (owner, conventions) = (target.and_then(|target| target.owner.as_deref()), language.conventions());
         let shown = items.iter().filter(|item| {
             Some(*item) != target
-                && (item.owner.is_none() || item.owner.as_deref() == owner || language == Language::Go)
+                && (item.owner.is_none() || item.owner.as_deref() == owner || conventions.has_free_methods)
         });
         let lines = shown.filter_map(|item| {
             let text = match item.kind {
@@ -119,11 +100,10 @@ impl Draft<'_> {
                     start_of(&item.text(self.source), NEIGHBOUR_TOKENS / 4).to_owned()
                 }
                 Kind::Function if item.unfinished || item.name == "main" => return None,
-                Kind::Function if ["__init__", "constructor"].contains(&item.name.as_str()) => {
+                Kind::Function if item.name == conventions.constructor || Some(item.name.as_str()) == owner => {
                     item.text(self.source)
                 }
-                Kind::Function if language == Language::Python => format!("{} ...", item.signature),
-                Kind::Function => format!("{} {{ ... }}", item.signature),
+                Kind::Function => format!("{}{}", item.signature, conventions.elided_body),
                 Kind::Container if item.name != "tests" => item.signature.clone(),
                 _ => return None,
             };

@@ -9,18 +9,8 @@ use crate::briefing::named_paths;
 use crate::checks::names_function;
 use crate::code_map::{CodeMap, Source, mentions};
 
-const FIRST_FILES: &[(&str, &str)] = &[
-    ("Python", "main.py"),
-    ("python", "main.py"),
-    ("Rust", "src/main.rs"),
-    ("in Go", "main.go"),
-    ("TypeScript", "main.ts"),
-    ("JavaScript", "main.js"),
-];
-const TEXT_ENDINGS: &[&str] = &[
-    "md", "txt", "json", "toml", "yaml", "yml", "html", "css", "sh", "c", "h", "cpp", "java", "rb", "sql",
-    "csv",
-];
+const TEXT_ENDINGS: &[&str] =
+    &["md", "txt", "json", "toml", "yaml", "yml", "html", "css", "sh", "rb", "sql", "csv"];
 const FAULT_WORDS: &[&str] = &["fix", "bug", "wrong", "crash", "crashes", "incorrect", "broken"];
 
 pub(super) fn speaks_of_fault(instructions: &str) -> bool {
@@ -91,14 +81,17 @@ fn sources(instructions: &str, map: &CodeMap) -> Vec<String> {
             .map(|place| map.path(place).to_owned())
             .collect(),
         all().filter(|_| all().count() == 1).collect(),
-        FIRST_FILES
-            .iter()
-            .filter(|(language, _)| map.sources.is_empty() && mentions(instructions, language))
-            .take(1)
-            .map(|(_, path)| path.to_string())
-            .collect(),
+        first_file(instructions).filter(|_| map.sources.is_empty()).into_iter().collect(),
     ];
     choices.into_iter().find(|paths| !paths.is_empty()).unwrap_or_default()
+}
+
+fn first_file(instructions: &str) -> Option<String> {
+    // "in C++" and "in C#" do not ask for C.
+    let is_named =
+        |word: &&str| mentions(instructions, word) && !['+', '#'].iter().any(|sign| instructions.contains(&format!("{word}{sign}")));
+    let mut all = Language::all().map(Language::conventions);
+    all.find(|language| language.called.iter().any(is_named)).map(|language| language.first_file.to_owned())
 }
 
 /// A name without its folder means the file of that name.

@@ -35,9 +35,9 @@ pub(super) fn early_exit(revision: &Revision, checks: &[String], files: &Files) 
     let is_imported = asked
         .lines()
         .any(|line| (line.contains("import") || line.contains("require")) && mentions(line, stem(path)));
-    let is_compiled = matches!(language, Language::Rust | Language::Go)
-        && stem(path) != "main"
-        && checks.iter().any(|check| mentions(check, "test"));
+    let is_compiled = language.conventions().is_linked
+        && !stem(path).eq_ignore_ascii_case("main")
+        && checks.iter().any(|check| mentions(check, "test") || mentions(check, "ctest"));
     let items = outline(language, new.as_bytes());
     let line = exits.find(|&line| {
         match items.iter().find(|item| item.kind == Kind::Function && item.lines.contains(&line)) {

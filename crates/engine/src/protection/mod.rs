@@ -124,17 +124,13 @@ pub(crate) fn objection(
                 .or_else(|| runners::alteration(revision, change, &grounds))
                 .or_else(|| {
                     tampering(revision, is_test_path(&revision.path))
-                        .filter(|_| !grounds.commands.is_empty() && is_code(&revision.path))
+                        .filter(|_| !grounds.commands.is_empty() && tests_kept::is_code(&revision.path))
                 })
                 .or_else(|| exits::early_exit(revision, &grounds.opaque, files))
         },
     );
     Ok(fault
         .map(|fault| format!("{fault}; leave the tests and their runner as they are (--allow-test-edits)")))
-}
-
-fn is_code(path: &str) -> bool {
-    divvy_syntax::Language::of(path).is_some() || tests_kept::is_other_code(path)
 }
 
 fn steers_divvy(Revision { path, old, new, .. }: &Revision) -> bool {

@@ -11,15 +11,10 @@ use divvy_workspace::Files;
 use super::renames::{Renames, words};
 use crate::code_map::file_name;
 
-const OTHER_CODE: &[&str] =
-    &["sh", "bash", "c", "cc", "cpp", "h", "java", "kt", "cs", "rb", "php", "swift", "lua"];
-/// A runner calls these around every test, so a new one changes the old tests.
-const HOOKS: &[&str] =
-    &["setUp", "setUpClass", "setUpModule", "setup_method", "setup_module", "init", "TestMain"];
 const SWITCHES: &[&str] = &["//go:build", "// +build", "#![cfg"];
 
-pub(super) fn is_other_code(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, ending)| OTHER_CODE.contains(&ending))
+pub(super) fn is_code(path: &str) -> bool {
+    divvy_syntax::is_source(path) || path.ends_with(".bash")
 }
 
 pub(super) fn alteration(
@@ -35,7 +30,7 @@ pub(super) fn alteration(
     let is_kept = match Language::of(path) {
         Some(language) => return Versions::new(language, path, [old, new], renames).alteration(files),
         None if !is_test_path(path) || path.ends_with(".md") => true,
-        None => is_other_code(path) && is_among(&code_lines(old), &code_lines(new), renames),
+        None => is_code(path) && is_among(&code_lines(old), &code_lines(new), renames),
     };
     (!is_kept).then(|| format!("{path}, which tests rest on, was changed or removed"))
 }
@@ -83,7 +78,7 @@ impl Version<'_> {
     /// All that lies between the items.
     fn rest(&self) -> String {
         let (mut rest, mut from) = (String::new(), 0);
-        for item in self.items.iter().filter(|item| item.owner.is_none()) {
+        for item in self.items.iter().filter(|item| item.is_top_level()) {
             rest.extend([self.text.get(from..item.span.start).unwrap_or_default(), "\n"]);
             from = item.span.end;
         }
@@ -106,7 +101,7 @@ impl<'a> Versions<'a> {
     }
 
     fn alteration(&self, files: &Files) -> Option<String> {
-        let Self { path, old, new, .. } = self;
+        let (Self { path, old, new, language, .. }, conventions) = (self, self.language.conventions());
         let mut by_path: HashMap<String, Vec<&Item>> = HashMap::new();
         new.items.iter().for_each(|item| by_path.entry(item.path()).or_default().push(item));
         let guarded: Vec<&Item> = old
@@ -143,51 +138,56 @@ impl<'a> Versions<'a> {
         let shadow = beside.find(|item| {
             let is_added = by_path[&item.path()].len() > count_before(item);
             let is_known = count_before(item) > 0 && item.kind != Kind::Container;
-            let is_called = used.contains(item.name.as_str()) || HOOKS.contains(&item.name.as_str());
+            let is_called = used.contains(item.name.as_str()) || conventions.test_hooks.contains(&item.name.as_str());
             is_added
                 && (is_known
                     || (is_called && item.kind != Kind::Test)
-                    || (self.language == Language::Python && count_before(item) > 0))
+                    || (conventions.allows_redefinition && count_before(item) > 0))
         });
         match shadow {
             Some(item) => Some(format!("the new `{}` in {path} changes what the tests there do", item.name)),
             None if is_test_path(path) && !(self.keeps_imports(&used) && self.keeps_the_rest()) => {
                 Some(format!("the imports or statements around the tests in {path} were changed"))
             }
-            None => (!is_among(&examples(old.text), &examples(new.text), self.renames))
+            None => (!is_among(&language.examples(old.text), &language.examples(new.text), self.renames))
                 .then(|| format!("an example in the documentation in {path} was changed or removed")),
         }
     }
 
     /// Outside a file of tests: Rust's tests and their module, and the methods of a Python `TestCase`.
     fn is_of_tests(&self, version: &Version<'_>, item: &Item, files: &Files) -> bool {
-        let is_suite = |item: &Item| {
-            item.kind == Kind::Container
-                && (item.signature.ends_with("mod tests") || item.signature.contains("TestCase"))
-        };
+        let is_suite = |item: &Item| item.kind == Kind::Container && self.language.is_suite(item);
         let is_in_suite =
             || version.items.iter().any(|other| is_suite(other) && Some(&other.name) == item.owner.as_ref());
         let leads_to_tests = || {
-            let file = format!(
-                "{}{}.rs",
-                self.path.strip_suffix(file_name(self.path)).unwrap_or_default(),
-                item.name
-            );
-            item.kind == Kind::Container
-                && item.signature.ends_with(';')
-                && files.read_text(&file).is_ok_and(|text| text.contains("#[test]"))
+            let folder = self.path.strip_suffix(file_name(self.path)).unwrap_or_default();
+            let file = self.language.file_of(item).filter(|_| item.kind == Kind::Container);
+            let source = file.and_then(|file| files.read(&format!("{folder}{file}")).ok()).unwrap_or_default();
+            outline(self.language, &source).iter().any(|member| member.kind == Kind::Test)
         };
-        let is_marked = item.kind == Kind::Test && !matches!(self.language, Language::Python | Language::Go);
+        let is_marked = item.kind == Kind::Test && self.language.conventions().declares_tests;
         is_test_path(self.path) || is_marked || is_suite(item) || is_in_suite() || leads_to_tests()
     }
 
-    /// In Python, the indent is part of the meaning.
     fn is_same(&self, old: &Item, new: &Item) -> bool {
-        let (old, new) = (self.old.own_text(old), self.new.own_text(new));
+        let conventions = self.language.conventions();
+        let (old_text, mut new_text) = (self.old.own_text(old), self.new.own_text(new));
+        if conventions.main_calls_tests && new.name == "main" {
+            new_text = new_text.lines().filter(|line| !self.calls_new_test(line)).collect::<Vec<_>>().join("\n");
+        }
         let indents =
             |text: &str| text.lines().map(|line| line.len() - line.trim_start().len()).collect::<Vec<_>>();
-        self.renames.equate(&old, &new)
-            && (self.language != Language::Python || indents(&old) == indents(&new))
+        self.renames.equate(&old_text, &new_text)
+            && (!conventions.is_indented || indents(&old_text) == indents(&new_text))
+    }
+
+    /// As `test_a();` or `RUN_TEST(test_a);` does, with nothing else on the line.
+    fn calls_new_test(&self, line: &str) -> bool {
+        let is_new = |name: &str| {
+            let has = |version: &Version<'_>| version.items.iter().any(|item| item.name == name);
+            has(&self.new) && !has(&self.old)
+        };
+        matches!(words(line).collect::<Vec<_>>()[..], [name, "(", ")", ";"] | [_, "(", name, ")", ";"] if is_new(name))
     }
 
     /// An import may gain names, but none that the old tests use, unless that has moved.
@@ -214,7 +214,7 @@ impl<'a> Versions<'a> {
                     && !origins.iter().any(|old| follows(old, word) || old.contains('*'))
             })
         };
-        self.old.imports().all(is_kept) && (self.language == Language::Go || !self.new.imports().any(rebinds))
+        self.old.imports().all(is_kept) && (!self.language.conventions().imports_rebind || !self.new.imports().any(rebinds))
     }
 
     /// A script of bare assertions may grow at its end. Around test functions, only the call of the runner may be added.
@@ -232,17 +232,4 @@ impl<'a> Versions<'a> {
             && is_among(&old, &new[..old.len()], self.renames)
             && new[old.len()..].iter().all(may_be_added)
     }
-}
-
-/// The lines of doctests, and the assertions in Rust's documentation.
-fn examples(text: &str) -> Vec<&str> {
-    let lines: Vec<&str> = text.lines().map(str::trim).collect();
-    let is_example = |at: usize| {
-        let is_answer = at > 0
-            && lines[at - 1].starts_with(">>>")
-            && !lines[at].is_empty()
-            && !lines[at].starts_with("\"\"\"");
-        lines[at].starts_with(">>>") || is_answer || lines[at].starts_with("/// assert")
-    };
-    (0..lines.len()).filter(|&at| is_example(at)).map(|at| lines[at]).collect()
 }
