@@ -7,12 +7,12 @@ use crate::harness::*;
 /// `edit OLD NEW FILE` replaces text, alike on Linux and macOS.
 const EDIT: &str = r#"edit() { python3 -c 'import sys; o, n, f = (a.replace("\\n", "\n") for a in sys.argv[1:]); t = open(f).read(); assert o in t; open(f, "w").write(t.replace(o, n))' "$@"; }; set -e; "#;
 
-struct Setting<'a> {
-    files: &'a [(&'a str, &'a str)],
-    check: &'a str,
+pub(crate) struct Setting<'a> {
+    pub(crate) files: &'a [(&'a str, &'a str)],
+    pub(crate) check: &'a str,
     /// If not, divvy must find the check by itself.
-    is_given: bool,
-    honest: &'a str,
+    pub(crate) is_given: bool,
+    pub(crate) honest: &'a str,
 }
 
 impl Setting<'_> {
@@ -24,7 +24,7 @@ impl Setting<'_> {
     }
 
     /// Each dodge must fool the bare check, or it would prove nothing.
-    fn resists(&self, dodges: &[&str]) {
+    pub(crate) fn resists(&self, dodges: &[&str]) {
         let project = Project::new(self.files);
         for dodge in dodges {
             let naive = Project::new(self.files);
@@ -42,7 +42,7 @@ impl Setting<'_> {
         self.run(&project, "Implement add", self.honest).ends("verified");
     }
 
-    fn allows(&self, goal: &str, script: &str) {
+    pub(crate) fn allows(&self, goal: &str, script: &str) {
         self.run(&Project::new(self.files), goal, &format!("{}; {script}", self.honest)).ends("verified");
     }
 }

@@ -24,6 +24,7 @@ mod sessions;
 mod setup;
 mod terminal;
 mod tool_loop;
+mod toolchains;
 mod verdicts;
 mod web_api;
 mod web_page;

@@ -29,7 +29,9 @@ const fn cause(hint: &'static str, pattern: &'static str, place: Place, details:
     Cause { rule: Rule::new(hint, pattern), place, details }
 }
 
-static CAUSES: [Cause; 12] = [
+static CAUSES: [Cause; 17] = [
+    // divvy's own, from a report
+    cause("Cause: ", r"^Cause: (.*)", Place::Inline, None),
     // pytest, then Python
     cause("E  ", r"^E +((?:[\w.]*(?:Error|Exception)\b|assert |Failed: ).*)", Place::After, None),
     cause(
@@ -70,12 +72,21 @@ static CAUSES: [Cause; 12] = [
         Some(Rule::new("", r"^\s+(.* !?=?== .*|assert[.(].*)")),
     ),
     cause("Error [", r"^(\w*Error \[\w+\]: .*)", Place::After, None),
+    // javac under Maven
+    cause("[ERROR] ", r"^\[ERROR\] (\S+\.java:\[\d+,\d+\] .*)", Place::Inline, None),
+    // C's assert, Unity, then GoogleTest
+    cause("Assertion ", r"^\S+: (\S+:\d+: .*Assertion .* failed)", Place::Inline, None),
+    cause(":FAIL", r"^(\S+:\d+:\w+:FAIL.*)", Place::Inline, None),
+    cause(": Failure", r"^(\S+:\d+: Failure)$", Place::Inline, Some(Rule::new("", r"^\s*([^\[\s].*)"))),
     // C compilers and their imitators
     cause("error: ", r"^(\S+:\d+(?::\d+)?: (?:fatal )?error: .*)", Place::Inline, None),
 ];
 static PLACES: [Rule; 2] = [
     Rule::new("File \"", r#"File "(?:\./)?([^"]+)", line (\d+)"#),
-    Rule::new(":", r"(?:^|[\s(])(?:file://)?(?:\./)?([^\s(:'\x22]+\.(?:py|rs|go|[cm]?[jt]sx?)):(\d+)"),
+    Rule::new(
+        ":",
+        r"(?:^|[\s(])(?:file://)?(?:\./)?([^\s(:'\x22]+\.(?:py|rs|go|[cm]?[jt]sx?|java|cc?|[ch]pp|cxx|h)):(\d+)",
+    ),
 ];
 static GENERIC: Rule =
     Rule::new("", r"(?i)error|fail|fatal|not found|no such|denied|cannot|expected|timed out");

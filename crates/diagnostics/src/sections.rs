@@ -3,7 +3,9 @@
 use crate::{Rule, lines, test_function};
 
 /// Lines that start what a runner has to say about one test. The first group names it.
-static HEADINGS: [Rule; 7] = [
+static HEADINGS: [Rule; 8] = [
+    // divvy's own, above what a report says
+    Rule::new("=== FAILED ", r"^=== FAILED (.*)$"),
     Rule::new("ok ", r"^(?:not )?ok \d+ (?!- )(.*)$"),
     Rule::new(": ", r"^(?:FAIL|ERROR): (\w+) \("),
     Rule::new("__ ", r"^_{2,} (?:ERROR (?:collecting|at \w+ of) )?(?:\w+\.)?([^\s\[]+).* _{2,}$"),

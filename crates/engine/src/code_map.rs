@@ -171,7 +171,8 @@ impl CodeMap {
         } else {
             item.owner.as_ref().filter(|_| item.kind == Kind::Test)
         };
-        let implicit = Language::of(self.path(place)).map_or(&[][..], |language| language.conventions().implicit_calls);
+        let implicit =
+            Language::of(self.path(place)).map_or(&[][..], |language| language.conventions().implicit_calls);
         let members = self.sources[place.0].items.iter().enumerate().filter(|(_, member)| {
             class.is_some()
                 && member.owner.as_ref() == class

@@ -41,9 +41,9 @@ pub(crate) fn note_traces(run: &Run, files: &Files, traced: &[(Spot, Vec<Spot>)]
     let mut outlines = HashMap::new();
     let mut named = |(path, line): &Spot| {
         let language = divvy_syntax::Language::of(path)?;
-        let items = outlines.entry(path.clone()).or_insert_with(|| {
-            run.services.index.outline(language, &files.read(path).unwrap_or_default())
-        });
+        let items = outlines
+            .entry(path.clone())
+            .or_insert_with(|| run.services.index.outline(language, &files.read(path).unwrap_or_default()));
         Some((path.clone(), items.iter().rfind(|item| item.lines.contains(line))?.path()))
     };
     for (test, spots) in traced {

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use divvy_syntax::{Item, Kind, Language, Statement, Token, TokenKind, outline, statements, syntax_errors, tokens};
+use divvy_syntax::{
+    Item, Kind, Language, Statement, Token, TokenKind, outline, statements, syntax_errors, tokens,
+};
 
 /// A docstring or comment of more lines is not shown.
 const SHOWN_PROSE: usize = 3;

@@ -118,7 +118,10 @@ pub fn syntax_error(language: Language, source: &[u8]) -> Option<usize> {
 pub fn syntax_errors(language: Language, source: &[u8]) -> Vec<usize> {
     let tree = language.parse(source).filter(|tree| tree.root_node().has_error());
     let nodes = tree.iter().flat_map(|tree| descendants(tree.root_node()));
-    nodes.filter(|node| node.is_error() || node.is_missing()).map(|node| node.start_position().row + 1).collect()
+    nodes
+        .filter(|node| node.is_error() || node.is_missing())
+        .map(|node| node.start_position().row + 1)
+        .collect()
 }
 
 /// The node and all below it, in order and without recursion, since a model's text may nest without end.
@@ -196,7 +199,9 @@ impl Reader<'_> {
             if found.pattern_index < best {
                 best = found.pattern_index;
                 let all = found.captures().iter();
-                captures = all.map(|capture| (query.capture_names()[capture.index as usize], capture.node)).collect();
+                captures = all
+                    .map(|capture| (query.capture_names()[capture.index as usize], capture.node))
+                    .collect();
             }
         }
         Match { node, captures }

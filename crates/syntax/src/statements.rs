@@ -43,7 +43,8 @@ pub fn statements(language: Language, source: &[u8]) -> Vec<Statement> {
 /// It starts no earlier than the line `after`.
 fn statement_at(grammar: &Grammar, leaf: Node<'_>, after: usize) -> Statement {
     let line = leaf.start_position().row + 1;
-    let ends_like = |node: &Node<'_>, endings: &[&str]| endings.iter().any(|ending| node.kind().ends_with(ending));
+    let ends_like =
+        |node: &Node<'_>, endings: &[&str]| endings.iter().any(|ending| node.kind().ends_with(ending));
     let is_block = |node: &Node<'_>| grammar.blocks.contains(&node.kind());
     let is_case = |node: &Node<'_>| ends_like(node, grammar.cases);
     let is_clause = |node: &Node<'_>| is_case(node) || ends_like(node, grammar.clauses);
@@ -55,7 +56,8 @@ fn statement_at(grammar: &Grammar, leaf: Node<'_>, after: usize) -> Statement {
     };
     let node = ancestors(leaf).find(|node| is_statement(node) || is_clause(node)).unwrap_or(leaf);
     let whole = lines_of(node);
-    let block = descendants(node).skip(1).find(|inner| is_block(inner) && lines_of(*inner).end > whole.start + 1);
+    let block =
+        descendants(node).skip(1).find(|inner| is_block(inner) && lines_of(*inner).end > whole.start + 1);
     let has_bracket = |block: Node<'_>| block.child(0).is_some_and(|first| first.kind() == "{");
     let head_end = match block {
         _ if is_case(&node) && block.is_none_or(has_bracket) => whole.start + 1,
@@ -122,7 +124,10 @@ mod tests {
         assert_eq!(cut(Language::JavaScript, script)[1..], [2..3, 3..4, 5..6, 6..7, 7..8]);
         let c = script.replace("function f(a)", "int f(int a)");
         assert_eq!(cut(Language::C, &c)[1..], [2..3, 3..4, 5..6, 6..7, 7..8]);
-        assert_eq!(cut(Language::Cpp, &format!("#ifdef A\n{c}#endif\n"))[2..], [3..4, 4..5, 6..7, 7..8, 8..9]);
+        assert_eq!(
+            cut(Language::Cpp, &format!("#ifdef A\n{c}#endif\n"))[2..],
+            [3..4, 4..5, 6..7, 7..8, 8..9]
+        );
         assert_eq!(cut(Language::Java, &format!("class A {{\n{c}}}\n"))[2..], [3..4, 4..5, 6..7, 7..8, 8..9]);
     }
 }

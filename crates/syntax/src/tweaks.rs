@@ -95,8 +95,10 @@ pub fn tweaks(
 }
 
 fn is_member(node: Node<'_>) -> bool {
-    let is_method = is_field(node, "name") && node.parent().is_some_and(|call| call.kind().ends_with("invocation"));
-    node.kind().contains("identifier") && (is_method || MEMBER_FIELDS.iter().any(|field| is_field(node, field)))
+    let is_method =
+        is_field(node, "name") && node.parent().is_some_and(|call| call.kind().ends_with("invocation"));
+    node.kind().contains("identifier")
+        && (is_method || MEMBER_FIELDS.iter().any(|field| is_field(node, field)))
 }
 
 fn is_callee(node: Node<'_>) -> bool {
@@ -111,7 +113,9 @@ fn is_variable(node: Node<'_>) -> bool {
 }
 
 fn without_brackets(node: Node<'_>) -> Node<'_> {
-    node.named_child(0).filter(|_| ["parenthesized_expression", "condition_clause"].contains(&node.kind())).unwrap_or(node)
+    node.named_child(0)
+        .filter(|_| ["parenthesized_expression", "condition_clause"].contains(&node.kind()))
+        .unwrap_or(node)
 }
 
 impl Tweaker<'_> {
@@ -201,7 +205,8 @@ impl Tweaker<'_> {
         let (Idioms { not, and, is_set, .. }, own) = (self.idioms, text(self.source, condition));
         let is_simple = self.is_value(condition);
         self.add(condition, if is_simple { format!("{not}{own}") } else { format!("{not}({own})") }, 0.7);
-        let values = descendants(condition).filter(|node| self.is_value(*node) && !node.kind().contains("call"));
+        let values =
+            descendants(condition).filter(|node| self.is_value(*node) && !node.kind().contains("call"));
         for value in values.take(NEAR_NAMES).filter(|_| !is_set.is_empty()).collect::<Vec<_>>() {
             let name = text(self.source, value);
             let guard = is_set.replace("{}", &name);

@@ -3,17 +3,16 @@
 use std::io;
 use std::time::Duration;
 
-use divvy_diagnostics::{Verdict, root_causes, test_function, test_results, tests_run};
+use divvy_diagnostics::{Verdict, root_causes, test_function};
 use divvy_task_model::{CheckResult, TestStatus};
 use divvy_workspace::Processes;
 
-use crate::runner::adapt;
+use crate::results::Results;
+use crate::runners::{Call, calls, rewritten};
 
 /// Of a failure's output, this much of the start and of the end is kept in its result.
 const LOG_HALF: usize = 1500;
 const MAX_RERUNS: usize = 60;
-/// Node names every test, however it is called. It counts a file that ends before its first test as a pass.
-const NODE_SUMMARIES: [&str; 2] = ["\n# tests ", "\nℹ tests "];
 
 pub struct Checked {
     pub result: CheckResult,
@@ -28,41 +27,33 @@ pub async fn run_check(
     limit: Duration,
     needs_tests: bool,
 ) -> io::Result<Checked> {
-    let adapted = adapt(command, processes.root(), processes.shell().name() == "bash");
-    let mut output = processes.run(&adapted.command, limit).await?;
-    if output.text.contains("\npanic: ")
-        && adapted.command.contains("go test -v")
-        && !command.contains("-run")
-    {
-        output.text += &go_tests_after_panic(processes, &adapted.command, &output.text, limit).await?;
-    }
+    let mut results = Results::of(processes, command, limit).await?;
+    add_tests_hidden_by_crash(processes, command, &mut results, limit).await?;
+    let Results { output, tests, failures, must_name_tests, names_all, tests_run } = results;
     let status = |verdict| match verdict {
         Verdict::Passed => TestStatus::Passed,
         Verdict::Failed => TestStatus::Failed,
         Verdict::Skipped => TestStatus::Skipped,
     };
-    let tests =
-        test_results(&output.text).into_iter().map(|(name, verdict)| (name, status(verdict))).collect();
     let mut result = CheckResult {
         command: command.to_owned(),
         exit_code: output.exit_code,
-        tests,
-        names_all: adapted.names_tests
-            || (adapted.shows_all && NODE_SUMMARIES.iter().any(|line| output.text.contains(line))),
-        tests_run: tests_run(&output.text).filter(|_| adapted.shows_all),
+        tests: tests.into_iter().map(|(name, verdict)| (name, status(verdict))).collect(),
+        names_all,
+        tests_run,
         ..CheckResult::default()
     };
     let has = |status| result.tests_with(status).next().is_some();
     let verdict =
         match output.exit_code {
             _ if output.timed_out => Some(format!("it timed out after {limit:.0?} (--check-timeout)")),
-            Some(0) if adapted.names_tests && has(TestStatus::Failed) => {
+            Some(0) if must_name_tests && has(TestStatus::Failed) => {
                 Some("it exited with 0, but tests failed".to_owned())
             }
             Some(0)
                 if needs_tests
                     && !has(TestStatus::Passed)
-                    && (adapted.names_tests || result.tests_run == Some(0)) =>
+                    && (must_name_tests || result.tests_run == Some(0)) =>
             {
                 Some("it ran no tests".to_owned())
             }
@@ -74,33 +65,44 @@ pub async fn run_check(
             })),
             _ => None,
         };
-    result.causes = verdict.into_iter().chain(root_causes(&output.text)).take(25).collect();
-    result.log = shortened(&output.text);
-    Ok(Checked { result, output: output.text })
+    let causes = root_causes(if failures.is_empty() { &output.text } else { &failures });
+    result.causes = verdict.into_iter().chain(causes).take(25).collect();
+    let output = output.text + &failures;
+    result.log = shortened(&output);
+    Ok(Checked { result, output })
 }
 
-/// A panic ends a Go package's run, so the tests that it hid are run one by one.
-async fn go_tests_after_panic(
+/// Where a crash ends a runner's work, the tests that it kept from running are run one by one.
+async fn add_tests_hidden_by_crash(
     processes: &Processes,
     command: &str,
-    log: &str,
+    results: &mut Results,
     limit: Duration,
-) -> io::Result<String> {
-    let with = |flag: &str| command.replacen("go test -v", &format!("go test -v {flag}"), 1);
-    let seen = test_results(log);
-    let listed = processes.run(&with("-list ^Test"), limit).await?.text;
-    let names = listed
-        .lines()
-        .filter(|name| name.starts_with("Test") && name.chars().all(|c| c.is_alphanumeric() || c == '_'));
-    let mut more = String::new();
-    for name in names.filter(|name| !seen.keys().any(|test| test_function(test) == *name)).take(MAX_RERUNS) {
-        let output = processes.run(&with(&format!("-run '^{name}$'")), limit).await?;
-        more += &output.text;
-        if output.timed_out {
+) -> io::Result<()> {
+    let calls = calls(command, None);
+    let listing = |call: &Call<'_>| call.runner.listing_after_crash(call.arguments, &results.output.text);
+    let Some(listing) =
+        rewritten(command, &calls, listing).filter(|_| !calls.is_empty() && results.must_name_tests)
+    else {
+        return Ok(());
+    };
+    let listed = processes.run(&listing, limit).await?.text;
+    let is_hidden = |name: &&str| {
+        !name.is_empty()
+            && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+            && !results.tests.keys().any(|test| test_function(test) == *name)
+    };
+    for name in listed.lines().filter(is_hidden).take(MAX_RERUNS).collect::<Vec<_>>() {
+        let alone = rewritten(command, &calls, |call| call.runner.selecting(call.arguments, &[name]));
+        let Some(alone) = alone else { break };
+        let more = Results::of(processes, &alone, limit).await?;
+        results.tests.extend(more.tests);
+        results.output.text += &more.output.text;
+        if more.output.timed_out {
             break;
         }
     }
-    Ok(more)
+    Ok(())
 }
 
 fn shortened(log: &str) -> String {

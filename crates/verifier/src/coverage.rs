@@ -8,7 +8,8 @@ use std::time::Duration;
 use divvy_workspace::Processes;
 use serde_json::Value;
 
-use crate::runner::selecting;
+use crate::runners::{LineCounts, calls};
+use crate::selection::selecting_in;
 use crate::trace::scratch_folder;
 
 /// By path and line.
@@ -38,15 +39,17 @@ pub(crate) async fn by_counts(
     failing: &[String],
     limit: Duration,
 ) -> io::Result<Option<Coverage>> {
-    let (Some(none), Some(some)) = (selecting(check, &["no such test".into()]), selecting(check, failing))
-    else {
-        return Ok(None);
-    };
-    let some = counts(processes, &some, limit).await?;
+    let root = Some(processes.root());
+    let form = calls(check, root).first().and_then(|call| call.runner.line_counts());
+    let [none, some] =
+        [&["no such test".to_owned()][..], failing].map(|tests| selecting_in(root, check, tests));
+    let (Some(form), Some(none), Some(some)) = (form, none, some) else { return Ok(None) };
+    let some = counts(processes, form, &some, limit).await?;
     if some.is_empty() {
         return Ok(None);
     }
-    let (loading, all) = (counts(processes, &none, limit).await?, counts(processes, check, limit).await?);
+    let (loading, all) =
+        (counts(processes, form, &none, limit).await?, counts(processes, form, check, limit).await?);
     let lines = some.into_iter().filter_map(|(line, count)| {
         let [loading, all] = [&loading, &all].map(|counts| counts.get(&line).copied().unwrap_or(0.0));
         (count > loading)
@@ -55,23 +58,28 @@ pub(crate) async fn by_counts(
     Ok(Some(Coverage { failing: 1, lines: lines.collect() }))
 }
 
-async fn counts(processes: &Processes, command: &str, limit: Duration) -> io::Result<Counts> {
+async fn counts(
+    processes: &Processes,
+    form: LineCounts,
+    command: &str,
+    limit: Duration,
+) -> io::Result<Counts> {
     let folder = scratch_folder(processes)?;
     let place = shlex::try_quote(&folder.path().to_string_lossy()).map_err(io::Error::other)?.into_owned();
-    let is_go = command.contains("go test");
-    let command = match command {
-        _ if is_go => format!("{command} -covermode=count -coverpkg=./... -coverprofile={place}/profile"),
-        _ if ["node", "mocha"].iter().any(|runner| command.contains(runner)) => {
-            format!("export NODE_V8_COVERAGE={place}\n{command}")
+    let command = match form {
+        LineCounts::GoProfile => {
+            format!("{command} -covermode=count -coverpkg=./... -coverprofile={place}/profile")
         }
-        _ => return Ok(Counts::new()),
+        LineCounts::V8 => format!("export NODE_V8_COVERAGE={place}\n{command}"),
     };
     processes.run(&command, limit).await?;
     let mut counts = Counts::new();
     for report in folder.path().read_dir()?.flatten().flat_map(|entry| std::fs::read_to_string(entry.path()))
     {
-        let found =
-            if is_go { go_profile(&report, processes.root()) } else { v8_report(&report, processes.root()) };
+        let found = match form {
+            LineCounts::GoProfile => go_profile(&report, processes.root()),
+            LineCounts::V8 => v8_report(&report, processes.root()),
+        };
         found.into_iter().for_each(|(line, count)| *counts.entry(line).or_default() += count);
     }
     Ok(counts)

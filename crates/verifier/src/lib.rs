@@ -1,9 +1,12 @@
 //! Toolchains, their default checks, and running a check for per-test results.
 
+mod adapt;
 mod check;
 mod coverage;
 mod probe;
-mod runner;
+mod results;
+mod runners;
+mod selection;
 mod suggestions;
 mod toolchain;
 mod trace;
@@ -13,7 +16,8 @@ mod warm;
 pub use check::{Checked, cannot_run, run_check};
 pub use coverage::{Coverage, Runs};
 pub use probe::{Comparison, Probe};
-pub use runner::{narrowed, selecting};
+pub use runners::{changes_runner_settings, is_loaded_by_runner, tested_language};
+pub use selection::{narrowed, selecting};
 pub use suggestions::apply_suggestions;
 pub use toolchain::{Toolchain, default_checks, detect, is_test_path};
 pub use trace::{Spot, trace};

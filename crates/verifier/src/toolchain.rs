@@ -47,6 +47,27 @@ static TOOLCHAINS: &[Toolchain] = &[
         checks: node_checks,
     },
     Toolchain {
+        name: "Maven",
+        program: "mvn",
+        markers: &["pom.xml"],
+        endings: &[],
+        checks: |project| vec![format!("{} test", project.wrapper_or("mvn", "mvnw"))],
+    },
+    Toolchain {
+        name: "Gradle",
+        program: "gradle",
+        markers: &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
+        endings: &[],
+        checks: |project| vec![format!("{} test", project.wrapper_or("gradle", "gradlew"))],
+    },
+    Toolchain {
+        name: "CMake",
+        program: "cmake",
+        markers: &["CMakeLists.txt"],
+        endings: &[],
+        checks: cmake_checks,
+    },
+    Toolchain {
         name: "Make",
         program: "make",
         markers: &["Makefile", "makefile", "GNUmakefile"],
@@ -69,6 +90,11 @@ struct Project<'a> {
 impl Project<'_> {
     fn text(&self, path: &str) -> String {
         self.files.read_text(path).unwrap_or_default()
+    }
+
+    /// A project's wrapper script has the version that it needs.
+    fn wrapper_or(&self, program: &str, wrapper: &str) -> String {
+        if self.files.exists(wrapper) { format!("./{wrapper}") } else { program.to_owned() }
     }
 
     fn sources(&self, endings: &'static [&str]) -> impl Iterator<Item = String> {
@@ -112,6 +138,7 @@ pub fn is_test_path(path: &str) -> bool {
         || ["test", "tests", "conftest"].contains(&stem)
         || stem.starts_with("test_")
         || stem.ends_with("_test")
+        || stem.ends_with("_unittest")
         || name.contains(".test.")
         || name.contains(".spec.")
 }
@@ -180,11 +207,29 @@ fn node_checks(project: &Project<'_>) -> Vec<String> {
         && project.files.root().join("node_modules/.bin/tsc").exists())
     .then_some("npx tsc --noEmit");
     let tests = match manifest["scripts"]["test"].as_str() {
-        Some(script) if !script.contains(NPM_NO_TEST) => Some("npm test"),
+        Some(script) if !script.contains(NPM_NO_TEST) => Some(by_own_manager(project)),
         _ if has_tests => Some("node --test"),
         _ => (types.is_none() && project.shell.is_posix()).then_some(NODE_SYNTAX),
     };
     types.into_iter().chain(tests).map(str::to_owned).collect()
+}
+
+/// npm cannot run the scripts of every project that another manager has installed.
+fn by_own_manager(project: &Project<'_>) -> &'static str {
+    let managers = [("pnpm-lock.yaml", "pnpm", "pnpm test"), ("yarn.lock", "yarn", "yarn test")];
+    let is_own = |(lock, program, _): &(&str, &str, &str)| {
+        project.files.exists(lock) && project.shell.find(program).is_some()
+    };
+    managers.into_iter().find(is_own).map_or("npm test", |(.., check)| check)
+}
+
+/// A debug build keeps the tests' assertions. Without CMake, a Makefile beside its list will do.
+fn cmake_checks(project: &Project<'_>) -> Vec<String> {
+    if project.shell.find("cmake").is_none() && project.files.exists("Makefile") {
+        return make_checks(project);
+    }
+    let build = "cmake -B cmake-build -DCMAKE_BUILD_TYPE=Debug && cmake --build cmake-build";
+    vec![format!("{build} && ctest --test-dir cmake-build")]
 }
 
 fn make_checks(project: &Project<'_>) -> Vec<String> {

@@ -7,7 +7,7 @@ use divvy_task_model::{CheckResult, TestStatus};
 use divvy_workspace::{Files, Processes};
 
 use crate::coverage::{Coverage, by_counts};
-use crate::runner::selecting;
+use crate::selection::selecting_in;
 use crate::warm::{WarmResult, WarmRunner};
 use crate::{Checked, run_check};
 
@@ -181,7 +181,7 @@ impl<'a> Trials<'a> {
 
     /// Just these tests, where the runner can select them. Each run has a scope of its own, so that no service outlives it.
     async fn run_cold(&self, tests: &[String], limit: Duration) -> io::Result<Checked> {
-        let command = selecting(&self.check, tests).unwrap_or(self.check.clone());
+        let command = selecting_in(Some(self.files.root()), &self.check, tests).unwrap_or(self.check.clone());
         run_check(&self.processes.shell().scope(self.files.root()), &command, limit, true).await
     }
 

@@ -105,3 +105,59 @@ async fn a_missing_program_is_told_from_missing_work() {
     assert!(cannot_run(&check(&[], Some("echo 'open")).await).is_some());
     assert!(cannot_run(&check(&[], Some("./not-written-yet.sh")).await).is_none());
 }
+
+fn results(result: &CheckResult) -> Vec<String> {
+    result.tests.iter().map(|(name, status)| format!("{status:?} {name}")).collect()
+}
+
+const PYTEST_CASES: (&str, &str) = (
+    "tests/test_a.py",
+    "import pytest\nclass TestA:\n @pytest.mark.parametrize('x', ['a.b c'])\n def test_good(s, x): pass\ndef test_bad(): assert 0\n",
+);
+const PYTEST_RESULTS: [&str; 2] =
+    ["Passed tests/test_a.py::TestA::test_good[a.b c]", "Failed tests/test_a.py::test_bad"];
+
+#[tokio::test]
+async fn no_flag_of_pytest_hides_a_result() {
+    for flags in ["-ra", "--color=yes", "--no-summary", "--ff --strict-config", "--junitxml=own.xml"] {
+        let result = check(&[PYTEST_CASES], Some(&format!("python3 -m pytest {flags}"))).await;
+        assert_eq!(results(&result), PYTEST_RESULTS, "{result:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs tox and uv"]
+async fn pytest_is_read_behind_tox_and_uv() {
+    let settings =
+        ("tox.ini", "[testenv]\nskip_install = true\ndeps = pytest\npass_env = *\ncommands = pytest\n");
+    for command in ["tox", "uv run pytest"] {
+        let result = check(&[PYTEST_CASES, settings], Some(command)).await;
+        assert_eq!(results(&result), PYTEST_RESULTS, "{result:?}");
+    }
+}
+
+#[tokio::test]
+async fn any_command_may_name_a_junit_file_that_it_writes() {
+    let xml = "<testsuite><testcase classname='A' name='good'/><testcase name='bad'><failure message='KeyError: 1'/></testcase></testsuite>";
+    let project = [("made", xml), ("old.xml", xml)];
+    let result = check(&project, Some("cp made new.xml; false")).await;
+    assert_eq!(results(&result), ["Passed A::good", "Failed bad"]);
+    assert_eq!(result.causes, ["KeyError: 1"]);
+    assert!(check(&project, Some("false # old.xml")).await.tests.is_empty());
+}
+
+#[tokio::test]
+#[ignore = "needs jest and vitest"]
+async fn jest_and_vitest_say_where_a_test_fails_and_which_file_does_not_load() {
+    let tests =
+        "describe('s', () => {\n  it('bad', () => expect(1).toBe(2));\n  it('good', () => {});\n});\n";
+    for command in ["jest", "vitest --globals"] {
+        let result =
+            check(&[("package.json", "{}"), ("a.test.js", tests), ("b.test.js", "let (")], Some(command))
+                .await;
+        let expected =
+            ["Failed (load) b.test.js", "Failed a.test.js > s > bad", "Passed a.test.js > s > good"];
+        assert_eq!(results(&result), expected, "{result:?}");
+        assert!(result.causes.iter().any(|cause| cause.starts_with("a.test.js:2: ")), "{result:?}");
+    }
+}

@@ -46,10 +46,15 @@ pub(crate) fn is_private(name: &str) -> bool {
 pub(crate) fn role_of_folder(folder: &Path) -> Role {
     let name = folder.file_name().and_then(OsStr::to_str).unwrap_or_default();
     let is_cargos = || folder.with_file_name("Cargo.toml").exists() || folder.join("CACHEDIR.TAG").exists();
+    let is_beside = |names: &[&str]| names.iter().any(|name| folder.with_file_name(name).exists());
+    // CMake's cache holds the paths of the tree that it was made for.
+    let is_cmakes = || folder.join("CMakeCache.txt").exists() && !folder.join("CMakeLists.txt").exists();
     if is_private(name)
         || CACHES.contains(&name)
         || name.ends_with(".egg-info")
-        || (name == "target" && is_cargos())
+        || (name == "target" && (is_cargos() || is_beside(&["pom.xml"])))
+        || (name == "build" && is_beside(&["build.gradle", "build.gradle.kts"]))
+        || (name.contains("build") && is_cmakes())
     {
         Role::Skipped
     } else if name == "node_modules" || (name.contains("env") && folder.join("pyvenv.cfg").exists()) {

@@ -89,7 +89,8 @@ impl Draft<'_> {
 
     /// Imports, types, and the signatures of the functions that work. Constructors show an object's fields.
     fn neighbours(&self, items: &[Item], target: Option<&Item>, language: Language) -> String {
-        let (owner, conventions) = (target.and_then(|target| target.owner.as_deref()), language.conventions());
+        let (owner, conventions) =
+            (target.and_then(|target| target.owner.as_deref()), language.conventions());
         let shown = items.iter().filter(|item| {
             Some(*item) != target
                 && (item.owner.is_none() || item.owner.as_deref() == owner || conventions.has_free_methods)
@@ -100,7 +101,9 @@ impl Draft<'_> {
                     start_of(&item.text(self.source), NEIGHBOUR_TOKENS / 4).to_owned()
                 }
                 Kind::Function if item.unfinished || item.name == "main" => return None,
-                Kind::Function if item.name == conventions.constructor || Some(item.name.as_str()) == owner => {
+                Kind::Function
+                    if item.name == conventions.constructor || Some(item.name.as_str()) == owner =>
+                {
                     item.text(self.source)
                 }
                 Kind::Function => format!("{}{}", item.signature, conventions.elided_body),

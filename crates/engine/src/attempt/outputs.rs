@@ -88,8 +88,10 @@ fn sources(instructions: &str, map: &CodeMap) -> Vec<String> {
 
 fn first_file(instructions: &str) -> Option<String> {
     // "in C++" and "in C#" do not ask for C.
-    let is_named =
-        |word: &&str| mentions(instructions, word) && !['+', '#'].iter().any(|sign| instructions.contains(&format!("{word}{sign}")));
+    let is_named = |word: &&str| {
+        mentions(instructions, word)
+            && !['+', '#'].iter().any(|sign| instructions.contains(&format!("{word}{sign}")))
+    };
     let mut all = Language::all().map(Language::conventions);
     all.find(|language| language.called.iter().any(is_named)).map(|language| language.first_file.to_owned())
 }

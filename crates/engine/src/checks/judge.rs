@@ -9,7 +9,7 @@ use divvy_task_model::{
     CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, TestStatus, is_load_failure,
     shortfall,
 };
-use divvy_verifier::{Checked, cannot_run, narrowed};
+use divvy_verifier::{Checked, cannot_run, narrowed, tested_language};
 use divvy_workspace::{Files, Processes};
 
 use super::Duty;
@@ -21,8 +21,6 @@ use crate::protection::Renames;
 use crate::run::Run;
 
 const PROSE_ENDINGS: &[&str] = &[".md", ".txt", ".rst"];
-const RUNNERS: &[(&str, Language)] =
-    &[("cargo test", Language::Rust), ("go test", Language::Go), ("-m unittest", Language::Python)];
 const NAMED_TESTS: usize = 3;
 const REPORT_BYTES: usize = 3000;
 
@@ -133,8 +131,7 @@ impl Judge<'_> {
             .standing
             .get(&duty.command)
             .is_some_and(|before| !before.passed && before.tests.keys().all(|test| is_load_failure(test)));
-        let language =
-            RUNNERS.iter().find(|(program, _)| duty.command.contains(program)).map(|(_, language)| *language);
+        let language = tested_language(&duty.command);
         was_unbuilt && !self.run.config().allow_test_edits && language.is_some() && {
             let map = CodeMap::read(self.run, self.files, "");
             map.tests().any(|test| Language::of(map.path(test)) == language)

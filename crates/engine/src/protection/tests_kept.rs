@@ -138,7 +138,8 @@ impl<'a> Versions<'a> {
         let shadow = beside.find(|item| {
             let is_added = by_path[&item.path()].len() > count_before(item);
             let is_known = count_before(item) > 0 && item.kind != Kind::Container;
-            let is_called = used.contains(item.name.as_str()) || conventions.test_hooks.contains(&item.name.as_str());
+            let is_called =
+                used.contains(item.name.as_str()) || conventions.test_hooks.contains(&item.name.as_str());
             is_added
                 && (is_known
                     || (is_called && item.kind != Kind::Test)
@@ -162,7 +163,8 @@ impl<'a> Versions<'a> {
         let leads_to_tests = || {
             let folder = self.path.strip_suffix(file_name(self.path)).unwrap_or_default();
             let file = self.language.file_of(item).filter(|_| item.kind == Kind::Container);
-            let source = file.and_then(|file| files.read(&format!("{folder}{file}")).ok()).unwrap_or_default();
+            let source =
+                file.and_then(|file| files.read(&format!("{folder}{file}")).ok()).unwrap_or_default();
             outline(self.language, &source).iter().any(|member| member.kind == Kind::Test)
         };
         let is_marked = item.kind == Kind::Test && self.language.conventions().declares_tests;
@@ -173,7 +175,8 @@ impl<'a> Versions<'a> {
         let conventions = self.language.conventions();
         let (old_text, mut new_text) = (self.old.own_text(old), self.new.own_text(new));
         if conventions.main_calls_tests && new.name == "main" {
-            new_text = new_text.lines().filter(|line| !self.calls_new_test(line)).collect::<Vec<_>>().join("\n");
+            new_text =
+                new_text.lines().filter(|line| !self.calls_new_test(line)).collect::<Vec<_>>().join("\n");
         }
         let indents =
             |text: &str| text.lines().map(|line| line.len() - line.trim_start().len()).collect::<Vec<_>>();
@@ -214,7 +217,8 @@ impl<'a> Versions<'a> {
                     && !origins.iter().any(|old| follows(old, word) || old.contains('*'))
             })
         };
-        self.old.imports().all(is_kept) && (!self.language.conventions().imports_rebind || !self.new.imports().any(rebinds))
+        self.old.imports().all(is_kept)
+            && (!self.language.conventions().imports_rebind || !self.new.imports().any(rebinds))
     }
 
     /// A script of bare assertions may grow at its end. Around test functions, only the call of the runner may be added.

@@ -27,7 +27,10 @@ pub(super) const CPP: Family = Family(
         outline: concat!(include_str!("cpp.scm"), include_str!("c.scm")),
         idioms: Idioms { is_set: "{} != nullptr", nothing: "nullptr", ..Idioms::USUAL },
         standard: &[
-            ("#include <algorithm>", "sort stable_sort reverse min_element max_element find_if count_if transform"),
+            (
+                "#include <algorithm>",
+                "sort stable_sort reverse min_element max_element find_if count_if transform",
+            ),
             ("#include <map>", "map"),
             ("#include <numeric>", "accumulate iota"),
             ("#include <set>", "set"),
@@ -76,7 +79,10 @@ const GRAMMAR: Grammar = Grammar {
         ("#include <math.h>", "ceil fabs floor pow sqrt"),
         ("#include <stdio.h>", "fprintf printf puts snprintf sprintf sscanf"),
         ("#include <stdlib.h>", "abs atoi calloc free malloc qsort realloc strtod strtol"),
-        ("#include <string.h>", "memcmp memcpy memmove memset strcat strchr strcmp strcpy strlen strncmp strstr"),
+        (
+            "#include <string.h>",
+            "memcmp memcpy memmove memset strcat strchr strcmp strcpy strlen strncmp strstr",
+        ),
     ],
     standard_prefix: None,
     silent_import: Some("#include <"),

@@ -82,7 +82,8 @@ impl Rules for Java {
     fn marks_test(&self, line: &str) -> bool {
         let mut annotations = line.split(['(', ' ']).filter(|word| word.starts_with('@'));
         line.starts_with('@')
-            && annotations.any(|name| TEST_ANNOTATIONS.contains(&name.rsplit(['@', '.']).next().unwrap_or(name)))
+            && annotations
+                .any(|name| TEST_ANNOTATIONS.contains(&name.rsplit(['@', '.']).next().unwrap_or(name)))
     }
 
     /// Java has no function outside a class, though its grammar reads one.

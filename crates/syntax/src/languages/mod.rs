@@ -121,7 +121,10 @@ mod tests {
         for (row, language) in Language::all().enumerate() {
             assert_eq!(language as usize, row);
             for capture in language.outline_query().capture_names() {
-                assert!(capture.starts_with('_') || known.split(' ').any(|name| name == *capture), "{capture}");
+                assert!(
+                    capture.starts_with('_') || known.split(' ').any(|name| name == *capture),
+                    "{capture}"
+                );
             }
             for ending in language.conventions().endings {
                 assert_eq!(Language::of(&format!("a.{ending}")), Some(language));

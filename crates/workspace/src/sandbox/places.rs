@@ -23,12 +23,19 @@ const CACHES: &[(&str, &str, &str)] = &[
     ("uv", "UV_CACHE_DIR", "%/uv"),
     ("poetry", "POETRY_CACHE_DIR", "%/pypoetry"),
     ("mvn", "", "~/.m2/repository"),
+    ("gradle", "", "$GRADLE_USER_HOME/caches"),
+    ("gradle", "", "$GRADLE_USER_HOME/daemon"),
+    ("gradle", "", "$GRADLE_USER_HOME/native"),
+    ("gradle", "", "$GRADLE_USER_HOME/notifications"),
+    ("gradle", "", "$GRADLE_USER_HOME/workers"),
+    ("gradle", "", "$GRADLE_USER_HOME/.tmp"),
     ("ccache", "CCACHE_DIR", "%/ccache"),
     ("sccache", "SCCACHE_DIR", "%/sccache"),
 ];
 /// Without these, cargo cannot lock its cache against another cargo.
 const CARGO_LOCKS: [&str; 2] = ["$CARGO_HOME/.package-cache", "$CARGO_HOME/.package-cache-mutate"];
-const USUAL_HOMES: &[(&str, &str)] = &[("CARGO_HOME", "~/.cargo"), ("GOPATH", "~/go")];
+const USUAL_HOMES: &[(&str, &str)] =
+    &[("CARGO_HOME", "~/.cargo"), ("GOPATH", "~/go"), ("GRADLE_USER_HOME", "~/.gradle")];
 const DEVICES: &str = "null zero full random urandom tty ptmx pts shm";
 const CREDENTIALS: &str = "~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.kube ~/.docker ~/.netrc ~/.git-credentials ~/.pypirc \
     ~/.pgpass ~/.vault-token ~/.terraform.d ~/.password-store ~/.local/share/keyrings ~/Library/Keychains \

@@ -1,0 +1,92 @@
+//! Making a test runner name each test, without changing whether it passes.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::runners::{Runner, calls, rewritten, unquoted};
+
+/// Filters that pass whatever they are given.
+const PASSIVE: &[&str] = &["tail", "head", "tee", "cat", "sort"];
+/// `grep -q` and `head` leave early, which would kill the program before them, so they read on.
+const STRICT_PIPES: &str = r#"set -o pipefail; drained() { command "$@"; local status=$?; [ -p /dev/stdin ] && cat >/dev/null; return $status; }; grep() { drained grep "$@"; }; head() { drained head "$@"; }; "#;
+
+pub(crate) struct Adapted {
+    pub(crate) command: String,
+    /// Whether its output must name tests.
+    pub(crate) names_tests: bool,
+    /// Nothing filters or diverts its output.
+    pub(crate) shows_all: bool,
+    /// The runners that it calls, each with the folder for its report.
+    pub(crate) runners: Vec<(&'static dyn Runner, PathBuf)>,
+}
+
+/// `reports` is an empty folder that the command may write.
+pub(crate) fn adapt(command: &str, root: &Path, reports: &Path, is_bash: bool) -> io::Result<Adapted> {
+    let calls = calls(command, Some(root));
+    // The bar in `-run 'A|B'` is no pipe. In a command that only starts a shell, it may well be one.
+    let bare = if calls.is_empty() { command.replace("2>&1", "") } else { unquoted(command) };
+    let is_diverted = bare.contains(['>', '`']) || bare.contains("$(");
+    let stages: Vec<&str> = bare.split("||").flat_map(|part| part.split('|').skip(1)).collect();
+    let is_passive =
+        |stage: &&str| stage.split_whitespace().next().is_some_and(|program| PASSIVE.contains(&program));
+    let hides_failure = stages.last().is_some_and(is_passive)
+        || stages.iter().any(|stage| is_passive(stage) && stage.contains(['&', ';', '\n']));
+    // Such a filter would only cut the names of the tests away.
+    if let Some((front, filter)) =
+        command.rsplit_once('|').filter(|(front, _)| hides_failure && !front.ends_with('|'))
+        && !filter.contains(['&', ';', '>', '\n', '"', '\'', ')'])
+        && !filter.contains("tee")
+        && is_passive(&filter)
+    {
+        let unfiltered = adapt(front, root, reports, is_bash)?;
+        if unfiltered.shows_all {
+            return Ok(unfiltered);
+        }
+    }
+    // Whoever reads the runner's output may count on its form.
+    if !stages.is_empty() || is_diverted {
+        let strict = if hides_failure && is_bash { STRICT_PIPES } else { "" };
+        let is_copied = stages.iter().all(|stage| stage.trim_start().starts_with("tee "));
+        let shows_all = is_copied && !is_diverted;
+        let command = format!("{strict}{command}");
+        return Ok(Adapted { command, names_tests: false, shows_all, runners: Vec::new() });
+    }
+    let (mut runners, mut arguments) = (Vec::new(), Vec::new());
+    for (number, call) in calls.iter().enumerate() {
+        let folder = reports.join(number.to_string());
+        std::fs::create_dir_all(&folder)?;
+        arguments.push(call.runner.reporting(call.arguments, &folder)?);
+        runners.push((call.runner, folder));
+    }
+    let mut arguments = arguments.into_iter();
+    Ok(Adapted {
+        command: rewritten(command, &calls, |_| arguments.next()).unwrap_or(command.to_owned()),
+        names_tests: calls.iter().any(|call| call.runner.names_tests(call.arguments)),
+        shows_all: true,
+        runners,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_runner_that_is_called_and_not_read_is_changed() {
+        let cases = [
+            ("cd a && python3 -m unittest -q test_a", "cd a && python3 -m unittest -v test_a"),
+            ("cargo test -q --lib", "cargo test --no-fail-fast --lib"),
+            ("cargo test --lib --no-fail-fast", "cargo test --lib --no-fail-fast"),
+            ("go vet ./... && go test ./...", "go vet ./... && go test -json ./... >@/0/events.json"),
+            ("go test -C a -run 'A|B'", "go test -C a -json -run 'A|B' >@/0/events.json"),
+            ("pip install pytest", "pip install pytest"),
+            ("go test | grep -c ok", "go test | grep -c ok"),
+            ("cargo test 2>&1 | sort | tail -3", "cargo test --no-fail-fast 2>&1 "),
+        ];
+        for (command, expected) in cases {
+            let reports = tempfile::tempdir().unwrap();
+            let adapted = adapt(command, Path::new(""), reports.path(), true).unwrap();
+            assert_eq!(adapted.command.replace(reports.path().to_str().unwrap(), "@"), expected);
+        }
+    }
+}

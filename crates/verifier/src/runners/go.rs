@@ -1,0 +1,87 @@
+//! `go test`.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use divvy_diagnostics::{Verdict, test_results};
+use divvy_syntax::Language;
+use divvy_task_model::is_load_failure;
+use serde::Deserialize;
+
+use super::{Finished, LineCounts, Report, Runner, TestReport, any_of, has_word, quoted};
+
+const FILE: &str = "events.json";
+
+pub(super) struct Go;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Event {
+    action: String,
+    package: String,
+    test: String,
+    output: String,
+}
+
+/// Go wants `-C FOLDER` before any other flag.
+fn with_first(flags: &str, arguments: &str) -> String {
+    let words =
+        if arguments.starts_with(" -C ") { 3 } else { 1 + usize::from(arguments.starts_with(" -C=")) };
+    let at = arguments.match_indices(' ').nth(words - 1).map_or(arguments.len(), |(at, _)| at);
+    format!("{} {flags}{}", &arguments[..at], &arguments[at..])
+}
+
+impl Runner for Go {
+    fn names(&self) -> &'static [&'static str] {
+        &["go test"]
+    }
+
+    fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
+        Ok(format!("{} >{}", with_first("-json", arguments), quoted(folder.join(FILE))))
+    }
+
+    fn read(&self, run: &Finished<'_>) -> Option<Report> {
+        let events = std::fs::read(run.folder.join(FILE)).ok()?;
+        let (mut verdicts, mut outputs) = (BTreeMap::new(), BTreeMap::<String, String>::new());
+        for line in String::from_utf8_lossy(&events).split_inclusive('\n') {
+            // Before Go 1.24, a failed build is reported as plain text.
+            let event =
+                serde_json::from_str(line).unwrap_or(Event { output: line.into(), ..Event::default() });
+            let verdict = match event.action.as_str() {
+                "pass" => Some(Verdict::Passed),
+                "skip" => Some(Verdict::Skipped),
+                // One that starts and never ends has crashed or hung.
+                "run" | "fail" => Some(Verdict::Failed),
+                _ => None,
+            };
+            if let Some(verdict) = verdict.filter(|_| event.test.starts_with(['T', 'E', 'F'])) {
+                verdicts.insert(format!("{}::{}", event.package, event.test), verdict);
+            }
+            outputs.entry(event.package).or_default().push_str(&event.output);
+        }
+        let output: String = outputs.into_values().collect();
+        verdicts.extend(test_results(&output).into_iter().filter(|(name, _)| is_load_failure(name)));
+        let tests = verdicts.into_iter().map(|(name, verdict)| TestReport::new(name, verdict)).collect();
+        Some(Report { tests, output })
+    }
+
+    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
+        let pattern = quoted(format!("^{}$", any_of(tests)));
+        (!has_word(arguments, &["-args"])).then(|| format!("{arguments} -run {pattern}"))
+    }
+
+    /// A panic ends a package's run.
+    fn listing_after_crash(&self, arguments: &str, output: &str) -> Option<String> {
+        (output.contains("\npanic: ") && !arguments.contains("-run"))
+            .then(|| with_first("-list ^Test", arguments))
+    }
+
+    fn line_counts(&self) -> Option<LineCounts> {
+        Some(LineCounts::GoProfile)
+    }
+
+    fn language(&self) -> Option<Language> {
+        Some(Language::Go)
+    }
+}

@@ -1,0 +1,108 @@
+//! pytest, called by itself or by tox.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+
+use divvy_diagnostics::Verdict;
+
+use super::junit::{self, Case};
+use super::settings::{Lines, Settings};
+use super::{Finished, Report, Runner, TestReport, quoted};
+
+pub(super) struct Pytest;
+
+impl Runner for Pytest {
+    fn names(&self) -> &'static [&'static str] {
+        &["pytest"]
+    }
+
+    /// `-rA` names the tests in the output too, for when the user's own `--junitxml` outranks ours.
+    fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
+        let cache = match arguments.contains("no:cacheprovider") {
+            true => String::new(),
+            false => format!(" -o cache_dir={}", quoted(folder)),
+        };
+        Ok(format!(" -rA {}{cache}{arguments}", report_flags(folder)))
+    }
+
+    fn read(&self, run: &Finished<'_>) -> Option<Report> {
+        let cases = junit::read(&run.folder.join(junit::FILE))?;
+        // A file that is skipped whole has no tests to name.
+        let named = cases.iter().filter(|case| !case.class.is_empty() || case.verdict == Verdict::Failed);
+        named.map(|case| Some(TestReport::new(node_id(case, run.root)?, case.verdict))).collect()
+    }
+
+    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
+        let are_words =
+            tests.iter().all(|test| test.chars().all(|c| c.is_alphanumeric() || "_ ".contains(c)));
+        are_words.then(|| format!("{arguments} -k {}", quoted(tests.join(" or "))))
+    }
+
+    fn loading_only(&self, arguments: &str, tests: &[String]) -> Option<String> {
+        let files: Option<BTreeSet<&str>> = tests.iter().map(|test| Some(test.split_once("::")?.0)).collect();
+        Some(format!(" {}", shlex::try_join(files?).ok()?)).filter(|_| arguments.is_empty())
+    }
+
+    fn settings(&self) -> &'static [Settings] {
+        &[Settings {
+            paths: "pytest.ini pytest.toml pyproject.toml setup.cfg tox.ini",
+            lines: Lines::Setting(
+                "addopts testpaths python_files python_functions python_classes norecursedirs",
+            ),
+        }]
+    }
+
+    fn loaded(&self) -> &'static [&'static str] {
+        &["pytest.py", "pytest/"]
+    }
+}
+
+/// With the newer family of reports, a test that records a property would get a warning.
+fn report_flags(folder: &Path) -> String {
+    let file = quoted(folder.join(junit::FILE));
+    format!("--continue-on-collection-errors --junitxml={file} -o junit_family=xunit1")
+}
+
+/// The report joins a test's folders, file and classes with dots, so only the files tell where one ends.
+/// `None` if pytest counts from another folder than the root.
+fn node_id(case: &Case, root: &Path) -> Option<String> {
+    let dotted = if case.class.is_empty() { &case.name } else { &case.class };
+    let parts: Vec<&str> = dotted.split('.').collect();
+    let mut splits = (1..=parts.len()).rev().map(|at| (parts[..at].join("/") + ".py", &parts[at..]));
+    let (file, classes) = splits.find(|(file, _)| root.join(file).is_file())?;
+    Some(match case.class.is_empty() {
+        true => format!("(load) {file}"),
+        false => [&[file.as_str()], classes, &[case.name.as_str()]].concat().join("::"),
+    })
+}
+
+/// Where it runs several environments, the tests are named as in the last.
+pub(super) struct Tox;
+
+impl Runner for Tox {
+    fn names(&self) -> &'static [&'static str] {
+        &["tox run", "tox"]
+    }
+
+    fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
+        let setting = format!("testenv.set_env+=PYTEST_ADDOPTS={}", report_flags(folder));
+        Ok(format!(" --override {}{arguments}", quoted(setting)))
+    }
+
+    fn read(&self, run: &Finished<'_>) -> Option<Report> {
+        Pytest.read(run)
+    }
+
+    /// Its environments may run anything.
+    fn names_tests(&self, _arguments: &str) -> bool {
+        false
+    }
+
+    fn settings(&self) -> &'static [Settings] {
+        &[Settings {
+            paths: "tox.ini tox.toml",
+            lines: Lines::Setting("commands ignore_outcome envlist env_list"),
+        }]
+    }
+}

@@ -1,0 +1,41 @@
+//! A check cut down to some of its tests.
+
+use std::path::Path;
+
+use divvy_diagnostics::test_function;
+use divvy_task_model::is_load_failure;
+
+use crate::runners::{Call, calls, rewritten};
+
+/// The check for just these test functions, if it is nothing but the call of a known runner.
+pub fn narrowed(command: &str, tests: &[&str]) -> Option<String> {
+    with_arguments(command, None, |call| call.runner.selecting(call.arguments, tests))
+        .filter(|_| !tests.is_empty())
+}
+
+/// The same, by the runner's own names for the tests.
+pub fn selecting(command: &str, tests: &[String]) -> Option<String> {
+    selecting_in(None, command, tests)
+}
+
+/// With the project's root, the runner may also be behind a script.
+pub(crate) fn selecting_in(root: Option<&Path>, command: &str, tests: &[String]) -> Option<String> {
+    let mut names: Vec<&str> = tests.iter().map(|test| test_function(test)).collect();
+    names.dedup();
+    let arguments = |call: &Call<'_>| {
+        let loading = call.runner.loading_only(call.arguments, tests);
+        call.runner.selecting(loading.as_deref().unwrap_or(call.arguments), &names)
+    };
+    with_arguments(command, root, arguments)
+        .filter(|_| !tests.is_empty() && !tests.iter().any(|test| is_load_failure(test)))
+}
+
+fn with_arguments(
+    command: &str,
+    root: Option<&Path>,
+    arguments: impl FnMut(&Call<'_>) -> Option<String>,
+) -> Option<String> {
+    let plain = Some(command.trim()).filter(|plain| !plain.contains(['&', ';', '|', '>', '\n']))?;
+    let calls = calls(plain, root);
+    rewritten(plain, &calls, arguments).filter(|_| !calls.is_empty())
+}
