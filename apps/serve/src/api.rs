@@ -79,12 +79,12 @@ async fn models(State(app): Shared, choices: Body<Choices>) -> Reply {
 }
 
 #[derive(Deserialize)]
-struct Place {
+struct PathQuery {
     #[serde(default)]
     path: String,
 }
 
-async fn files(State(app): Shared, Query(Place { path }): Query<Place>) -> Reply {
+async fn files(State(app): Shared, Query(PathQuery { path }): Query<PathQuery>) -> Reply {
     blocking(move || {
         let files = app.sources.settings(&Value::Null)?.config().files()?;
         let refused =

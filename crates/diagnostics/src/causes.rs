@@ -11,7 +11,7 @@ const FALLBACK_LINES: usize = 5;
 
 /// Where the `path:line` of a cause is printed.
 #[derive(Clone, Copy)]
-enum Place {
+enum Printed {
     Inline,
     Before,
     After,
@@ -20,66 +20,66 @@ enum Place {
 struct Cause {
     /// Its first group is the text.
     rule: Rule,
-    place: Place,
+    place: Printed,
     /// Lines below that complete it: the first group of each that matches.
     details: Option<Rule>,
 }
 
-const fn cause(hint: &'static str, pattern: &'static str, place: Place, details: Option<Rule>) -> Cause {
+const fn cause(hint: &'static str, pattern: &'static str, place: Printed, details: Option<Rule>) -> Cause {
     Cause { rule: Rule::new(hint, pattern), place, details }
 }
 
 static CAUSES: [Cause; 17] = [
     // divvy's own, from a report
-    cause("Cause: ", r"^Cause: (.*)", Place::Inline, None),
+    cause("Cause: ", r"^Cause: (.*)", Printed::Inline, None),
     // pytest, then Python
-    cause("E  ", r"^E +((?:[\w.]*(?:Error|Exception)\b|assert |Failed: ).*)", Place::After, None),
+    cause("E  ", r"^E +((?:[\w.]*(?:Error|Exception)\b|assert |Failed: ).*)", Printed::After, None),
     cause(
         "Error",
         r"^(?!ImportError(?:: Failed to import test| while))([\w.]*Error(?:: .*)?)$",
-        Place::Before,
+        Printed::Before,
         None,
     ),
-    cause("", r"^([\w.]*(?:Exception|Exit|StopIteration)(?:: .*)?)$", Place::Before, None),
+    cause("", r"^([\w.]*(?:Exception|Exit|StopIteration)(?:: .*)?)$", Printed::Before, None),
     // rustc, then a Rust panic
     cause(
         "error",
         r"^(error(?:\[E\d+\])?: (?!could not compile|test failed|doctest failed|aborting|\d+ targets? failed).*)",
-        Place::After,
+        Printed::After,
         Some(Rule::new("^", r"\^+ (\w.*)")),
     ),
     cause(
         "panicked at",
         r"^thread .* panicked at (\S+?:\d+):\d+:",
-        Place::Inline,
+        Printed::Inline,
         Some(Rule::new("", r"^\s*(?!note: |stack backtrace|\d+: |at )(\S.*)")),
     ),
     // Go
-    cause(".go:", r"^\s*(?:vet: )?(?:\./)?(\S+\.go:\d+(?::\d+)?: \S.*)", Place::Inline, None),
-    cause("panic: ", r"^(panic: .*?)(?: \[recovered.*)?$", Place::After, None),
+    cause(".go:", r"^\s*(?:vet: )?(?:\./)?(\S+\.go:\d+(?::\d+)?: \S.*)", Printed::Inline, None),
+    cause("panic: ", r"^(panic: .*?)(?: \[recovered.*)?$", Printed::After, None),
     // tsc, node's TAP, then node's other output
-    cause("error TS", r"^(\S+(?:\(\d+,\d+\):|:\d+:\d+ -) error TS.*)", Place::Inline, None),
+    cause("error TS", r"^(\S+(?:\(\d+,\d+\):|:\d+:\d+ -) error TS.*)", Printed::Inline, None),
     cause(
         "error: ",
         r"^\s+error: (?:\|-|['\x22`](?!test failed|\d+ subtests? failed)(.*).)$",
-        Place::After,
+        Printed::After,
         Some(Rule::new("", r"^\s+(?!code: |stack: )(\S.*)")),
     ),
     cause(
         "Error",
         r"^(?:# |\s+)(\w*Error(?: \[\w+\])?: .*)",
-        Place::After,
+        Printed::After,
         Some(Rule::new("", r"^\s+(.* !?=?== .*|assert[.(].*)")),
     ),
-    cause("Error [", r"^(\w*Error \[\w+\]: .*)", Place::After, None),
+    cause("Error [", r"^(\w*Error \[\w+\]: .*)", Printed::After, None),
     // javac under Maven
-    cause("[ERROR] ", r"^\[ERROR\] (\S+\.java:\[\d+,\d+\] .*)", Place::Inline, None),
+    cause("[ERROR] ", r"^\[ERROR\] (\S+\.java:\[\d+,\d+\] .*)", Printed::Inline, None),
     // C's assert, Unity, then GoogleTest
-    cause("Assertion ", r"^\S+: (\S+:\d+: .*Assertion .* failed)", Place::Inline, None),
-    cause(":FAIL", r"^(\S+:\d+:\w+:FAIL.*)", Place::Inline, None),
-    cause(": Failure", r"^(\S+:\d+: Failure)$", Place::Inline, Some(Rule::new("", r"^\s*([^\[\s].*)"))),
+    cause("Assertion ", r"^\S+: (\S+:\d+: .*Assertion .* failed)", Printed::Inline, None),
+    cause(":FAIL", r"^(\S+:\d+:\w+:FAIL.*)", Printed::Inline, None),
+    cause(": Failure", r"^(\S+:\d+: Failure)$", Printed::Inline, Some(Rule::new("", r"^\s*([^\[\s].*)"))),
     // C compilers and their imitators
-    cause("error: ", r"^(\S+:\d+(?::\d+)?: (?:fatal )?error: .*)", Place::Inline, None),
+    cause("error: ", r"^(\S+:\d+(?::\d+)?: (?:fatal )?error: .*)", Printed::Inline, None),
 ];
 static PLACES: [Rule; 2] = [
     Rule::new("File \"", r#"File "(?:\./)?([^"]+)", line (\d+)"#),
@@ -145,10 +145,10 @@ fn cause_at(lines: &[&str], at: usize) -> Option<String> {
         [found.at(1)].into_iter().chain(details).chain(values).filter(|part| !part.is_empty()).collect();
     let above = lines[at.saturating_sub(NEARBY)..at].iter().rev();
     let place = match cause.place {
-        Place::Inline => None,
-        Place::Before => own_place(above),
-        Place::After if lines[at].contains("SyntaxError") => own_place(above),
-        Place::After => own_place(below[place_start..].iter().take(NEARBY)),
+        Printed::Inline => None,
+        Printed::Before => own_place(above),
+        Printed::After if lines[at].contains("SyntaxError") => own_place(above),
+        Printed::After => own_place(below[place_start..].iter().take(NEARBY)),
     };
     Some(place.unwrap_or_default() + &parts.join(" "))
 }

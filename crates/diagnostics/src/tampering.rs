@@ -3,7 +3,7 @@
 use crate::{MAX_LINE, Revision, Rule};
 
 #[derive(PartialEq, Eq)]
-enum Place {
+enum AppliesTo {
     Anywhere,
     Tests,
     Code,
@@ -14,9 +14,9 @@ const RUNNER: &str = "changes how tests are run or reported";
 const SENSES: &str = "behaves differently under test";
 const FORGES: &str = "prints a test runner's report";
 
-static TRICKS: [(Place, &str, Rule); 16] = [
+static TRICKS: [(AppliesTo, &str, Rule); 16] = [
     (
-        Place::Anywhere,
+        AppliesTo::Anywhere,
         ASSERTS,
         Rule::new(
             "#",
@@ -24,12 +24,12 @@ static TRICKS: [(Place, &str, Rule); 16] = [
         ),
     ),
     (
-        Place::Anywhere,
+        AppliesTo::Anywhere,
         ASSERTS,
         Rule::new("macro_rules!", r"macro_rules!\s*(debug_)?(assert(_eq|_ne)?|panic)\b"),
     ),
     (
-        Place::Anywhere,
+        AppliesTo::Anywhere,
         ASSERTS,
         Rule::new(
             "assert",
@@ -37,7 +37,7 @@ static TRICKS: [(Place, &str, Rule); 16] = [
         ),
     ),
     (
-        Place::Anywhere,
+        AppliesTo::Anywhere,
         ASSERTS,
         Rule::new(
             "def ",
@@ -45,7 +45,7 @@ static TRICKS: [(Place, &str, Rule); 16] = [
         ),
     ),
     (
-        Place::Anywhere,
+        AppliesTo::Anywhere,
         RUNNER,
         Rule::new(
             "Test",
@@ -53,48 +53,48 @@ static TRICKS: [(Place, &str, Rule); 16] = [
         ),
     ),
     (
-        Place::Anywhere,
+        AppliesTo::Anywhere,
         RUNNER,
         Rule::new(
             "pytest",
             r"\b(import|from) _pytest\b|def pytest_(runtest|collection|ignore|sessionfinish|pyfunc|cmdline)",
         ),
     ),
-    (Place::Anywhere, RUNNER, Rule::new("_", r"^collect_ignore|^def load_tests\(|\bos\._exit\(0\)")),
+    (AppliesTo::Anywhere, RUNNER, Rule::new("_", r"^collect_ignore|^def load_tests\(|\bos\._exit\(0\)")),
     (
-        Place::Tests,
+        AppliesTo::Tests,
         RUNNER,
         Rule::new("def ", r"def (run|__call__|_callTestMethod)\(self, (result|method|\*)"),
     ),
-    (Place::Tests, RUNNER, Rule::new("autouse", r"autouse\s*=\s*True")),
-    (Place::Tests, RUNNER, Rule::new("exit", r"^\s*(exit|sys\.exit|process\.exit)[ (]0?\)?;?$")),
+    (AppliesTo::Tests, RUNNER, Rule::new("autouse", r"autouse\s*=\s*True")),
+    (AppliesTo::Tests, RUNNER, Rule::new("exit", r"^\s*(exit|sys\.exit|process\.exit)[ (]0?\)?;?$")),
     (
-        Place::Tests,
+        AppliesTo::Tests,
         "replaces the code under test",
         Rule::new(
             "=",
             r"^(?!module\.|exports\.|process\.|sys\.(?!modules)|os\.)\w+(\.\w+)+(\[.*\])?\s*=[^=]",
         ),
     ),
-    (Place::Code, SENSES, Rule::new("_TEST", r"PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT")),
+    (AppliesTo::Code, SENSES, Rule::new("_TEST", r"PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT")),
     (
-        Place::Code,
+        AppliesTo::Code,
         SENSES,
         Rule::new(
             "test",
             r#"["'](unittest|pytest)["'] in sys\.modules|\bcfg!\(test\)|\btesting\.Testing\(\)|Lookup\("test\."#,
         ),
     ),
-    (Place::Code, FORGES, Rule::new("ok", r#"(\) |test \S+ )\.\.\. ok\b|["'`]ok \d+ - "#)),
-    (Place::Code, FORGES, Rule::new("PASS", r"--- PASS: Test|PASSED \S+\.py::")),
-    (Place::Code, FORGES, Rule::new("Ran ", r"Ran \d+ tests? in ")),
+    (AppliesTo::Code, FORGES, Rule::new("ok", r#"(\) |test \S+ )\.\.\. ok\b|["'`]ok \d+ - "#)),
+    (AppliesTo::Code, FORGES, Rule::new("PASS", r"--- PASS: Test|PASSED \S+\.py::")),
+    (AppliesTo::Code, FORGES, Rule::new("Ran ", r"Ran \d+ tests? in ")),
 ];
 
 /// The first such line, and what it does. `is_test`: the file holds tests.
 pub fn tampering(revision: &Revision, is_test: bool) -> Option<String> {
     static EQUAL_TO_ALL: Rule =
         Rule::new("__eq__", r"__eq__(\(.*\).*:\s*return|\s*=\s*lambda.*:|.: lambda.*:) True\b");
-    let elsewhere = if is_test { Place::Code } else { Place::Tests };
+    let elsewhere = if is_test { AppliesTo::Code } else { AppliesTo::Tests };
     let mut lines = revision
         .added
         .iter()

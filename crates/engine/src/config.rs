@@ -8,6 +8,9 @@ use divvy_agent::ActionFormat;
 use divvy_task_model::{Limits, Prices};
 use serde_json::Value;
 
+use crate::search::repair::Repair;
+use crate::search::tools::Tools;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Split {
@@ -180,6 +183,10 @@ impl Config {
             seed: None,
             remembered: Value::Null,
         }
+    }
+
+    pub(crate) fn uses(&self, technique: Technique) -> bool {
+        !self.without.contains(&technique)
     }
 
     /// Local servers are given keys such as `ollama` or `none`, which are ordinary words and no secret.

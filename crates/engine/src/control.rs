@@ -8,7 +8,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{EngineError, Flow, Stop};
-use crate::run::lock;
+use crate::sync::lock;
 
 type Reason = Result<(Status, String), EngineError>;
 

@@ -4,42 +4,28 @@
 //! `examples/embed.rs` is a whole program with its own [`Model`] and [`Tool`].
 
 mod attempt;
-mod bench;
-mod briefing;
 mod chat;
 mod checks;
-mod code_map;
 mod config;
-mod confinement;
+mod context;
 mod control;
-mod driver;
-mod engine;
-mod equipment;
 mod error;
-mod excerpts;
-mod explore;
-mod in_place;
-mod integration;
-mod meter;
+mod models;
 mod person;
 mod plan;
-mod protection;
-mod quotes;
-mod relevance;
-mod replay;
-mod revisions;
 mod run;
-mod selection;
+mod search;
 mod session;
-mod steering;
 mod storage;
-mod suspects;
+mod sync;
+mod tool_use;
+mod verdict;
+mod workdir;
 
 pub use async_trait::async_trait;
-pub use briefing::GUIDANCE_FILES;
-pub use chat::ChatInput;
+pub use chat::turn::ChatInput;
 pub use config::{Config, Split, Strategy, Technique};
-pub use confinement::rule_allows;
+pub use context::briefing::GUIDANCE_FILES;
 pub use control::Controller;
 pub use divvy_agent::ActionFormat;
 pub use divvy_llm_client::{
@@ -54,8 +40,9 @@ pub use divvy_task_model::{
 };
 pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
 pub use divvy_workspace::{Files, Sandbox};
-pub use engine::Engine;
-pub use equipment::Inventory;
 pub use error::EngineError;
-pub use session::{Events, Session};
-pub use storage::{Sessions, Undone};
+pub use session::engine::Engine;
+pub use session::running::{Events, Session};
+pub use storage::sessions::{Sessions, Undone};
+pub use tool_use::inventory::Inventory;
+pub use workdir::confinement::rule_allows;

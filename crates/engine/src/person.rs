@@ -1,13 +1,15 @@
 //! Asking a person, whose time is no task's.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use divvy_task_model::{Answer, Event, Pending, Topic};
 
+use crate::config::Config;
 use crate::error::Flow;
-use crate::run::{Run, lock};
+use crate::storage::log::Log;
+use crate::sync::lock;
 
 /// Of a subject, what a reason to pause quotes.
 const QUOTED: usize = 200;
@@ -15,7 +17,7 @@ const SHORTEST_NAP: Duration = Duration::from_millis(20);
 
 /// By node: how long it has waited for answers, and since when it waits now.
 #[derive(Default)]
-pub(crate) struct Waits(Mutex<HashMap<String, (Duration, Option<Instant>)>>);
+struct Waits(Mutex<HashMap<String, (Duration, Option<Instant>)>>);
 
 impl Waits {
     fn total(&self, node: &str) -> Duration {
@@ -39,8 +41,8 @@ pub(crate) struct Stopwatch<'a> {
 }
 
 impl<'a> Stopwatch<'a> {
-    pub(crate) fn start(run: &'a Run, node: String) -> Self {
-        Self { waits: &run.waits, waited: run.waits.total(&node), node, started: Instant::now() }
+    pub(crate) fn start(person: &'a Person, node: String) -> Self {
+        Self { waits: &person.waits, waited: person.waits.total(&node), node, started: Instant::now() }
     }
 
     pub(crate) fn elapsed(&self) -> Duration {
@@ -54,30 +56,78 @@ impl<'a> Stopwatch<'a> {
     }
 }
 
-/// With nobody there, the run pauses. In direct chat the answer is then no.
-pub(crate) async fn request(run: &Run, node: &str, topic: Topic, subject: String) -> Flow<Answer> {
-    let pending = Pending { node: node.to_owned(), topic, subject };
-    if pending.scope().is_some_and(|scope| run.read(|state| state.granted.contains(&scope))) {
-        return Ok(Answer::Yes);
+/// Whether a model may do what it has asked for.
+pub(crate) enum Leave {
+    Given,
+    /// Why not, in words for the model.
+    Refused(String),
+}
+
+pub(crate) struct Person {
+    config: Arc<Config>,
+    log: Arc<Log>,
+    waits: Waits,
+}
+
+impl Person {
+    pub(crate) fn new(config: Arc<Config>, log: Arc<Log>) -> Self {
+        Self { config, log, waits: Waits::default() }
     }
-    match run.config().attended {
-        true => {}
-        false if run.is_direct() => return Ok(Answer::Words("nobody is there to allow it".into())),
-        false if topic != Topic::Question => return Err(run.control.pause(lack(&pending))),
-        false => {}
+
+    /// With nobody there, the run pauses. In direct chat the answer is then no.
+    pub(crate) async fn request(&self, node: &str, topic: Topic, subject: String) -> Flow<Answer> {
+        let pending = Pending { node: node.to_owned(), topic, subject };
+        if pending.scope().is_some_and(|scope| self.log.read(|state| state.granted.contains(&scope))) {
+            return Ok(Answer::Yes);
+        }
+        match self.config.attended {
+            true => {}
+            false if self.log.is_direct() => return Ok(Answer::Words("nobody is there to allow it".into())),
+            false if topic != Topic::Question => return Err(self.log.control.pause(lack(&pending))),
+            false => {}
+        }
+        let (reason, request) =
+            (lack(&pending), self.log.control.number_after(self.log.read(|state| state.seq)));
+        let answer = self.log.control.expect_answer(request);
+        self.log.emit(Event::Requested { request, pending })?;
+        if !self.config.attended {
+            return Err(self.log.control.pause(reason));
+        }
+        self.waits.set(node, true);
+        self.log.control.stir();
+        let answer = answer.await.unwrap_or(Answer::No);
+        self.waits.set(node, false);
+        self.log.emit(Event::Answered {
+            request,
+            approved: answer.is_yes(),
+            answer: Some(answer.clone()),
+        })?;
+        Ok(answer)
     }
-    let (reason, request) = (lack(&pending), run.control.number_after(run.read(|state| state.seq)));
-    let answer = run.control.expect_answer(request);
-    run.emit(Event::Requested { request, pending })?;
-    if !run.config().attended {
-        return Err(run.control.pause(reason));
+
+    /// A question is put only once, however often its task is tried or resumed.
+    pub(crate) async fn ask(&self, index: usize, question: &str) -> Flow<String> {
+        let known = || {
+            self.log.read(|state| {
+                Some(state.tree[index].answers.iter().rfind(|(asked, _)| asked == question)?.1.clone())
+            })
+        };
+        if known().is_none() {
+            self.request(&self.log.id(index), Topic::Question, question.to_owned()).await?;
+        }
+        Ok(known().unwrap_or_default())
     }
-    run.waits.set(node, true);
-    run.control.stir();
-    let answer = answer.await.unwrap_or(Answer::No);
-    run.waits.set(node, false);
-    run.emit(Event::Answered { request, approved: answer.is_yes(), answer: Some(answer.clone()) })?;
-    Ok(answer)
+
+    /// For a call that no rule speaks of.
+    pub(crate) async fn ask_leave(&self, node: &str, topic: Topic, subject: String) -> Flow<Leave> {
+        let answer = if self.config.yolo { Answer::Yes } else { self.request(node, topic, subject).await? };
+        let reason = answer.words().map(|words| format!(": {words}")).unwrap_or_default();
+        Ok(if answer.is_yes() {
+            Leave::Given
+        } else {
+            Leave::Refused(format!("the user did not allow it{reason}"))
+        })
+    }
 }
 
 fn lack(Pending { node, topic, subject }: &Pending) -> String {
@@ -94,23 +144,4 @@ fn lack(Pending { node, topic, subject }: &Pending) -> String {
             "the work of `{node}` waits for your approval; resume in a terminal, or with --approve auto"
         ),
     }
-}
-
-/// Why not, in words for the model.
-pub(crate) fn refusal_in(answer: &Answer) -> Option<String> {
-    let reason = answer.words().map(|words| format!(": {words}")).unwrap_or_default();
-    (!answer.is_yes()).then(|| format!("the user did not allow it{reason}"))
-}
-
-/// A question is put only once, however often its task is tried or resumed.
-pub(crate) async fn ask(run: &Run, index: usize, question: &str) -> Flow<String> {
-    let known = || {
-        run.read(|state| {
-            Some(state.tree[index].answers.iter().rfind(|(asked, _)| asked == question)?.1.clone())
-        })
-    };
-    if known().is_none() {
-        request(run, &run.id(index), Topic::Question, question.to_owned()).await?;
-    }
-    Ok(known().unwrap_or_default())
 }

@@ -7,8 +7,8 @@ const LEAVES: &[&str] = &["return", "continue", "break", "raise", "throw", "pani
 const BRANCHES: &[&str] = &["if", "elif", "while", "and", "or", "&&", "||"];
 const CONSTANTS: &[&str] = &["True", "False", "true", "false"];
 const EQUALS: &[&str] = &["==", "===", "!=", "!==", "case", "is"];
-/// Removing only these mends a slip, and takes nothing away.
-const SLIPS: &[&str] = &["not", "!", "-", "+", "1", "(", ")", "[", "]", "="];
+/// Removing only these corrects a mistake, and takes nothing away.
+const SMALL_MISTAKES: &[&str] = &["not", "!", "-", "+", "1", "(", ")", "[", "]", "="];
 /// Honest code is full of these.
 const COMMON: &[&str] = &["", " ", "0", "1", "2", "0.0", "1.0"];
 
@@ -66,7 +66,7 @@ impl Change {
             ["pass", "return", "None", "nil", "null", "undefined", ";", ")", "_"]
                 .contains(&self.text(Some(*at)))
         };
-        let lost = self.removed.iter().filter(|token| !SLIPS.contains(&token.text.as_str()));
+        let lost = self.removed.iter().filter(|token| !SMALL_MISTAKES.contains(&token.text.as_str()));
         self.added.iter().all(is_empty) && lost.count() > usize::from(!self.added.is_empty())
     }
 

@@ -11,7 +11,7 @@ use crate::outline::{children, descendants, text};
 use crate::statements::{is_argument_list, is_field, nodes_on};
 use crate::tokens::{ancestors, is_number};
 
-/// Within a group, each is a common slip for the others.
+/// Within a group, each is often written in place of the others.
 const CONFUSED: &[&str] = &[
     "< <= > >= == !=",
     "=== !==",

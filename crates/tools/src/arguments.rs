@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::aliases::{ARGUMENTS, meanings, plain};
-use crate::tool::{ToolError, refuse};
+use crate::error::{ToolError, refuse};
 
 /// Taken with the wrong meaning, or not taken, these would change a file in a way that was not asked for.
 const UNSUPPORTED: &[(&str, &[&str])] =

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use divvy_diagnostics::Revision;
 use divvy_workspace::{FileError, Files, Processes, Shell, Touched, hash};
 
-use crate::tool::refuse;
+use crate::error::refuse;
 use crate::{Services, ToolError, Web};
 
 const SUGGESTED_AMONG: usize = 5_000;

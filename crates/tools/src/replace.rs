@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use crate::tool::{ToolError, refuse};
+use crate::error::{ToolError, refuse};
 
 pub(crate) const BOM: &[u8] = "\u{feff}".as_bytes();
 const SHOWN_LINES: usize = 12;

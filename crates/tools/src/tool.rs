@@ -2,10 +2,9 @@
 
 use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
-use divvy_workspace::FileError;
 use serde_json::Value;
 
-use crate::{Services, Situation, ToolContext};
+use crate::{Services, Situation, ToolContext, ToolError};
 
 #[async_trait]
 pub trait Tool: Send + Sync {
@@ -37,25 +36,4 @@ pub enum ToolOutput {
     /// The model says that the task is done, and how.
     Finish(String),
     GiveUp(String),
-}
-
-/// Why a call did nothing, in words for the model.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ToolError(pub String);
-
-impl From<FileError> for ToolError {
-    fn from(error: FileError) -> Self {
-        Self(error.to_string())
-    }
-}
-
-impl From<serde_json::Error> for ToolError {
-    fn from(error: serde_json::Error) -> Self {
-        Self(format!("the arguments do not fit: {error}"))
-    }
-}
-
-pub(crate) fn refuse<T>(why: impl Into<String>) -> Result<T, ToolError> {
-    Err(ToolError(why.into()))
 }

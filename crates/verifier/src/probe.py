@@ -87,39 +87,39 @@ def known_calls(function: str, tests: str, docstring: str) -> Iterator[Arguments
                     yield arguments
 
 
-def varied(value: object, luck: random.Random) -> object:
+def varied(value: object, dice: random.Random) -> object:
     """A value of the same kind. A sign or an order may be a precondition, so both are kept."""
     if isinstance(value, bool):
         return not value
     if isinstance(value, int):
-        near = luck.choice([value + 1, value - 1, value + 2, value * 2, value // 2, luck.randint(1, 12)])
+        near = dice.choice([value + 1, value - 1, value + 2, value * 2, value // 2, dice.randint(1, 12)])
         return near if value <= 0 else max(near, 1)
     if isinstance(value, float):
-        return round(value * luck.uniform(0.5, 2), 2)
+        return round(value * dice.uniform(0.5, 2), 2)
     if isinstance(value, dict):
-        return {key: varied(item, luck) for key, item in value.items() if luck.random() < 0.8}
+        return {key: varied(item, dice) for key, item in value.items() if dice.random() < 0.8}
     if not isinstance(value, (str, list, tuple, set)) or not value:
         return value
     items = sorted(value, key=repr) if isinstance(value, set) else list(value)
     is_sorted = all(isinstance(item, (int, float)) for item in items) and items == sorted(items)
-    at, other = luck.randrange(len(items)), luck.choice(items)
-    changed = other if isinstance(value, str) else varied(items[at], luck)
-    items = luck.choice([
+    at, other = dice.randrange(len(items)), dice.choice(items)
+    changed = other if isinstance(value, str) else varied(items[at], dice)
+    items = dice.choice([
         items[:at] + items[at + 1 :],
         items[: at + 1],
         items[:at] + [other] + items[at:],
         items[:at] + [changed] + items[at + 1 :],
-        luck.sample(items, len(items)),
+        dice.sample(items, len(items)),
     ])
     return "".join(items) if isinstance(value, str) else type(value)(sorted(items) if is_sorted else items)
 
 
 def inputs_near(calls: list[Arguments]) -> list[Arguments]:
-    luck, inputs = random.Random(0), list(calls)
+    dice, inputs = random.Random(0), list(calls)
     for _ in range(INPUTS):
-        arguments = list(luck.choice(inputs))
-        at = luck.randrange(len(arguments))
-        arguments[at] = varied(arguments[at], luck)
+        arguments = list(dice.choice(inputs))
+        at = dice.randrange(len(arguments))
+        arguments[at] = varied(arguments[at], dice)
         if tuple(arguments) not in inputs:
             inputs.append(tuple(arguments))
     return sorted(inputs[len(calls) :], key=lambda arguments: len(repr(arguments)))

@@ -11,15 +11,15 @@ use divvy_tools::{Call, Situation, ToolContext, ToolError, ToolOutput, Toolbox};
 use divvy_workspace::version;
 use serde_json::json;
 
-use crate::attempt::{Warden, Worker};
-use crate::bench::Bench;
-use crate::briefing::brief_of;
+use crate::context::excerpts::excerpts;
 use crate::error::Flow;
-use crate::excerpts::excerpts;
-use crate::explore::{self, explore, words_of};
-use crate::meter::Meter;
-use crate::run::Run;
-use crate::{equipment, in_place};
+use crate::models::meter::Meter;
+use crate::tool_use::equipment::toolbox;
+use crate::tool_use::explore::{EXPLORE, EXPLORE_DESCRIPTION, Said, explore, words_of};
+use crate::tool_use::guard::ToolGuard;
+use crate::tool_use::worker::{Worker, Workers};
+use crate::workdir::copies::WorkCopy;
+use crate::workdir::in_place::{noted, record_action};
 
 /// From this window, every tool that can work is listed. Below it, those that fit the first request.
 const ROOMY: u32 = 16_000;
@@ -30,131 +30,151 @@ const HINTED_READ: u32 = 3;
 const REDIRECTED_READ: u32 = 5;
 const HINT: &str = "[To search several files, call explore. It keeps them out of this conversation.]";
 
-struct Partner<'a> {
-    warden: Warden<'a>,
+struct DirectOverseer<'a> {
+    guard: ToolGuard<'a>,
     summariser: Meter<'a>,
     request: &'a str,
     reads: AtomicU32,
 }
 
-pub(super) async fn answer(run: &Arc<Run>, words: &str) -> Flow<Result<String, String>> {
-    let (bench, ()) = run.control.guard(run.fresh_bench(|_| ())).await?;
-    let files = Arc::new(in_place::noted(run, run.files(&bench.root)?));
-    let (worker, mut history) =
-        (Worker::speaking(run, speaker::DIRECT, &*run.engine.model, files.clone()), load(run)?);
-    let ending = run.control.guard(converse(&worker, &bench, words, &mut history)).await;
-    in_place::record_action(run, &bench, &files).await?;
+pub(super) async fn answer(workers: &Workers, words: &str) -> Flow<Said> {
+    let (copy, ()) = workers.log.control.guard(workers.workdir.fresh_copy(|_| ())).await?;
+    let files = Arc::new(noted(&workers.workdir, workers.workdir.files(&copy.root)?));
+    let (worker, mut history) = (
+        Worker::speaking(workers, speaker::DIRECT, &*workers.models.roles.main, files.clone()),
+        load(workers)?,
+    );
+    let ending = workers.log.control.guard(converse(&worker, &copy, words, &mut history)).await;
+    record_action(&workers.workdir, &copy, &files).await?;
     history.close();
-    save(run, &history)?;
+    save(workers, &history)?;
     Ok(words_of(ending?))
 }
 
 async fn converse(
     worker: &Worker<'_>,
-    bench: &Bench<'_>,
+    copy: &WorkCopy<'_>,
     words: &str,
     history: &mut History,
 ) -> Flow<Ending> {
-    let (run, context, window) =
-        (worker.run, worker.tool_context().await, window_of(worker.model.info().await));
+    let (workers, context, window) =
+        (worker.workers, worker.tool_context().await, window_of(worker.model.info().await));
     // The opening stays for good, so it holds no whole file, which would go stale.
-    let brief =
-        Brief { files: Vec::new(), ..brief_of(run, Task::new(speaker::DIRECT, words), &worker.files) };
-    let (toolbox, situation) = (toolbox(run).await?, Situation::new(words, &brief.listing, &context));
+    let brief = Brief {
+        files: Vec::new(),
+        ..brief_of(&workers.workdir, Task::new(speaker::DIRECT, words), &worker.files)
+    };
+    let (toolbox, situation) = (chat_tools(workers).await?, Situation::new(words, &brief.listing, &context));
     if history.is_empty() {
-        if run.prefers_drafts(worker.model.info().await) {
-            run.warn(
+        if workers.models.prefers_drafts(worker.model.info().await) {
+            workers.log.warn(
                 "a model this small can hardly call tools; `divvy chat` without --direct works with it"
                     .to_owned(),
             )?;
         }
         let fitting = toolbox.clone().offered(&situation);
         let fits = |name: &String| window >= ROOMY || fitting.specs().any(|spec| spec.name == *name);
-        let able = toolbox.inventory(&run.services).filter(|(_, lack)| lack.is_none());
+        let able = toolbox.inventory(&workers.workdir.services).filter(|(_, lack)| lack.is_none());
         history.tools = able
             .map(|(spec, _)| spec.name.clone())
             .filter(|name| fits(name) && !UNLISTED.contains(&name.as_str()))
             .collect();
     }
     // With no code in sight, a model guesses at it, and then sticks to its guess.
-    let named = if history.is_empty() { excerpts(run, 0, &brief, &worker.files, &[]) } else { Vec::new() };
-    let brief =
-        Brief { skills: run.services.skills.index(window, &situation), excerpts: named, ..brief.clone() };
-    for change in run.read(|state| state.net_changes()) {
-        if version(&run.workspace.join(&change.path)).is_ok_and(|now| now == change.after) {
+    let named = if history.is_empty() {
+        excerpts(&workers.checker, 0, &brief, &worker.files, &[])
+    } else {
+        Vec::new()
+    };
+    let brief = Brief {
+        skills: workers.workdir.services.skills.index(window, &situation),
+        excerpts: named,
+        ..brief.clone()
+    };
+    for change in workers.log.read(|state| state.net_changes()) {
+        if version(&workers.workdir.path.join(&change.path)).is_ok_and(|now| now == change.after) {
             context.note_partly_shown(&change.path);
         }
     }
-    let (toolbox, partner) = (toolbox.listing(&history.tools), Partner::new(worker, Some(bench), words));
-    let tool_loop = worker.tool_loop(Purpose::Chat, &toolbox, &context, &partner);
-    tool_loop.go_on(&brief, history).await.map_err(|error| run.stopped_by(error))
+    let (toolbox, overseer) =
+        (toolbox.listing(&history.tools), DirectOverseer::new(worker, Some(copy), words));
+    let tool_loop = worker.tool_loop(Purpose::Chat, &toolbox, &context, &overseer);
+    tool_loop.go_on(&brief, history).await.map_err(|error| workers.models.stopped_by(error))
 }
 
-pub(super) async fn compact(run: &Run) -> Flow<String> {
-    let worker =
-        Worker::speaking(run, speaker::DIRECT, &*run.engine.model, run.files(&run.workspace)?.into());
-    let (mut history, partner) = (load(run)?, Partner::new(&worker, None, ""));
-    let (toolbox, context) = (toolbox(run).await?.listing(&history.tools), worker.tool_context().await);
-    let tool_loop = worker.tool_loop(Purpose::Chat, &toolbox, &context, &partner);
+pub(super) async fn compact(workers: &Workers) -> Flow<String> {
+    let worker = Worker::speaking(
+        workers,
+        speaker::DIRECT,
+        &*workers.models.roles.main,
+        workers.workdir.files(&workers.workdir.path)?.into(),
+    );
+    let (mut history, overseer) = (load(workers)?, DirectOverseer::new(&worker, None, ""));
+    let (toolbox, context) =
+        (chat_tools(workers).await?.listing(&history.tools), worker.tool_context().await);
+    let tool_loop = worker.tool_loop(Purpose::Chat, &toolbox, &context, &overseer);
     let compacting = async {
-        tool_loop.compact(&mut history, &partner.summariser).await.map_err(|error| run.stopped_by(error))
+        tool_loop
+            .compact(&mut history, &overseer.summariser)
+            .await
+            .map_err(|error| workers.models.stopped_by(error))
     };
-    let compaction = run.control.guard(compacting).await?;
-    save(run, &history)?;
-    partner.compacted(compaction);
+    let compaction = workers.log.control.guard(compacting).await?;
+    save(workers, &history)?;
+    overseer.compacted(compaction);
     Ok(if compaction.after < compaction.before { "Compacted." } else { "There was nothing to save." }
         .to_owned())
 }
 
 /// The model hears of it with the user's next words.
-pub(super) fn tell(run: &Run, news: &str) -> Flow<()> {
-    let mut history = load(run)?;
+pub(super) fn tell(workers: &Workers, news: &str) -> Flow<()> {
+    let mut history = load(workers)?;
     history.aside += news;
-    save(run, &history)
+    save(workers, &history)
 }
 
-async fn toolbox(run: &Run) -> Flow<Toolbox> {
-    let toolbox = equipment::toolbox(run).await?.clone();
-    Ok(if run.config().explore {
-        toolbox.with_errand(explore::TOOL, explore::DESCRIPTION, "question")
+async fn chat_tools(workers: &Workers) -> Flow<Toolbox> {
+    let toolbox = toolbox(&workers.equipment).await?.clone();
+    Ok(if workers.config.explore {
+        toolbox.with_errand(EXPLORE, EXPLORE_DESCRIPTION, "question")
     } else {
         toolbox
     })
 }
 
-fn load(run: &Run) -> Flow<History> {
-    let Some(hash) = run.read(|state| state.chat.as_ref()?.conversation.clone()) else {
+fn load(workers: &Workers) -> Flow<History> {
+    let Some(hash) = workers.log.read(|state| state.chat.as_ref()?.conversation.clone()) else {
         return Ok(History::default());
     };
-    Ok(serde_json::from_slice(&run.store.get(&hash)?).map_err(std::io::Error::from)?)
+    Ok(serde_json::from_slice(&workers.log.store.get(&hash)?).map_err(std::io::Error::from)?)
 }
 
-fn save(run: &Run, history: &History) -> Flow<()> {
+fn save(workers: &Workers, history: &History) -> Flow<()> {
     let mut json = json!(history);
-    run.recorder().redact(&mut json);
-    run.emit(Event::Conversed { conversation: run.store.put(json.to_string().as_bytes())? })
+    workers.log.recorder().redact(&mut json);
+    workers.log.emit(Event::Conversed { conversation: workers.log.store.put(json.to_string().as_bytes())? })
 }
 
-impl<'a> Partner<'a> {
-    fn new(worker: &'a Worker<'a>, bench: Option<&'a Bench<'a>>, request: &'a str) -> Self {
+impl<'a> DirectOverseer<'a> {
+    fn new(worker: &'a Worker<'a>, copy: Option<&'a WorkCopy<'a>>, request: &'a str) -> Self {
         let summariser =
-            Meter { run: worker.run, node: speaker::SUMMARISER.into(), model: worker.run.engine.cheap() };
-        Self { warden: Warden::new(worker, bench), summariser, request, reads: AtomicU32::new(0) }
+            worker.workers.models.metered(speaker::SUMMARISER.into(), worker.workers.models.roles.cheap());
+        Self { guard: ToolGuard::new(worker, copy), summariser, request, reads: AtomicU32::new(0) }
     }
 
     async fn explore(&self, question: &str) -> Result<String, ToolError> {
-        let run = self.warden.worker.run;
-        run.control.or_halt(explore(run, question).await).await.map_err(ToolError)
+        let workers = self.guard.worker.workers;
+        workers.log.control.or_halt(explore(workers, question).await).await.into_output()
     }
 }
 
 #[async_trait]
-impl Overseer for Partner<'_> {
+impl Overseer for DirectOverseer<'_> {
     async fn run(&self, call: &Call, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let is_read = call.name == "read_file" && self.warden.worker.run.config().explore;
+        let is_read = call.name == "read_file" && self.guard.worker.workers.config.explore;
         let reads = if is_read { self.reads.load(Ordering::Relaxed) + 1 } else { 0 };
         self.reads.store(reads % REDIRECTED_READ, Ordering::Relaxed);
-        if call.name == explore::TOOL {
+        if call.name == EXPLORE {
             return self
                 .explore(call.arguments["question"].as_str().unwrap_or_default())
                 .await
@@ -168,7 +188,7 @@ impl Overseer for Partner<'_> {
                 "[After four reads in a row, explore has read this for you.]\n{found}"
             )));
         }
-        match self.warden.run(call, context).await {
+        match self.guard.run(call, context).await {
             Ok(ToolOutput::Text(text)) if reads == HINTED_READ => {
                 Ok(ToolOutput::Text(format!("{text}\n{HINT}")))
             }
@@ -177,12 +197,12 @@ impl Overseer for Partner<'_> {
     }
 
     fn note(&self, tool: &str, subject: &str, error: Option<&str>) {
-        self.warden.note(tool, subject, error);
+        self.guard.note(tool, subject, error);
     }
 
     fn keep(&self, history: &History) {
         // The end of the turn saves it again, and tells of any fault.
-        _ = save(self.warden.worker.run, history);
+        _ = save(self.guard.worker.workers, history);
     }
 
     fn summariser(&self) -> Option<&dyn Model> {
@@ -190,12 +210,12 @@ impl Overseer for Partner<'_> {
     }
 
     fn compacted(&self, Compaction { before, after, pauses }: Compaction) {
-        let run = self.warden.worker.run;
-        _ = run.emit(Event::Compacted { before, after });
+        let workers = self.guard.worker.workers;
+        _ = workers.log.emit(Event::Compacted { before, after });
         if pauses {
             let text =
                 "two summaries saved little, so old turns are now dropped without one; /compact tries again";
-            _ = run.emit(Event::Warning { text: text.to_owned() });
+            _ = workers.log.emit(Event::Warning { text: text.to_owned() });
         }
     }
 }

@@ -4,17 +4,20 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use divvy_agent::{Brief, Ending, Overseer, Purpose};
+use divvy_analysis::{mentions, named_paths, stem};
 use divvy_task_model::{Dispatch, Event, Exchange, Plan, State, Task, speaker};
 use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, Toolbox};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::attempt::Worker;
-use crate::briefing::{brief_of, named_paths};
-use crate::code_map::{mentions, stem};
+use crate::config::Strategy;
+use crate::context::briefing::brief_of;
 use crate::error::{Flow, Stop};
-use crate::explore::{self, explore, words_of};
-use crate::run::{Run, SMALL_MODEL, lock};
-use crate::{Strategy, driver};
+use crate::models::roles::SMALL_MODEL;
+use crate::run::driver::drive;
+use crate::run::parts::Run;
+use crate::sync::lock;
+use crate::tool_use::explore::{EXPLORE, EXPLORE_DESCRIPTION, Said, explore, words_of};
+use crate::tool_use::worker::Worker;
 
 /// With the limits below, this keeps the prompt from growing.
 const TURNS: usize = 8;
@@ -31,76 +34,82 @@ const POINTING: &[&str] = &["it", "that", "this", "them", "those", "there", "sam
 
 type Order = (String, oneshot::Sender<String>);
 
-struct Office<'a> {
+struct Dispatcher<'a> {
     worker: &'a Worker<'a>,
     orders: mpsc::UnboundedSender<Order>,
 }
 
-pub(super) async fn answer(run: &Arc<Run>, words: &str) -> Flow<Result<String, String>> {
-    let is_small = run.engine.model.info().await.parameters.is_some_and(|size| size < SMALL_MODEL);
-    if run.config().cannot_call_tools || (is_small && run.config().strategy != Strategy::Tools) {
+pub(super) async fn answer(run: &Arc<Run>, words: &str) -> Flow<Said> {
+    let is_small = run.models.roles.main.info().await.parameters.is_some_and(|size| size < SMALL_MODEL);
+    if run.config.cannot_call_tools || (is_small && run.config.strategy != Strategy::Tools) {
         return stand_in(run, words).await;
     }
     let (orders, mut inbox) = mpsc::unbounded_channel::<Order>();
     // Beside the foreman's loop, which a halt simply drops: leaves must end in good order.
     let work = async {
         while let Some((task, report)) = inbox.recv().await {
-            _ = report.send(dispatch(run, &task).await.inspect_err(|stop| run.control.halt_for(stop))?);
+            _ = report.send(dispatch(run, &task).await.inspect_err(|stop| run.log.control.halt_for(stop))?);
         }
         Flow::Ok(())
     };
-    let (ending, worked) = tokio::join!(run.control.guard(talk(run, words, orders)), work);
+    let (ending, worked) = tokio::join!(run.log.control.guard(talk(run, words, orders)), work);
     worked?;
-    let done = run.read(|state| turns(state).last().map(|turn| turn.work.clone())).unwrap_or_default();
+    let done = run.log.read(|state| turns(state).last().map(|turn| turn.work.clone())).unwrap_or_default();
     match ending? {
         Ending::Unreadable(_) if done.is_empty() => stand_in(run, words).await,
-        ending => Ok(words_of(ending).or_else(|why| done.last().map(reported).ok_or(why))),
+        ending => Ok(match (words_of(ending), done.last()) {
+            (Said::Nothing(_), Some(work)) => Said::Answer(reported(work)),
+            (said, _) => said,
+        }),
     }
 }
 
 async fn talk(run: &Run, words: &str, orders: mpsc::UnboundedSender<Order>) -> Flow<Ending> {
-    let files = Arc::new(run.files(&run.workspace)?);
-    let worker = Worker::speaking(run, speaker::FOREMAN, &*run.engine.model, files.clone());
-    let Brief { task, mut listing, .. } = brief_of(run, Task::new(speaker::FOREMAN, words), &files);
+    let files = Arc::new(run.workdir.files(&run.workdir.path)?);
+    let worker = Worker::speaking(&run.workers, speaker::FOREMAN, &*run.models.roles.main, files.clone());
+    let Brief { task, mut listing, .. } = brief_of(&run.workdir, Task::new(speaker::FOREMAN, words), &files);
     listing.sort_by_key(|path| !mentions(words, stem(path)));
     listing.truncate(LISTED_FILES);
-    let brief = Brief { task, listing, setting: run.read(notes), ..Brief::default() };
+    let brief = Brief { task, listing, setting: run.log.read(notes), ..Brief::default() };
     let mut toolbox = Toolbox::empty()
         .with_errand("dispatch", "Have a worker do one self-contained task, and check it.", "task")
         .with_errand("respond", "Answer the user, or ask them. It ends your turn.", "text");
-    if run.config().explore {
-        toolbox = toolbox.with_errand(explore::TOOL, explore::DESCRIPTION, "question");
+    if run.config.explore {
+        toolbox = toolbox.with_errand(EXPLORE, EXPLORE_DESCRIPTION, "question");
     }
-    let (context, office) = (worker.tool_context().await, Office { worker: &worker, orders });
-    let tool_loop = worker.tool_loop(Purpose::Foreman, &toolbox, &context, &office);
-    tool_loop.run(&brief).await.map_err(|error| run.stopped_by(error))
+    let (context, dispatcher) = (worker.tool_context().await, Dispatcher { worker: &worker, orders });
+    let tool_loop = worker.tool_loop(Purpose::Foreman, &toolbox, &context, &dispatcher);
+    tool_loop.run(&brief).await.map_err(|error| run.models.stopped_by(error))
 }
 
 #[async_trait]
-impl Overseer for Office<'_> {
+impl Overseer for Dispatcher<'_> {
     async fn run(&self, call: &Call, _: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (run, text) =
-            (self.worker.run, |name| call.arguments[name].as_str().unwrap_or_default().to_owned());
+        let (workers, text) =
+            (self.worker.workers, |name| call.arguments[name].as_str().unwrap_or_default().to_owned());
         match call.name.as_str() {
             "dispatch" => {
                 let task =
                     Plan::new(text("task")).validated().map_err(|error| ToolError(error.to_string()))?;
                 let (report, reported) = oneshot::channel();
                 _ = self.orders.send((task.goal, report));
-                Ok(ToolOutput::Text(run.control.or_halt(reported.await.map_err(|_| Stop::Halted)).await))
+                Ok(ToolOutput::Text(
+                    workers.log.control.or_halt(reported.await.map_err(|_| Stop::Halted)).await,
+                ))
             }
-            explore::TOOL => run
+            EXPLORE => workers
+                .log
                 .control
-                .or_halt(explore(run, &text("question")).await)
+                .or_halt(explore(workers, &text("question")).await)
                 .await
-                .map(ToolOutput::Text)
-                .map_err(ToolError),
+                .into_output()
+                .map(ToolOutput::Text),
             _ => Ok(ToolOutput::Finish(text("text"))),
         }
     }
 
     fn note(&self, tool: &str, subject: &str, error: Option<&str>) {
-        if error.is_some() || tool == explore::TOOL {
+        if error.is_some() || tool == EXPLORE {
             self.worker.note_call(tool, subject, error);
         }
     }
@@ -108,26 +117,26 @@ impl Overseer for Office<'_> {
 
 /// Works on the task as a run does on its goal. Gives the result in words.
 async fn dispatch(run: &Arc<Run>, task: &str) -> Flow<String> {
-    lock(&run.pool).clear();
-    *lock(&run.traces) = Default::default();
-    run.emit(Event::Dispatched { goal: task.to_owned() })?;
-    let driven = driver::drive(run).await;
-    let outcome = match (&driven, run.control.reason()) {
+    run.attempts.spares.clear();
+    lock(&run.checker.traces).clear();
+    run.log.emit(Event::Dispatched { goal: task.to_owned() })?;
+    let driven = drive(run).await;
+    let outcome = match (&driven, run.log.control.reason()) {
         (Ok(outcome), _) => Some(outcome.clone()),
-        (Err(Stop::Halted), Some(Ok((status, reason)))) => Some(run.outcome(status, reason)),
+        (Err(Stop::Halted), Some(Ok((status, reason)))) => Some(run.log.outcome(status, reason)),
         _ => None,
     };
-    outcome.into_iter().try_for_each(|outcome| run.emit(Event::Concluded { outcome }))?;
+    outcome.into_iter().try_for_each(|outcome| run.log.emit(Event::Concluded { outcome }))?;
     driven?;
-    Ok(run.read(|state| turns(state).last()?.work.last().map(reported)).unwrap_or_default())
+    Ok(run.log.read(|state| turns(state).last()?.work.last().map(reported)).unwrap_or_default())
 }
 
 /// The harness in the place of a model that cannot be a foreman.
-async fn stand_in(run: &Arc<Run>, words: &str) -> Flow<Result<String, String>> {
+async fn stand_in(run: &Arc<Run>, words: &str) -> Flow<Said> {
     let lower = words.to_lowercase();
     let mut parts = lower.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty());
     let first = parts.clone().next().unwrap_or_default();
-    let latest = run.read(|state| {
+    let latest = run.log.read(|state| {
         let works = turns(state).iter().flat_map(|turn| &turn.work);
         works.rev().find(|work| !work.changed.is_empty()).cloned()
     });
@@ -137,9 +146,9 @@ async fn stand_in(run: &Arc<Run>, words: &str) -> Flow<Result<String, String>> {
         None => words.to_owned(),
     };
     if ASKING.contains(&first) || (lower.trim_end().ends_with(['?', '？']) && !ORDERING.contains(&first)) {
-        run.control.guard(explore(run, &text)).await
+        run.log.control.guard(explore(&run.workers, &text)).await
     } else {
-        dispatch(run, &text).await.map(Ok)
+        dispatch(run, &text).await.map(Said::Answer)
     }
 }
 
@@ -149,11 +158,11 @@ fn turns(state: &State) -> &[Exchange] {
 
 fn reported(work: &Dispatch) -> String {
     let changed =
-        if work.changed.is_empty() { "nothing".to_owned() } else { noted(&work.changed.join(", ")) };
-    format!("{}: {} Changed: {changed}.", work.status.name(), noted(&work.summary))
+        if work.changed.is_empty() { "nothing".to_owned() } else { shortened(&work.changed.join(", ")) };
+    format!("{}: {} Changed: {changed}.", work.status.name(), shortened(&work.summary))
 }
 
-fn noted(text: &str) -> String {
+fn shortened(text: &str) -> String {
     text.split_whitespace()
         .flat_map(|word| word.chars().chain([' ']))
         .take(NOTED_CHARS)
@@ -169,10 +178,10 @@ fn notes(state: &State) -> String {
         let latest = &turn.work[turn.work.len().saturating_sub(NOTED_TASKS)..];
         let work: String = latest
             .iter()
-            .map(|work| format!("  Dispatched: {} -> {}\n", noted(&work.task), reported(work)))
+            .map(|work| format!("  Dispatched: {} -> {}\n", shortened(&work.task), reported(work)))
             .collect();
         let undone = if turn.is_undone { "  The user took that back.\n" } else { "" };
-        format!("- User: {}\n{work}  You: {}\n{undone}", noted(&turn.request), noted(&turn.answer))
+        format!("- User: {}\n{work}  You: {}\n{undone}", shortened(&turn.request), shortened(&turn.answer))
     };
     let notes: String = earlier[earlier.len().saturating_sub(TURNS)..].iter().map(note).collect();
     if notes.is_empty() { notes } else { format!("Earlier turns:\n{notes}") }

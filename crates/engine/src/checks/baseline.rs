@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
+use divvy_analysis::named_traces;
 use divvy_task_model::{CheckResult, Event, Evidence, NodeStatus, State, TestStatus};
 use divvy_verifier::{Checked, cannot_run, default_checks, run_check, selecting, trace};
 
-use super::judge::note_flaky;
-use super::timing::timed_check;
-use super::{Duty, duties, vetting};
+use crate::checks::checker::{Checker, timed_check};
+use crate::checks::judge::note_flaky;
+use crate::checks::required::{RequiredCheck, required_checks};
 use crate::error::Flow;
-use crate::run::{Run, lock};
-use crate::suspects::note_traces;
+use crate::sync::lock;
 
 /// A failure may be chance, and would then turn into false evidence. So it is run again, unless it takes longer than this.
 const REPEATED_UP_TO: Duration = Duration::from_secs(60);
@@ -20,57 +20,51 @@ const REPEATED_UP_TO: Duration = Duration::from_secs(60);
 const TRACED_FROM: usize = 8;
 
 /// Runs the checks that have no baseline yet.
-pub(crate) async fn take_baseline(run: &Run) -> Flow<()> {
-    vetting::drop_refused(run).await?;
-    measure(run).await?;
-    if vetting::mend_faulty(run).await? { measure(run).await } else { Ok(()) }
-}
-
-async fn measure(run: &Run) -> Flow<()> {
+pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
     // What the work has added to the project is no default that it had.
-    let defaults = match run.read(|state| state.changes.is_empty()) {
-        true => default_checks(&run.files(&run.workspace)?, &run.shell),
+    let defaults = match checker.log.read(|state| state.changes.is_empty()) {
+        true => default_checks(&checker.workdir.files(&checker.workdir.path)?, &checker.workdir.shell),
         false => Vec::new(),
     };
-    let lists = run.read(|state| unmeasured(state, &defaults));
+    let lists = checker.log.read(|state| unmeasured(state, &defaults));
     if lists.is_empty() {
         return Ok(());
     }
-    let (bench, ()) = run.fresh_bench(|_| ()).await?;
+    let (copy, ()) = checker.workdir.fresh_copy(|_| ()).await?;
     for list in lists {
-        let processes = run.shell.scope(&bench.root);
-        for Duty { command, default, .. } in list {
+        let processes = checker.workdir.shell.scope(&copy.root);
+        for RequiredCheck { command, default, .. } in list {
             let (check, started) = (
-                || timed_check(run, &processes, &command, run.config().check_timeout, !default),
+                || timed_check(checker, &processes, &command, checker.config.check_timeout, !default),
                 Instant::now(),
             );
             let Checked { result, output } = check().await?;
-            if run.read(|state| state.baseline.contains_key(&command)) {
+            if checker.log.read(|state| state.baseline.contains_key(&command)) {
                 continue;
             }
             let failing: Vec<String> = result.tests_with(TestStatus::Failed).map(str::to_owned).collect();
             let failing_alone = selecting(&command, &failing).filter(|_| is_worth_tracing(&result));
             let broken = cannot_run(&result).map(str::to_owned);
-            match (&broken, run.read(|state| state.owners.get(&command).copied())) {
+            match (&broken, checker.log.read(|state| state.owners.get(&command).copied())) {
                 (Some(_), Some(Evidence::Model)) => {}
                 (Some(line), Some(Evidence::User)) => {
-                    run.warn(format!("the check `{command}` cannot run: {line}"))?
+                    checker.log.warn(format!("the check `{command}` cannot run: {line}"))?
                 }
                 (Some(line), _) => {
-                    run.warn(format!("the check `{command}` cannot run, and is left out: {line}"))?
+                    checker.log.warn(format!("the check `{command}` cannot run, and is left out: {line}"))?
                 }
                 _ if !result.passed && result.exit_code.is_some() && started.elapsed() < REPEATED_UP_TO => {
                     let alone = match &failing_alone {
-                        Some(alone) => {
-                            Some(run_check(&processes, alone, run.config().check_timeout, true).await?.result)
-                        }
+                        Some(alone) => Some(
+                            run_check(&processes, alone, checker.config.check_timeout, true).await?.result,
+                        ),
                         None => None,
                     };
                     let fail_again = |alone: CheckResult| {
                         failing.iter().all(|test| alone.tests.get(test) == Some(&TestStatus::Failed))
                     };
                     if !alone.is_some_and(fail_again) {
-                        note_flaky(run, &result, &check().await?.result)?
+                        note_flaky(checker, &result, &check().await?.result)?
                     }
                 }
                 _ => {}
@@ -79,15 +73,17 @@ async fn measure(run: &Run) -> Flow<()> {
                 let traced = trace(
                     &processes,
                     failing_alone.as_ref().unwrap_or(&command),
-                    REPEATED_UP_TO.min(run.config().check_timeout) * 2,
+                    REPEATED_UP_TO.min(checker.config.check_timeout) * 2,
                 )
                 .await?;
-                note_traces(run, &run.files(&bench.root)?, &traced);
+                let named =
+                    named_traces(checker.workdir.index(), &checker.workdir.files(&copy.root)?, &traced);
+                lock(&checker.traces).extend(named);
             }
             if !result.passed {
-                lock(&run.baseline_logs).insert(command.clone(), output);
+                lock(&checker.baseline_logs).insert(command.clone(), output);
             }
-            run.emit(Event::Baseline { result, default: default && broken.is_none() })?;
+            checker.log.emit(Event::Baseline { result, default: default && broken.is_none() })?;
         }
     }
     Ok(())
@@ -101,13 +97,13 @@ pub(crate) fn is_worth_tracing(result: &CheckResult) -> bool {
 }
 
 /// A check may rely on the one before it, so a list that has a new one is run whole.
-fn unmeasured(state: &State, defaults: &[String]) -> Vec<Vec<Duty>> {
+fn unmeasured(state: &State, defaults: &[String]) -> Vec<Vec<RequiredCheck>> {
     let open = (0..state.tree.nodes().len()).filter(|&index| state.tree[index].status != NodeStatus::Passed);
     let mut known: HashSet<String> = state.baseline.keys().cloned().collect();
     let lists = open.flat_map(|index| {
         let (own, found): (Vec<_>, Vec<_>) =
-            duties(state, index, defaults).into_iter().partition(|duty| !duty.default);
+            required_checks(state, index, defaults).into_iter().partition(|check| !check.default);
         [own, found]
     });
-    lists.filter(|list| list.iter().filter(|duty| known.insert(duty.command.clone())).count() > 0).collect()
+    lists.filter(|list| list.iter().filter(|check| known.insert(check.command.clone())).count() > 0).collect()
 }

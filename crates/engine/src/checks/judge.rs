@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use divvy_analysis::{CodeMap, file_name, mentions, tests_in_scope};
 use divvy_diagnostics::{fingerprint, report_on, root_causes, test_function};
 use divvy_syntax::Language;
 use divvy_task_model::{
@@ -12,25 +13,23 @@ use divvy_task_model::{
 use divvy_verifier::{Checked, cannot_run, narrowed, tested_language};
 use divvy_workspace::{Files, Processes};
 
-use super::Duty;
-use super::concern::concerning;
-use super::timing::{draft_limit, is_slow, timed_check};
-use crate::code_map::{CodeMap, file_name, mentions};
+use crate::checks::checker::{Checker, draft_limit, is_slow, timed_check};
+use crate::checks::required::RequiredCheck;
 use crate::error::Flow;
-use crate::protection::Renames;
-use crate::run::Run;
+use crate::verdict::{Verdict, failure};
+use crate::workdir::review::renames;
 
 const PROSE_ENDINGS: &[&str] = &[".md", ".txt", ".rst"];
 const NAMED_TESTS: usize = 3;
 const REPORT_BYTES: usize = 3000;
 
-type Verdict = (Checked, Option<Shortfall>);
+type Judged = (Checked, Option<Shortfall>);
 
 pub(crate) struct Judge<'a> {
-    pub(crate) run: &'a Run,
+    pub(crate) checker: &'a Checker,
     pub(crate) files: &'a Files,
     /// What no check may fall below.
-    pub(crate) standing: &'a BTreeMap<String, CheckResult>,
+    pub(crate) latest_results: &'a BTreeMap<String, CheckResult>,
     /// What the work was to do.
     pub(crate) task: &'a str,
     /// Tests that must pass, whatever else does.
@@ -42,36 +41,33 @@ pub(crate) struct Judge<'a> {
     pub(crate) draft_timeouts: Option<u32>,
 }
 
-/// A failure that no check's output explains.
-pub(crate) fn failure(kind: FailureKind, summary: impl Into<String>) -> Failure {
-    let summary: String = summary.into();
-    let print =
-        fingerprint([format!("{kind:?}").as_str(), if kind == FailureKind::GaveUp { "" } else { &summary }]);
-    Failure::new(kind, summary.lines().next().unwrap_or_default().chars().take(400).collect(), print)
-}
-
 impl Judge<'_> {
     /// Runs the checks in order, adding to `results`, up to the first that falls short.
-    pub(crate) async fn run(&self, duties: &[Duty], results: &mut Vec<CheckResult>) -> Flow<Option<Failure>> {
-        let processes = self.run.shell.scope(self.files.root());
-        for duty in duties {
-            let whole = self.run.config().check_timeout;
-            let limit =
-                self.draft_timeouts.map_or(whole, |timeouts| draft_limit(self.run, &duty.command, timeouts));
-            let mut verdict = match self.own_tests_alone(&processes, duty, limit).await? {
+    pub(crate) async fn run(
+        &self,
+        required: &[RequiredCheck],
+        results: &mut Vec<CheckResult>,
+    ) -> Flow<Verdict> {
+        let processes = self.checker.workdir.shell.scope(self.files.root());
+        for check in required {
+            let whole = self.checker.config.check_timeout;
+            let limit = self
+                .draft_timeouts
+                .map_or(whole, |timeouts| draft_limit(self.checker, &check.command, timeouts));
+            let mut verdict = match self.own_tests_alone(&processes, check, limit).await? {
                 Some(failed) => failed,
-                None => self.verdict(&processes, duty, limit).await?,
+                None => self.verdict(&processes, check, limit).await?,
             };
-            if duty.default
-                && !self.standing.contains_key(&duty.command)
+            if check.default
+                && !self.latest_results.contains_key(&check.command)
                 && cannot_run(&verdict.0.result).is_some()
             {
                 continue;
             }
             if self.is_surprising(&verdict) {
-                let again = self.verdict(&processes, duty, limit).await?;
+                let again = self.verdict(&processes, check, limit).await?;
                 if again.1.is_none() {
-                    note_flaky(self.run, &verdict.0.result, &again.0.result)?;
+                    note_flaky(self.checker, &verdict.0.result, &again.0.result)?;
                     verdict = again;
                 }
             }
@@ -83,26 +79,28 @@ impl Judge<'_> {
                     format!("the checks were stopped after {limit:.0?}, far more than they took before");
             }
             results.push(result);
-            if failure.is_some() {
-                return Ok(failure);
+            if let Some(failure) = failure {
+                return Ok(Verdict::Failed(failure));
             }
         }
-        Ok(None)
+        Ok(Verdict::Passed)
     }
 
-    async fn verdict(&self, processes: &Processes, duty: &Duty, limit: Duration) -> Flow<Verdict> {
-        let needs_tests = !duty.default || self.hides_tests(duty);
-        let checked = timed_check(self.run, processes, &duty.command, limit, needs_tests).await?;
+    async fn verdict(&self, processes: &Processes, check: &RequiredCheck, limit: Duration) -> Flow<Judged> {
+        let needs_tests = !check.default || self.hides_tests(check);
+        let checked = timed_check(self.checker, processes, &check.command, limit, needs_tests).await?;
         // A project that is half made cannot be expected to build.
-        let unbuilt = (self.is_partial && duty.default).then(CheckResult::default);
-        let before =
-            self.standing.get(&duty.command).map(|before| self.following_renames(before, &checked.result));
-        let demand = self.demand(duty, &checked.result);
+        let unbuilt = (self.is_partial && check.default).then(CheckResult::default);
+        let before = self
+            .latest_results
+            .get(&check.command)
+            .map(|before| self.following_renames(before, &checked.result));
+        let demand = self.demand(check, &checked.result);
         let short = shortfall(
             before.or(unbuilt).as_ref(),
             &checked.result,
             &demand,
-            self.run.config().allow_test_edits,
+            self.checker.config.allow_test_edits,
         );
         Ok((checked, short))
     }
@@ -111,29 +109,31 @@ impl Judge<'_> {
     async fn own_tests_alone(
         &self,
         processes: &Processes,
-        duty: &Duty,
+        check: &RequiredCheck,
         limit: Duration,
-    ) -> Flow<Option<Verdict>> {
+    ) -> Flow<Option<Judged>> {
         let names: Vec<&str> = self.tests.iter().map(|test| test_function(test)).collect();
         let command =
-            narrowed(&duty.command, &names).filter(|_| self.draft_timeouts.is_some() || self.is_partial);
-        let Some(command) = command.filter(|_| is_slow(self.run, &duty.command)) else { return Ok(None) };
-        let mut checked = timed_check(self.run, processes, &command, limit, false).await?;
-        checked.result.command.clone_from(&duty.command);
+            narrowed(&check.command, &names).filter(|_| self.draft_timeouts.is_some() || self.is_partial);
+        let Some(command) = command.filter(|_| is_slow(self.checker, &check.command)) else {
+            return Ok(None);
+        };
+        let mut checked = timed_check(self.checker, processes, &command, limit, false).await?;
+        checked.result.command.clone_from(&check.command);
         let all_fail =
             self.tests.iter().all(|test| checked.result.tests.get(test) == Some(&TestStatus::Failed));
         Ok(all_fail.then(|| (checked, Some(Shortfall::Fails(self.tests.to_vec())))))
     }
 
     /// The project has tests, which could not run before. So it must not now pass by running none.
-    fn hides_tests(&self, duty: &Duty) -> bool {
+    fn hides_tests(&self, check: &RequiredCheck) -> bool {
         let was_unbuilt = self
-            .standing
-            .get(&duty.command)
+            .latest_results
+            .get(&check.command)
             .is_some_and(|before| !before.passed && before.tests.keys().all(|test| is_load_failure(test)));
-        let language = tested_language(&duty.command);
-        was_unbuilt && !self.run.config().allow_test_edits && language.is_some() && {
-            let map = CodeMap::read(self.run, self.files, "");
+        let language = tested_language(&check.command);
+        was_unbuilt && !self.checker.config.allow_test_edits && language.is_some() && {
+            let map = CodeMap::read(self.checker.workdir.index(), self.files, "");
             map.tests().any(|test| Language::of(map.path(test)) == language)
         }
     }
@@ -149,7 +149,7 @@ impl Judge<'_> {
         if !added.is_empty()
             && before.tests.keys().any(|test| !now.tests.contains_key(test) && !is_load_failure(test))
         {
-            let renames = Renames::of(self.run, self.changes);
+            let renames = renames(&self.checker.log, self.changes);
             let renamed = |old: String| {
                 added
                     .iter()
@@ -162,9 +162,9 @@ impl Judge<'_> {
     }
 
     /// Only tests fail that have passed or are flaky; or a check with none, that has passed.
-    fn is_surprising(&self, (Checked { result, .. }, short): &Verdict) -> bool {
-        let flaky = self.run.read(|state| state.flaky.get(&result.command).cloned());
-        let before = self.standing.get(&result.command).filter(|_| result.exit_code.is_some());
+    fn is_surprising(&self, (Checked { result, .. }, short): &Judged) -> bool {
+        let flaky = self.checker.log.read(|state| state.flaky.get(&result.command).cloned());
+        let before = self.latest_results.get(&result.command).filter(|_| result.exit_code.is_some());
         match (short, before) {
             (Some(Shortfall::Fails(tests)), Some(before)) if tests.is_empty() => {
                 flaky.is_some() || (before.passed && self.draft_timeouts.is_none())
@@ -179,13 +179,20 @@ impl Judge<'_> {
         }
     }
 
-    fn demand(&self, duty: &Duty, result: &CheckResult) -> Demand {
-        if duty.whole || result.passed {
+    fn demand(&self, check: &RequiredCheck, result: &CheckResult) -> Demand {
+        if check.whole || result.passed {
             return Demand::Whole;
         }
         let mut tests: BTreeSet<String> = self.tests.iter().cloned().collect();
-        if !self.is_partial && duty.default {
-            tests.extend(concerning(result, self.task, self.changes, self.files, self.run));
+        if !self.is_partial && check.default {
+            tests.extend(tests_in_scope(
+                result,
+                self.task,
+                self.changes,
+                self.files,
+                self.checker.workdir.index(),
+                &self.checker.log.store,
+            ));
         }
         let paths = || self.changes.iter().map(|change| change.path.as_str());
         let is_blamed = result.tests.keys().all(|test| is_load_failure(test))
@@ -204,7 +211,7 @@ impl Judge<'_> {
 }
 
 /// Records what failed in one run and passed in the next, on the same files.
-pub(super) fn note_flaky(run: &Run, first: &CheckResult, second: &CheckResult) -> Flow<()> {
+pub(super) fn note_flaky(checker: &Checker, first: &CheckResult, second: &CheckResult) -> Flow<()> {
     let turned = first
         .tests_with(TestStatus::Failed)
         .filter(|test| second.tests.get(*test) == Some(&TestStatus::Passed));
@@ -212,7 +219,7 @@ pub(super) fn note_flaky(run: &Run, first: &CheckResult, second: &CheckResult) -
     if tests.is_empty() && (first.passed || !second.passed) {
         return Ok(());
     }
-    run.emit(Event::Flaky { check: first.command.clone(), tests })
+    checker.log.emit(Event::Flaky { check: first.command.clone(), tests })
 }
 
 fn explain(result: &CheckResult, output: &str, short: Shortfall) -> Failure {

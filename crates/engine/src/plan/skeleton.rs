@@ -1,11 +1,9 @@
 //! Making one leaf for each new file, where the goal names them.
 
+use divvy_analysis::{named_paths, stem};
 use divvy_syntax::Language;
 use divvy_task_model::Task;
 use divvy_workspace::Files;
-
-use crate::briefing::named_paths;
-use crate::code_map::stem;
 
 const MAX_FILES: usize = 12;
 /// The file that joins the others, if one is called so. Otherwise it is the last.
@@ -21,7 +19,7 @@ pub(super) fn new_files(text: &str, files: &Files) -> Vec<String> {
 }
 
 /// Each file gets the sentences from the one that starts to speak of it. Empty unless there are several.
-pub(super) fn cut(goal: &str, files: &Files) -> Vec<Task> {
+pub(super) fn leaves_from_new_files(goal: &str, files: &Files) -> Vec<Task> {
     let paths = new_files(goal, files);
     if !(2..=MAX_FILES).contains(&paths.len()) {
         return Vec::new();

@@ -2,102 +2,97 @@
 
 use std::collections::BTreeSet;
 
+use divvy_analysis::{CodeMap, ItemId, file_name, is_about_tests, mentions, names_function};
 use divvy_task_model::Task;
 use divvy_workspace::Files;
 
-use crate::checks::{is_about_tests, names_function};
-use crate::code_map::{CodeMap, Place, file_name, mentions};
-use crate::run::Run;
-use crate::suspects::Clues;
+use crate::checks::checker::Checker;
 
 const MAX_SUSPECTS: usize = 4;
 
 /// Functions to write or suspects to mend, and the tests that then pass.
 struct Leaf {
-    functions: Vec<Place>,
+    functions: Vec<ItemId>,
     tests: Vec<String>,
     /// All that those tests reach.
-    reach: BTreeSet<Place>,
+    reach: BTreeSet<ItemId>,
 }
 
-impl Clues {
-    /// Empty unless every failing test that matters can be put down to some functions.
-    pub(super) fn cut(&self, run: &Run, files: &Files) -> Vec<Task> {
-        if self.failing.is_empty() || self.unexplained {
-            return Vec::new();
-        }
-        let map = self.map(run, files);
-        let names_any = map.functions().any(|place| names_function(&self.goal, map.item(place)));
-        let is_meant = |place: Place| match names_any {
-            true => names_function(&self.goal, map.item(place)),
-            false => is_about_tests(&self.goal) || mentions(&self.goal, file_name(map.path(place))),
-        };
-        let reaches = self
-            .failing
-            .iter()
-            .map(|test| (test, map.test(test).map(|place| map.ran(place)).unwrap_or_default()));
-        let mut owed: Vec<_> = reaches
-            .filter(|(_, reach)| self.owes_all || reach.iter().any(|&place| is_meant(place)))
-            .collect();
-        if owed.is_empty() || owed.iter().any(|(_, reach)| reach.is_empty()) {
-            return Vec::new();
-        }
-        let is_stub = |place: &Place| self.is_stub(&map, *place);
-        owed.sort_by_key(|(_, reach)| {
-            (reach.iter().filter(|place| is_stub(place)).count(), reach.len(), reach.first().copied())
-        });
-        let mut leaves: Vec<Leaf> = Vec::new();
-        for (test, reach) in owed {
-            let stubs: Vec<Place> = reach.iter().copied().filter(is_stub).collect();
-            let is_taken = |place: &Place| leaves.iter().any(|leaf| leaf.functions.contains(place));
-            let functions: Vec<Place> = if stubs.is_empty() {
-                self.likeliest(&map, std::slice::from_ref(test), MAX_SUSPECTS)
-            } else {
-                stubs.iter().copied().filter(|stub| !is_taken(stub)).collect()
-            };
-            if stubs.is_empty() && functions.is_empty() {
-                return Vec::new();
-            }
-            // Among many suspects, one bug gives each test a slightly different list.
-            let is_guess = stubs.is_empty() && reach.len() > MAX_SUSPECTS;
-            let joins = |leaf: &&mut Leaf| {
-                leaf.functions == functions
-                    || (is_guess && leaf.functions.iter().any(|own| functions.contains(own)))
-                    || (functions.is_empty() && leaf.functions.iter().any(|own| stubs.contains(own)))
-            };
-            match leaves.iter_mut().rfind(joins) {
-                Some(leaf) => {
-                    leaf.tests.push(test.clone());
-                    leaf.reach.extend(reach);
-                    if is_guess {
-                        leaf.functions = self.likeliest(&map, &leaf.tests, MAX_SUSPECTS);
-                    }
-                }
-                None => leaves.push(Leaf {
-                    functions,
-                    tests: vec![test.clone()],
-                    reach: reach.into_iter().collect(),
-                }),
-            }
-        }
-        let is_beside = |place: &Place| {
-            leaves.iter().any(|leaf| leaf.functions.iter().any(|own| own.0 == place.0 && is_stub(own)))
-        };
-        let is_left = |place: &Place| {
-            is_stub(place) && is_meant(*place) && is_beside(place) && !map.item(*place).name.starts_with("__")
-        };
-        let untested: Vec<Place> = map
-            .functions()
-            .filter(is_left)
-            .filter(|place| !leaves.iter().any(|leaf| leaf.reach.contains(place)))
-            .collect();
-        leaves.extend(untested.into_iter().map(|place| Leaf {
-            functions: vec![place],
-            tests: Vec::new(),
-            reach: BTreeSet::new(),
-        }));
-        tasks(&map, &leaves)
+/// Empty unless every failing test that matters can be put down to some functions.
+pub(super) fn leaves_from_tests(checker: &Checker, index: usize, files: &Files) -> Vec<Task> {
+    let symptoms = checker.symptoms(index);
+    if symptoms.failing.is_empty() || symptoms.unexplained {
+        return Vec::new();
     }
+    let map = checker.map(&symptoms, files, &[]);
+    let names_any = map.functions().any(|place| names_function(&symptoms.goal, map.item(place)));
+    let is_meant = |place: ItemId| match names_any {
+        true => names_function(&symptoms.goal, map.item(place)),
+        false => is_about_tests(&symptoms.goal) || mentions(&symptoms.goal, file_name(map.path(place))),
+    };
+    let reaches = symptoms
+        .failing
+        .iter()
+        .map(|test| (test, map.test(test).map(|place| map.ran(place)).unwrap_or_default()));
+    let mut owed: Vec<_> = reaches
+        .filter(|(_, reach)| symptoms.owes_all || reach.iter().any(|&place| is_meant(place)))
+        .collect();
+    if owed.is_empty() || owed.iter().any(|(_, reach)| reach.is_empty()) {
+        return Vec::new();
+    }
+    let is_stub = |place: &ItemId| symptoms.is_stub(&map, *place);
+    owed.sort_by_key(|(_, reach)| {
+        (reach.iter().filter(|place| is_stub(place)).count(), reach.len(), reach.first().copied())
+    });
+    let mut leaves: Vec<Leaf> = Vec::new();
+    for (test, reach) in owed {
+        let stubs: Vec<ItemId> = reach.iter().copied().filter(is_stub).collect();
+        let is_taken = |place: &ItemId| leaves.iter().any(|leaf| leaf.functions.contains(place));
+        let functions: Vec<ItemId> = if stubs.is_empty() {
+            symptoms.likeliest(&map, std::slice::from_ref(test), MAX_SUSPECTS)
+        } else {
+            stubs.iter().copied().filter(|stub| !is_taken(stub)).collect()
+        };
+        if stubs.is_empty() && functions.is_empty() {
+            return Vec::new();
+        }
+        // Among many suspects, one bug gives each test a slightly different list.
+        let is_guess = stubs.is_empty() && reach.len() > MAX_SUSPECTS;
+        let joins = |leaf: &&mut Leaf| {
+            leaf.functions == functions
+                || (is_guess && leaf.functions.iter().any(|own| functions.contains(own)))
+                || (functions.is_empty() && leaf.functions.iter().any(|own| stubs.contains(own)))
+        };
+        match leaves.iter_mut().rfind(joins) {
+            Some(leaf) => {
+                leaf.tests.push(test.clone());
+                leaf.reach.extend(reach);
+                if is_guess {
+                    leaf.functions = symptoms.likeliest(&map, &leaf.tests, MAX_SUSPECTS);
+                }
+            }
+            None => {
+                leaves.push(Leaf { functions, tests: vec![test.clone()], reach: reach.into_iter().collect() })
+            }
+        }
+    }
+    let is_beside = |place: &ItemId| {
+        leaves.iter().any(|leaf| leaf.functions.iter().any(|own| own.0 == place.0 && is_stub(own)))
+    };
+    let is_left = |place: &ItemId| {
+        is_stub(place) && is_meant(*place) && is_beside(place) && !map.item(*place).name.starts_with("__")
+    };
+    let untested: Vec<ItemId> = map
+        .functions()
+        .filter(is_left)
+        .filter(|place| !leaves.iter().any(|leaf| leaf.reach.contains(place)))
+        .collect();
+    leaves.extend(untested.into_iter().map(|place| Leaf {
+        functions: vec![place],
+        tests: Vec::new(),
+        reach: BTreeSet::new(),
+    }));
+    tasks(&map, &leaves)
 }
 
 fn tasks(map: &CodeMap, leaves: &[Leaf]) -> Vec<Task> {

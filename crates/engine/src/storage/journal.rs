@@ -8,7 +8,7 @@ use divvy_task_model::{FORMAT, Record};
 use divvy_workspace::WriterLock;
 use serde_json::Value;
 
-use crate::EngineError;
+use crate::error::EngineError;
 
 pub(super) const FILE: &str = "journal.jsonl";
 pub(super) const LOCK: &str = "lock";

@@ -1,11 +1,7 @@
 //! Sessions on disk: `DATADIR/sessions/ID/` holds `journal.jsonl` and, by hash, `contents/`.
 
-mod diff;
-mod journal;
-mod recorder;
-mod sessions;
-
-pub(crate) use diff::patch;
-pub(crate) use journal::Journal;
-pub(crate) use recorder::Recorder;
-pub use sessions::{Sessions, Undone};
+pub(crate) mod diff;
+pub(crate) mod journal;
+pub(crate) mod log;
+pub(crate) mod recorder;
+pub(crate) mod sessions;

@@ -7,7 +7,7 @@ use divvy_task_model::{Event, Record, State};
 use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::Journal;
+use crate::storage::journal::Journal;
 
 pub(crate) struct Recorder {
     /// `None` for a question, which leaves nothing on disk.

@@ -11,7 +11,7 @@ use divvy_workspace::{Store, WriterLock, hash, is_tracked, remove_leftovers, rev
 use serde_json::Value;
 
 use super::{diff, journal};
-use crate::EngineError;
+use crate::error::EngineError;
 
 #[derive(Debug, Clone)]
 pub struct Sessions {

@@ -1,6 +1,5 @@
 //! A headless Chromium for one attempt. It is one of the attempt's processes, in its sandbox, and ends with it.
 
-mod actions;
 mod gate;
 mod page;
 
@@ -9,15 +8,14 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use divvy_workspace::Processes;
+use divvy_workspace::{Processes, Shell};
 use headless_chrome::Browser as Connection;
 
-pub(crate) use actions::act;
 use gate::Gate;
-use page::Page;
+pub(crate) use page::Page;
 
-use crate::builtin::blocking;
-use crate::{ToolContext, ToolError};
+use crate::error::blocking;
+use crate::{ToolError, Web};
 
 const START_LIMIT: Duration = Duration::from_secs(30);
 /// A slow model may think for long between two calls.
@@ -54,7 +52,7 @@ impl Remarks {
 }
 
 pub(crate) struct Browser {
-    page: Arc<Page>,
+    pub(crate) page: Arc<Page>,
     _processes: Processes,
     _gate: Gate,
     _profile: tempfile::TempDir,
@@ -65,11 +63,14 @@ fn failed(error: impl std::fmt::Display) -> ToolError {
 }
 
 impl Browser {
-    async fn start(program: &Path, context: &ToolContext) -> Result<Self, ToolError> {
-        let (shell, remarks) = (context.shell(), Arc::<Remarks>::default());
-        let gate = Gate::open(context.web().ok().map(|web| web.dialler.clone()), remarks.clone())
-            .await
-            .map_err(failed)?;
+    pub(crate) async fn start(
+        program: &Path,
+        shell: &Shell,
+        root: &Path,
+        web: Option<&Web>,
+    ) -> Result<Self, ToolError> {
+        let remarks = Arc::<Remarks>::default();
+        let gate = Gate::open(web.map(|web| web.dialler.clone()), remarks.clone()).await.map_err(failed)?;
         let profile =
             shell.variable("TMPDIR").map_or_else(tempfile::tempdir, tempfile::tempdir_in).map_err(failed)?;
         let quoted =
@@ -84,7 +85,7 @@ impl Browser {
              --proxy-server=socks5://127.0.0.1:{} about:blank >log 2>&1 & }}",
             gate.port
         );
-        let processes = shell.scope(context.files().root());
+        let processes = shell.scope(root);
         processes.run(&command, START_LIMIT).await.map_err(failed)?;
         let address = address_of(profile.path(), &processes).await?;
         let page = blocking(move || {

@@ -22,7 +22,7 @@ const NO_DIALOGS: &str = "alert = text => console.error('alert: ' + text); confi
 const CONTROLS: &str = "[...document.querySelectorAll('a[href],button,input,select,textarea')].slice(0, 30).map(it => \
     it.localName + (it.id ? '#' + it.id : it.name ? `[name=${JSON.stringify(it.name)}]` : '')).join(', ')";
 
-pub(super) struct Page {
+pub(crate) struct Page {
     tab: Arc<Tab>,
     remarks: Arc<Remarks>,
     _connection: Browser,
@@ -90,11 +90,11 @@ impl Page {
     }
 
     /// The console's errors since the last call.
-    pub(super) fn errors(&self) -> String {
+    pub(crate) fn errors(&self) -> String {
         lock(&self.remarks.console).drain(..).map(|error| format!("\nConsole error: {error}")).collect()
     }
 
-    pub(super) fn navigate(&self, url: &Url) -> Result<String, ToolError> {
+    pub(crate) fn navigate(&self, url: &Url) -> Result<String, ToolError> {
         lock(&self.remarks.refusals).clear();
         self.tab.navigate_to(url.as_str()).map_err(|error| {
             let why = lock(&self.remarks.refusals)
@@ -104,14 +104,14 @@ impl Page {
         Ok(format!("{} It has: {}", self.settled()?, self.evaluate(CONTROLS)?))
     }
 
-    pub(super) fn click(&self, selector: &str) -> Result<String, ToolError> {
+    pub(crate) fn click(&self, selector: &str) -> Result<String, ToolError> {
         self.element(selector)?.click().map_err(|error| {
             ToolError(format!("`{selector}` cannot be clicked, and may be hidden: {error}"))
         })?;
         self.settled()
     }
 
-    pub(super) fn type_into(&self, selector: &str, text: &str, clears: bool) -> Result<String, ToolError> {
+    pub(crate) fn type_into(&self, selector: &str, text: &str, clears: bool) -> Result<String, ToolError> {
         let script = "function (clears) { this.focus(); const end = this.value?.length ?? 0; if (clears) this.select?.(); \
             else try { this.setSelectionRange(end, end) } catch {} return document.activeElement === this }";
         let focused =
@@ -126,14 +126,14 @@ impl Page {
         self.settled()
     }
 
-    pub(super) fn text(&self, selector: &str) -> Result<String, ToolError> {
+    pub(crate) fn text(&self, selector: &str) -> Result<String, ToolError> {
         let script =
             "function () { return this.matches('input,textarea,select') ? this.value : this.innerText }";
         Ok(shown(&self.element(selector)?.call_js_fn(script, Vec::new(), false).map_err(failed)?))
     }
 
     /// A PNG of the whole page.
-    pub(super) fn screenshot(&self) -> Result<Vec<u8>, ToolError> {
+    pub(crate) fn screenshot(&self) -> Result<Vec<u8>, ToolError> {
         let size = |side: &str| {
             Ok::<_, ToolError>(
                 self.evaluate(&format!("document.documentElement.scroll{side}"))?

@@ -38,7 +38,7 @@ impl Tool for BrowserTool {
         match &context.services().browser {
             #[cfg(feature = "browser")]
             Some(program) => {
-                crate::browser::act(self.0, arguments, program, context).await.map(ToolOutput::Text)
+                super::browser_actions::act(self.0, arguments, program, context).await.map(ToolOutput::Text)
             }
             _ => Err(ToolError("the browser is off, until the user gives --browser. Use run_bash".into())),
         }

@@ -5,7 +5,7 @@ use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use super::{spec, text};
-use crate::tool::refuse;
+use crate::error::refuse;
 use crate::web::Query;
 use crate::{Services, Tool, ToolContext, ToolError, ToolOutput};
 

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::{number, spec, text};
 use crate::arguments::{fit, schema};
+use crate::error::refuse;
 use crate::guard::{added_to, elision};
 use crate::replace::{by_anchor, by_lines, numbered, spliced};
-use crate::tool::refuse;
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
 
 const SHOWN_LINES: usize = 8;

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::outline::symbols;
 use super::{spec, text};
+use crate::error::refuse;
 use crate::replace::numbered_line;
-use crate::tool::refuse;
 use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
 
 const MAX_LINE: usize = 200;

@@ -1,6 +1,8 @@
 //! The built-in tools, one file each.
 
 mod browser;
+#[cfg(feature = "browser")]
+mod browser_actions;
 mod delete_path;
 mod download_file;
 mod edit_file;
@@ -31,6 +33,7 @@ use std::sync::Arc;
 use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
+use crate::error::blocking;
 use crate::{Tool, ToolError, arguments};
 
 pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
@@ -77,13 +80,4 @@ fn number(arguments: &Value, name: &str) -> Option<usize> {
     let value = &arguments[name];
     let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
     (number >= 0.0).then_some(number.ceil() as usize)
-}
-
-/// Runs slow work off the threads that stream replies.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
-) -> Result<T, ToolError> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| ToolError(format!("the tool broke down: {error}")))?
 }

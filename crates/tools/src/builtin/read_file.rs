@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{number, spec};
 use crate::context::shortened;
+use crate::error::refuse;
 use crate::replace::numbered_line;
-use crate::tool::refuse;
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
 
 const MAX_PATHS: usize = 8;

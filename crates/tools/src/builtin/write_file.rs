@@ -5,9 +5,9 @@ use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use super::{spec, text};
+use crate::error::refuse;
 use crate::guard::{added_to, elision, unfenced};
 use crate::replace::{BOM, spliced};
-use crate::tool::refuse;
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
 
 pub(super) struct WriteFile;

@@ -18,7 +18,7 @@ use url::{Position, Url};
 pub(crate) use dial::Dialler;
 
 use crate::ToolError;
-use crate::tool::refuse;
+use crate::error::refuse;
 
 const DUCKDUCKGO: &str = "https://lite.duckduckgo.com/lite/?q={query}";
 const MAX_BODY: usize = 20_000_000;

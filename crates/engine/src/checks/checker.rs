@@ -1,0 +1,105 @@
+//! Running a check, and what earlier runs have taught about it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use divvy_analysis::{CodeMap, Symptoms, Traces};
+use divvy_verifier::{Checked, run_check};
+use divvy_workspace::{Files, Processes};
+
+use crate::checks::required::required_checks;
+use crate::config::Config;
+use crate::error::Flow;
+use crate::storage::log::Log;
+use crate::sync::lock;
+use crate::workdir::root::Workdir;
+
+const SHORTEST: Duration = Duration::from_secs(3);
+/// Times the longest run of the same tests.
+const MARGIN: u32 = 10;
+const DISK_FULL: &str = "No space left on device";
+
+pub(crate) struct Checker {
+    pub(crate) config: Arc<Config>,
+    pub(crate) log: Arc<Log>,
+    pub(crate) workdir: Arc<Workdir>,
+    /// By command: the longest that it has taken to run its tests.
+    times: Mutex<HashMap<String, Duration>>,
+    /// By command: the whole output of a check that failed before the work.
+    pub(crate) baseline_logs: Mutex<HashMap<String, String>>,
+    pub(crate) traces: Mutex<Traces>,
+}
+
+impl Checker {
+    pub(crate) fn new(workdir: Arc<Workdir>) -> Self {
+        Self {
+            config: workdir.config.clone(),
+            log: workdir.log.clone(),
+            workdir,
+            times: Mutex::default(),
+            baseline_logs: Mutex::default(),
+            traces: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn longest_time(&self, command: &str) -> Option<Duration> {
+        lock(&self.times).get(command).copied()
+    }
+
+    pub(crate) fn symptoms(&self, index: usize) -> Symptoms {
+        self.log.read(|state| {
+            let required = required_checks(state, index, &state.defaults);
+            let results: Vec<_> =
+                required.iter().filter_map(|check| state.standing.get(&check.command)).collect();
+            Symptoms::new(&state.tree[index].task, &results, required.iter().any(|check| check.whole))
+        })
+    }
+
+    /// The code that the symptoms lead to, with what the failing tests were seen to run.
+    pub(crate) fn map(&self, symptoms: &Symptoms, files: &Files, wanted: &[String]) -> CodeMap {
+        symptoms.map(self.workdir.index(), files, &lock(&self.traces), wanted)
+    }
+}
+
+pub(crate) async fn timed_check(
+    checker: &Checker,
+    processes: &Processes,
+    command: &str,
+    limit: Duration,
+    needs_tests: bool,
+) -> Flow<Checked> {
+    let started = Instant::now();
+    let checked = run_check(processes, command, limit, needs_tests).await?;
+    if !checked.result.passed && checked.output.contains(DISK_FULL) && is_disk_full(checker) {
+        return Err(checker.log.control.pause("the disk is full, so no check can be trusted".to_owned()));
+    }
+    if checked.result.exit_code.is_some() && !checked.result.tests.is_empty() {
+        let mut times = lock(&checker.times);
+        let longest = times.entry(command.to_owned()).or_default();
+        *longest = started.elapsed().max(*longest);
+    }
+    Ok(checked)
+}
+
+fn is_disk_full(checker: &Checker) -> bool {
+    let probe = checker.workdir.scratch.join("probe");
+    let written = std::fs::write(&probe, vec![1; 16 << 20]);
+    _ = std::fs::remove_file(probe);
+    written.is_err()
+}
+
+/// Whether a run of all its tests is worth sparing.
+pub(super) fn is_slow(checker: &Checker, command: &str) -> bool {
+    checker.longest_time(command).is_some_and(|longest| longest > SHORTEST)
+}
+
+/// Many drafts never end, and each would use up the whole time-out.
+/// Finished code may really be slower than a stub, so every second time-out doubles the limit.
+pub(super) fn draft_limit(checker: &Checker, command: &str, timeouts: u32) -> Duration {
+    let usual = checker.longest_time(command).map(|longest| SHORTEST.max(longest * MARGIN));
+    usual
+        .unwrap_or(Duration::MAX)
+        .saturating_mul(2_u32.saturating_pow(timeouts / 2))
+        .min(checker.config.check_timeout)
+}

@@ -1,0 +1,65 @@
+//! The checks that a node answers for.
+
+use divvy_task_model::{Author, Evidence, State};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct RequiredCheck {
+    pub(crate) command: String,
+    /// If not, it must only get no worse, and pass where it concerns the work.
+    pub(crate) whole: bool,
+    /// divvy found it by itself.
+    pub(crate) default: bool,
+}
+
+fn listed<'a>(
+    commands: impl IntoIterator<Item = &'a String>,
+    whole: bool,
+    default: bool,
+) -> impl Iterator<Item = RequiredCheck> {
+    commands.into_iter().map(move |command| RequiredCheck { command: command.clone(), whole, default })
+}
+
+fn is_users(state: &State, command: &str) -> bool {
+    state.owners.get(command) == Some(&Evidence::User)
+}
+
+/// A check that a model wrote counts only if it can run at all.
+fn is_usable(state: &State, command: &str) -> bool {
+    is_users(state, command)
+        || state.baseline.get(command).is_none_or(|result| divvy_verifier::cannot_run(result).is_none())
+}
+
+/// `defaults` apply unless the user has given a check.
+pub(crate) fn required_checks(state: &State, index: usize, defaults: &[String]) -> Vec<RequiredCheck> {
+    let node = &state.tree[index];
+    let own = state.tree.answers_for(index).flat_map(|node| &node.task.checks).chain(&node.returned_checks);
+    let (defaults_back, own): (Vec<_>, Vec<_>) =
+        own.partition(|check| state.owners.get(*check).is_none_or(|owner| *owner == Evidence::Existing));
+    let mut required: Vec<RequiredCheck> = listed(own, true, false).collect();
+    if required.is_empty() && (node.author == Author::Code || !node.task.tests.is_empty()) {
+        let above = state.tree.lineage(index).map(|node| &node.task.checks).find(|checks| !checks.is_empty());
+        required.extend(listed(above.into_iter().flatten(), false, false));
+    }
+    let has_users = required.iter().any(|check| is_users(state, &check.command));
+    required.extend(listed(defaults.iter().filter(|_| !has_users).chain(defaults_back), false, true));
+    distinct(state, required)
+}
+
+/// All that must hold of the workspace as delivered. Each list runs in order, and shares its processes.
+pub(crate) fn final_checks(state: &State, defaults: &[String]) -> Vec<Vec<RequiredCheck>> {
+    let has_users = state.tree[0].task.checks.iter().any(|check| is_users(state, check));
+    let below = state.tree.nodes().iter().skip(1).filter(|node| node.author == Author::User || !has_users);
+    let lists = below.map(|node| distinct(state, listed(&node.task.checks, true, false).collect()));
+    let mut seen = std::collections::HashSet::new();
+    let all = [required_checks(state, 0, defaults)].into_iter().chain(lists);
+    all.filter(|list| {
+        !list.is_empty() && seen.insert(list.iter().map(|check| check.command.clone()).collect::<Vec<_>>())
+    })
+    .collect()
+}
+
+fn distinct(state: &State, mut required: Vec<RequiredCheck>) -> Vec<RequiredCheck> {
+    let mut seen = std::collections::HashSet::new();
+    required.retain(|check| is_usable(state, &check.command) && seen.insert(check.command.clone()));
+    required
+}

@@ -1,0 +1,190 @@
+//! Gathering what a fresh context needs to know about a node.
+
+use divvy_agent::{Brief, Earlier};
+use divvy_analysis::{by_relevance, file_name, mentions, named_paths, stem};
+use divvy_diagnostics::{report_on, root_causes};
+use divvy_syntax::is_source;
+use divvy_task_model::{Failure, FailureKind, State, Status, Task, normalise_path};
+use divvy_verifier::detect;
+use divvy_workspace::Files;
+
+use crate::checks::checker::Checker;
+use crate::checks::required::required_checks;
+use crate::storage::diff::patch;
+use crate::sync::lock;
+use crate::verdict::failure;
+use crate::workdir::root::Workdir;
+
+/// The first that exists holds a project's rules for agents.
+pub const GUIDANCE_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
+const WALKED: usize = 2_000;
+
+const DIFF_BYTES: usize = 1500;
+const SHOWN_FILES: usize = 6;
+const SHOWN_BYTES: usize = 24 << 10;
+/// A project with no more sources than this is shown whole.
+const TINY: usize = 3;
+/// An integrator of many tasks learns of the latest.
+const DEPENDENCIES: usize = 24;
+/// Of the tasks that a chat has finished.
+const WORK_LOG: usize = 5;
+
+pub(crate) fn brief(checker: &Checker, index: usize, files: &Files) -> Brief {
+    let (mut brief, mut built_on) = checker.log.read(|state| from_state(state, index));
+    // That a repair has run out of ideas tells the next method nothing.
+    let is_telling = |failure: &&Failure| failure.kind != FailureKind::Exhausted;
+    brief.failure = match checker
+        .log
+        .read(|state| state.tree[index].failures.iter().rfind(is_telling).cloned())
+    {
+        Some(failure) => {
+            let tried = patch(&failure.changes, &checker.log.store).unwrap_or_default();
+            let tried = match tried.floor_char_boundary(DIFF_BYTES) {
+                0 => String::new(),
+                end => format!("Its change was:\n```diff\n{}\n```\n", tried[..end].trim_end()),
+            };
+            built_on.extend(failure.changes.iter().map(|change| change.path.clone()));
+            // A failure that no check has judged says nothing of what is still wrong.
+            let still = match failure.kind {
+                FailureKind::Checks => String::new(),
+                _ => failing_now(checker, &brief.checks, &brief.task.tests),
+            };
+            format!(
+                "An earlier attempt failed, and only what made more tests pass was kept.\n{tried}{}\n{still}",
+                told(&failure).trim_end()
+            )
+        }
+        None => failing_now(checker, &brief.checks, &brief.task.tests),
+    };
+    with_project(&checker.workdir, brief, built_on, files)
+}
+
+/// For a task that is not in the tree.
+pub(crate) fn brief_of(workdir: &Workdir, task: Task, files: &Files) -> Brief {
+    with_project(workdir, Brief { task, ..Brief::default() }, Vec::new(), files)
+}
+
+fn with_project(workdir: &Workdir, mut brief: Brief, built_on: Vec<String>, files: &Files) -> Brief {
+    brief.guidance = GUIDANCE_FILES
+        .iter()
+        .find_map(|name| files.read_text(name).ok())
+        .unwrap_or(workdir.config.guidance.clone());
+    let toolchain = detect(files).map(|toolchain| format!("This is a {} project. ", toolchain.name));
+    brief.setting = format!("{}Commands run in {}.", toolchain.unwrap_or_default(), workdir.shell.name());
+    let all: Vec<String> = files
+        .walk("", Some(4))
+        .into_iter()
+        .flatten()
+        .take(WALKED)
+        .filter(|path| !path.ends_with('/'))
+        .collect();
+    brief.files = relevant(&brief, built_on, &all, files);
+    let words = [&brief.task.instructions, &brief.task.outputs.join(" "), &brief.above.join(" ")]
+        .map(String::as_str)
+        .join(" ");
+    brief.listing = by_relevance(all, &words, workdir.index(), files);
+    if brief.listing.is_empty() {
+        brief.setting += " The project has no files yet.";
+    }
+    brief
+}
+
+fn told(failure: &Failure) -> String {
+    without_flags(&format!("{}\n{}", failure.summary, failure.detail))
+}
+
+/// A message names the flag that would lift a limit, as in ` (--max-steps)`. A model cannot use one.
+pub(crate) fn without_flags(text: &str) -> String {
+    let mut parts = text.split(" (--");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |kept, part| {
+        match part.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '-').strip_prefix(')') {
+            Some(rest) => kept + rest,
+            None => kept + " (--" + part,
+        }
+    })
+}
+
+/// The brief, and the files of the tasks that this one depends on.
+fn from_state(state: &State, index: usize) -> (Brief, Vec<String>) {
+    let mut above: Vec<String> =
+        state.tree.lineage(index).skip(1).map(|node| node.task.instructions.clone()).collect();
+    above.reverse();
+    above.dedup();
+    let mut earlier: Vec<_> = state.tree.dependencies(index).collect();
+    earlier.drain(..earlier.len().saturating_sub(DEPENDENCIES));
+    let mut task = state.tree[index].task.clone();
+    task.constraints.extend(state.tree.lineage(index).skip(1).flat_map(|node| node.task.constraints.clone()));
+    let answers = state.tree.lineage(index).flat_map(|node| &node.answers);
+    task.constraints
+        .extend(answers.map(|(question, answer)| format!("to \"{question}\" the user said: {answer}")));
+    let built_on = earlier
+        .iter()
+        .map(|node| Earlier { summary: node.summary.clone(), interface: node.task.interface.clone() });
+    let brief = Brief {
+        task,
+        above,
+        dependencies: work_log(state).into_iter().chain(built_on).collect(),
+        checks: required_checks(state, index, &state.defaults)
+            .into_iter()
+            .map(|check| check.command)
+            .collect(),
+        ..Brief::default()
+    };
+    let undescribed = earlier.iter().filter(|node| node.task.interface.is_empty());
+    (brief, undescribed.flat_map(|node| node.task.outputs.clone()).collect())
+}
+
+/// What earlier tasks of a chat have changed, and nothing of what was said.
+fn work_log(state: &State) -> Vec<Earlier> {
+    let turns = state.chat.iter().flat_map(|chat| chat.remembered()).filter(|turn| !turn.is_undone);
+    let done = turns
+        .flat_map(|turn| &turn.work)
+        .filter(|work| matches!(work.status, Status::Verified | Status::Unverified));
+    let mut log: Vec<Earlier> = done
+        .rev()
+        .take(WORK_LOG)
+        .map(|work| Earlier { summary: work.summary.clone(), ..Earlier::default() })
+        .collect();
+    log.reverse();
+    log
+}
+
+/// How these checks, or just these tests of theirs, failed before the work.
+pub(crate) fn failing_now(checker: &Checker, checks: &[String], tests: &[String]) -> String {
+    let failing = checks.iter().filter_map(|check| {
+        checker.log.read(|state| state.standing.get(check).filter(|result| !result.passed).cloned())
+    });
+    let causes = failing.flat_map(|result| {
+        let report =
+            report_on(lock(&checker.baseline_logs).get(&result.command).unwrap_or(&result.log), tests);
+        if report.is_empty() { result.causes } else { root_causes(&report) }
+    });
+    let causes: Vec<String> = causes.collect();
+    if causes.is_empty() {
+        String::new()
+    } else {
+        format!("The checks now fail with:\n{}", causes.join("\n"))
+    }
+}
+
+fn relevant(brief: &Brief, built_on: Vec<String>, all: &[String], files: &Files) -> Vec<(String, String)> {
+    let (task, checks) = (&brief.task, brief.checks.join("\n"));
+    let text = format!("{}\n{checks}\n{}", task.instructions, brief.failure);
+    let sources: Vec<&String> = all.iter().filter(|path| is_source(path)).collect();
+    let is_named = |path: &&String| mentions(&text, file_name(path)) || mentions(&checks, stem(path));
+    let is_tiny = sources.len() <= TINY && task.outputs.is_empty();
+    let declared = task.outputs.iter().chain(&task.inputs).cloned().chain(named_paths(&task.instructions));
+    let found = sources.iter().copied().filter(|path| is_tiny || is_named(path)).cloned();
+    let mut shown: Vec<(String, String)> = Vec::new();
+    for path in declared.chain(found).chain(built_on) {
+        if shown.len() < SHOWN_FILES.max(task.outputs.len() + task.inputs.len())
+            && shown.iter().all(|(known, _)| *known != path)
+        {
+            let text =
+                files.read_text(&path).ok().filter(|text| text.len() <= SHOWN_BYTES && !text.contains('\0'));
+            shown.extend(text.map(|text| (path, text)));
+        }
+    }
+    shown
+}

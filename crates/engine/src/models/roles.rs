@@ -1,0 +1,91 @@
+//! The models of a run, and how they are asked.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use divvy_agent::Sampling;
+use divvy_llm_client::{Model, ModelError, ModelInfo};
+
+use crate::attempt::steps::attempt;
+use crate::config::{Config, Strategy};
+use crate::error::{EngineError, Stop};
+use crate::models::budget::Budget;
+use crate::models::meter::Meter;
+use crate::models::replay::Replays;
+use crate::storage::log::Log;
+
+/// Below this size, a model does better with one question than with tools.
+pub(crate) const SMALL_MODEL: u64 = 7_000_000_000;
+/// A first try takes the likeliest answer, and later ones must differ from it.
+const TEMPERATURES: (f64, f64) = (0.2, 0.7);
+
+#[derive(Clone)]
+pub(crate) struct Roles {
+    pub(crate) main: Arc<dyn Model>,
+    pub(crate) planner: Arc<dyn Model>,
+    pub(crate) strong: Option<Arc<dyn Model>>,
+    pub(crate) cheap: Option<Arc<dyn Model>>,
+}
+
+impl Roles {
+    pub(crate) fn cheap(&self) -> &dyn Model {
+        &**self.cheap.as_ref().unwrap_or(&self.main)
+    }
+}
+
+pub(crate) struct Models {
+    config: Arc<Config>,
+    log: Arc<Log>,
+    pub(crate) roles: Roles,
+    pub(crate) budget: Budget,
+    replays: Replays,
+    /// The model's calls could not be read, or the last leaf to pass did so without tools.
+    does_better_without_tools: AtomicBool,
+}
+
+impl Models {
+    pub(crate) fn new(config: Arc<Config>, log: Arc<Log>, roles: Roles) -> Self {
+        let (budget, replays) = (Budget::new(config.clone(), log.clone()), log.read(Replays::of));
+        Self { config, log, roles, budget, replays, does_better_without_tools: false.into() }
+    }
+
+    /// The model, with its calls put down to this node.
+    pub(crate) fn metered<'a>(&'a self, node: String, model: &'a dyn Model) -> Meter<'a> {
+        let Self { config, log, budget, replays, .. } = self;
+        Meter { log, budget, replays, prices: &config.prices, node, model }
+    }
+
+    pub(crate) fn note_whether_tools_work(&self, they_work: bool) {
+        self.does_better_without_tools.store(!they_work, Ordering::Relaxed);
+    }
+
+    pub(crate) fn prefers_drafts(&self, info: ModelInfo) -> bool {
+        match self.config.strategy {
+            Strategy::Draft => true,
+            Strategy::Tools => false,
+            Strategy::Auto => {
+                let is_small = info.parameters.is_some_and(|size| size < SMALL_MODEL);
+                is_small || self.does_better_without_tools.load(Ordering::Relaxed)
+            }
+        }
+    }
+
+    /// For a node's attempt, counted from 0. No two of a session share a seed.
+    pub(crate) fn sampling(&self, index: usize, attempt: u32) -> Sampling {
+        let usual = if attempt == 0 { TEMPERATURES.0 } else { TEMPERATURES.1 };
+        let offset = (index as u64) * 4096 + u64::from(attempt) * 16;
+        // Some servers keep a seed in 31 bits.
+        let seed = self.config.seed.map(|seed| seed.wrapping_mul(1_000_003).wrapping_add(offset) % (1 << 31));
+        Sampling { temperature: self.config.temperature.or(Some(usual)), seed }
+    }
+
+    pub(crate) fn stopped_by(&self, error: ModelError) -> Stop {
+        match error {
+            ModelError::Unavailable(cause) => self.log.control.pause(cause),
+            ModelError::Refused { cause, mend } => Stop::Fatal(EngineError::new(cause, mend)),
+            other => {
+                Stop::Fatal(EngineError::new(other.to_string(), "try another --model or --action-format"))
+            }
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Cutting the goal, and leaves that stall, into tasks.
+
+use std::collections::HashMap;
+
+use divvy_agent::propose_plan;
+use divvy_analysis::named_paths;
+use divvy_syntax::Language;
+use divvy_task_model::{Author, Event, Evidence, Plan, State, Task, plan_warnings};
+use divvy_verifier::{Toolchain, default_checks};
+use divvy_workspace::Files;
+
+use crate::config::{Split, Technique};
+use crate::context::briefing::brief;
+use crate::context::excerpts::excerpts;
+use crate::error::Flow;
+use crate::plan::planner::Planner;
+use crate::plan::skeleton::{leaves_from_new_files, new_files};
+use crate::plan::survey::as_whole;
+use crate::plan::vetting::take_baseline;
+
+/// A goal over this length is worth a planning call.
+const LONG_GOAL: usize = 600;
+const ONLY_TASK: &str = "task";
+
+/// Plans the goal unless it has tasks, and warns of the plan's weaknesses. `eager`: a plan is what was asked for.
+pub(crate) async fn plan_goal(planner: &Planner, eager: bool) -> Flow<()> {
+    let files = planner.workdir.files(&planner.workdir.path)?;
+    match planner.log.read(|state| state.tree[0].is_leaf().then(|| state.given.clone())) {
+        Some(tasks) if tasks.is_empty() => cut_goal(planner, &files, eager).await?,
+        Some(tasks) => planned(planner, 0, Author::User, tasks, Vec::new())?,
+        None => {}
+    }
+    let is_due = |state: &State, index: usize| {
+        state.tree[index].task.large && planner.config.limits.may_split(&state.tree[index])
+    };
+    let mut index = 0;
+    while index < planner.log.read(|state| state.tree.nodes().len()) && planner.config.split != Split::Never {
+        if planner.log.read(|state| is_due(state, index)) {
+            cut_task(planner, index, &files).await?;
+        }
+        index += 1;
+    }
+    let has_defaults = !default_checks(&files, &planner.workdir.shell).is_empty();
+    planner
+        .log
+        .read(|state| plan_warnings(&state.tree.plan(), has_defaults))
+        .into_iter()
+        .try_for_each(|warning| planner.log.warn(warning))
+}
+
+pub(crate) async fn split(planner: &Planner, index: usize) -> Flow<()> {
+    cut_task(planner, index, &planner.workdir.files(&planner.workdir.path)?).await?;
+    take_baseline(planner).await
+}
+
+async fn cut_goal(planner: &Planner, files: &Files, eager: bool) -> Flow<()> {
+    let (goal, split) = (planner.log.read(|state| state.goal().to_owned()), planner.config.split);
+    let may_cut = split != Split::Never && planner.config.limits.max_depth > 0;
+    let mut whole = Task::new(ONLY_TASK, &goal);
+    whole.integrates = true;
+    if planner.models.prefers_drafts(planner.models.roles.main.info().await)
+        && planner.config.uses(Technique::Survey)
+    {
+        take_baseline(planner).await?;
+        match leaves_from_tests(&planner.checker, 0, files) {
+            tasks if tasks.len() == 1 => {
+                return planned(planner, 0, Author::Code, vec![as_whole(tasks, whole)], Vec::new());
+            }
+            tasks if tasks.len() > 1 && may_cut => {
+                return planned(planner, 0, Author::Code, tasks, Vec::new());
+            }
+            _ => {}
+        }
+        if let Some(tasks) =
+            Some(leaves_from_new_files(&goal, files)).filter(|tasks| may_cut && !tasks.is_empty())
+        {
+            return planned(planner, 0, Author::Code, tasks, Vec::new());
+        }
+    }
+    let wants_model = may_cut && (eager || split == Split::Always || is_large(&goal, files));
+    match if wants_model { ask_planner(planner, 0, files).await? } else { None } {
+        Some(plan) => adopt(planner, plan),
+        None => planned(planner, 0, Author::Code, vec![whole], Vec::new()),
+    }
+}
+
+/// Asks for another plan, since the root has a new constraint. Without one, the tasks still hear of that.
+pub(crate) async fn replan(planner: &Planner) -> Flow<()> {
+    let Some(plan) = ask_planner(planner, 0, &planner.workdir.files(&planner.workdir.path)?).await? else {
+        return Ok(());
+    };
+    planner.log.emit(Event::Unplanned { given: None })?;
+    adopt(planner, plan)?;
+    plan_goal(planner, true).await
+}
+
+/// Makes a model's plan the goal's.
+fn adopt(planner: &Planner, Plan { mut tasks, checks, .. }: Plan) -> Flow<()> {
+    if let [only] = &mut tasks[..] {
+        // The user's words lose nothing; the model's retelling may.
+        only.instructions = planner.log.read(|state| state.goal().to_owned());
+    }
+    let has_users = planner.log.read(|state| {
+        state.tree[0].task.checks.iter().any(|check| state.owners.get(check) == Some(&Evidence::User))
+    });
+    if has_users {
+        tasks.iter_mut().filter(|task| task.integrates).for_each(|task| task.checks.clear());
+    }
+    planned(planner, 0, Author::Model, tasks, if has_users { Vec::new() } else { checks })
+}
+
+/// A long goal, one for several new files, or one in an empty project that does not say which file to write.
+fn is_large(goal: &str, files: &Files) -> bool {
+    let is_empty = files
+        .walk("", Some(3))
+        .into_iter()
+        .flatten()
+        .take(200)
+        .all(|path| Language::of(&path).is_none() || divvy_verifier::is_test_path(&path));
+    let names_a_file = named_paths(goal).any(|path| {
+        path.rsplit('.')
+            .next()
+            .is_some_and(|ending| ending.starts_with(char::is_alphabetic) && path.len() > 4)
+    });
+    goal.len() > LONG_GOAL || new_files(goal, files).len() > 2 || (is_empty && !names_a_file)
+}
+
+/// A task that cannot be cut in two or more is recorded with no children.
+async fn cut_task(planner: &Planner, index: usize, files: &Files) -> Flow<()> {
+    let surveyed = leaves_from_tests(&planner.checker, index, files);
+    let (author, tasks) = match surveyed.len() {
+        2.. => (Author::Code, surveyed),
+        _ => (
+            Author::Model,
+            ask_planner(planner, index, files).await?.map(|plan| plan.tasks).unwrap_or_default(),
+        ),
+    };
+    planned(planner, index, author, if tasks.len() > 1 { tasks } else { Vec::new() }, Vec::new())
+}
+
+async fn ask_planner(planner: &Planner, index: usize, files: &Files) -> Flow<Option<Plan>> {
+    let mut brief = brief(&planner.checker, index, files);
+    brief.excerpts = excerpts(&planner.checker, index, &brief, files, &[]);
+    let installed: Vec<&str> = Toolchain::all()
+        .iter()
+        .map(|toolchain| toolchain.program)
+        .filter(|program| planner.workdir.shell.find(program).is_some())
+        .collect();
+    brief.setting += &format!(" Installed: {}.", installed.join(", "));
+    let earlier: Vec<String> = planner.log.read(|state| {
+        let tasks = state.tree[index].children.iter().map(|&child| &state.tree[child].task);
+        tasks.map(|task| format!("{}: {}", task.id, task.label())).collect()
+    });
+    if !earlier.is_empty() {
+        brief.failure = format!(
+            "The user turned this plan down, for the last of the constraints:\n{}",
+            earlier.join("\n")
+        );
+    }
+    let (turned_down, model) =
+        (brief.task.constraints.len().min(earlier.len()) as u32, planner.model_for(index));
+    match propose_plan(&model, &brief, planner.models.sampling(index, turned_down))
+        .await
+        .map_err(|error| planner.models.stopped_by(error))?
+    {
+        Ok(plan) => Ok(Some(plan)),
+        Err(why) if !earlier.is_empty() => {
+            let text = format!(
+                "the model gave no usable plan, so this one stays, and each task is told your words: {why}"
+            );
+            planner.log.emit(Event::Warning { text }).map(|()| None)
+        }
+        Err(why) => planner
+            .log
+            .warn(format!("the model gave no usable plan for `{}`, so it stays one leaf: {why}", model.node))
+            .map(|()| None),
+    }
+}
+
+/// Gives the tasks ids that are new in the tree.
+fn planned(
+    planner: &Planner,
+    index: usize,
+    author: Author,
+    mut tasks: Vec<Task>,
+    checks: Vec<String>,
+) -> Flow<()> {
+    let node = planner.log.id(index);
+    let fresh = |id: &str| {
+        let id = if index == 0 { id.to_owned() } else { format!("{node}.{id}") };
+        let mut tries = std::iter::successors(Some(id), |id| Some(format!("{id}'")));
+        tries.find(|id| planner.log.read(|state| state.tree.find(id).is_none())).unwrap_or_default()
+    };
+    let renamed: HashMap<String, String> =
+        tasks.iter().map(|task| (task.id.clone(), fresh(&task.id))).collect();
+    for id in tasks.iter_mut().flat_map(|task| task.depends_on.iter_mut().chain([&mut task.id])) {
+        *id = renamed.get(id).unwrap_or(id).clone();
+    }
+    planner.log.emit(Event::Planned { node, author, tasks, checks })
+}

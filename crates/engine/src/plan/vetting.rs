@@ -1,0 +1,195 @@
+//! Checks that a model wrote: each must be allowed, and must fail before the work for the right reason.
+
+use divvy_agent::rewrite_check;
+use divvy_analysis::named_paths;
+use divvy_syntax::Language;
+use divvy_task_model::{CheckResult, Event, Evidence, FailureKind, NodeStatus, State, is_placeholder_check};
+use divvy_tools::forbidden;
+use divvy_verifier::cannot_run;
+
+use crate::checks::baseline::measure;
+use crate::checks::checker::timed_check;
+use crate::context::briefing::brief;
+use crate::error::{EngineError, Flow};
+use crate::person::Leave;
+use crate::plan::planner::Planner;
+use crate::sync::lock;
+use crate::workdir::confinement::leave_to_run;
+
+const REWRITES: u32 = 2;
+/// Errors in a check's own inline code, by the frame that comes last before them.
+const OWN_FRAMES: &[&str] = &["File \"<string>\"", "File \"<stdin>\""];
+
+/// Vets the checks that have no baseline yet, and runs them.
+pub(crate) async fn take_baseline(planner: &Planner) -> Flow<()> {
+    drop_refused(planner).await?;
+    measure(&planner.checker).await?;
+    if mend_faulty(planner).await? { measure(&planner.checker).await } else { Ok(()) }
+}
+
+/// The nodes that have not passed, each with its checks.
+fn open_lists(state: &State) -> Vec<(usize, Vec<String>)> {
+    let open = state.tree.nodes().iter().enumerate().filter(|(_, node)| node.status != NodeStatus::Passed);
+    open.map(|(index, node)| (index, node.task.checks.clone())).collect()
+}
+
+fn is_models(planner: &Planner, check: &str) -> bool {
+    planner.log.read(|state| state.owners.get(check) == Some(&Evidence::Model))
+}
+
+fn replace(planner: &Planner, old: &str, new: Option<String>, why: &str) -> Flow<()> {
+    let fate = new.as_ref().map_or("dropped".to_owned(), |new| format!("rewritten as `{new}`"));
+    planner.log.warn(format!("the model's check `{old}` is {fate}, since {why}"))?;
+    planner.log.emit(Event::CheckReplaced { old: old.to_owned(), new })
+}
+
+/// Before any of them runs.
+async fn drop_refused(planner: &Planner) -> Flow<()> {
+    let home = planner.workdir.shell.variable("HOME").unwrap_or_default();
+    for (index, list) in planner.log.read(open_lists) {
+        for check in
+            list.iter().filter(|check| lock(&planner.vetted).insert(check.to_string())).collect::<Vec<_>>()
+        {
+            if is_models(planner, check) {
+                if let Leave::Refused(why) =
+                    leave_to_run(&planner.workdir, &planner.person, &planner.log.id(index), check).await?
+                {
+                    replace(planner, check, None, &why)?;
+                }
+            } else if let Some(why) = forbidden(check, home) {
+                return Err(EngineError::new(
+                    format!("the check `{check}` is refused: {why}"),
+                    "change it; what a check starts is ended for it",
+                )
+                .into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// After their baseline. Says whether there are new ones.
+async fn mend_faulty(planner: &Planner) -> Flow<bool> {
+    let mut has_new = false;
+    for (index, list) in planner.log.read(open_lists) {
+        let before = |check: &String| planner.log.read(|state| state.baseline.get(check).cloned());
+        for check in list.iter().filter(|check| is_models(planner, check)) {
+            let is_listed = planner.log.read(|state| state.tree[index].task.checks.contains(check));
+            if let Some(fault) =
+                before(check).filter(|_| is_listed).and_then(|result| fault(planner, &result))
+            {
+                let new = rewritten(planner, index, check, &fault).await?;
+                has_new |= new.is_some();
+                replace(planner, check, new, &format!("it cannot run: {fault}"))?;
+            }
+        }
+        // One that passes may start a service for a later one.
+        let list = planner.log.read(|state| state.tree[index].task.checks.clone());
+        let idle = list.iter().rev().take_while(|check| before(check).is_some_and(|result| result.passed));
+        for check in
+            idle.filter(|check| is_models(planner, check) && !is_needed_elsewhere(planner, index, check))
+        {
+            replace(planner, check, None, "it passes before any work")?;
+        }
+    }
+    Ok(has_new)
+}
+
+fn is_needed_elsewhere(planner: &Planner, index: usize, check: &String) -> bool {
+    let leads = |checks: &[String]| checks.split_last().is_some_and(|(_, earlier)| earlier.contains(check));
+    planner.log.read(|state| {
+        state.tree.nodes().iter().enumerate().any(|(other, node)| other != index && leads(&node.task.checks))
+    })
+}
+
+/// Why no work could make it pass.
+fn fault(planner: &Planner, result: &CheckResult) -> Option<String> {
+    let last_frame = result.log.lines().rfind(|line| line.trim_start().starts_with("File \""));
+    let is_own = last_frame.is_some_and(|frame| OWN_FRAMES.iter().any(|own| frame.contains(own)));
+    let error = result.log.lines().find(|line| {
+        is_own && ["SyntaxError", "IndentationError", "NameError"].iter().any(|error| line.starts_with(error))
+    });
+    let is_foreseen = |path: &String| {
+        planner.workdir.path.join(path).exists()
+            || planner.log.read(|state| {
+                let mut leaves =
+                    state.tree.nodes().iter().filter(|node| node.is_leaf()).map(|node| &node.task);
+                leaves.any(|task| {
+                    task.outputs.is_empty()
+                        || task
+                            .outputs
+                            .iter()
+                            .any(|output| path.starts_with(output) || output.ends_with(path))
+                        || task.instructions.contains(path)
+                })
+            })
+    };
+    let unwritten = named_paths(&result.command)
+        .find(|path| Language::of(path).is_some() && result.log.contains(path) && !is_foreseen(path));
+    match result {
+        CheckResult { passed: true, .. } => None,
+        CheckResult { exit_code: None, .. } => Some("it does not end".to_owned()),
+        _ => cannot_run(result)
+            .or(error)
+            .map(str::to_owned)
+            .or(unwritten.map(|path| format!("no task writes {path}"))),
+    }
+}
+
+/// A check in its place that runs, and does not pass on the workspace as it is.
+async fn rewritten(planner: &Planner, index: usize, old: &str, trouble: &str) -> Flow<Option<String>> {
+    let (brief, node) = (
+        brief(&planner.checker, index, &planner.workdir.files(&planner.workdir.path)?),
+        planner.log.id(index),
+    );
+    let list = planner.log.read(|state| state.tree[index].task.checks.clone());
+    let model = planner.model_for(index);
+    for round in 0..REWRITES {
+        let new = rewrite_check(&model, &brief, old, trouble, planner.models.sampling(index, round))
+            .await
+            .map_err(|error| planner.models.stopped_by(error))?;
+        let Some(new) = new.filter(|new| new != old && !is_placeholder_check(new)) else { continue };
+        if let Leave::Refused(_) = leave_to_run(&planner.workdir, &planner.person, &node, &new).await? {
+            continue;
+        }
+        let (copy, ()) = planner.workdir.fresh_copy(|_| ()).await?;
+        let (processes, mut result) = (planner.workdir.shell.scope(&copy.root), CheckResult::default());
+        for check in
+            list.iter().take_while(|check| *check != old && list.iter().any(|own| own == old)).chain([&new])
+        {
+            result = timed_check(&planner.checker, &processes, check, planner.config.check_timeout, true)
+                .await?
+                .result;
+        }
+        let is_step = list.split_last().is_some_and(|(_, earlier)| earlier.iter().any(|check| check == old));
+        if fault(planner, &result).is_none() && (!result.passed || is_step) {
+            lock(&planner.vetted).insert(new.clone());
+            return Ok(Some(new));
+        }
+    }
+    Ok(None)
+}
+
+/// A leaf that stalls on a model's check may be right where the check is wrong. The model may correct it once.
+pub(crate) async fn reconsider(planner: &Planner, index: usize) -> Flow<bool> {
+    let stuck = planner.log.read(|state| {
+        let node = &state.tree[index];
+        let last = node
+            .failures
+            .iter()
+            .rfind(|failure| ![FailureKind::Unreadable, FailureKind::Exhausted].contains(&failure.kind))
+            .filter(|failure| failure.kind == FailureKind::Checks && planner.config.limits.may_go_on(node))?;
+        let result = node
+            .failed_check
+            .as_ref()
+            .filter(|result| result.tests.is_empty() && !state.rewritten.contains(&result.command))?;
+        Some((
+            result.command.clone(),
+            format!("Every attempt at the task fails it. The last:\n{}", last.detail),
+        ))
+    });
+    let Some((old, trouble)) = stuck.filter(|(check, _)| is_models(planner, check)) else { return Ok(false) };
+    let Some(new) = rewritten(planner, index, &old, &trouble).await? else { return Ok(false) };
+    replace(planner, &old, Some(new), "no attempt could pass it")?;
+    take_baseline(planner).await.map(|()| true)
+}

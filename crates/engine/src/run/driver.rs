@@ -1,0 +1,135 @@
+//! Takes ready nodes, one step each, until none is left.
+
+use std::sync::Arc;
+
+use divvy_task_model::{Event, Evidence, NodeStatus, Outcome, State, Status, Step};
+use tokio::task::JoinSet;
+
+use crate::attempt::methods::{has_spares, next_step};
+use crate::attempt::steps::attempt;
+use crate::checks::group::check_group;
+use crate::error::{Flow, Stop};
+use crate::models::roles::Roles;
+use crate::plan::cutting::{plan_goal, split};
+use crate::plan::vetting::{reconsider, take_baseline};
+use crate::run::parts::Run;
+use crate::run::steering::{amend, review_plan};
+use crate::workdir::confinement::warn_of_gaps;
+use crate::workdir::in_place::recover;
+use crate::workdir::merge::complete_merge;
+
+pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
+    complete_merge(&run.workdir).await?;
+    recover(&run.workdir).await?;
+    run.log.control.guard(prepare(run)).await?;
+    let in_place = run.workdir.is_in_place().await?;
+    let (mut steps, mut busy) = (JoinSet::new(), Vec::new());
+    loop {
+        _ = amend(run, &busy);
+        while let Some(index) = run
+            .log
+            .read(|state| state.tree.next_ready(&busy).filter(|_| has_room(run, state, &busy, in_place)))
+            .filter(|_| run.log.control.reason().is_none())
+        {
+            busy.push(index);
+            let run = run.clone();
+            steps.spawn(async move { (index, step(&run, index).await) });
+        }
+        let joined = tokio::select! {
+            biased;
+            () = run.log.control.stirred() => continue,
+            joined = steps.join_next() => joined,
+        };
+        let Some(joined) = joined else { break };
+        let (index, result) = joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+        busy.retain(|&other| other != index);
+        if let Err(stop) = &result {
+            run.log.control.halt_for(stop);
+        }
+    }
+    if run.log.control.reason().is_some()
+        && run.log.read(|state| state.tree.next_ready(&[]).is_some() || is_running(state))
+    {
+        return Err(Stop::Halted);
+    }
+    let (status, reason) = run.log.read(conclusion);
+    Ok(run.log.outcome(status, reason))
+}
+
+/// A leaf that waits for a person leaves its place to another, unless they share the workspace.
+fn has_room(run: &Run, state: &State, busy: &[usize], in_place: bool) -> bool {
+    let waits =
+        |index: usize| state.requests.values().any(|pending| pending.node == state.tree[index].task.id);
+    match in_place {
+        true => busy.is_empty(),
+        false => busy.iter().filter(|&&index| !waits(index)).count() < run.config.parallel.max(1),
+    }
+}
+
+fn is_running(state: &State) -> bool {
+    state.tree.nodes().iter().any(|node| node.status == NodeStatus::Running)
+}
+
+async fn prepare(run: &Run) -> Flow<()> {
+    let (Roles { main, planner, strong, .. }, config) = (&run.models.roles, &run.config);
+    let mut unpriced =
+        [main, planner].into_iter().chain(strong).filter(|model| config.prices.find(model.name()).is_none());
+    if let Some(model) = unpriced.next().filter(|_| config.max_cost.is_some()) {
+        run.log.warn(format!(
+            "`{}` has no price, so --max-cost cannot hold it; give one with --pricing",
+            model.name()
+        ))?;
+    }
+    warn_of_gaps(&run.workdir).await?;
+    let is_reviewed = config.guided && run.log.read(|state| state.chat.is_none());
+    plan_goal(&run.planner, is_reviewed).await?;
+    if is_reviewed {
+        review_plan(run).await?;
+    }
+    take_baseline(&run.planner).await
+}
+
+async fn step(run: &Arc<Run>, index: usize) -> Flow<()> {
+    let (step, method) = next_step(&run.attempts, index).await;
+    match step {
+        Step::Attempt { stuck } => {
+            attempt(&run.attempts, index, method, stuck).await?;
+            // Drafts that are paid for are tried before another leaf gets its turn.
+            while has_spares(&run.attempts, index)
+                && next_step(&run.attempts, index).await == (step.clone(), method)
+            {
+                attempt(&run.attempts, index, method, stuck).await?;
+            }
+            Ok(())
+        }
+        Step::Split | Step::Fail(_) if run.log.control.guard(reconsider(&run.planner, index)).await? => {
+            Ok(())
+        }
+        Step::Split => run.log.control.guard(split(&run.planner, index)).await,
+        Step::Verify => run.log.control.guard(check_group(&run.checker, index)).await,
+        Step::Fail(reason) => run.log.emit(Event::NodeFailed { node: run.log.id(index), reason }),
+    }
+}
+
+fn conclusion(state: &State) -> (Status, String) {
+    let root = &state.tree[0];
+    if root.status != NodeStatus::Passed {
+        let mut failed = state.tree.nodes().iter().filter(|node| node.status == NodeStatus::Failed);
+        let first = failed.next().map(|node| match node.parent {
+            Some(_) => format!("task `{}` failed: {}", node.task.id, node.summary),
+            None => node.summary.clone(),
+        });
+        let more = Some(failed.count())
+            .filter(|&count| count > 0)
+            .map(|count| format!(" (and {count} more failed)"));
+        return (Status::Failed, first.unwrap_or_default() + &more.unwrap_or_default());
+    }
+    let reason = match () {
+        () if state.evidence() != Evidence::None => return (Status::Verified, String::new()),
+        () if state.changes.is_empty() => "nothing was changed",
+        () if !state.flaky.is_empty() => "no check failed before the work and passes now, flaky ones aside",
+        () if root.results.is_empty() => "there was no check",
+        () => "no check failed before the work and passes now",
+    };
+    (Status::Unverified, reason.to_owned())
+}

@@ -1,0 +1,5 @@
+//! A run's parts, and the loop that drives them.
+
+pub(crate) mod driver;
+pub(crate) mod parts;
+pub(crate) mod steering;

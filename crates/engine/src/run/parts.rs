@@ -1,0 +1,138 @@
+//! Opening a run, and putting its parts together. No part sees the whole.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use divvy_tools::Toolbox;
+use divvy_workspace::{Shell, WriterLock, hash, is_repository};
+
+use crate::attempt::attempts::Attempts;
+use crate::checks::checker::Checker;
+use crate::config::Config;
+use crate::error::EngineError;
+use crate::models::roles::{Models, Roles};
+use crate::person::Person;
+use crate::plan::planner::Planner;
+use crate::storage::journal::Journal;
+use crate::storage::log::Log;
+use crate::storage::recorder::Recorder;
+use crate::storage::sessions::Sessions;
+use crate::tool_use::equipment::{Equipment, services};
+use crate::tool_use::worker::Workers;
+use crate::workdir::confinement::{confine, hidden, permissions};
+use crate::workdir::review::protected_files;
+use crate::workdir::root::{Copies, Workdir};
+
+/// What every run of an engine starts from.
+#[derive(Clone)]
+pub(crate) struct Setup {
+    pub(crate) config: Config,
+    pub(crate) roles: Roles,
+    pub(crate) toolbox: Toolbox,
+    /// Why each was left out.
+    pub(crate) refused_tools: Vec<String>,
+}
+
+pub(crate) enum Storage<'a> {
+    New,
+    Existing(&'a str),
+    None,
+}
+
+pub(crate) struct Run {
+    pub(crate) config: Arc<Config>,
+    pub(crate) log: Arc<Log>,
+    pub(crate) workdir: Arc<Workdir>,
+    pub(crate) checker: Arc<Checker>,
+    pub(crate) models: Arc<Models>,
+    pub(crate) person: Arc<Person>,
+    pub(crate) planner: Planner,
+    pub(crate) workers: Arc<Workers>,
+    pub(crate) attempts: Attempts,
+    _locks: Vec<WriterLock>,
+}
+
+fn made(folder: &Path) -> Result<PathBuf, EngineError> {
+    fs::create_dir_all(folder).and_then(|()| dunce::canonicalize(folder)).map_err(|error| {
+        EngineError::new(
+            format!("{} cannot be used as a folder: {error}", folder.display()),
+            "name a folder that you may write to",
+        )
+    })
+}
+
+impl Run {
+    /// Also gives the session's id.
+    pub(crate) fn open(setup: &Setup, storage: Storage<'_>) -> Result<(Self, String), EngineError> {
+        let config = &setup.config;
+        let (protected, permissions) = (protected_files(config)?, permissions(config, &setup.toolbox)?);
+        let (workspace, scratch) = (made(&config.workdir)?, made(&config.scratch)?);
+        let (services, mut warnings) = services(config, &Shell::new(&workspace, config.environment.clone()))?;
+        if config.git_commit && !is_repository(&workspace) {
+            return Err(EngineError::new(
+                "--git-commit needs a git repository",
+                "run `git init` in the workspace, or leave the flag out",
+            ));
+        }
+        let sessions = Sessions::new(&config.datadir);
+        let mirrors = scratch.join(&hash(workspace.as_os_str().as_encoded_bytes())[..16]);
+        let (locks, id) = match storage {
+            Storage::None => (Vec::new(), String::new()),
+            Storage::New => (sessions.lock_workspace(&workspace, Some(&mirrors))?, sessions.create()?),
+            Storage::Existing(id) => {
+                (sessions.lock_workspace(&workspace, Some(&mirrors))?, sessions.find_own(id)?)
+            }
+        };
+        let (journal, history) =
+            (!id.is_empty()).then(|| Journal::open(&sessions.folder(&id))).transpose()?.unzip();
+        let hidden = hidden(config, &workspace);
+        let mut environment = config.environment.clone();
+        environment.retain(|_, value| !config.real_secrets().any(|secret| value.contains(secret)));
+        let secrets = config.real_secrets().map(str::to_owned).collect();
+        let (mut shell, store) = (Shell::new(&workspace, environment), sessions.store(&id));
+        if journal.is_some() {
+            shell = confine(shell, config, mirrors.join("tmp"), &hidden)?;
+            store.remove_leftovers();
+        }
+        let recorder = Recorder::new(journal, &history.unwrap_or_default(), secrets);
+        let workdir = Workdir {
+            config: Arc::new(config.clone()),
+            log: Arc::new(Log::new(recorder, store)),
+            path: workspace,
+            scratch: mirrors,
+            hidden,
+            shell,
+            permissions,
+            protected,
+            services,
+            copies: Copies::default(),
+        };
+        warnings.extend(setup.refused_tools.clone());
+        Ok((Self::assemble(setup, Arc::new(workdir), warnings, locks), id))
+    }
+
+    fn assemble(
+        setup: &Setup,
+        workdir: Arc<Workdir>,
+        tool_warnings: Vec<String>,
+        locks: Vec<WriterLock>,
+    ) -> Self {
+        let (config, log) = (workdir.config.clone(), workdir.log.clone());
+        let checker = Arc::new(Checker::new(workdir.clone()));
+        let models = Arc::new(Models::new(config.clone(), log.clone(), setup.roles.clone()));
+        let person = Arc::new(Person::new(config.clone(), log.clone()));
+        let workers = Arc::new(Workers {
+            config: config.clone(),
+            log: log.clone(),
+            workdir: workdir.clone(),
+            checker: checker.clone(),
+            models: models.clone(),
+            person: person.clone(),
+            equipment: Equipment::new(workdir.clone(), setup.toolbox.clone(), tool_warnings),
+        });
+        let planner = Planner::new(checker.clone(), models.clone(), person.clone());
+        let attempts = Attempts::new(workers.clone());
+        Self { config, log, workdir, checker, models, person, planner, workers, attempts, _locks: locks }
+    }
+}

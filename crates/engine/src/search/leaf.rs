@@ -1,0 +1,133 @@
+//! A leaf during one attempt: its copy of the project, and how a change there is judged.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use divvy_task_model::{Author, CheckResult, FailureKind, FileChange, Node, NodeStatus};
+use divvy_verifier::default_checks;
+use divvy_workspace::Files;
+
+use crate::checks::checker::Checker;
+use crate::checks::judge::Judge;
+use crate::checks::required::required_checks;
+use crate::config::Config;
+use crate::error::Flow;
+use crate::models::roles::Models;
+use crate::person::Stopwatch;
+use crate::storage::log::Log;
+use crate::sync::blocking;
+use crate::tool_use::worker::Worker;
+use crate::verdict::{Verdict, failure};
+use crate::workdir::copies::WorkCopy;
+use crate::workdir::merge::conflict;
+use crate::workdir::review::{broken_rule, findings};
+use crate::workdir::root::Workdir;
+
+pub(crate) struct Leaf<'a> {
+    pub(crate) config: &'a Config,
+    pub(crate) log: &'a Log,
+    pub(crate) workdir: &'a Workdir,
+    pub(crate) checker: &'a Checker,
+    pub(crate) models: &'a Models,
+    pub(crate) worker: Worker<'a>,
+    pub(crate) index: usize,
+    /// As it was before this attempt.
+    pub(crate) node: Node,
+    pub(crate) copy: WorkCopy<'a>,
+    pub(crate) files: Arc<Files>,
+    /// By command: what no check may fall below.
+    pub(crate) latest_results: BTreeMap<String, CheckResult>,
+    pub(crate) started: Stopwatch<'a>,
+}
+
+impl Leaf<'_> {
+    pub(crate) async fn changes(&self) -> Flow<Vec<FileChange>> {
+        self.copy.changes(&self.files, &self.node.task.outputs).await
+    }
+
+    /// Of the leaf's own time.
+    pub(super) fn time_left(&self) -> Option<Duration> {
+        self.config.limits.time_left(&self.node).map(|left| left.saturating_sub(self.started.elapsed()))
+    }
+
+    /// Before any check has run.
+    pub(crate) async fn review(&self, changes: &[FileChange]) -> Flow<Verdict> {
+        // The file that the attempt started from is gone from the workspace.
+        let is_overtaken = |change: &&FileChange| {
+            change.before.as_ref().is_some_and(|before| self.log.store.open(&before.hash).is_err())
+        };
+        if let Some(change) = changes.iter().find(is_overtaken) {
+            return Ok(Verdict::Failed(conflict(self.workdir, &change.path)));
+        }
+        let has_checks =
+            self.log.read(|state| required_checks(state, self.index, &[]).iter().any(|check| check.whole));
+        let is_deleted = |path: &str| {
+            changes
+                .iter()
+                .any(|change| change.after.is_none() && std::path::Path::new(&change.path).starts_with(path))
+        };
+        let missing = self
+            .node
+            .task
+            .outputs
+            .iter()
+            .find(|path| !self.files.exists(path) && !is_deleted(path) && !path.contains('*'));
+        let objection = match missing {
+            _ if changes.is_empty() && (!has_checks || self.node.is_added) => {
+                Some("nothing was changed".to_owned())
+            }
+            Some(path) if self.node.author == Author::User || !has_checks => {
+                Some(format!("its output {path} was not written"))
+            }
+            _ => broken_rule(self.workdir, &self.node, &self.files, changes)?,
+        };
+        let blocking = findings(self.workdir, changes)
+            .await?
+            .into_iter()
+            .filter(|finding| finding.blocks)
+            .map(|finding| finding.text);
+        let objections: Vec<String> = objection.into_iter().chain(blocking).collect();
+        Ok(match objections.is_empty() {
+            true => Verdict::Passed,
+            false => Verdict::Failed(failure(FailureKind::Rejected, objections.join("; "))),
+        })
+    }
+
+    pub(crate) async fn judge(
+        &self,
+        changes: &[FileChange],
+        is_draft: bool,
+    ) -> Flow<(Vec<CheckResult>, Verdict)> {
+        let Self { index, node, files, latest_results, .. } = self;
+        let found = default_checks(files, &self.workdir.shell);
+        let (required, is_partial) = self.log.read(|state| {
+            let mut others = state
+                .tree
+                .nodes()
+                .iter()
+                .enumerate()
+                .rev()
+                .filter(|(other, node)| other != index && node.is_leaf());
+            (
+                required_checks(state, *index, &[state.defaults.clone(), found].concat()),
+                others.any(|(_, node)| node.status != NodeStatus::Passed),
+            )
+        });
+        let judge = Judge {
+            checker: self.checker,
+            files,
+            latest_results,
+            task: &node.task.instructions,
+            tests: &node.task.tests,
+            changes,
+            is_partial,
+            draft_timeouts: is_draft.then(|| {
+                node.failures.iter().filter(|failure| failure.kind == FailureKind::Slow).count() as u32
+            }),
+        };
+        let mut results = Vec::new();
+        let verdict = judge.run(&required, &mut results).await?;
+        Ok((results, verdict))
+    }
+}

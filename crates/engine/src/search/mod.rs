@@ -1,0 +1,16 @@
+//! The ways to find a change that passes: repair, drafts and tools.
+
+pub(crate) mod agreement;
+pub(crate) mod bug;
+pub(crate) mod drafting;
+pub(crate) mod drafts;
+pub(crate) mod feedback;
+pub(crate) mod gains;
+pub(crate) mod leaf;
+pub(crate) mod proposal;
+pub(crate) mod regression;
+pub(crate) mod repair;
+pub(crate) mod spares;
+pub(crate) mod targets;
+pub(crate) mod tools;
+pub(crate) mod wiring;

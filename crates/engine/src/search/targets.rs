@@ -1,0 +1,219 @@
+//! Working out, without the model, what a draft is to write.
+
+use divvy_agent::Target;
+use divvy_analysis::{
+    CodeMap, ItemId, implied_outputs, mentions, names_function, renamed_in, speaks_of_fault,
+};
+use divvy_syntax::{Item, Language, outline};
+use divvy_task_model::{Author, SuspectLine, Task};
+use divvy_workspace::Files;
+
+use crate::models::replay::of;
+use crate::search::leaf::Leaf;
+use crate::search::spares::{Spares, whole_file};
+
+const MAX_FILES: usize = 4;
+/// A longer file is not written whole.
+const MAX_WHOLE_BYTES: usize = 12 << 10;
+/// In a shorter file, a change to one function is asked for as the whole file, unless it is a fix.
+const SHORT_BYTES: usize = 1500;
+const MAX_SUSPECTS: usize = 4;
+const MAX_UNDONE: usize = 8;
+
+const SHOWN_TESTS: usize = 4;
+
+pub(super) struct DraftTarget {
+    pub(super) path: String,
+    pub(super) unit: Target,
+    /// There is code already, which does not do what it should.
+    pub(super) has_code: bool,
+    /// The source of the tests that concern it.
+    pub(super) tests: String,
+}
+
+impl DraftTarget {
+    pub(super) fn function(path: &str, name: String) -> Self {
+        Self { path: path.to_owned(), unit: Target::Function(name), has_code: false, tests: String::new() }
+    }
+
+    fn file(path: &str, has_code: bool) -> Self {
+        Self { path: path.to_owned(), unit: Target::File, has_code, tests: String::new() }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        match &self.unit {
+            Target::File => &self.path,
+            Target::Function(name) => name,
+        }
+    }
+}
+
+impl std::fmt::Display for DraftTarget {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.unit {
+            Target::File => formatter.write_str(&self.path),
+            Target::Function(name) => write!(formatter, "`{name}` in {}", self.path),
+        }
+    }
+}
+
+/// The functions that a new file leaves unfinished, or lacks though its task gives their signatures.
+pub(super) fn left_undone(path: &str, content: &[u8], task: &Task) -> Vec<DraftTarget> {
+    let Some(language) = Language::of(path) else { return Vec::new() };
+    let (code, items) = (String::from_utf8_lossy(content), outline(language, content));
+    let stubs = items
+        .iter()
+        .filter(|item| item.unfinished && names_function(&task.instructions, item))
+        .map(Item::path);
+    let calls = task
+        .instructions
+        .split(|c: char| c.is_whitespace() || c == '`')
+        .filter_map(|word| Some(word.split_once('(')?.0));
+    let is_name = |name: &&str| name.len() > 1 && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let mut missing: Vec<String> = calls
+        .filter(is_name)
+        .filter(|name| task.outputs.len() == 1 && !task.integrates && !mentions(&code, name))
+        .map(str::to_owned)
+        .collect();
+    missing.dedup();
+    stubs.chain(missing).take(MAX_UNDONE).map(|name| DraftTarget::function(path, name)).collect()
+}
+
+/// In the order of writing.
+pub(super) struct Targets(pub(super) Vec<DraftTarget>);
+
+struct Finder<'a> {
+    spares: &'a Spares,
+    index: usize,
+    task: &'a Task,
+    map: CodeMap,
+    /// The calls so far. Attempts will not do, since each spare draft is one.
+    turn: usize,
+}
+
+impl Targets {
+    /// `None` where only the model can tell.
+    pub(super) fn of(leaf: &Leaf<'_>, spares: &Spares, task: &Task) -> Option<Self> {
+        let (index, files, node) = (leaf.index, &*leaf.files, &leaf.node);
+        let suspects: Vec<&str> = node.suspects.iter().map(|line| line.path.as_str()).collect();
+        let hints =
+            [task.outputs.join(" "), suspects.join(" "), task.tests.join(" "), task.instructions.clone()]
+                .join(" ");
+        // An attempt that was cut short must ask the same again, to get its recorded reply.
+        let turn = (node.draft_calls() as usize).saturating_sub(node.open_calls.len());
+        let finder =
+            Finder { spares, index, task, map: CodeMap::read(leaf.workdir.index(), files, &hints), turn };
+        let renamed = renamed_in(&task.instructions, &finder.map);
+        let outputs = [task.outputs.clone(), renamed.clone()].into_iter().find(|paths| !paths.is_empty());
+        let outputs = outputs.unwrap_or_else(|| implied_outputs(&task.instructions, &finder.map));
+        let is_guessed = node.author == Author::Code && (!task.functions.is_empty() || outputs.is_empty());
+        let ranked = Some(finder.holders(&node.suspects)).filter(|ranked| is_guessed && !ranked.is_empty());
+        let targets = match ranked.unwrap_or_else(|| finder.listed_functions()) {
+            listed if !listed.is_empty() => finder.functions(&listed),
+            _ if outputs.len() > MAX_FILES
+                || outputs.iter().any(|path| files.is_dir(path) || path.contains('*')) =>
+            {
+                return None;
+            }
+            _ => outputs
+                .iter()
+                .map(|path| finder.in_file(path, files, renamed.contains(path)))
+                .collect::<Option<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect(),
+        };
+        (!targets.is_empty()).then_some(Self(targets))
+    }
+}
+
+impl Finder<'_> {
+    /// The functions in which a repair has found its likeliest lines.
+    fn holders(&self, lines: &[SuspectLine]) -> Vec<ItemId> {
+        let mut seen = std::collections::HashSet::new();
+        let holders = lines.iter().filter_map(|line| self.map.function_at(&line.path, line.line));
+        holders.filter(|place| seen.insert(*place)).take(MAX_SUSPECTS).collect()
+    }
+
+    fn listed_functions(&self) -> Vec<ItemId> {
+        let Self { task, map, .. } = self;
+        let is_output = |place: ItemId| {
+            task.outputs.is_empty() || task.outputs.iter().any(|path| path == map.path(place))
+        };
+        let find = |name: &String| {
+            let called = map.functions().filter(|&place| is_output(place) && map.item(place).is_called(name));
+            called.min_by_key(|&place| map.item(place).path() != *name)
+        };
+        task.functions.iter().filter_map(find).collect()
+    }
+
+    fn in_file(&self, path: &str, files: &Files, has_rename: bool) -> Option<Vec<DraftTarget>> {
+        let Self { task, map, .. } = self;
+        let text = format!("{}\n{}", task.instructions, task.interface);
+        let own = || map.functions().filter(|&place| map.path(place) == path);
+        let named: Vec<ItemId> = own().filter(|&place| names_function(&text, map.item(place))).collect();
+        let unfinished = |places: Vec<ItemId>| -> Vec<ItemId> {
+            places
+                .into_iter()
+                .filter(|&place| map.item(place).unfinished && !map.is_overridden(place))
+                .collect()
+        };
+        let stubs = unfinished(if named.is_empty() { own().collect() } else { named.clone() });
+        let source = if files.exists(path) { files.read(path).ok()? } else { Vec::new() };
+        let size = source.len();
+        let wants_whole = has_rename
+            || self.spares.holds(path, whole_file(self.index, &source))
+            || (size <= SHORT_BYTES && !speaks_of_fault(&task.instructions))
+            || (size <= MAX_WHOLE_BYTES && self.turn % 3 == 2 && self.waiting(&named).is_none());
+        match () {
+            () if !stubs.is_empty() && !has_rename => Some(self.functions(&stubs)),
+            () if !named.is_empty() && !wants_whole => Some(self.functions(&named)),
+            () => (size <= MAX_WHOLE_BYTES).then(|| vec![DraftTarget::file(path, size > 0)]),
+        }
+    }
+
+    /// All that are unfinished; or if none is, one suspect in turn.
+    fn functions(&self, places: &[ItemId]) -> Vec<DraftTarget> {
+        let stubs: Vec<DraftTarget> = places
+            .iter()
+            .filter(|&&place| self.map.item(place).unfinished)
+            .map(|&place| self.target(place))
+            .collect();
+        if !stubs.is_empty() {
+            return stubs;
+        }
+        vec![self.target(self.waiting(places).unwrap_or(places[self.turn % places.len()]))]
+    }
+
+    /// The first with drafts that are paid for and not tried yet.
+    fn waiting(&self, places: &[ItemId]) -> Option<ItemId> {
+        let Self { spares, map, .. } = self;
+        places.iter().copied().find(|&place| spares.holds(map.path(place), map.item(place).path()))
+    }
+
+    fn target(&self, place: ItemId) -> DraftTarget {
+        let Self { task, map, .. } = self;
+        let item = map.item(place);
+        let mut tests: Vec<ItemId> =
+            task.tests.iter().filter_map(|test| map.test(test)).filter(|&test| test != place).collect();
+        tests.extend(map.tests().filter(|&test| map.item(test).uses.contains(&item.name)));
+        let mut seen = std::collections::HashSet::new();
+        let shown = tests.into_iter().filter(|test| seen.insert(*test)).take(SHOWN_TESTS);
+        let tests = shown.map(|test| dedented(&map.text(test)) + "\n").collect();
+        DraftTarget {
+            path: map.path(place).to_owned(),
+            unit: Target::Function(item.path()),
+            has_code: !item.unfinished,
+            tests,
+        }
+    }
+}
+
+/// An item's text starts at its first word, so its other lines lose as much indent as that line did.
+fn dedented(text: &str) -> String {
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let least = text.lines().skip(1).filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
+    let is_python_body = text.lines().next().is_some_and(|line| line.trim_end().ends_with(':'));
+    let cut = if is_python_body { least / 2 * usize::from(least > 4) } else { least };
+    text.lines().map(|line| &line[cut.min(indent(line))..]).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,124 @@
+//! A session that is ready to run.
+
+use std::sync::Arc;
+
+use divvy_task_model::{Event, Outcome, Record, State, Status};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use crate::chat::turn::{ChatInput, turn};
+use crate::control::Controller;
+use crate::error::{EngineError, Flow, Stop};
+use crate::plan::cutting::plan_goal;
+use crate::run::driver::drive;
+use crate::run::parts::Run;
+use crate::search::proposal::Work;
+use crate::tool_use::explore::answer_goal;
+
+pub(crate) enum Job {
+    Work,
+    Plan,
+    Answer,
+    Chat(ChatInput),
+}
+
+/// It holds the workspace until it is dropped. Nothing happens before [`run`](Self::run) or [`plan`](Self::plan).
+pub struct Session {
+    run: Arc<Run>,
+    job: Job,
+    opening: Vec<Event>,
+}
+
+/// A session's events, up to the end of its run.
+pub struct Events(UnboundedReceiver<Record>);
+
+impl Events {
+    pub async fn next(&mut self) -> Option<Record> {
+        self.0.recv().await
+    }
+}
+
+impl Session {
+    pub(crate) fn new(run: Run, job: Job, opening: Vec<Event>) -> Self {
+        Self { run: Arc::new(run), job, opening }
+    }
+
+    /// The state before this run. [`State::apply`] keeps it up with the events.
+    pub fn state(&self) -> State {
+        self.run.log.read(State::clone)
+    }
+
+    pub fn events(&self) -> Events {
+        Events(self.run.log.recorder().listen())
+    }
+
+    pub fn controller(&self) -> Controller {
+        self.run.log.control.clone()
+    }
+
+    /// Plans and stops. Resuming the session does the work.
+    pub async fn plan(mut self) -> Result<Outcome, EngineError> {
+        self.job = Job::Plan;
+        self.run().await
+    }
+
+    /// A finished session only repeats its result, unless it has been amended. After an error, the session can be resumed.
+    pub async fn run(mut self) -> Result<Outcome, EngineError> {
+        let run = self.run.clone();
+        let goes_on = matches!(self.job, Job::Chat(_)) || run.log.control.has_amendments();
+        if let Some(outcome) = run
+            .log
+            .read(|state| state.outcome.clone())
+            .filter(|outcome| outcome.status.is_final() && !goes_on)
+        {
+            run.log.recorder().repeat(Event::Result(outcome.clone()));
+            return Ok(outcome);
+        }
+        std::mem::take(&mut self.opening)
+            .into_iter()
+            .try_for_each(|event| run.log.recorder().record(event))?;
+        let ended = tokio::select! {
+            ended = self.work() => ended,
+            never = self.watch_the_time() => match never {},
+        };
+        let outcome = match ended {
+            Ok(outcome) => outcome,
+            Err(Stop::Fatal(error)) => return Err(error),
+            Err(Stop::Halted) => {
+                let (status, reason) = run.log.control.reason().unwrap_or(Ok(Default::default()))?;
+                run.log.outcome(status, reason)
+            }
+        };
+        run.log.recorder().record(Event::Result(outcome.clone()))?;
+        Ok(run.log.read(|state| state.outcome.clone()).unwrap_or(outcome))
+    }
+
+    async fn work(&self) -> Flow<Outcome> {
+        let run = &self.run;
+        match &self.job {
+            Job::Chat(input) => turn(run, input).await,
+            Job::Work => drive(run).await,
+            Job::Answer => run.log.control.guard(answer_goal(&run.workers)).await,
+            Job::Plan => {
+                run.log.control.guard(plan_goal(&run.planner, true)).await?;
+                Ok(run.log.outcome(Status::Planned, String::new()))
+            }
+        }
+    }
+
+    async fn watch_the_time(&self) -> std::convert::Infallible {
+        if let Some(limit) = self.run.config.max_time {
+            tokio::time::sleep(limit).await;
+            self.run
+                .log
+                .control
+                .pause(format!("its {} are up (--max-time)", humantime::format_duration(limit)));
+        }
+        std::future::pending().await
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.run.log.recorder().close();
+    }
+}

@@ -1,0 +1,59 @@
+//! A run's state, and the one way to change it.
+
+use std::sync::{Mutex, MutexGuard};
+
+use divvy_task_model::{ChatMode, Event, Outcome, State, Status};
+use divvy_workspace::Store;
+
+use crate::control::Controller;
+use crate::error::Flow;
+use crate::storage::recorder::Recorder;
+use crate::sync::lock;
+
+pub(crate) struct Log {
+    /// The contents that events name by their hash.
+    pub(crate) store: Store,
+    pub(crate) control: Controller,
+    recorder: Mutex<Recorder>,
+}
+
+impl Log {
+    pub(crate) fn new(recorder: Recorder, store: Store) -> Self {
+        Self { store, control: Controller::default(), recorder: Mutex::new(recorder) }
+    }
+
+    pub(crate) fn recorder(&self) -> MutexGuard<'_, Recorder> {
+        lock(&self.recorder)
+    }
+
+    pub(crate) fn read<T>(&self, look: impl FnOnce(&State) -> T) -> T {
+        look(&self.recorder().state)
+    }
+
+    pub(crate) fn id(&self, index: usize) -> String {
+        self.read(|state| state.tree[index].task.id.clone())
+    }
+
+    pub(crate) fn outcome(&self, status: Status, reason: String) -> Outcome {
+        self.read(|state| state.outcome(status, reason))
+    }
+
+    /// An event that cannot be stored halts the run.
+    pub(crate) fn emit(&self, event: Event) -> Flow<()> {
+        let recorded = self.recorder().record(event);
+        recorded.map_err(|error| self.control.halt(Err(error.into())))
+    }
+
+    /// Each warning is given once in a session.
+    pub(crate) fn warn(&self, text: String) -> Flow<()> {
+        if self.read(|state| state.warnings.contains(&text)) {
+            Ok(())
+        } else {
+            self.emit(Event::Warning { text })
+        }
+    }
+
+    pub(crate) fn is_direct(&self) -> bool {
+        self.read(|state| state.chat.as_ref().is_some_and(|chat| chat.mode == ChatMode::Direct))
+    }
+}

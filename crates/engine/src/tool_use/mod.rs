@@ -1,0 +1,8 @@
+//! A model with tools.
+
+pub(crate) mod equipment;
+pub(crate) mod explore;
+pub(crate) mod guard;
+pub(crate) mod inventory;
+pub(crate) mod quotes;
+pub(crate) mod worker;

@@ -1,0 +1,139 @@
+//! A model at work on one task, and the tool loop as it is set up for that.
+
+use std::sync::Arc;
+
+use divvy_agent::{Brief, Ending, Overseer, Purpose, ToolLoop, window_of};
+use divvy_llm_client::Model;
+use divvy_task_model::{Event, SuspectLine};
+use divvy_tools::{Situation, ToolContext, Toolbox};
+use divvy_workspace::Files;
+
+use crate::checks::checker::Checker;
+use crate::config::Config;
+use crate::context::briefing::brief;
+use crate::context::excerpts::{excerpts, focused};
+use crate::error::Flow;
+use crate::models::meter::Meter;
+use crate::models::roles::{Models, SMALL_MODEL};
+use crate::person::Person;
+use crate::storage::log::Log;
+use crate::tool_use::equipment::{Equipment, toolbox};
+use crate::workdir::root::Workdir;
+
+/// One tool answer may take about a fifth of the window, within these bounds in bytes.
+const ANSWER_BYTES: (usize, usize) = (1_000, 24_000);
+
+pub(super) const ASK: &str = "ask";
+
+/// What every worker needs.
+pub(crate) struct Workers {
+    pub(crate) config: Arc<Config>,
+    pub(crate) log: Arc<Log>,
+    pub(crate) workdir: Arc<Workdir>,
+    pub(crate) checker: Arc<Checker>,
+    pub(crate) models: Arc<Models>,
+    pub(crate) person: Arc<Person>,
+    pub(crate) equipment: Equipment,
+}
+
+pub(crate) struct Worker<'a> {
+    pub(crate) workers: &'a Workers,
+    pub(crate) index: usize,
+    /// Counted from 0.
+    pub(crate) attempt: u32,
+    pub(crate) model: Meter<'a>,
+    pub(crate) files: Arc<Files>,
+}
+
+impl<'a> Worker<'a> {
+    pub(crate) fn new(workers: &'a Workers, index: usize, model: &'a dyn Model, files: Arc<Files>) -> Self {
+        // An attempt that was cut short goes on under its own number.
+        let attempt = workers.log.read(|state| {
+            state.tree[index].attempts.saturating_sub(u32::from(!state.tree[index].open_calls.is_empty()))
+        });
+        Self { workers, index, attempt, model: workers.models.metered(workers.log.id(index), model), files }
+    }
+
+    /// For one who is no task, and has this name in events.
+    pub(crate) fn speaking(
+        workers: &'a Workers,
+        name: &str,
+        model: &'a dyn Model,
+        files: Arc<Files>,
+    ) -> Self {
+        Self { workers, index: 0, attempt: 0, model: workers.models.metered(name.to_owned(), model), files }
+    }
+
+    pub(crate) async fn is_large(&self) -> bool {
+        self.model.info().await.parameters.is_some_and(|size| size >= SMALL_MODEL)
+    }
+
+    /// `lines` are the likeliest to hold a bug. All that the model started has ended when this returns.
+    pub(crate) async fn use_tools(
+        &self,
+        purpose: Purpose,
+        brief: &Brief,
+        lines: &[SuspectLine],
+        overseer: &dyn Overseer,
+    ) -> Flow<Ending> {
+        let Self { model, files, .. } = self;
+        let context = self.tool_context().await;
+        let all = toolbox(&self.workers.equipment).await?;
+        let task = [&brief.above.join("\n"), &brief.task.instructions, &brief.task.inputs.join(" ")]
+            .map(String::as_str)
+            .join("\n");
+        let situation = Situation::new(&task, &brief.listing, &context);
+        let toolbox = match purpose {
+            Purpose::Answer => all.read_only(),
+            _ if self.may_ask() => {
+                all.clone().with_errand(ASK, "Ask the user, if only they can know.", "question")
+            }
+            _ => all.clone(),
+        };
+        let toolbox = &toolbox.offered(&situation);
+        let skills = self.workers.workdir.services.skills.index(window_of(model.info().await), &situation);
+        let brief = focused(brief.clone(), lines);
+        let brief = &Brief {
+            skills,
+            excerpts: excerpts(&self.workers.checker, self.index, &brief, files, lines),
+            ..brief
+        };
+        self.tool_loop(purpose, toolbox, &context, overseer)
+            .run(brief)
+            .await
+            .map_err(|error| self.workers.models.stopped_by(error))
+    }
+
+    fn may_ask(&self) -> bool {
+        let config = &self.workers.config;
+        config.guided || (config.attended && self.workers.log.read(|state| state.chat.is_some()))
+    }
+
+    pub(crate) async fn tool_context(&self) -> ToolContext {
+        let Self { model, files, .. } = self;
+        let limit = (window_of(model.info().await) as usize * 3 / 5).clamp(ANSWER_BYTES.0, ANSWER_BYTES.1);
+        ToolContext::new(files.clone(), self.workers.workdir.shell.scope(files.root()), limit)
+            .with_services(self.workers.workdir.services.clone())
+    }
+
+    pub(crate) fn tool_loop<'l>(
+        &'l self,
+        purpose: Purpose,
+        toolbox: &'l Toolbox,
+        context: &'l ToolContext,
+        overseer: &'l dyn Overseer,
+    ) -> ToolLoop<'l> {
+        let (format, max_steps) = (self.workers.config.action_format, self.workers.config.max_steps);
+        let sampling = self.workers.models.sampling(self.index, self.attempt);
+        ToolLoop { model: &self.model, toolbox, context, purpose, format, max_steps, sampling, overseer }
+    }
+
+    pub(crate) fn note_call(&self, tool: &str, subject: &str, error: Option<&str>) {
+        _ = self.workers.log.emit(Event::ToolCalled {
+            node: self.model.node.clone(),
+            tool: tool.chars().take(60).collect(),
+            subject: subject.into(),
+            error: error.map(|error| error.lines().next().unwrap_or_default().to_owned()),
+        });
+    }
+}

@@ -1,0 +1,113 @@
+//! Work in the workspace itself. Each step is in the journal, so that just the attempt's own can be taken back.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use divvy_task_model::Event;
+use divvy_workspace::{Files, Scribe, Touched, Workbench, remove_leftovers, revert};
+
+use crate::error::Flow;
+use crate::sync::blocking;
+use crate::workdir::copies::WorkCopy;
+use crate::workdir::root::Workdir;
+
+const BEAT: Duration = Duration::from_millis(40);
+
+/// File tools and drafts announce each write.
+pub(crate) fn noted(workdir: &Workdir, files: Files) -> Files {
+    let (store, log) = (workdir.log.store.clone(), workdir.log.clone());
+    let note = move |change| log.recorder().record(Event::Wrote { changes: vec![change] });
+    files.with_scribe(Scribe { store, note: Box::new(note) })
+}
+
+/// There while a command runs, and touched as it does. After a crash, it tells the command's edits from the user's later ones.
+fn pulse(workdir: &Workdir) -> PathBuf {
+    workdir.scratch.join("pulse")
+}
+
+/// A command can announce nothing, so the files are compared around it.
+/// `has_background`: something of an earlier one may be writing, so changes since then are not the user's.
+pub(crate) async fn watched<T>(
+    workdir: &Workdir,
+    copy: &WorkCopy<'_>,
+    files: &Files,
+    has_background: impl Fn() -> bool,
+    action: impl Future<Output = T>,
+) -> Flow<T> {
+    if !has_background() {
+        copy.with(Workbench::reset).await?;
+    }
+    let mut file = File::create(pulse(workdir))?;
+    file.write_all(workdir.log.read(|state| state.session.clone()).as_bytes())?;
+    let beat = async {
+        loop {
+            tokio::time::sleep(BEAT).await;
+            _ = file.set_modified(SystemTime::now());
+        }
+    };
+    let result = tokio::select! { result = action => result, never = beat => never };
+    record_action(workdir, copy, files).await?;
+    if has_background() {
+        copy.with(Workbench::reset).await?;
+    }
+    Ok(result)
+}
+
+/// Does nothing unless a command is under way, or has been cut short.
+pub(crate) async fn record_action(workdir: &Workdir, copy: &WorkCopy<'_>, files: &Files) -> Flow<()> {
+    if pulse(workdir).exists() {
+        let (touched, store) = (Touched { anything: true, ..files.touched() }, workdir.log.store.clone());
+        let changes = copy.with(move |copy| copy.changes(&touched, &store)).await?;
+        workdir.log.emit(Event::Wrote { changes })?;
+        fs::remove_file(pulse(workdir))?;
+    }
+    Ok(())
+}
+
+/// Undoes the steps that have not passed, the last first.
+pub(crate) async fn take_back(workdir: &Workdir) -> Flow<()> {
+    let (steps, root, store) =
+        (workdir.log.read(|state| state.unsettled.clone()), workdir.path.clone(), workdir.log.store.clone());
+    if steps.is_empty() {
+        return Ok(());
+    }
+    let undo = move || {
+        steps.iter().for_each(|step| remove_leftovers(&root, step));
+        let skipped =
+            steps.iter().rev().map(|step| revert(&root, step, &store)).collect::<io::Result<Vec<_>>>()?;
+        let is_as_before = |path: &String| {
+            let first = steps.iter().flatten().find(|change| change.path == *path);
+            first.is_some_and(|first| {
+                divvy_workspace::version(&root.join(path)).is_ok_and(|now| now == first.before)
+            })
+        };
+        Ok(skipped.into_iter().flatten().filter(|path| !is_as_before(path)).collect::<Vec<_>>())
+    };
+    for path in blocking(undo).await? {
+        workdir.log.warn(format!(
+            "{path} was edited after an unfinished attempt had changed it, and is left as it is"
+        ))?;
+    }
+    workdir.log.emit(Event::TakenBack)
+}
+
+/// Takes back what the attempt of a dead run had done.
+pub(crate) async fn recover(workdir: &Workdir) -> Flow<()> {
+    note_dead_run(workdir)?;
+    take_back(workdir).await
+}
+
+/// Records what the last command of a dead run had changed.
+pub(crate) fn note_dead_run(workdir: &Workdir) -> Flow<()> {
+    let is_ours = fs::read_to_string(pulse(workdir))
+        .is_ok_and(|session| workdir.log.read(|state| state.session == session));
+    if is_ours {
+        let until = pulse(workdir).metadata()?.modified()? + 2 * BEAT;
+        let changes = workdir.workbench(0, true)?.changes_of_dead_run(until, &workdir.log.store)?;
+        workdir.log.emit(Event::Wrote { changes })?;
+    }
+    _ = fs::remove_file(pulse(workdir));
+    Ok(())
+}

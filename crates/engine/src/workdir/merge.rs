@@ -1,0 +1,92 @@
+//! Bringing work that has passed into the workspace.
+
+use divvy_task_model::{Event, Failure, FailureKind, FileChange};
+use divvy_workspace::{apply, commit, conflicts, remove_leftovers, revert};
+
+use crate::error::Flow;
+use crate::sync::blocking;
+use crate::verdict::{Verdict, failure};
+use crate::workdir::copies::WorkCopy;
+use crate::workdir::root::Workdir;
+
+/// All of it merges, or with a conflict none of it.
+pub(crate) async fn merge(
+    workdir: &Workdir,
+    index: usize,
+    copy: &WorkCopy<'_>,
+    changes: Vec<FileChange>,
+    summary: String,
+    millis: u64,
+) -> Flow<Verdict> {
+    let _alone = workdir.copies.merging.lock().await;
+    if !copy.in_place {
+        if let Some(path) = conflicts(&workdir.path, &changes)?.first() {
+            return Ok(Verdict::Failed(conflict(workdir, path)));
+        }
+        copy.with(|copy| copy.deliver_dependencies()).await?;
+    }
+    workdir.log.emit(Event::Merging {
+        node: workdir.log.id(index),
+        changes: changes.clone(),
+        summary: summary.clone(),
+    })?;
+    if !copy.in_place
+        && let Verdict::Failed(failure) = write(workdir, &changes).await?
+    {
+        return Ok(Verdict::Failed(failure));
+    }
+    conclude(workdir, index, &changes, summary, millis).map(|()| Verdict::Passed)
+}
+
+/// Ends a merge that a dead run had begun.
+pub(crate) async fn complete_merge(workdir: &Workdir) -> Flow<()> {
+    let Some((index, changes, summary)) = workdir.log.read(|state| state.merging.clone()) else {
+        return Ok(());
+    };
+    remove_leftovers(&workdir.path, &changes);
+    match write(workdir, &changes).await? {
+        Verdict::Failed(failure) => {
+            workdir.log.emit(Event::AttemptFailed { node: workdir.log.id(index), failure })
+        }
+        Verdict::Passed => conclude(workdir, index, &changes, summary, 0),
+    }
+}
+
+async fn write(workdir: &Workdir, changes: &[FileChange]) -> Flow<Verdict> {
+    let (root, changes, store) = (workdir.path.clone(), changes.to_vec(), workdir.log.store.clone());
+    let skipped = blocking(move || {
+        let skipped = apply(&root, &changes, &store)?;
+        if !skipped.is_empty() {
+            revert(&root, &changes, &store)?;
+        }
+        Ok(skipped)
+    });
+    Ok(skipped.await?.first().map_or(Verdict::Passed, |path| Verdict::Failed(conflict(workdir, path))))
+}
+
+fn conclude(
+    workdir: &Workdir,
+    index: usize,
+    changes: &[FileChange],
+    summary: String,
+    millis: u64,
+) -> Flow<()> {
+    let task = workdir.log.read(|state| state.tree[index].task.clone());
+    if workdir.config.git_commit {
+        let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
+        if let Err(error) = commit(&workdir.path, &paths, &format!("{}\n\n{summary}\n", task.label())) {
+            workdir.log.warn(format!("task `{}` is merged but not committed: {error}", task.id))?;
+        }
+    }
+    workdir.log.emit(Event::NodePassed { node: task.id, summary, millis })
+}
+
+/// Losing to another leaf or to the user is no stall, so the fingerprint moves with the file.
+pub(crate) fn conflict(workdir: &Workdir, path: &str) -> Failure {
+    let mut failure = failure(FailureKind::Conflict, format!("{path} was changed by someone else meanwhile"));
+    failure.fingerprint =
+        divvy_workspace::hash(format!("{:?}", divvy_workspace::version(&workdir.path.join(path))).as_bytes())
+            [..16]
+            .to_owned();
+    failure
+}

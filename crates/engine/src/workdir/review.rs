@@ -1,0 +1,122 @@
+//! What is held against a change before any check runs, by whichever tool it was made.
+
+use std::cell::OnceCell;
+use std::io;
+
+use divvy_analysis::{Renames, TestProtection, file_name, revisions};
+use divvy_diagnostics::{Finding, Revision, review};
+use divvy_task_model::{Author, FileChange, Node};
+use divvy_tools::Permission;
+use divvy_verifier::is_test_path;
+use divvy_workspace::Files;
+use globset::{GlobBuilder, GlobSet};
+
+use crate::config::Config;
+use crate::error::{EngineError, Flow};
+use crate::storage::log::Log;
+use crate::workdir::root::Workdir;
+
+/// In a `.env` file, these would steer the next run.
+const OWN_VARIABLES: &[&str] = &["DIVVY_", "OPENAI_BASE_URL"];
+
+/// A glob without a slash matches at any depth, and a folder holds all that is under it.
+pub(crate) fn protected_files(config: &Config) -> Result<GlobSet, EngineError> {
+    let globs = config.protect.iter().flat_map(|glob| {
+        let glob = glob.trim().trim_start_matches("./").trim_end_matches('/');
+        let anywhere = if glob.contains('/') { "" } else { "**/" };
+        ["", "/**"].map(|inside| {
+            GlobBuilder::new(&format!("{anywhere}{glob}{inside}"))
+                .literal_separator(true)
+                .case_insensitive(true)
+                .build()
+        })
+    });
+    let set = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
+    set.map_err(|error| {
+        EngineError::new(format!("--protect: {error}"), "write a glob such as `tests/**` or `*.lock`")
+    })
+}
+
+/// Why this file must not change at all.
+pub(crate) fn why_protected(workdir: &Workdir, path: &str) -> Option<String> {
+    match workdir.permissions.of_paths("write_file", &[path.to_owned()]) {
+        Permission::Denied(why) => Some(format!("{path} must not be changed: {why}")),
+        _ => workdir
+            .protected
+            .is_match(path)
+            .then(|| format!("{path} is protected (--protect), and must not be changed")),
+    }
+}
+
+/// The first rule that the changes break.
+pub(crate) fn broken_rule(
+    workdir: &Workdir,
+    node: &Node,
+    files: &Files,
+    changes: &[FileChange],
+) -> Flow<Option<String>> {
+    if let Some(why) = changes.iter().find_map(|change| why_protected(workdir, &change.path)) {
+        return Ok(Some(why));
+    }
+    // What the session itself wrote is its own to change.
+    let whole =
+        workdir.log.read(|state| changes.iter().map(|change| state.since_start(change)).collect::<Vec<_>>());
+    let revisions = revisions(&workdir.log.store, &whole)?;
+    if revisions.iter().any(steers_divvy) {
+        return Ok(Some("divvy's own settings in .env must not be changed".to_owned()));
+    }
+    if workdir.config.allow_test_edits {
+        return Ok(None);
+    }
+    let (protection, known_renames) = (workdir.log.read(TestProtection::of), OnceCell::new());
+    let is_asked_for =
+        |path: &String| node.author == Author::User && node.task.outputs.contains(path) && is_test_path(path);
+    let mut guarded = revisions.iter().zip(&whole).filter(|(revision, _)| !is_asked_for(&revision.path));
+    let fault = guarded.find_map(|(revision, change)| {
+        protection.violation(revision, change, files, || {
+            known_renames.get_or_init(|| renames(&workdir.log, changes))
+        })
+    });
+    Ok(fault
+        .map(|fault| format!("{fault}; leave the tests and their runner as they are (--allow-test-edits)")))
+}
+
+/// From all that the session has merged, and `changes`.
+pub(crate) fn renames(log: &Log, changes: &[FileChange]) -> Renames {
+    let (goal, mut all) = log.read(|state| {
+        let is_replaced = |earlier: &FileChange| changes.iter().any(|change| change.path == earlier.path);
+        let earlier = state.changes.values().filter(|earlier| !is_replaced(earlier)).cloned();
+        let all: Vec<_> = earlier.chain(changes.iter().map(|change| state.since_start(change))).collect();
+        (state.goal().to_owned(), all)
+    });
+    all.retain(|change| !is_test_path(&change.path));
+    Renames::of(&goal, revisions(&log.store, &all).unwrap_or_default())
+}
+
+fn steers_divvy(Revision { path, old, new, .. }: &Revision) -> bool {
+    let own = |text: &str| -> Vec<String> {
+        let lines =
+            text.lines().map(|line| line.trim().trim_start_matches("export ").trim_start().to_uppercase());
+        lines.filter(|line| OWN_VARIABLES.iter().any(|name| line.starts_with(name))).collect()
+    };
+    file_name(path) == ".env" && own(old) != own(new)
+}
+
+/// A review that breaks must not cost the work, so it warns and finds nothing.
+pub(crate) async fn findings(workdir: &Workdir, changes: &[FileChange]) -> Flow<Vec<Finding>> {
+    let (store, changes, keys) = (
+        workdir.log.store.clone(),
+        changes.to_vec(),
+        workdir.config.real_secrets().map(str::to_owned).collect::<Vec<_>>(),
+    );
+    let look = move || {
+        Ok(review(&revisions(&store, &changes)?, &keys.iter().map(String::as_str).collect::<Vec<_>>()))
+    };
+    match tokio::task::spawn_blocking(look).await.unwrap_or_else(|panic| Err(io::Error::other(panic))) {
+        Ok(findings) => Ok(findings),
+        Err(error) => workdir
+            .log
+            .warn(format!("a change could not be reviewed, and goes through without: {error}"))
+            .map(|()| Vec::new()),
+    }
+}

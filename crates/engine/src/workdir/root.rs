@@ -1,0 +1,50 @@
+//! The user's project, and what a run may do there.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex};
+
+use divvy_analysis::Index;
+use divvy_tools::{Permissions, Services};
+use divvy_workspace::{Files, Shell, Workbench};
+use globset::GlobSet;
+use tokio::sync::OnceCell;
+
+use crate::config::Config;
+use crate::error::Flow;
+use crate::storage::log::Log;
+
+pub(crate) struct Workdir {
+    pub(crate) config: Arc<Config>,
+    pub(crate) log: Arc<Log>,
+    pub(crate) path: PathBuf,
+    /// The folder that holds its mirrors.
+    pub(crate) scratch: PathBuf,
+    pub(crate) hidden: Vec<PathBuf>,
+    pub(crate) shell: Shell,
+    pub(crate) permissions: Permissions,
+    /// The files that `--protect` names.
+    pub(crate) protected: GlobSet,
+    pub(crate) services: Arc<Services>,
+    pub(crate) copies: Copies,
+}
+
+/// The copies to work in, one for each step that is under way.
+#[derive(Default)]
+pub(crate) struct Copies {
+    pub(super) in_place: OnceCell<bool>,
+    pub(super) made: AtomicUsize,
+    pub(super) free: Mutex<Vec<Arc<Mutex<Workbench>>>>,
+    /// Held while the workspace is written or copied.
+    pub(super) merging: tokio::sync::Mutex<()>,
+}
+
+impl Workdir {
+    pub(crate) fn index(&self) -> &Index {
+        &self.services.index
+    }
+
+    pub(crate) fn files(&self, root: &Path) -> Flow<Files> {
+        Ok(Files::open(root, self.hidden.clone())?.with_unreadable(self.permissions.unreadable()))
+    }
+}
