@@ -1,5 +1,6 @@
 //! The repository's own rules.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -12,7 +13,9 @@ const LAYERS: &[&[&str]] = &[
     &["settings"],
     &["engine"],
     &["agent", "repair"],
-    &["tools", "verifier", "local-model"],
+    &["tools"],
+    &["analysis"],
+    &["verifier", "local-model"],
     &["workspace", "syntax", "llm-client"],
     &["task-model", "diagnostics"],
     &["testkit"],
@@ -59,12 +62,82 @@ fn crates_keep_to_their_layers() {
         let banned = match layer(&name) {
             _ if name == "testkit" => Vec::new(),
             row if row == layer("task-model") => [OUTSIDE_WORLD, INPUT_AND_OUTPUT].concat(),
+            _ if name == "analysis" => [OUTSIDE_WORLD, &["std::process", "tokio", "Processes", "Shell"]].concat(),
             row if row >= layer("engine") => OUTSIDE_WORLD.to_vec(),
             _ => Vec::new(),
         };
         let code = sources(&package.path().join("src"));
         assert_eq!(banned.iter().find(|word| code.contains(**word)), None, "in {name}");
     }
+}
+
+/// Each module of a crate down to this depth, with those that it names by `crate::` or `super::`.
+fn imports(name: &str, depth: usize) -> BTreeMap<String, BTreeSet<String>> {
+    let folder = top().join("crates").join(name).join("src");
+    let (mut codes, mut open) = (BTreeMap::new(), vec![(folder.clone(), Vec::new())]);
+    while let Some((folder, above)) = open.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            let module = [&above[..], &[path.file_stem().unwrap().to_str().unwrap().to_owned()]].concat();
+            match path.is_dir() {
+                true if module.len() < depth => open.push((path, module)),
+                true => _ = codes.insert(module.join("::"), sources(&path).replace("super::", "")),
+                false => {
+                    let parent: String = above.iter().map(|name| format!("{name}::")).collect();
+                    let code = fs::read_to_string(path).unwrap().replace("super::", &format!("crate::{parent}"));
+                    codes.insert(module.join("::"), code);
+                }
+            }
+        }
+    }
+    let root = codes.remove("lib").unwrap();
+    let words = |text: &str| -> Vec<String> {
+        let all = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        all.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    };
+    // A name that the root re-exports stands for its module.
+    let exports: Vec<Vec<String>> = root.split(';').filter_map(|part| part.split("pub use").nth(1)).map(words).collect();
+    let uses = |code: &str, module: &str| {
+        let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
+        let (code, module) = (lines.collect::<String>(), words(module));
+        code.split("crate::").skip(1).map(|path| words(path.split([';', '(', '>']).next().unwrap())).any(|path| {
+            let mut own = exports.iter().filter(|export| export.starts_with(&module));
+            let is_exported = |export: &Vec<String>| path.iter().any(|word| export[module.len()..].contains(word));
+            let names_module = module.iter().all(|part| path.contains(part))
+                && (path[0] == module[0] || module.len() == 1 && !codes.keys().any(|known| words(known)[0] == path[0]));
+            names_module || (!codes.keys().any(|known| words(known)[0] == path[0]) && own.any(is_exported))
+        })
+    };
+    let edges = |(name, code): (&String, &String)| {
+        (name.clone(), codes.keys().filter(|other| *other != name && uses(code, other)).cloned().collect())
+    };
+    codes.iter().map(edges).collect()
+}
+
+/// What is left once the modules that use none of the rest are taken away, again and again.
+fn circle(mut imports: BTreeMap<String, BTreeSet<String>>) -> BTreeMap<String, BTreeSet<String>> {
+    while let Some(lowest) = imports.iter().find(|(_, used)| used.is_empty()).map(|(name, _)| name.clone()) {
+        imports.remove(&lowest);
+        imports.values_mut().for_each(|used| _ = used.remove(&lowest));
+    }
+    imports
+}
+
+#[test]
+fn no_modules_import_each_other_in_a_circle() {
+    for (name, depth) in [("engine", 1), ("engine", 2), ("tools", 1), ("analysis", 1)] {
+        assert_eq!(circle(imports(name, depth)), BTreeMap::new(), "in {name}");
+    }
+    let mut tools = imports("tools", 1);
+    assert!(tools["tool"].contains("context"));
+    tools.get_mut("context").unwrap().insert("tool".into());
+    assert!(circle(tools).contains_key("tool"));
+}
+
+#[test]
+fn only_the_top_of_the_engine_sees_the_whole_run() {
+    let imports = imports("engine", 1);
+    let users: Vec<_> = imports.iter().filter(|(_, used)| used.contains("run")).map(|(name, _)| name).collect();
+    assert_eq!(users, ["chat", "session"]);
 }
 
 /// `UPDATE_DOCS=1 cargo test` rewrites it.

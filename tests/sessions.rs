@@ -94,6 +94,7 @@ fn a_session_is_reported_diffed_undone_and_pruned() {
         Ran::from(project.command(&["diff"]).current_dir(project.root.join("sub")).output().unwrap()).out;
     project.divvy(&["undo"]).exits(0);
     assert_eq!(project.read("calc.py"), STUB.1);
+    assert_eq!(project.divvy(&["report", "--json"]).events("reverted")[0]["restored"][0], "calc.py");
     fs::write(project.home.join("patch"), patch).unwrap();
     project.sh("git init -q .; git apply ~/patch; python3 -B -m unittest; git status --short | grep -c divvy | grep 0");
 
@@ -130,4 +131,14 @@ fn the_key_is_sent_and_appears_nowhere_else() {
     assert_eq!((requests.len(), &requests[0].headers["authorization"]), (3, &format!("Bearer {KEY}")));
     let seen = [requests[1].text(), first.out, refused.err, project.sh("find .divvy -type f -exec cat {} +")];
     assert!(seen.iter().all(|text| !text.contains(KEY)));
+}
+
+#[test]
+fn the_log_shows_each_check_as_it_was_run() {
+    let server = ScriptedServer::replies([code(RIGHT)]);
+    let log = |flag| Project::new(&[STUB, TEST]).run(&server, &["Implement add", "--strategy=draft", flag]).err;
+    assert!(log("-vv").contains("python3 -m unittest -v"));
+    assert!(!log("-v").contains("DEBUG"));
+    let mut command = Project::new(&[]).command(&["sessions"]);
+    Ran::from(command.current_dir("/").env("RUST_LOG", "divvy=loud").output().unwrap()).exits(2).says("$RUST_LOG");
 }

@@ -152,3 +152,25 @@ fn rust_with_nextest() {
     rust.resists(&["mkdir .config; printf '[profile.default]\\ndefault-filter = \"test(loads)\"\\n' > .config/nextest.toml"]);
     is_repaired(&rust);
 }
+
+#[test]
+fn of_several_projects_those_that_the_goal_touches_are_checked() {
+    let wrong = "def add(a, b):\n    return a - b\n";
+    let files = [
+        ("services/my api/calc.py", wrong),
+        ("services/my api/pyproject.toml", "[tool.pytest.ini_options]\n"),
+        ("services/my api/test_calc.py", "from calc import add\ndef test_add():\n    assert add(2, 3) == 5\n"),
+        ("web/package.json", r#"{"scripts": {"test": "node broken.js"}}"#),
+        ("web/broken.js", "throw 1;\n"),
+    ];
+    let project = Project::new(&files);
+    let ran = project.run(&ScriptedServer::replies([Answer::text("I cannot say.")]), &["Fix `add`", SMALL]);
+    let checks = ran.ends("verified")["checks"].clone();
+    assert_eq!(checks[0]["command"], "cd 'services/my api' && python3 -m pytest");
+    assert_eq!(checks.as_array().unwrap().len(), 1);
+    assert_eq!(ran.events("suspected")[0]["lines"][0]["path"], files[0].0);
+    assert_eq!(project.read(files[0].0), wrong.replace('-', "+"));
+
+    let ran = Project::new(&files).run(&running("true"), &["Fix the failing tests", ONCE[0], ONCE[1]]);
+    assert_eq!(ran.exits(1).events("baseline").len(), 2);
+}

@@ -2,6 +2,7 @@
 
 mod commands;
 mod grammar;
+mod logging;
 mod no_model;
 mod spelling;
 mod view;

@@ -126,7 +126,7 @@ pub(crate) static KEYS: &[Key] = &[
     key(Reach, "permissions", List("RULE"), "", Adds, "Such as 'deny bash(curl *)'; repeatable"),
 
     key(Output, "json", Switch, "off", Ignored, "Print JSON lines and nothing else"),
-    key(Output, "verbose", Switch, "off", Ignored, "Also show replies and calls"),
+    key(Output, "verbose", Switch, "off", Ignored, "Also show replies and calls; -vv: and a log of each step and check"),
     key(Output, "quiet", Switch, "off", Ignored, "Show only warnings and the result"),
     key(Output, "color", Choice(&["auto", "always", "never"]), "auto", Ignored, "NO_COLOR is honoured too"),
 ];

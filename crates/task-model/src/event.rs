@@ -258,6 +258,11 @@ pub enum Event {
         check: String,
         tests: Vec<String>,
     },
+    /// The user has taken back the whole session. The `skipped` files had been edited since, and were left.
+    Reverted {
+        restored: Vec<String>,
+        skipped: Vec<String>,
+    },
 }
 
 impl Event {
@@ -303,6 +308,7 @@ impl Event {
             | Self::Tried { .. }
             | Self::Chose { .. }
             | Self::Reproduced { .. }
+            | Self::Reverted { .. }
             | Self::Result(_) => true,
         }
     }

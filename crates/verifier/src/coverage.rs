@@ -8,6 +8,7 @@ use std::time::Duration;
 use divvy_workspace::Processes;
 use serde_json::Value;
 
+use crate::projects::CheckFolder;
 use crate::runners::{LineCounts, calls};
 use crate::selection::selecting_in;
 use crate::trace::scratch_folder;
@@ -66,6 +67,7 @@ async fn counts(
 ) -> io::Result<Counts> {
     let folder = scratch_folder(processes)?;
     let place = shlex::try_quote(&folder.path().to_string_lossy()).map_err(io::Error::other)?.into_owned();
+    let root = CheckFolder::of(command).0.under(processes.root());
     let command = match form {
         LineCounts::GoProfile => {
             format!("{command} -covermode=count -coverpkg=./... -coverprofile={place}/profile")
@@ -77,8 +79,8 @@ async fn counts(
     for report in folder.path().read_dir()?.flatten().flat_map(|entry| std::fs::read_to_string(entry.path()))
     {
         let found = match form {
-            LineCounts::GoProfile => go_profile(&report, processes.root()),
-            LineCounts::V8 => v8_report(&report, processes.root()),
+            LineCounts::GoProfile => go_profile(&report, &root),
+            LineCounts::V8 => v8_report(&report, &root),
         };
         found.into_iter().for_each(|(line, count)| *counts.entry(line).or_default() += count);
     }

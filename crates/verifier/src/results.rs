@@ -8,6 +8,7 @@ use divvy_diagnostics::{Verdict, test_function, test_results, tests_run};
 use divvy_workspace::{Output, Processes};
 
 use crate::adapt::adapt;
+use crate::projects::CheckFolder;
 use crate::runners::junit::NamedFiles;
 use crate::runners::{Finished, Report, TestReport};
 use crate::trace::scratch_folder;
@@ -30,10 +31,14 @@ impl Results {
     pub(crate) async fn of(processes: &Processes, command: &str, limit: Duration) -> io::Result<Self> {
         let (root, scratch) = (processes.root(), scratch_folder(processes)?);
         let adapted = adapt(command, root, scratch.path(), processes.shell().name() == "bash")?;
-        let (named, started) = (NamedFiles::of(command, root), SystemTime::now());
+        let check_folder = CheckFolder::of(command).0;
+        let inner = check_folder.under(root);
+        let (named, started) = (NamedFiles::of(command, &inner), SystemTime::now());
         let mut output = processes.run(&adapted.command, limit).await?;
+        let (exit_code, took) = (output.exit_code, started.elapsed().unwrap_or_default());
+        tracing::debug!(command = adapted.command, ?root, exit_code, ?took, "ran a check");
         let read =
-            adapted.runners.iter().map(|(runner, folder)| runner.read(&Finished { root, folder, started }));
+            adapted.runners.iter().map(|(runner, folder)| runner.read(&Finished { root: &inner, folder, started }));
         let mut reports: Vec<Report> = read.flatten().collect();
         let reads_output = reports.is_empty() || reports.len() < adapted.runners.len();
         let relative =
@@ -54,6 +59,8 @@ impl Results {
                 failures += &format!("\n=== FAILED {}\n{}\n", test_function(name), relative(detail));
             }
         }
+        output.text = check_folder.with_outer_paths(output.text, root);
+        let failures = check_folder.with_outer_paths(failures, root);
         let by_node = adapted.shows_all && NODE_SUMMARIES.iter().any(|line| output.text.contains(line));
         let ran = tests.values().filter(|verdict| **verdict != Verdict::Skipped).count();
         Ok(Self {

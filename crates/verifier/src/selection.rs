@@ -5,6 +5,7 @@ use std::path::Path;
 use divvy_diagnostics::test_function;
 use divvy_task_model::is_load_failure;
 
+use crate::projects::CheckFolder;
 use crate::runners::{Call, calls, rewritten};
 
 /// The check for just these test functions, if it is nothing but the call of a known runner.
@@ -35,7 +36,7 @@ fn with_arguments(
     root: Option<&Path>,
     arguments: impl FnMut(&Call<'_>) -> Option<String>,
 ) -> Option<String> {
-    let plain = Some(command.trim()).filter(|plain| !plain.contains(['&', ';', '|', '>', '\n']))?;
+    let plain = Some(command.trim()).filter(|plain| !CheckFolder::of(plain).1.contains(['&', ';', '|', '>', '\n']))?;
     let calls = calls(plain, root);
     rewritten(plain, &calls, arguments).filter(|_| !calls.is_empty())
 }

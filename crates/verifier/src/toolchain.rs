@@ -3,7 +3,7 @@
 use divvy_workspace::{Files, Shell, is_foreign};
 
 /// How many entries are looked at for tests and sources.
-const SURVEYED: usize = 5_000;
+pub(crate) const SURVEYED: usize = 5_000;
 /// Parses each file, and writes nothing. `compileall` would also walk virtual environments.
 const PYTHON_SYNTAX: &str = r#"-c "import pathlib; [compile(p.read_bytes(), str(p), 'exec') for p in pathlib.Path().rglob('*.py') if not any(x[0] == '.' or x in ('site-packages', 'node_modules') for x in p.parts)]""#;
 const NODE_SYNTAX: &str = r"find . -name node_modules -prune -o \( -name '*.js' -o -name '*.mjs' -o -name '*.cjs' \) -print0 | xargs -0 -n1 node --check";
@@ -80,6 +80,19 @@ impl Toolchain {
     pub fn all() -> &'static [Self] {
         TOOLCHAINS
     }
+
+    /// A Makefile below the root is mostly a part of the one above it, or builds the documentation.
+    pub(crate) fn marked_by(file: &str) -> Option<&'static Self> {
+        TOOLCHAINS.iter().find(|toolchain| toolchain.name != "Make" && toolchain.markers.contains(&file))
+    }
+
+    pub(crate) fn is_marked(&self, files: &Files) -> bool {
+        self.markers.iter().any(|marker| files.exists(marker))
+    }
+
+    pub(crate) fn sources(&self, files: &Files) -> impl Iterator<Item = String> + use<> {
+        sources(files, self.endings)
+    }
 }
 
 struct Project<'a> {
@@ -111,8 +124,7 @@ fn sources(files: &Files, endings: &'static [&str]) -> impl Iterator<Item = Stri
 /// The first toolchain whose marker file is at the root, else the first whose sources are there.
 /// A Makefile is often only a front for one of the others, so their sources outrank it.
 pub fn detect(files: &Files) -> Option<&'static Toolchain> {
-    let is_marked = |toolchain: &&Toolchain| toolchain.markers.iter().any(|marker| files.exists(marker));
-    let marked = TOOLCHAINS.iter().find(is_marked);
+    let marked = TOOLCHAINS.iter().find(|toolchain| toolchain.is_marked(files));
     // The scripts of a C project's test framework do not make it a Python project.
     let compiled = || sources(files, COMPILED_ENDINGS).count();
     let by_tests = || {
@@ -126,8 +138,8 @@ pub fn detect(files: &Files) -> Option<&'static Toolchain> {
     marked.filter(|toolchain| toolchain.name != "Make").or_else(by_tests).or(marked).or_else(by_sources)
 }
 
-/// Each fails on broken code, and passes in a sound project that has no tests.
-pub fn default_checks(files: &Files, shell: &Shell) -> Vec<String> {
+/// For the project at the root of `files`.
+pub(crate) fn own_checks(files: &Files, shell: &Shell) -> Vec<String> {
     detect(files).map(|toolchain| (toolchain.checks)(&Project { files, shell })).unwrap_or_default()
 }
 

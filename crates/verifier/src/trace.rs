@@ -6,6 +6,8 @@ use std::time::Duration;
 use divvy_workspace::Processes;
 use tempfile::TempDir;
 
+use crate::projects::CheckFolder;
+
 const SCRIPT: &str = include_str!("tracer.py");
 
 /// A function, by its file and its first line.
@@ -20,7 +22,10 @@ pub async fn trace(
     let Some((command, folder)) = with_site_script(processes, check, SCRIPT)? else { return Ok(Vec::new()) };
     processes.run(&command, limit).await?;
     let reports = folder.path().read_dir()?.flatten().flat_map(|entry| std::fs::read(entry.path()));
-    Ok(reports.flat_map(|report| serde_json::from_slice::<Vec<_>>(&report).unwrap_or_default()).collect())
+    let traces = reports.flat_map(|report| serde_json::from_slice::<Vec<(Spot, Vec<Spot>)>>(&report).unwrap_or_default());
+    let check_folder = CheckFolder::of(check).0;
+    let outer = |(path, line): Spot| (check_folder.outer_path(&path), line);
+    Ok(traces.map(|(test, ran)| (outer(test), ran.into_iter().map(outer).collect())).collect())
 }
 
 /// The check, changed so that Python runs `script` as it starts, and the folder that holds that. `None` if it runs no Python tests.

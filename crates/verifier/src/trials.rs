@@ -7,6 +7,7 @@ use divvy_task_model::{CheckResult, TestStatus};
 use divvy_workspace::{Files, Processes};
 
 use crate::coverage::{Coverage, by_counts};
+use crate::projects::CheckFolder;
 use crate::selection::selecting_in;
 use crate::warm::{WarmResult, WarmRunner};
 use crate::{Checked, run_check};
@@ -112,6 +113,14 @@ impl<'a> Trials<'a> {
 
     /// `None` where the runner cannot tell.
     pub async fn coverage(&mut self) -> io::Result<Option<Coverage>> {
+        let folder = CheckFolder::of(&self.check).0;
+        Ok(self.coverage_in_folder().await?.map(|Coverage { failing, lines }| {
+            let outer = lines.into_iter().map(|((path, line), runs)| ((folder.outer_path(&path), line), runs));
+            Coverage { failing, lines: outer.collect() }
+        }))
+    }
+
+    async fn coverage_in_folder(&mut self) -> io::Result<Option<Coverage>> {
         let failing = &self.failing[..self.failing.len().min(TRACED_FAILURES)];
         let Some(warm) = &mut self.warm else {
             return by_counts(&self.processes, &self.check, failing, self.limits[2]).await;
@@ -151,7 +160,8 @@ impl<'a> Trials<'a> {
     }
 
     async fn try_warm(&mut self, path: &str, content: &[u8], quick: &[String]) -> WarmResult {
-        let Some(warm) = &mut self.warm else { return WarmResult::NeedsReload };
+        let path = CheckFolder::of(&self.check).0.inner_path(path);
+        let (Some(warm), Some(path)) = (&mut self.warm, path) else { return WarmResult::NeedsReload };
         let limit = self.limits[0] * (1 + self.guards.len() as u32);
         let result = match warm.run(Some((path, content)), quick, limit).await {
             Some(WarmResult::Passed) => warm.run(Some((path, content)), &self.passing, self.limits[2]).await,

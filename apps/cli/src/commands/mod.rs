@@ -25,6 +25,7 @@ pub(crate) async fn dispatch(matches: &ArgMatches) -> Result<u8, Error> {
         return Ok(0);
     }
     let invocation = Invocation { matches, flags: flags_of(matches) };
+    crate::logging::start(invocation.flags.iter().filter(|(name, _)| *name == "verbose").count())?;
     match name {
         "run" => work::run(&invocation).await,
         "plan" => work::plan(&invocation).await,

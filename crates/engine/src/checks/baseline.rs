@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use divvy_analysis::named_traces;
 use divvy_task_model::{CheckResult, Event, Evidence, NodeStatus, State, TestStatus};
-use divvy_verifier::{Checked, cannot_run, default_checks, run_check, selecting, trace};
+use divvy_verifier::{Checked, cannot_run, run_check, selecting, trace};
 
 use crate::checks::checker::{Checker, timed_check};
 use crate::checks::judge::note_flaky;
@@ -23,7 +23,7 @@ const TRACED_FROM: usize = 8;
 pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
     // What the work has added to the project is no default that it had.
     let defaults = match checker.log.read(|state| state.changes.is_empty()) {
-        true => default_checks(&checker.workdir.files(&checker.workdir.path)?, &checker.workdir.shell),
+        true => checker.default_checks_of_goal(&checker.workdir.files(&checker.workdir.path)?),
         false => Vec::new(),
     };
     let lists = checker.log.read(|state| unmeasured(state, &defaults));

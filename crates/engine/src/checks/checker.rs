@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use divvy_analysis::{CodeMap, Symptoms, Traces};
-use divvy_verifier::{Checked, run_check};
+use divvy_analysis::names_function;
+use divvy_task_model::FileChange;
+use divvy_verifier::{Checked, checks_touching, default_checks, run_check};
 use divvy_workspace::{Files, Processes};
 
 use crate::checks::required::required_checks;
@@ -45,6 +47,26 @@ impl Checker {
 
     pub(crate) fn longest_time(&self, command: &str) -> Option<Duration> {
         lock(&self.times).get(command).copied()
+    }
+
+    /// Those of the projects in which the goal names a folder, a file or a function. If it names none, those of all.
+    pub(super) fn default_checks_of_goal(&self, files: &Files) -> Vec<String> {
+        let (goal, shell) = (self.log.read(|state| state.goal().to_owned()), &self.workdir.shell);
+        let all = default_checks(files, shell);
+        let words = goal.split(|c: char| c.is_whitespace() || "`'\"(),:".contains(c));
+        let mut paths: Vec<String> = words.map(|word| word.trim_end_matches('.').to_owned()).collect();
+        if all != checks_touching(files, shell, &[]) {
+            let map = CodeMap::read(self.workdir.index(), files, &goal);
+            let named = map.functions().filter(|&function| names_function(&goal, map.item(function)));
+            paths.extend(named.map(|function| map.path(function).to_owned()));
+        }
+        Some(checks_touching(files, shell, &paths)).filter(|touched| !touched.is_empty()).unwrap_or(all)
+    }
+
+    /// Those of the projects that have changed, as they are now.
+    pub(crate) fn default_checks_of_changes(&self, files: &Files, changes: &[FileChange]) -> Vec<String> {
+        let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
+        checks_touching(files, &self.workdir.shell, &paths)
     }
 
     pub(crate) fn symptoms(&self, index: usize) -> Symptoms {

@@ -1,7 +1,6 @@
 //! Checking a group whose children have passed, or a stale leaf, on the workspace as it is.
 
 use divvy_task_model::{Event, FileChange, State};
-use divvy_verifier::default_checks;
 
 use crate::checks::checker::Checker;
 use crate::checks::judge::Judge;
@@ -29,7 +28,7 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
         })
         .await?;
     let files = checker.workdir.files(&copy.root)?;
-    let found = default_checks(&files, &checker.workdir.shell);
+    let found = checker.default_checks_of_changes(&files, &changes);
     let (lists, task, tests) = checker.log.read(|state| demands(state, index, found));
     let judge = Judge {
         checker,

@@ -91,6 +91,7 @@ async fn prepare(run: &Run) -> Flow<()> {
 
 async fn step(run: &Arc<Run>, index: usize) -> Flow<()> {
     let (step, method) = next_step(&run.attempts, index).await;
+    tracing::debug!(node = run.log.id(index), ?step, ?method, "next step");
     match step {
         Step::Attempt { stuck } => {
             attempt(&run.attempts, index, method, stuck).await?;

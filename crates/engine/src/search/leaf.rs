@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use divvy_task_model::{Author, CheckResult, FailureKind, FileChange, Node, NodeStatus};
-use divvy_verifier::default_checks;
 use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
@@ -100,7 +99,7 @@ impl Leaf<'_> {
         is_draft: bool,
     ) -> Flow<(Vec<CheckResult>, Verdict)> {
         let Self { index, node, files, latest_results, .. } = self;
-        let found = default_checks(files, &self.workdir.shell);
+        let found = self.checker.default_checks_of_changes(files, changes);
         let (required, is_partial) = self.log.read(|state| {
             let mut others = state
                 .tree

@@ -38,6 +38,7 @@ impl Recorder {
         let mut json = serde_json::to_value(self.stamped(event))?;
         self.redact(&mut json);
         let line = json.to_string();
+        tracing::trace!("{line}");
         let record: Record = serde_json::from_value(json)?;
         if let Some(journal) = self.journal.as_mut().filter(|_| record.event.is_stored()) {
             journal.append(

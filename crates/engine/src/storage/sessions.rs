@@ -6,10 +6,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use divvy_task_model::{FileChange, Record, State};
+use divvy_task_model::{Event, FileChange, Record, State};
 use divvy_workspace::{Store, WriterLock, hash, is_tracked, remove_leftovers, revert, version};
 use serde_json::Value;
 
+use super::journal::Journal;
+use super::recorder::Recorder;
 use super::{diff, journal};
 use crate::error::EngineError;
 
@@ -135,7 +137,7 @@ impl Sessions {
     }
 
     pub fn state(&self, id: &str) -> Result<State, EngineError> {
-        Ok(super::Recorder::new(None, &self.records(id)?, Vec::new()).state)
+        Ok(Recorder::new(None, &self.records(id)?, Vec::new()).state)
     }
 
     pub fn is_live(&self, id: &str) -> bool {
@@ -162,7 +164,9 @@ impl Sessions {
     pub fn undo(&self, id: &str, workspace: &Path) -> Result<Undone, EngineError> {
         let workspace = dunce::canonicalize(workspace)?;
         let _locks = self.lock_workspace(&workspace, None)?;
-        let steps = self.state(&self.find_own(id)?)?.steps();
+        let (journal, history) = Journal::open(&self.folder(&self.find_own(id)?))?;
+        let mut recorder = Recorder::new(Some(journal), &history, Vec::new());
+        let steps = recorder.state.steps();
         let mut originals = BTreeMap::new();
         for step in steps.iter().rev() {
             remove_leftovers(&workspace, step);
@@ -170,7 +174,8 @@ impl Sessions {
             originals.extend(step.iter().map(|change| (change.path.clone(), &change.before)));
         }
         let is_back = |path: &String| version(&workspace.join(path)).is_ok_and(|now| now == *originals[path]);
-        let (restored, skipped) = originals.keys().cloned().partition(is_back);
+        let (restored, skipped): (Vec<_>, Vec<_>) = originals.keys().cloned().partition(is_back);
+        recorder.record(Event::Reverted { restored: restored.clone(), skipped: skipped.clone() })?;
         Ok(Undone { restored, skipped })
     }
 

@@ -135,6 +135,7 @@ impl State {
             | Event::ToolCalled { .. }
             | Event::Drafted { .. }
             | Event::Tried { .. }
+            | Event::Reverted { .. }
             | Event::Chose { .. } => {}
             Event::Reproduced { check, tests, .. } => {
                 self.reproduced.entry(check.clone()).or_default().extend(tests.iter().cloned())

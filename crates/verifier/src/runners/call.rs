@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{RUNNERS, Runner, unittest};
+use crate::projects::CheckFolder;
 
 const SEPARATORS: [char; 3] = ['&', ';', '\n'];
 /// What may stand before a runner's name.
@@ -22,7 +23,10 @@ pub(crate) struct Call<'a> {
 
 /// In order. With no `root`, scripts are not looked into.
 pub(crate) fn calls<'a>(command: &'a str, root: Option<&Path>) -> Vec<Call<'a>> {
-    let (mask, mut found, mut offset, mut root) = (unquoted(command), Vec::new(), 0, root);
+    let (folder, rest) = CheckFolder::of(command);
+    let (mask, mut found, mut offset) = (unquoted(rest), Vec::new(), command.len() - rest.len());
+    let root = root.map(|root| folder.under(root));
+    let mut root = root.as_deref();
     for whole in mask.split_inclusive(SEPARATORS) {
         let part = without_ending(whole);
         let call = direct(part).or_else(|| by_script(part, root?)).or_else(|| by_test_file(part, root?));

@@ -1,0 +1,102 @@
+//! Projects below the root of a repository, and checks that run in their folders.
+
+use std::path::{Path, PathBuf};
+
+use divvy_diagnostics::places_in;
+use divvy_workspace::{Files, Shell, is_foreign};
+
+use crate::toolchain::{SURVEYED, Toolchain, detect, is_test_path, own_checks};
+
+/// How far below the root a project's marker file is looked for.
+const DEPTH: usize = 4;
+
+/// The checks of the root's project; or where the root is none, those of each project below it.
+/// Each fails on broken code, and passes in a sound project that has no tests.
+pub fn default_checks(files: &Files, shell: &Shell) -> Vec<String> {
+    let below = projects_below(files);
+    match is_project(files, &below) {
+        true => own_checks(files, shell),
+        false => below.iter().flat_map(|folder| checks_in(folder, files, shell)).collect(),
+    }
+}
+
+/// The checks of the root's project, and of each project below it that holds one of the paths.
+pub fn checks_touching(files: &Files, shell: &Shell, paths: &[String]) -> Vec<String> {
+    let below = projects_below(files);
+    let mut checks = if is_project(files, &below) { own_checks(files, shell) } else { Vec::new() };
+    let is_touched = |folder: &&String| paths.iter().any(|path| Path::new(path).starts_with(folder));
+    checks.extend(below.iter().filter(is_touched).flat_map(|folder| checks_in(folder, files, shell)));
+    checks
+}
+
+/// The outermost folders with a marker file. One for the root's own toolchain is a member of the root's project.
+fn projects_below(files: &Files) -> Vec<String> {
+    let at_root = detect(files).filter(|toolchain| toolchain.is_marked(files)).map(|toolchain| toolchain.name);
+    let paths = files.walk("", Some(DEPTH)).into_iter().flatten().take(SURVEYED);
+    let marked = paths.filter(|path| !is_test_path(path) && !is_foreign(path, &[])).filter_map(|path| {
+        let (folder, name) = path.rsplit_once('/')?;
+        (Some(Toolchain::marked_by(name)?.name) != at_root).then(|| folder.to_owned())
+    });
+    let mut folders: Vec<String> = marked.collect();
+    folders.sort_by(|one, other| Path::new(one).cmp(Path::new(other)));
+    folders.dedup_by(|inner, outer| Path::new(inner).starts_with(&*outer));
+    folders
+}
+
+/// Whether the root has a marker file, or sources that belong to no project below it.
+fn is_project(files: &Files, below: &[String]) -> bool {
+    let is_loose = |path: String| !below.iter().any(|folder| Path::new(&path).starts_with(folder));
+    below.is_empty()
+        || detect(files).is_some_and(|toolchain| toolchain.is_marked(files) || toolchain.sources(files).any(is_loose))
+}
+
+fn checks_in(folder: &str, files: &Files, shell: &Shell) -> Vec<String> {
+    let (Ok(own), Ok(quoted)) = (Files::open(&files.root().join(folder), Vec::new()), shlex::try_quote(folder)) else {
+        return Vec::new();
+    };
+    let dot = if folder.starts_with('-') { "./" } else { "" };
+    own_checks(&own, shell).iter().map(|check| format!("cd {dot}{quoted} && {check}")).collect()
+}
+
+/// The folder in which a check of the form `cd FOLDER && …` runs. Its tools give paths from there.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct CheckFolder(String);
+
+impl CheckFolder {
+    /// Also gives the rest of the command. Any other command runs in the root.
+    pub(crate) fn of(command: &str) -> (Self, &str) {
+        let entered = command.split_once(" && ").and_then(|(first, rest)| match &shlex::split(first)?[..] {
+            [cd, folder] if cd == "cd" => Some((divvy_task_model::normalise_path(folder).ok()?, rest)),
+            _ => None,
+        });
+        match entered.filter(|(folder, _)| !folder.is_empty()) {
+            Some((folder, rest)) => (Self(folder + "/"), rest),
+            None => (Self::default(), command),
+        }
+    }
+
+    pub(crate) fn under(&self, root: &Path) -> PathBuf {
+        if self.0.is_empty() { root.to_owned() } else { root.join(self.0.trim_end_matches('/')) }
+    }
+
+    pub(crate) fn outer_path(&self, inner: &str) -> String {
+        format!("{}{inner}", self.0)
+    }
+
+    /// `None` for a path outside the folder.
+    pub(crate) fn inner_path<'a>(&self, outer: &'a str) -> Option<&'a str> {
+        outer.strip_prefix(&self.0)
+    }
+
+    /// The log with each file that it points at named from the root.
+    pub(crate) fn with_outer_paths(&self, log: String, root: &Path) -> String {
+        if self.0.is_empty() {
+            return log;
+        }
+        let line = |line: &str| match places_in(line).pop() {
+            Some((path, _)) if self.under(root).join(&path).is_file() => line.replacen(&path, &self.outer_path(&path), 1),
+            _ => line.to_owned(),
+        };
+        log.split_inclusive('\n').map(line).collect()
+    }
+}
