@@ -62,7 +62,9 @@ fn crates_keep_to_their_layers() {
         let banned = match layer(&name) {
             _ if name == "testkit" => Vec::new(),
             row if row == layer("task-model") => [OUTSIDE_WORLD, INPUT_AND_OUTPUT].concat(),
-            _ if name == "analysis" => [OUTSIDE_WORLD, &["std::process", "tokio", "Processes", "Shell"]].concat(),
+            _ if name == "analysis" => {
+                [OUTSIDE_WORLD, &["std::process", "tokio", "Processes", "Shell"]].concat()
+            }
             row if row >= layer("engine") => OUTSIDE_WORLD.to_vec(),
             _ => Vec::new(),
         };
@@ -83,7 +85,8 @@ fn imports(name: &str, depth: usize) -> BTreeMap<String, BTreeSet<String>> {
                 true => _ = codes.insert(module.join("::"), sources(&path).replace("super::", "")),
                 false => {
                     let parent: String = above.iter().map(|name| format!("{name}::")).collect();
-                    let code = fs::read_to_string(path).unwrap().replace("super::", &format!("crate::{parent}"));
+                    let code =
+                        fs::read_to_string(path).unwrap().replace("super::", &format!("crate::{parent}"));
                     codes.insert(module.join("::"), code);
                 }
             }
@@ -95,17 +98,23 @@ fn imports(name: &str, depth: usize) -> BTreeMap<String, BTreeSet<String>> {
         all.filter(|word| !word.is_empty()).map(str::to_owned).collect()
     };
     // A name that the root re-exports stands for its module.
-    let exports: Vec<Vec<String>> = root.split(';').filter_map(|part| part.split("pub use").nth(1)).map(words).collect();
+    let exports: Vec<Vec<String>> =
+        root.split(';').filter_map(|part| part.split("pub use").nth(1)).map(words).collect();
     let uses = |code: &str, module: &str| {
         let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
         let (code, module) = (lines.collect::<String>(), words(module));
-        code.split("crate::").skip(1).map(|path| words(path.split([';', '(', '>']).next().unwrap())).any(|path| {
-            let mut own = exports.iter().filter(|export| export.starts_with(&module));
-            let is_exported = |export: &Vec<String>| path.iter().any(|word| export[module.len()..].contains(word));
-            let names_module = module.iter().all(|part| path.contains(part))
-                && (path[0] == module[0] || module.len() == 1 && !codes.keys().any(|known| words(known)[0] == path[0]));
-            names_module || (!codes.keys().any(|known| words(known)[0] == path[0]) && own.any(is_exported))
-        })
+        code.split("crate::").skip(1).map(|path| words(path.split([';', '(', '>']).next().unwrap())).any(
+            |path| {
+                let mut own = exports.iter().filter(|export| export.starts_with(&module));
+                let is_exported =
+                    |export: &Vec<String>| path.iter().any(|word| export[module.len()..].contains(word));
+                let names_module = module.iter().all(|part| path.contains(part))
+                    && (path[0] == module[0]
+                        || module.len() == 1 && !codes.keys().any(|known| words(known)[0] == path[0]));
+                names_module
+                    || (!codes.keys().any(|known| words(known)[0] == path[0]) && own.any(is_exported))
+            },
+        )
     };
     let edges = |(name, code): (&String, &String)| {
         (name.clone(), codes.keys().filter(|other| *other != name && uses(code, other)).cloned().collect())
@@ -136,7 +145,8 @@ fn no_modules_import_each_other_in_a_circle() {
 #[test]
 fn only_the_top_of_the_engine_sees_the_whole_run() {
     let imports = imports("engine", 1);
-    let users: Vec<_> = imports.iter().filter(|(_, used)| used.contains("run")).map(|(name, _)| name).collect();
+    let users: Vec<_> =
+        imports.iter().filter(|(_, used)| used.contains("run")).map(|(name, _)| name).collect();
     assert_eq!(users, ["chat", "session"]);
 }
 

@@ -136,9 +136,12 @@ fn the_key_is_sent_and_appears_nowhere_else() {
 #[test]
 fn the_log_shows_each_check_as_it_was_run() {
     let server = ScriptedServer::replies([code(RIGHT)]);
-    let log = |flag| Project::new(&[STUB, TEST]).run(&server, &["Implement add", "--strategy=draft", flag]).err;
+    let log =
+        |flag| Project::new(&[STUB, TEST]).run(&server, &["Implement add", "--strategy=draft", flag]).err;
     assert!(log("-vv").contains("python3 -m unittest -v"));
     assert!(!log("-v").contains("DEBUG"));
     let mut command = Project::new(&[]).command(&["sessions"]);
-    Ran::from(command.current_dir("/").env("RUST_LOG", "divvy=loud").output().unwrap()).exits(2).says("$RUST_LOG");
+    Ran::from(command.current_dir("/").env("RUST_LOG", "divvy=loud").output().unwrap())
+        .exits(2)
+        .says("$RUST_LOG");
 }

@@ -159,7 +159,10 @@ fn of_several_projects_those_that_the_goal_touches_are_checked() {
     let files = [
         ("services/my api/calc.py", wrong),
         ("services/my api/pyproject.toml", "[tool.pytest.ini_options]\n"),
-        ("services/my api/test_calc.py", "from calc import add\ndef test_add():\n    assert add(2, 3) == 5\n"),
+        (
+            "services/my api/test_calc.py",
+            "from calc import add\ndef test_add():\n    assert add(2, 3) == 5\n",
+        ),
         ("web/package.json", r#"{"scripts": {"test": "node broken.js"}}"#),
         ("web/broken.js", "throw 1;\n"),
     ];

@@ -31,7 +31,8 @@ pub fn checks_touching(files: &Files, shell: &Shell, paths: &[String]) -> Vec<St
 
 /// The outermost folders with a marker file. One for the root's own toolchain is a member of the root's project.
 fn projects_below(files: &Files) -> Vec<String> {
-    let at_root = detect(files).filter(|toolchain| toolchain.is_marked(files)).map(|toolchain| toolchain.name);
+    let at_root =
+        detect(files).filter(|toolchain| toolchain.is_marked(files)).map(|toolchain| toolchain.name);
     let paths = files.walk("", Some(DEPTH)).into_iter().flatten().take(SURVEYED);
     let marked = paths.filter(|path| !is_test_path(path) && !is_foreign(path, &[])).filter_map(|path| {
         let (folder, name) = path.rsplit_once('/')?;
@@ -47,11 +48,14 @@ fn projects_below(files: &Files) -> Vec<String> {
 fn is_project(files: &Files, below: &[String]) -> bool {
     let is_loose = |path: String| !below.iter().any(|folder| Path::new(&path).starts_with(folder));
     below.is_empty()
-        || detect(files).is_some_and(|toolchain| toolchain.is_marked(files) || toolchain.sources(files).any(is_loose))
+        || detect(files)
+            .is_some_and(|toolchain| toolchain.is_marked(files) || toolchain.sources(files).any(is_loose))
 }
 
 fn checks_in(folder: &str, files: &Files, shell: &Shell) -> Vec<String> {
-    let (Ok(own), Ok(quoted)) = (Files::open(&files.root().join(folder), Vec::new()), shlex::try_quote(folder)) else {
+    let (Ok(own), Ok(quoted)) =
+        (Files::open(&files.root().join(folder), Vec::new()), shlex::try_quote(folder))
+    else {
         return Vec::new();
     };
     let dot = if folder.starts_with('-') { "./" } else { "" };
@@ -94,7 +98,9 @@ impl CheckFolder {
             return log;
         }
         let line = |line: &str| match places_in(line).pop() {
-            Some((path, _)) if self.under(root).join(&path).is_file() => line.replacen(&path, &self.outer_path(&path), 1),
+            Some((path, _)) if self.under(root).join(&path).is_file() => {
+                line.replacen(&path, &self.outer_path(&path), 1)
+            }
             _ => line.to_owned(),
         };
         log.split_inclusive('\n').map(line).collect()

@@ -37,8 +37,10 @@ impl Results {
         let mut output = processes.run(&adapted.command, limit).await?;
         let (exit_code, took) = (output.exit_code, started.elapsed().unwrap_or_default());
         tracing::debug!(command = adapted.command, ?root, exit_code, ?took, "ran a check");
-        let read =
-            adapted.runners.iter().map(|(runner, folder)| runner.read(&Finished { root: &inner, folder, started }));
+        let read = adapted
+            .runners
+            .iter()
+            .map(|(runner, folder)| runner.read(&Finished { root: &inner, folder, started }));
         let mut reports: Vec<Report> = read.flatten().collect();
         let reads_output = reports.is_empty() || reports.len() < adapted.runners.len();
         let relative =

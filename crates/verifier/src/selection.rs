@@ -36,7 +36,8 @@ fn with_arguments(
     root: Option<&Path>,
     arguments: impl FnMut(&Call<'_>) -> Option<String>,
 ) -> Option<String> {
-    let plain = Some(command.trim()).filter(|plain| !CheckFolder::of(plain).1.contains(['&', ';', '|', '>', '\n']))?;
+    let plain = Some(command.trim())
+        .filter(|plain| !CheckFolder::of(plain).1.contains(['&', ';', '|', '>', '\n']))?;
     let calls = calls(plain, root);
     rewritten(plain, &calls, arguments).filter(|_| !calls.is_empty())
 }

@@ -22,7 +22,8 @@ pub async fn trace(
     let Some((command, folder)) = with_site_script(processes, check, SCRIPT)? else { return Ok(Vec::new()) };
     processes.run(&command, limit).await?;
     let reports = folder.path().read_dir()?.flatten().flat_map(|entry| std::fs::read(entry.path()));
-    let traces = reports.flat_map(|report| serde_json::from_slice::<Vec<(Spot, Vec<Spot>)>>(&report).unwrap_or_default());
+    let traces = reports
+        .flat_map(|report| serde_json::from_slice::<Vec<(Spot, Vec<Spot>)>>(&report).unwrap_or_default());
     let check_folder = CheckFolder::of(check).0;
     let outer = |(path, line): Spot| (check_folder.outer_path(&path), line);
     Ok(traces.map(|(test, ran)| (outer(test), ran.into_iter().map(outer).collect())).collect())

@@ -115,7 +115,8 @@ impl<'a> Trials<'a> {
     pub async fn coverage(&mut self) -> io::Result<Option<Coverage>> {
         let folder = CheckFolder::of(&self.check).0;
         Ok(self.coverage_in_folder().await?.map(|Coverage { failing, lines }| {
-            let outer = lines.into_iter().map(|((path, line), runs)| ((folder.outer_path(&path), line), runs));
+            let outer =
+                lines.into_iter().map(|((path, line), runs)| ((folder.outer_path(&path), line), runs));
             Coverage { failing, lines: outer.collect() }
         }))
     }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use divvy_analysis::{CodeMap, Symptoms, Traces};
 use divvy_analysis::names_function;
+use divvy_analysis::{CodeMap, Symptoms, Traces};
 use divvy_task_model::FileChange;
 use divvy_verifier::{Checked, checks_touching, default_checks, run_check};
 use divvy_workspace::{Files, Processes};
