@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use divvy_diagnostics::test_function;
-use divvy_syntax::Item;
 use divvy_task_model::{CheckResult, FileChange, TestStatus, is_load_failure};
 use divvy_workspace::{Files, Store};
 

@@ -8,9 +8,6 @@ use divvy_agent::ActionFormat;
 use divvy_task_model::{Limits, Prices};
 use serde_json::Value;
 
-use crate::search::repair::Repair;
-use crate::search::tools::Tools;
-
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Split {

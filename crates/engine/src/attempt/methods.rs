@@ -5,8 +5,6 @@ use divvy_task_model::{NodeStatus, Step};
 
 use crate::attempt::attempts::Attempts;
 use crate::config::{Split, Strategy, Technique};
-use crate::search::repair::Repair;
-use crate::search::tools::Tools;
 use crate::sync::lock;
 
 /// The node's next step, and the method if that is an attempt.

@@ -18,7 +18,7 @@ use crate::sync::lock;
 use crate::tool_use::worker::{Worker, Workers};
 use crate::verdict::{Verdict, failure};
 use crate::workdir::in_place::{noted, record_action, take_back};
-use crate::workdir::merge::{conflict, merge};
+use crate::workdir::merge::merge;
 use crate::workdir::review::findings;
 
 enum Ending {

@@ -11,6 +11,7 @@ use divvy_tools::{Call, Situation, ToolContext, ToolError, ToolOutput, Toolbox};
 use divvy_workspace::version;
 use serde_json::json;
 
+use crate::context::briefing::brief_of;
 use crate::context::excerpts::excerpts;
 use crate::error::Flow;
 use crate::models::meter::Meter;

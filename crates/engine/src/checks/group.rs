@@ -6,7 +6,7 @@ use crate::checks::checker::Checker;
 use crate::checks::judge::Judge;
 use crate::checks::required::{RequiredCheck, final_checks, required_checks};
 use crate::error::Flow;
-use crate::verdict::{Verdict, failure};
+use crate::verdict::Verdict;
 
 /// How often a group's checks go back to its integrating leaf.
 const MAX_RETURNS: u32 = 3;

@@ -4,7 +4,7 @@ use divvy_agent::{Brief, Earlier};
 use divvy_analysis::{by_relevance, file_name, mentions, named_paths, stem};
 use divvy_diagnostics::{report_on, root_causes};
 use divvy_syntax::is_source;
-use divvy_task_model::{Failure, FailureKind, State, Status, Task, normalise_path};
+use divvy_task_model::{Failure, FailureKind, State, Status, Task};
 use divvy_verifier::detect;
 use divvy_workspace::Files;
 
@@ -12,7 +12,6 @@ use crate::checks::checker::Checker;
 use crate::checks::required::required_checks;
 use crate::storage::diff::patch;
 use crate::sync::lock;
-use crate::verdict::failure;
 use crate::workdir::root::Workdir;
 
 /// The first that exists holds a project's rules for agents.

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use divvy_task_model::{Node, NodeStatus};
 
 use crate::config::Config;
-use crate::search::agreement::reserve;
 use crate::storage::log::Log;
 
 pub(crate) struct Budget {

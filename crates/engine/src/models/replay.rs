@@ -7,7 +7,6 @@ use divvy_llm_client::{Reply, Request};
 use divvy_task_model::State;
 use serde_json::{Value, json};
 
-use crate::person::request;
 use crate::storage::log::Log;
 use crate::sync::lock;
 

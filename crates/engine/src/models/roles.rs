@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use divvy_agent::Sampling;
 use divvy_llm_client::{Model, ModelError, ModelInfo};
 
-use crate::attempt::steps::attempt;
 use crate::config::{Config, Strategy};
 use crate::error::{EngineError, Stop};
 use crate::models::budget::Budget;

@@ -15,7 +15,7 @@ use crate::context::excerpts::excerpts;
 use crate::error::Flow;
 use crate::plan::planner::Planner;
 use crate::plan::skeleton::{leaves_from_new_files, new_files};
-use crate::plan::survey::as_whole;
+use crate::plan::survey::{as_whole, leaves_from_tests};
 use crate::plan::vetting::take_baseline;
 
 /// A goal over this length is worth a planning call.

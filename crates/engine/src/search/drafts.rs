@@ -14,7 +14,7 @@ use crate::search::leaf::Leaf;
 use crate::search::proposal::{Afterthought, Proposal, Search, Work};
 use crate::search::spares::Spares;
 use crate::search::targets::Targets;
-use crate::verdict::{Verdict, failure};
+use crate::verdict::Verdict;
 
 pub(crate) struct Drafts<'a> {
     drafter: Drafter<'a>,

@@ -10,7 +10,6 @@ use crate::config::Technique;
 use crate::error::Flow;
 use crate::search::feedback::causes;
 use crate::search::leaf::Leaf;
-use crate::verdict::failure;
 
 impl Leaf<'_> {
     /// Announces the attempt, once a search knows that it has work here.

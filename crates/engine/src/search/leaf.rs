@@ -15,7 +15,6 @@ use crate::error::Flow;
 use crate::models::roles::Models;
 use crate::person::Stopwatch;
 use crate::storage::log::Log;
-use crate::sync::blocking;
 use crate::tool_use::worker::Worker;
 use crate::verdict::{Verdict, failure};
 use crate::workdir::copies::WorkCopy;

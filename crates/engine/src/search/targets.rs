@@ -8,7 +8,6 @@ use divvy_syntax::{Item, Language, outline};
 use divvy_task_model::{Author, SuspectLine, Task};
 use divvy_workspace::Files;
 
-use crate::models::replay::of;
 use crate::search::leaf::Leaf;
 use crate::search::spares::{Spares, whole_file};
 

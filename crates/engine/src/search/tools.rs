@@ -9,7 +9,6 @@ use divvy_analysis::{asks_for_tests, named_paths};
 use divvy_task_model::{FailureKind, Method, gained};
 use divvy_tools::{Call, ToolContext, ToolError, ToolOutput};
 
-use crate::checks::checker::is_slow;
 use crate::checks::required::required_checks;
 use crate::context::briefing::{brief, without_flags};
 use crate::error::Flow;

@@ -10,7 +10,6 @@ use crate::chat::turn::ChatInput;
 use crate::config::Config;
 use crate::error::EngineError;
 use crate::models::roles::Roles;
-use crate::person::ask;
 use crate::run::parts::{Run, Setup, Storage};
 use crate::session::running::{Job, Session};
 use crate::tool_use::inventory::{Inventory, inventory};

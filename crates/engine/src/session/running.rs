@@ -11,7 +11,6 @@ use crate::error::{EngineError, Flow, Stop};
 use crate::plan::cutting::plan_goal;
 use crate::run::driver::drive;
 use crate::run::parts::Run;
-use crate::search::proposal::Work;
 use crate::tool_use::explore::answer_goal;
 
 pub(crate) enum Job {

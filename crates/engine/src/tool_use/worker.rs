@@ -10,7 +10,6 @@ use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
 use crate::config::Config;
-use crate::context::briefing::brief;
 use crate::context::excerpts::{excerpts, focused};
 use crate::error::Flow;
 use crate::models::meter::Meter;

@@ -34,7 +34,7 @@ use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use crate::error::blocking;
-use crate::{Tool, ToolError, arguments};
+use crate::{Tool, arguments};
 
 pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
     let tools: Vec<Arc<dyn Tool>> = vec![
