@@ -103,8 +103,11 @@ fn imports(name: &str, depth: usize) -> BTreeMap<String, BTreeSet<String>> {
     let uses = |code: &str, module: &str| {
         let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
         let (code, module) = (lines.collect::<String>(), words(module));
-        code.split("crate::").skip(1).map(|path| words(path.split([';', '(', '>']).next().unwrap())).any(
-            |path| {
+        code.split("crate::")
+            .skip(1)
+            .map(|path| words(path.split([';', '(', '>']).next().unwrap()))
+            .filter(|path| !path.is_empty())
+            .any(|path| {
                 let mut own = exports.iter().filter(|export| export.starts_with(&module));
                 let is_exported =
                     |export: &Vec<String>| path.iter().any(|word| export[module.len()..].contains(word));
@@ -113,8 +116,7 @@ fn imports(name: &str, depth: usize) -> BTreeMap<String, BTreeSet<String>> {
                         || module.len() == 1 && !codes.keys().any(|known| words(known)[0] == path[0]));
                 names_module
                     || (!codes.keys().any(|known| words(known)[0] == path[0]) && own.any(is_exported))
-            },
-        )
+            })
     };
     let edges = |(name, code): (&String, &String)| {
         (name.clone(), codes.keys().filter(|other| *other != name && uses(code, other)).cloned().collect())

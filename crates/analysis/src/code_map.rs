@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use divvy_diagnostics::test_function;
+use divvy_diagnostics::{places_in, test_function};
 use divvy_syntax::{Item, Kind, Language};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
@@ -117,6 +117,15 @@ impl CodeMap {
                 item.owner.as_ref().is_some_and(|owner| mentions(name, owner)),
                 item.owner.as_ref().is_some_and(inherits),
             )
+        })
+    }
+
+    /// The test's code that a log first points at. In C a runner knows only whole programs, or none is used.
+    pub fn test_in_log(&self, log: &str) -> Option<ItemId> {
+        places_in(log).into_iter().filter(|(path, _)| is_test_path(path)).find_map(|(path, line)| {
+            let has_code = |place: &ItemId| matches!(self.item(*place).kind, Kind::Test | Kind::Function);
+            let mut functions = self.places().filter(has_code);
+            functions.find(|&place| self.path(place) == path && self.item(place).lines.contains(&line))
         })
     }
 

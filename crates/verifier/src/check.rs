@@ -44,27 +44,28 @@ pub async fn run_check(
         ..CheckResult::default()
     };
     let has = |status| result.tests_with(status).next().is_some();
-    let verdict =
-        match output.exit_code {
-            _ if output.timed_out => Some(format!("it timed out after {limit:.0?} (--check-timeout)")),
-            Some(0) if must_name_tests && has(TestStatus::Failed) => {
-                Some("it exited with 0, but tests failed".to_owned())
-            }
-            Some(0)
-                if needs_tests
-                    && !has(TestStatus::Passed)
-                    && (must_name_tests || result.tests_run == Some(0)) =>
-            {
-                Some("it ran no tests".to_owned())
-            }
-            Some(0) => {
-                return Ok(Checked { result: CheckResult { passed: true, ..result }, output: output.text });
-            }
-            code if output.text.trim().is_empty() => Some(code.map_or("it was killed".to_owned(), |code| {
+    let verdict = match output.exit_code {
+        _ if output.timed_out => Some(format!("it timed out after {limit:.0?} (--check-timeout)")),
+        Some(0) if must_name_tests && has(TestStatus::Failed) => {
+            Some("it exited with 0, but tests failed".to_owned())
+        }
+        Some(0)
+            if needs_tests
+                && !has(TestStatus::Passed)
+                && (must_name_tests || result.tests_run == Some(0)) =>
+        {
+            Some("it ran no tests".to_owned())
+        }
+        Some(0) => {
+            return Ok(Checked { result: CheckResult { passed: true, ..result }, output: output.text });
+        }
+        code if output.text.trim().is_empty() && failures.is_empty() => {
+            Some(code.map_or("it was killed".to_owned(), |code| {
                 format!("it exited with {code} and printed nothing")
-            })),
-            _ => None,
-        };
+            }))
+        }
+        _ => None,
+    };
     let causes = root_causes(if failures.is_empty() { &output.text } else { &failures });
     result.causes = verdict.into_iter().chain(causes).take(25).collect();
     let output = output.text + &failures;

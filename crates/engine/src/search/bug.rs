@@ -2,6 +2,7 @@
 
 use divvy_analysis::{CodeMap, ItemId, names_function, renamed_in, speaks_of_fault, tests_in_scope};
 use divvy_repair::{Bug, rank};
+use divvy_syntax::Kind;
 use divvy_task_model::{CheckResult, SuspectLine, TestStatus, is_load_failure};
 use divvy_verifier::Trials;
 
@@ -51,7 +52,15 @@ impl Leaf<'_> {
             .find(shows_bug)
             .or_else(|| results().find(|result| is_report && result.names_all && !result.tests.is_empty()))?;
         let failing = owed(check);
-        let reached = symptoms.suspects(&map, &failing);
+        let named_test = failing.first().and_then(|test| map.test(test));
+        let is_test = |test: &ItemId| map.item(*test).kind == Kind::Test;
+        let logged = map.test_in_log(&check.log).filter(|_| {
+            (!failing.is_empty() || check.tests.is_empty()) && !named_test.as_ref().is_some_and(is_test)
+        });
+        let reached = match logged {
+            Some(test) => map.ran(test),
+            None => symptoms.suspects(&map, &failing),
+        };
         let has_stub = named.iter().chain(reached.first()).any(|&place| symptoms.is_stub(&map, place))
             || map
                 .functions()
@@ -75,7 +84,7 @@ impl Leaf<'_> {
             .map(function)
             .collect();
         bug.report = [words].into_iter().chain(task.constraints.clone()).collect::<Vec<_>>().join("\n");
-        bug.test = failing.first().and_then(|test| map.test(test)).map(function);
+        bug.test = logged.or(named_test).map(function);
         (bug.reached, bug.failing) = (reached.into_iter().take(REACHED).map(function).collect(), failing);
         let mut check = check.clone();
         check.tests.extend(

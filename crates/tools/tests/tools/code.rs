@@ -26,7 +26,7 @@ async fn an_outline_has_whole_signatures_and_no_bodies() {
     desk.gives(
         "outline",
         json!({"path": "E.java"}),
-        "E.java:1: class E\nE.java:3: static int area(int side)",
+        "E.java:1-5: class E\nE.java:3-5:   static int area(int side)",
     )
     .await;
 }

@@ -51,18 +51,24 @@ impl Runner for Go {
             let verdict = match event.action.as_str() {
                 "pass" => Some(Verdict::Passed),
                 "skip" => Some(Verdict::Skipped),
-                // One that starts and never ends has crashed or hung.
-                "run" | "fail" => Some(Verdict::Failed),
+                "fail" => Some(Verdict::Failed),
                 _ => None,
             };
-            if let Some(verdict) = verdict.filter(|_| event.test.starts_with(['T', 'E', 'F'])) {
+            let is_test = !event.test.is_empty() && !event.test.starts_with("Benchmark");
+            if is_test && (verdict.is_some() || event.action == "run") {
                 verdicts.insert(format!("{}::{}", event.package, event.test), verdict);
             }
             outputs.entry(event.package).or_default().push_str(&event.output);
         }
         let output: String = outputs.into_values().collect();
-        verdicts.extend(test_results(&output).into_iter().filter(|(name, _)| is_load_failure(name)));
-        let tests = verdicts.into_iter().map(|(name, verdict)| TestReport::new(name, verdict)).collect();
+        let printed = test_results(&output);
+        // Before Go 1.20, a test that prints half a line gets no event for its end. Any other has crashed or hung.
+        let ended = verdicts.into_iter().map(|(name, verdict)| {
+            let verdict = verdict.or(printed.get(&name).copied()).unwrap_or(Verdict::Failed);
+            TestReport::new(name, verdict)
+        });
+        let unbuilt = printed.keys().filter(|name| is_load_failure(name));
+        let tests = ended.chain(unbuilt.map(|name| TestReport::new(name.clone(), Verdict::Failed))).collect();
         Some(Report { tests, output })
     }
 
