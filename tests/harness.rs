@@ -61,6 +61,8 @@ impl Project {
             }),
         );
         command.env("GOCACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/go"));
+        // Java does not take its home folder from `HOME`.
+        command.env("GRADLE_USER_HOME", self.home.join(".gradle"));
         // No test may look at the usual ports, where a real server may listen.
         command.env("DIVVY_DISCOVER", "unreachable://").env("DIVVY_RETRY_MAX_WAIT", "1ms");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -12,8 +12,11 @@ const MEND: &str = "edit 'a - b' 'a + b'";
 fn is_repaired(setting: &Setting<'_>) {
     let (project, (path, wrong)) = (Project::new(setting.files), setting.files[0]);
     let check = format!("--check={}", setting.check);
-    let flags =
-        [&["Fix the failing tests", SMALL], &[check.as_str()][..usize::from(setting.is_given)]].concat();
+    let flags = [
+        &["Fix the failing tests", SMALL, "--max-retries=1"],
+        &[check.as_str()][..usize::from(setting.is_given)],
+    ]
+    .concat();
     let result =
         project.run(&ScriptedServer::replies([Answer::text("I cannot say.")]), &flags).ends("verified");
     assert_eq!(project.read(path), wrong.replace("a - b", "a + b"), "{result}");

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::{LineCounts, Runner, any_of, quoted};
+use super::{LineCounts, Runner, quoted};
 
 pub(super) struct Mocha;
 
@@ -17,8 +17,11 @@ impl Runner for Mocha {
         Ok(format!("{arguments} --reporter tap"))
     }
 
+    /// Its report drops each `#` from a title, and methods are often titled `#name`.
     fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
-        Some(format!("{arguments} --grep {}", quoted(any_of(tests) + "$")))
+        let letter = |letter: char| format!("{}#*", fancy_regex::escape(&letter.to_string()));
+        let titles: Vec<String> = tests.iter().map(|test| test.chars().map(letter).collect()).collect();
+        Some(format!("{arguments} --grep {}", quoted(format!("({})$", titles.join("|")))))
     }
 
     fn runs_in_scripts(&self) -> bool {
