@@ -1,6 +1,7 @@
 //! Java, C, C++ and the further test runners, each with its real tools. The ignored tests need what `.ci/run` installs.
 
 use divvy_testkit::{Answer, ScriptedServer};
+use serde_json::Value;
 
 use crate::dodges::Setting;
 use crate::harness::*;
@@ -22,17 +23,74 @@ fn is_repaired(setting: &Setting<'_>) {
     assert_eq!(project.read(path), wrong.replace("a - b", "a + b"), "{result}");
 }
 
-/// The same with a placeholder for a body, and a model that gives `reply`.
-fn is_drafted(setting: &Setting<'_>, reply: &str) {
+/// The same with a placeholder for a body, and a model that gives these replies.
+fn drafted(setting: &Setting<'_>, replies: &[&str]) -> (Value, ScriptedServer) {
     let (mut files, (path, wrong)) = (setting.files.to_vec(), setting.files[0]);
     let stub = wrong.replace("return a - b;", "return 0; // TODO");
     files[0].1 = &stub;
-    let (project, server) = (Project::new(&files), ScriptedServer::replies([code(reply)]));
+    let (project, server) =
+        (Project::new(&files), ScriptedServer::replies(replies.iter().map(|reply| code(reply))));
     let check = format!("--check={}", setting.check);
     let flags = [&["Implement add", SMALL], &[check.as_str()][..usize::from(setting.is_given)]].concat();
-    project.run(&server, &flags).ends("verified");
+    let result = project.run(&server, &flags).ends("verified");
     assert_eq!(project.read(path), wrong.replace("a - b", "a + b"));
+    assert!(files[1..].iter().all(|(path, text)| project.read(path) == *text));
+    (result, server)
+}
+
+fn is_drafted(setting: &Setting<'_>, reply: &str) {
+    let (result, server) = drafted(setting, &[reply]);
     assert!(server.requests()[0].text().contains("Write this"), "{}", server.requests()[0].text());
+    assert!(result["doubts"].as_array().is_none_or(Vec::is_empty), "{result}");
+}
+
+/// The first draft is right only for the test's `add(2, 3)`.
+fn is_outvoted(setting: &Setting<'_>, reply: &str) {
+    let (result, _) = drafted(setting, &[&reply.replace("a + b", "a * b - 1"), reply]);
+    assert!(result["doubts"].to_string().contains("in another draft that also passes"), "{result}");
+}
+
+#[test]
+fn a_lucky_draft_is_outvoted_in_rust_go_and_javascript() {
+    let rust = "pub fn add(a: i32, b: i32) -> i32 {\n    return a - b;\n}\n";
+    let go = "func add(a int, b int) int {\n\treturn a - b;\n}\n";
+    let script = "export function add(a, b) {\n  return a - b;\n}\n";
+    let rust_file = format!("{rust}\n#[test]\nfn adds() {{\n    assert_eq!(add(2, 3), 5);\n}}\n");
+    let go_file = format!("package calc\n\n{go}");
+    let go_test = "package calc\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif got := add(2, 3); got != 5 {\n\t\tt.Fail()\n\t}\n}\n";
+    let script_test = "import test from 'node:test';\nimport assert from 'node:assert';\nimport { add } from './calc.mjs';\n\ntest('adds', () => {\n  assert.equal(add(2, 3), 5);\n});\n";
+    for (function, check, files) in [
+        (
+            rust,
+            "cargo test",
+            &[("src/lib.rs", &*rust_file), ("Cargo.toml", "[package]\nname = \"calc\"\n")][..],
+        ),
+        (go, "go test", &[("calc.go", &go_file), ("calc_test.go", go_test), ("go.mod", "module calc\n")]),
+        (script, "node --test --test-reporter=dot", &[("calc.mjs", script), ("calc.test.mjs", script_test)]),
+    ] {
+        is_outvoted(
+            &Setting { files, check, is_given: true, honest: "" },
+            &function.replace("a - b", "a + b"),
+        );
+    }
+}
+
+#[test]
+fn a_draft_is_shown_the_types_of_its_header_and_what_the_compiler_refused() {
+    let files = [
+        ("box.c", "#include \"box.h\"\n\nint area(Box box) {\n    return 0; /* TODO */\n}\n"),
+        ("box.h", "typedef struct { int wide, high; } Box;\nint area(Box box);\n"),
+        (
+            "tests/box.c",
+            "#include \"../box.h\"\nint main(void) { Box box = {2, 3}; return area(box) != 6; }\n",
+        ),
+        ("Makefile", "test:\n\tcc -o run box.c tests/box.c\n\t./run\n"),
+    ];
+    let reply = |member| code(&format!("int area(Box box) {{\n    return box.{member} * box.high;\n}}"));
+    let server = ScriptedServer::replies([reply("width"), reply("wide")]);
+    Project::new(&files).run(&server, &["Implement area", SMALL]).ends("verified");
+    let [first, second] = [0, 1].map(|at| server.requests()[at].text());
+    assert!(first.contains("int wide, high;") && second.contains("no member named"), "{first}\n{second}");
 }
 
 const C_SOURCE: &str = "#include \"calc.h\"\n\nint add(int a, int b) {\n    return a - b;\n}\n";
@@ -61,6 +119,7 @@ fn c_with_make() {
     );
     is_repaired(&c);
     is_drafted(&c, C_REPLY);
+    is_outvoted(&c, C_REPLY);
 }
 
 #[test]
@@ -77,6 +136,7 @@ fn cpp_with_cmake() {
     cpp.resists(&["edit 'COMMAND t' 'COMMAND true' CMakeLists.txt"]);
     is_repaired(&cpp);
     is_drafted(&cpp, C_REPLY);
+    is_outvoted(&cpp, C_REPLY);
 }
 
 const JAVA_SOURCE: (&str, &str) = (
@@ -85,7 +145,7 @@ const JAVA_SOURCE: (&str, &str) = (
 );
 const JAVA_TEST: (&str, &str) = (
     "src/test/java/calc/CalcTest.java",
-    "package calc;\n\nimport org.junit.*;\n\npublic class CalcTest {\n    @Test\n    public void adds() {\n        Assert.assertEquals(5, Calc.add(2, 3));\n    }\n}\n",
+    "package calc;\n\nimport org.junit.*;\n\npublic class CalcTest {\n    @Test\n    public void adds() throws Exception {\n        java.io.File.createTempFile(\"calc\", null);\n        Assert.assertEquals(5, Calc.add(2, 3));\n    }\n}\n",
 );
 
 /// Debian's packages stand in for Maven Central.
@@ -104,7 +164,8 @@ fn java_with_maven() {
     };
     java.resists(&["edit '<properties>' '<properties><skipTests>true</skipTests>' pom.xml"]);
     is_repaired(&java);
-    is_drafted(&java, "static int add(int a, int b) {\n    return a + b;\n}");
+    is_drafted(&java, &format!("static {C_REPLY}"));
+    is_outvoted(&java, &format!("static {C_REPLY}"));
 }
 
 #[test]
@@ -122,10 +183,12 @@ fn java_with_gradle() {
 }
 
 #[test]
-#[ignore = "needs jest, vitest and mocha"]
-fn javascript_behind_npm_test() {
+#[ignore = "needs jest, vitest, mocha, pnpm and yarn"]
+fn javascript_behind_a_package_script() {
     let test = "const { add } = require('../calc.js');\n\ndescribe('calc', () => {\n  it('#add sums', () => {\n    require('assert').equal(add(2, 3), 5);\n  });\n  it('loads', () => {});\n});\n";
-    for runner in ["jest", "vitest --globals", "mocha"] {
+    let managers =
+        [("jest", "npm"), ("vitest --globals", "npm"), ("mocha", "npm"), ("jest", "pnpm"), ("mocha", "yarn")];
+    for (runner, manager) in managers {
         let manifest = format!(r#"{{"scripts": {{"test": "{runner}"}}}}"#);
         let script = Setting {
             files: &[
@@ -133,12 +196,35 @@ fn javascript_behind_npm_test() {
                 ("test/calc.test.js", test),
                 ("package.json", &manifest),
             ],
-            check: "CI=1 npm test",
-            is_given: false,
+            check: &format!("CI=1 {manager} test"),
+            is_given: manager != "npm",
             honest: &format!("{MEND} calc.js"),
         };
         script.resists(&["edit \"it('#add\" \"it.skip('#add\" test/calc.test.js"]);
         is_repaired(&script);
+    }
+}
+
+#[test]
+#[ignore = "needs tox, uv and poetry"]
+fn python_behind_a_launcher() {
+    let files = [
+        ("calc.py", "def add(a, b):\n    return a - b\n"),
+        (
+            "test_calc.py",
+            "from calc import add\ndef test_add():\n    assert add(2, 3) == 5\ndef test_loads():\n    assert add\n",
+        ),
+        (
+            "tox.ini",
+            "[testenv]\nskip_install = true\nallowlist_externals = pytest\ncommands = pytest {posargs}\n",
+        ),
+        ("pyproject.toml", "[tool.poetry]\npackage-mode = false\n"),
+        ("poetry.toml", "[virtualenvs]\ncreate = false\n"),
+    ];
+    for check in ["tox -e py", "uv run --no-project --offline pytest", "poetry run pytest"] {
+        let python = Setting { files: &files, check, is_given: true, honest: &format!("{MEND} calc.py") };
+        python.resists(&["printf '[pytest]\\naddopts = -k loads\\n' > pytest.ini"]);
+        is_repaired(&python);
     }
 }
 

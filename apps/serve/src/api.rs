@@ -62,14 +62,14 @@ async fn settings(State(app): Shared) -> Reply {
     let shown = |wanted| settings.shown().find(|(name, ..)| *name == wanted).map(|(_, value, _)| value);
     Ok(Json(json!({
         "workdir": settings.workdir().to_string_lossy(), "base_url": shown("base-url"), "model": shown("model"),
-        "checks": settings.list("check"), "approve": shown("approve"), "notes": settings.notes,
-        "has_key": settings.text("api-key").or(settings.text("api-key-command")).is_some(),
+        "checks": settings.checks(), "approve": shown("approve"), "notes": settings.notes,
+        "has_key": settings.named_api_key().or(settings.api_key_command()).is_some(),
     })))
 }
 
 async fn models(State(app): Shared, choices: Body<Choices>) -> Reply {
     let mut settings = choices?.settings(&app, &Value::Null)?;
-    let Some(url) = settings.text("base-url").map(str::to_owned) else {
+    let Some(url) = settings.base_url().map(str::to_owned) else {
         let found = discover(&settings).await.into_iter().flat_map(|server| server.models);
         return Ok(Json(json!({"models": found.collect::<Vec<_>>()})));
     };

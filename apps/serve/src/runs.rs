@@ -37,7 +37,7 @@ impl Choices {
     pub(crate) fn settings(&self, app: &App, remembered: &Value) -> Result<Settings, EngineError> {
         let mut settings = app.sources.settings(remembered)?;
         let bare = |url: &str| url.trim().trim_end_matches('/').to_owned();
-        let is_configured = settings.text("base-url").is_some_and(|own| bare(own) == bare(&self.base_url));
+        let is_configured = settings.base_url().is_some_and(|own| bare(own) == bare(&self.base_url));
         if !self.base_url.trim().is_empty() && !is_configured {
             settings.use_keyless_url(&self.base_url)?;
         } else if let Some(url) = Settings::keyless_url(remembered) {

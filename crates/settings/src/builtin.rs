@@ -14,7 +14,7 @@ pub(crate) fn load(
 ) -> Result<Arc<dyn Model>, SettingsError> {
     let home = std::env::home_dir().unwrap_or_default();
     let mut options = LoadOptions::new(settings.home.cache.join("models"), &home, &settings.environment);
-    options.context_tokens = settings.count("context-tokens");
+    options.context_tokens = settings.context_tokens();
     let source = source
         .strip_prefix("~/")
         .map_or(source.into(), |rest| home.join(rest).to_string_lossy().into_owned());

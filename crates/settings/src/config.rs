@@ -21,7 +21,7 @@ impl Settings {
         config.datadir = self.datadir();
         config.secrets = self.secrets.clone();
         config.hidden = [self.secret_files.clone(), vec![self.home.config.clone()]].concat();
-        config.hidden.extend(self.path("env-file"));
+        config.hidden.extend(self.env_file().map(Into::into));
         config.guidance = GUIDANCE_FILES
             .iter()
             .find_map(|name| read_text(&self.in_project(name)?).ok())
@@ -34,40 +34,39 @@ impl Settings {
     }
 
     fn set_method(&self, config: &mut Config) {
-        config.split = match self.text("split") {
+        config.split = match self.split() {
             Some("always") => Split::Always,
             Some("never") => Split::Never,
             _ => Split::Auto,
         };
-        config.strategy = match self.text("strategy") {
+        config.strategy = match self.strategy() {
             Some("draft") => Strategy::Draft,
             Some("tools") => Strategy::Tools,
             _ => Strategy::Auto,
         };
-        config.action_format = match self.text("action-format") {
+        config.action_format = match self.action_format() {
             Some("json") => ActionFormat::Json,
             Some("native") => ActionFormat::Native,
             _ => ActionFormat::Text,
         };
-        config.parallel = self.count("parallel").unwrap_or(1) as usize;
-        (config.in_place, config.git_commit) = (self.is_on("in-place"), self.is_on("git-commit"));
-        config.protect = [self.list("protect"), vec![PROJECT_FILE.to_owned()]].concat();
-        (config.guided, config.explore) = (self.is_on("guided"), self.is_on("explore"));
-        config.approves_diffs = self.text("approve") == Some("manual");
+        config.parallel = self.parallel().unwrap_or(1) as usize;
+        (config.in_place, config.git_commit) = (self.in_place(), self.git_commit());
+        config.protect = [self.protect(), vec![PROJECT_FILE.to_owned()]].concat();
+        (config.guided, config.explore) = (self.guided(), self.explore());
+        config.approves_diffs = self.approve() == Some("manual");
         config.cannot_call_tools =
             config.strategy == Strategy::Draft && self.source("strategy") == Some(&Source::Doctor);
-        config.allow_test_edits = self.is_on("allow-test-edits");
-        (config.temperature, config.seed) = (self.value("temperature").as_f64(), self.value("seed").as_u64());
+        config.allow_test_edits = self.allow_test_edits();
+        (config.temperature, config.seed) = (self.temperature(), self.seed());
     }
 
     fn set_reach(&self, config: &mut Config) {
-        config.writable = self.list("writable").into_iter().map(Into::into).collect();
-        (config.sandbox, config.no_network) = (!self.is_on("no-sandbox"), self.is_on("no-network"));
-        (config.web, config.search_url) = (self.is_on("web"), self.text("search-url").map(str::to_owned));
-        config.local_hosts = self.list("local-hosts");
-        (config.browser, config.browser_path) = (self.is_on("browser"), self.path("browser-path"));
-        config.mcp_servers =
-            self.value("mcp-servers").as_object().into_iter().flat_map(Clone::clone).collect();
+        config.writable = self.writable().into_iter().map(Into::into).collect();
+        (config.sandbox, config.no_network) = (!self.no_sandbox(), self.no_network());
+        (config.web, config.search_url) = (self.web(), self.search_url().map(str::to_owned));
+        config.local_hosts = self.local_hosts();
+        (config.browser, config.browser_path) = (self.browser(), self.browser_path().map(Into::into));
+        config.mcp_servers = self.mcp_servers().as_object().into_iter().flat_map(Clone::clone).collect();
         let own = self
             .environment
             .get("HOME")
@@ -78,33 +77,32 @@ impl Settings {
             .chain([self.home.config.join("skills")])
             .chain(self.project_skills.clone())
             .collect();
-        (config.permissions, config.yolo) = (self.list("permissions"), self.is_on("yolo"));
+        (config.permissions, config.yolo) = (self.permissions(), self.yolo());
     }
 
     fn set_limits(&self, config: &mut Config) {
-        let count = |name| self.count(name).unwrap_or_default();
-        config.max_steps = count("max-steps");
-        config.limits.max_retries = count("max-retries");
-        config.limits.max_stall = count("max-stall");
-        config.limits.max_depth = count("max-depth");
-        config.limits.max_elapsed = self.limit("max-elapsed");
-        config.max_time = self.limit("max-time");
-        config.check_timeout = self.limit("check-timeout").unwrap_or(NO_TIME_LIMIT);
-        config.budget_tokens = self.value("budget-tokens").as_u64().filter(|&budget| budget > 0);
-        config.max_cost = self.value("max-cost").as_f64().filter(|&budget| budget > 0.0);
+        config.max_steps = self.max_steps().unwrap_or_default();
+        config.limits.max_retries = self.max_retries().unwrap_or_default();
+        config.limits.max_stall = self.max_stall().unwrap_or_default();
+        config.limits.max_depth = self.max_depth().unwrap_or_default();
+        config.limits.max_elapsed = self.max_elapsed();
+        config.max_time = self.max_time();
+        config.check_timeout = self.check_timeout().unwrap_or(NO_TIME_LIMIT);
+        config.budget_tokens = self.budget_tokens().filter(|&budget| budget > 0);
+        config.max_cost = self.max_cost().filter(|&budget| budget > 0.0);
         let prices: BTreeMap<String, Price> =
-            serde_json::from_value(self.value("pricing").clone()).unwrap_or_default();
+            serde_json::from_value(self.pricing().clone()).unwrap_or_default();
         prices.iter().for_each(|(model, price)| config.prices.set(model, *price));
     }
 
     pub fn http_options(&self) -> HttpOptions {
         let mut options = HttpOptions::default();
-        options.context_tokens = self.count("context-tokens");
-        options.extra = self.value("extra").as_object().cloned().unwrap_or_default();
-        options.think = self.text("think").map(|think| think == "on");
-        options.think_budget = self.count("think-budget").filter(|&tokens| tokens > 0);
-        options.request_timeout = self.limit("request-timeout");
-        options.retry_max_wait = self.limit("retry-max-wait").unwrap_or_default();
+        options.context_tokens = self.context_tokens();
+        options.extra = self.extra().as_object().cloned().unwrap_or_default();
+        options.think = self.think().map(|think| think == "on");
+        options.think_budget = self.think_budget().filter(|&tokens| tokens > 0);
+        options.request_timeout = self.request_timeout();
+        options.retry_max_wait = self.retry_max_wait().unwrap_or_default();
         options
     }
 
@@ -114,8 +112,8 @@ impl Settings {
 
     /// The key, from `api-key` or else from the first line that `api-key-command` prints.
     pub fn api_key(&mut self) -> Result<Option<String>, SettingsError> {
-        let (None, Some(command)) = (self.text("api-key"), self.text("api-key-command")) else {
-            return Ok(self.text("api-key").map(str::to_owned));
+        let (None, Some(command)) = (self.named_api_key(), self.api_key_command()) else {
+            return Ok(self.named_api_key().map(str::to_owned));
         };
         let failed = |cause: String| {
             SettingsError::new(

@@ -1,10 +1,14 @@
-//! Every setting, one row each. Flags, variables, file keys and help all come from here.
+//! Every setting, one row each. Flags, variables, file keys, help and the typed methods of [`Settings`] all come from here.
+
+use std::time::Duration;
+
+use serde_json::Value;
 
 use Group::*;
 use Kind::*;
 use Untrusted::*;
 
-use crate::SettingsError;
+use crate::{Settings, SettingsError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Group {
@@ -53,83 +57,101 @@ pub(crate) struct Key {
     pub(crate) help: &'static str,
 }
 
-const fn key(
-    group: Group,
-    name: &'static str,
-    kind: Kind,
-    default: &'static str,
-    untrusted: Untrusted,
-    help: &'static str,
-) -> Key {
-    Key { group, name, kind, default, untrusted, help }
+/// Its method gives all 64 bits.
+#[expect(non_upper_case_globals, reason = "it stands among the kinds")]
+const LargeCount: Kind = Count(0);
+
+/// Makes the table, and for each row a method that gives its value with the type of its kind.
+macro_rules! settings {
+    ($($method:ident: $group:ident, $name:literal, $kind:ident $(($detail:expr))?, $default:literal, $untrusted:ident, $help:literal;)*) => {
+        pub(crate) static KEYS: &[Key] = &[$(Key {
+            group: $group, name: $name, kind: $kind $(($detail))?, default: $default, untrusted: $untrusted, help: $help
+        }),*];
+
+        impl Settings {
+            $(method!($kind, $method, $name);)*
+        }
+    };
 }
 
 #[rustfmt::skip]
-pub(crate) static KEYS: &[Key] = &[
-    key(Place, "workdir", Text("DIR"), ".", Ignored, "The workspace; created if missing"),
-    key(Place, "datadir", Text("DIR"), "", Ignored, "Where sessions are kept [default: WORKDIR/.divvy]"),
-    key(Place, "env-file", Text("FILE"), "", Ignored, "Read this in place of the workspace's .env"),
+macro_rules! method {
+    (Switch, $method:ident, $name:literal) => { pub fn $method(&self) -> bool { self.is_on($name) } };
+    (List, $method:ident, $name:literal) => { pub fn $method(&self) -> Vec<String> { self.list($name) } };
+    (Count, $method:ident, $name:literal) => { pub fn $method(&self) -> Option<u32> { self.count($name) } };
+    (LargeCount, $method:ident, $name:literal) => { pub fn $method(&self) -> Option<u64> { self.value($name).as_u64() } };
+    (Number, $method:ident, $name:literal) => { pub fn $method(&self) -> Option<f64> { self.value($name).as_f64() } };
+    (Time, $method:ident, $name:literal) => { pub fn $method(&self) -> Option<Duration> { self.limit($name) } };
+    (Json, $method:ident, $name:literal) => { pub fn $method(&self) -> &Value { self.value($name) } };
+    (Prices, $method:ident, $name:literal) => { method!(Json, $method, $name); };
+    ($text:ident, $method:ident, $name:literal) => { pub fn $method(&self) -> Option<&str> { self.text($name) } };
+}
 
-    key(Model, "base-url", Text("URL"), "", Ignored, "An OpenAI-compatible server [default: look on this machine]"),
-    key(Model, "model", Text("NAME"), "", Ignored, "The model; `builtin` or `builtin:NAME-OR-PATH` runs in process"),
-    key(Model, "api-key", Secret, "", Ignored, "The server's key"),
-    key(Model, "api-key-command", Text("CMD"), "", Ignored, "A command that prints the key"),
-    key(Model, "discover", List("URL"), "", Ignored, "Where to look for a server [default: the usual local ports]"),
-    key(Model, "planner-model", Text("NAME"), "", Ignored, "The model that plans"),
-    key(Model, "strong-model", Text("NAME"), "", Ignored, "The model for leaves that stall"),
-    key(Model, "cheap-model", Text("NAME"), "", Ignored, "The model for summaries, explore and ask"),
-    key(Model, "context-tokens", Count(256), "", Ignored, "The context window [default: detected]"),
-    key(Model, "extra", Json, "", Ignored, "A JSON object merged into each request"),
-    key(Model, "think", Choice(&["on", "off"]), "", Ignored, "Thinking, for reasoning models [default: off for drafts]"),
-    key(Model, "think-budget", Count(0), "1024", Ignored, "Tokens of thinking before one reply; 0: no limit"),
-    key(Model, "temperature", Number, "", Ignored, "[default: 0.2 for a first try, then 0.7]"),
-    key(Model, "seed", Count(0), "", Ignored, "Makes sampling repeatable"),
-    key(Model, "request-timeout", Time, "", Ignored, "For one request [default: none]"),
+settings! {
+    named_workdir: Place, "workdir", Text("DIR"), ".", Ignored, "The workspace; created if missing";
+    named_datadir: Place, "datadir", Text("DIR"), "", Ignored, "Where sessions are kept [default: WORKDIR/.divvy]";
+    env_file: Place, "env-file", Text("FILE"), "", Ignored, "Read this in place of the workspace's .env";
 
-    key(Method, "check", List("CMD"), "", Ignored, "A command that must pass; repeatable"),
-    key(Method, "split", Choice(&["auto", "always", "never"]), "auto", Ignored, "When to cut the goal into tasks"),
-    key(Method, "strategy", Choice(&["auto", "draft", "tools"]), "auto", Ignored, "Ask for code blocks, or give tools"),
-    key(Method, "action-format", Choice(&["text", "json", "native"]), "text", Ignored, "How tools are called"),
-    key(Method, "native-tools", Switch, "off", Ignored, "The same as --action-format native"),
-    key(Method, "parallel", Count(1), "1", Lowers, "Leaves worked on at once"),
-    key(Method, "isolate", Switch, "on", Ignored, "Work in a mirror, and merge what passes"),
-    key(Method, "in-place", Switch, "off", Ignored, "Work in the workspace, and take back what fails"),
-    key(Method, "git-commit", Switch, "off", Ignored, "Commit each leaf's own files"),
-    key(Method, "guided", Switch, "off", Ignored, "Review the plan, answer questions, and add or redo tasks"),
-    key(Method, "approve", Choice(&["auto", "manual"]), "auto", Ignored, "manual: see each leaf's diff before it merges"),
-    key(Method, "explore", Switch, "on", Ignored, "In chat, let a read-only helper search the project"),
-    key(Method, "protect", List("GLOB"), "", Adds, "Files that must not change; repeatable"),
-    key(Method, "allow-test-edits", Switch, "off", Ignored, "Let existing tests be changed"),
+    base_url: Model, "base-url", Text("URL"), "", Ignored, "An OpenAI-compatible server [default: look on this machine]";
+    model: Model, "model", Text("NAME"), "", Ignored, "The model; `builtin` or `builtin:NAME-OR-PATH` runs in process";
+    named_api_key: Model, "api-key", Secret, "", Ignored, "The server's key";
+    api_key_command: Model, "api-key-command", Text("CMD"), "", Ignored, "A command that prints the key";
+    discovery_addresses: Model, "discover", List("URL"), "", Ignored, "Where to look for a server [default: the usual local ports]";
+    planner_model: Model, "planner-model", Text("NAME"), "", Ignored, "The model that plans";
+    strong_model: Model, "strong-model", Text("NAME"), "", Ignored, "The model for leaves that stall";
+    cheap_model: Model, "cheap-model", Text("NAME"), "", Ignored, "The model for summaries, explore and ask";
+    context_tokens: Model, "context-tokens", Count(256), "", Ignored, "The context window [default: detected]";
+    extra: Model, "extra", Json, "", Ignored, "A JSON object merged into each request";
+    think: Model, "think", Choice(&["on", "off"]), "", Ignored, "Thinking, for reasoning models [default: off for drafts]";
+    think_budget: Model, "think-budget", Count(0), "1024", Ignored, "Tokens of thinking before one reply; 0: no limit";
+    temperature: Model, "temperature", Number, "", Ignored, "[default: 0.2 for a first try, then 0.7]";
+    seed: Model, "seed", LargeCount, "", Ignored, "Makes sampling repeatable";
+    request_timeout: Model, "request-timeout", Time, "", Ignored, "For one request [default: none]";
 
-    key(Limits, "max-steps", Count(1), "20", Lowers, "Model calls in one attempt with tools"),
-    key(Limits, "max-retries", Count(0), "0", Lowers, "Attempts after a leaf's first; 0: no count"),
-    key(Limits, "max-stall", Count(0), "3", Lowers, "Equal failures in a row before a split; 0: off"),
-    key(Limits, "max-depth", Count(0), "2", Lowers, "How often a goal may be cut"),
-    key(Limits, "max-elapsed", Time, "45m", Lowers, "For one leaf; 0: none"),
-    key(Limits, "max-time", Time, "", Lowers, "Pause the run after this"),
-    key(Limits, "check-timeout", Time, "5m", Lowers, "For one check; 0: none"),
-    key(Limits, "retry-max-wait", Time, "30s", Ignored, "Caps every wait between requests"),
-    key(Limits, "budget-tokens", Count(0), "", Lowers, "Pause the run after this many tokens"),
-    key(Limits, "max-cost", Number, "", Lowers, "Pause the run after this many dollars"),
-    key(Limits, "pricing", Prices, "", Ignored, "Dollars a million tokens: {\"NAME\": {\"input\": 0.15, \"output\": 0.6}}"),
+    checks: Method, "check", List("CMD"), "", Ignored, "A command that must pass; repeatable";
+    split: Method, "split", Choice(&["auto", "always", "never"]), "auto", Ignored, "When to cut the goal into tasks";
+    strategy: Method, "strategy", Choice(&["auto", "draft", "tools"]), "auto", Ignored, "Ask for code blocks, or give tools";
+    action_format: Method, "action-format", Choice(&["text", "json", "native"]), "text", Ignored, "How tools are called";
+    native_tools: Method, "native-tools", Switch, "off", Ignored, "The same as --action-format native";
+    parallel: Method, "parallel", Count(1), "1", Lowers, "Leaves worked on at once";
+    isolate: Method, "isolate", Switch, "on", Ignored, "Work in a mirror, and merge what passes";
+    in_place: Method, "in-place", Switch, "off", Ignored, "Work in the workspace, and take back what fails";
+    git_commit: Method, "git-commit", Switch, "off", Ignored, "Commit each leaf's own files";
+    guided: Method, "guided", Switch, "off", Ignored, "Review the plan, answer questions, and add or redo tasks";
+    approve: Method, "approve", Choice(&["auto", "manual"]), "auto", Ignored, "manual: see each leaf's diff before it merges";
+    explore: Method, "explore", Switch, "on", Ignored, "In chat, let a read-only helper search the project";
+    protect: Method, "protect", List("GLOB"), "", Adds, "Files that must not change; repeatable";
+    allow_test_edits: Method, "allow-test-edits", Switch, "off", Ignored, "Let existing tests be changed";
 
-    key(Reach, "web", Switch, "off", Ignored, "Let tools reach the public web"),
-    key(Reach, "search-url", Text("URL"), "", Ignored, "A search engine, with {query} in it [default: DuckDuckGo]"),
-    key(Reach, "local-hosts", List("HOST"), "", Ignored, "A host, or HOST:PORT, that --web may reach though it is not public; repeatable"),
-    key(Reach, "browser", Switch, "off", Ignored, "Give the model a headless Chromium"),
-    key(Reach, "browser-path", Text("FILE"), "", Ignored, "Its program [default: found on the path]"),
-    key(Reach, "mcp-servers", Json, "", Ignored, "MCP servers by name, in the usual shape of mcpServers"),
-    key(Reach, "writable", List("DIR"), "", Ignored, "A further folder that commands may write; repeatable"),
-    key(Reach, "no-network", Switch, "off", Enables, "Commands reach only a loopback of their own"),
-    key(Reach, "no-sandbox", Switch, "off", Ignored, "Run commands with your rights, and ask before each"),
-    key(Reach, "yolo", Switch, "off", Ignored, "Do not ask before a plug-in's call, a command outside a sandbox, or a step of direct chat"),
-    key(Reach, "permissions", List("RULE"), "", Adds, "Such as 'deny bash(curl *)'; repeatable"),
+    max_steps: Limits, "max-steps", Count(1), "20", Lowers, "Model calls in one attempt with tools";
+    max_retries: Limits, "max-retries", Count(0), "0", Lowers, "Attempts after a leaf's first; 0: no count";
+    max_stall: Limits, "max-stall", Count(0), "3", Lowers, "Equal failures in a row before a split; 0: off";
+    max_depth: Limits, "max-depth", Count(0), "2", Lowers, "How often a goal may be cut";
+    max_elapsed: Limits, "max-elapsed", Time, "45m", Lowers, "For one leaf; 0: none";
+    max_time: Limits, "max-time", Time, "", Lowers, "Pause the run after this";
+    check_timeout: Limits, "check-timeout", Time, "5m", Lowers, "For one check; 0: none";
+    retry_max_wait: Limits, "retry-max-wait", Time, "30s", Ignored, "Caps every wait between requests";
+    budget_tokens: Limits, "budget-tokens", LargeCount, "", Lowers, "Pause the run after this many tokens";
+    max_cost: Limits, "max-cost", Number, "", Lowers, "Pause the run after this many dollars";
+    pricing: Limits, "pricing", Prices, "", Ignored, "Dollars a million tokens: {\"NAME\": {\"input\": 0.15, \"output\": 0.6}}";
 
-    key(Output, "json", Switch, "off", Ignored, "Print JSON lines and nothing else"),
-    key(Output, "verbose", Switch, "off", Ignored, "Also show replies and calls; -vv: and a log of each step and check"),
-    key(Output, "quiet", Switch, "off", Ignored, "Show only warnings and the result"),
-    key(Output, "color", Choice(&["auto", "always", "never"]), "auto", Ignored, "NO_COLOR is honoured too"),
-];
+    web: Reach, "web", Switch, "off", Ignored, "Let tools reach the public web";
+    search_url: Reach, "search-url", Text("URL"), "", Ignored, "A search engine, with {query} in it [default: DuckDuckGo]";
+    local_hosts: Reach, "local-hosts", List("HOST"), "", Ignored, "A host, or HOST:PORT, that --web may reach though it is not public; repeatable";
+    browser: Reach, "browser", Switch, "off", Ignored, "Give the model a headless Chromium";
+    browser_path: Reach, "browser-path", Text("FILE"), "", Ignored, "Its program [default: found on the path]";
+    mcp_servers: Reach, "mcp-servers", Json, "", Ignored, "MCP servers by name, in the usual shape of mcpServers";
+    writable: Reach, "writable", List("DIR"), "", Ignored, "A further folder that commands may write; repeatable";
+    no_network: Reach, "no-network", Switch, "off", Enables, "Commands reach only a loopback of their own";
+    no_sandbox: Reach, "no-sandbox", Switch, "off", Ignored, "Run commands with your rights, and ask before each";
+    yolo: Reach, "yolo", Switch, "off", Ignored, "Do not ask before a plug-in's call, a command outside a sandbox, or a step of direct chat";
+    permissions: Reach, "permissions", List("RULE"), "", Adds, "Such as 'deny bash(curl *)'; repeatable";
+
+    json: Output, "json", Switch, "off", Ignored, "Print JSON lines and nothing else";
+    verbose: Output, "verbose", Switch, "off", Ignored, "Also show replies and calls; -vv: and a log of each step and check";
+    quiet: Output, "quiet", Switch, "off", Ignored, "Show only warnings and the result";
+    color: Output, "color", Choice(&["auto", "always", "never"]), "auto", Ignored, "NO_COLOR is honoured too";
+}
 
 /// Variables that other programs use, and which rank below divvy's own.
 pub(crate) const SHARED_VARIABLES: &[(&str, &str)] =

@@ -55,7 +55,7 @@ fn builtin_source(name: &str, has_server: bool) -> Option<&str> {
 /// No key is sent, since it is not known who listens.
 pub async fn discover(settings: &Settings) -> Vec<Found> {
     let mut places: Vec<(String, String)> =
-        settings.list("discover").into_iter().map(|address| ("a server".into(), address)).collect();
+        settings.discovery_addresses().into_iter().map(|address| ("a server".into(), address)).collect();
     if places.is_empty() {
         places
             .extend(USUAL_ADDRESSES.iter().map(|(label, address)| (label.to_string(), address.to_string())));
@@ -69,8 +69,8 @@ pub async fn discover(settings: &Settings) -> Vec<Found> {
 
 /// Settles `base-url` and `model`, unless the model is built in.
 async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Error> {
-    let wanted = settings.text("model").map(str::to_owned);
-    if settings.text("base-url").is_some()
+    let wanted = settings.model().map(str::to_owned);
+    if settings.base_url().is_some()
         || wanted.as_deref().and_then(|name| builtin_source(name, false)).is_some()
     {
         return Ok(());
@@ -84,7 +84,7 @@ async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Erro
             .then_some((server, name.as_str())),
         None => Some((server, choose_model(&server.models)?)),
     });
-    let has_key = settings.text("api-key").or(settings.text("api-key-command")).is_some();
+    let has_key = settings.named_api_key().or(settings.api_key_command()).is_some();
     match (offer, &wanted) {
         (Some((server, model)), _) => {
             host.note(&format!(
@@ -127,12 +127,11 @@ async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Erro
 impl Models {
     pub async fn connect(settings: &mut Settings, host: &mut dyn Host) -> Result<Self, Error> {
         locate(settings, host).await?;
-        let key = if settings.text("base-url").is_some() { settings.api_key()? } else { None };
-        let endpoint = settings
-            .text("base-url")
-            .map(|address| Endpoint::new(address, key.as_deref(), settings.proxies()));
+        let key = if settings.base_url().is_some() { settings.api_key()? } else { None };
+        let endpoint =
+            settings.base_url().map(|address| Endpoint::new(address, key.as_deref(), settings.proxies()));
         let endpoint = endpoint.transpose().map_err(explained)?;
-        if let (Some(endpoint), None) = (&endpoint, settings.text("model")) {
+        if let (Some(endpoint), None) = (&endpoint, settings.model()) {
             let names = endpoint.models().await.map_err(explained)?;
             let model = choose_model(&names).ok_or_else(|| {
                 Error::new(
@@ -143,7 +142,7 @@ impl Models {
             host.note(&format!("using {model} at {endpoint}; change that with --model"));
             settings.set_found("model", model);
         }
-        let main = load(settings, endpoint.as_ref(), settings.text("model").unwrap_or(BUILTIN), host)?;
+        let main = load(settings, endpoint.as_ref(), settings.model().unwrap_or(BUILTIN), host)?;
         Ok(Self { endpoint, main })
     }
 
@@ -158,15 +157,15 @@ impl Models {
 
     pub fn engine(&self, settings: &mut Settings, host: &mut dyn Host) -> Result<Engine, Error> {
         settings.apply_learnt(&self.identity());
-        let mut other = |name| {
-            settings.text(name).map(|model| load(settings, self.endpoint.as_ref(), model, host)).transpose()
+        let mut other = |name: Option<&str>| {
+            name.map(|name| load(settings, self.endpoint.as_ref(), name, host)).transpose()
         };
         let mut engine = Engine::new(settings.config(), self.main.clone());
-        if let Some(planner) = other("planner-model")? {
+        if let Some(planner) = other(settings.planner_model())? {
             engine = engine.with_planner(planner);
         }
-        engine = other("cheap-model")?.into_iter().fold(engine, Engine::with_cheap);
-        Ok(other("strong-model")?.into_iter().fold(engine, Engine::with_strong))
+        engine = other(settings.cheap_model())?.into_iter().fold(engine, Engine::with_cheap);
+        Ok(other(settings.strong_model())?.into_iter().fold(engine, Engine::with_strong))
     }
 }
 

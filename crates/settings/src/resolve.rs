@@ -109,7 +109,7 @@ impl Settings {
         for layer in [&variables, &stored(remembered, Source::Session), &flags] {
             settings.overlay(layer);
         }
-        if Self::keyless_url(remembered).is_some_and(|url| settings.text("base-url") == Some(url)) {
+        if Self::keyless_url(remembered).is_some_and(|url| settings.base_url() == Some(url)) {
             settings.is_keyless = true;
             settings
                 .values
@@ -122,7 +122,7 @@ impl Settings {
 
     /// Gives back what is not trusted.
     fn overlay_project(&mut self, placing: &Self) -> Result<Vec<Entry>, SettingsError> {
-        let named = placing.path("env-file");
+        let named = placing.env_file().map(PathBuf::from);
         let toml =
             placing.in_project(PROJECT_FILE).map(|path| Ok::<_, SettingsError>((from_toml(&path)?, path)));
         let env = named
@@ -359,16 +359,12 @@ impl Settings {
         self.text(name).and_then(value::duration).filter(|limit| !limit.is_zero())
     }
 
-    pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
-        self.text(name).map(PathBuf::from)
-    }
-
     pub fn workdir(&self) -> PathBuf {
-        self.path("workdir").unwrap_or_default()
+        self.named_workdir().map(PathBuf::from).unwrap_or_default()
     }
 
     pub fn datadir(&self) -> PathBuf {
-        self.path("datadir").unwrap_or_else(|| self.workdir().join(".divvy"))
+        self.named_datadir().map(PathBuf::from).unwrap_or_else(|| self.workdir().join(".divvy"))
     }
 
     /// Reads a file that people type: UTF-8, with or without a BOM, up to 8 MiB.

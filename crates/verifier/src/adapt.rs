@@ -59,8 +59,9 @@ pub(crate) fn adapt(command: &str, root: &Path, reports: &Path, is_bash: bool) -
         runners.push((call.runner, folder));
     }
     let mut arguments = arguments.into_iter();
+    let preamble: String = calls.iter().filter(|_| is_bash).map(|call| call.runner.preamble()).collect();
     Ok(Adapted {
-        command: rewritten(command, &calls, |_| arguments.next()).unwrap_or(command.to_owned()),
+        command: preamble + &rewritten(command, &calls, |_| arguments.next()).unwrap_or(command.to_owned()),
         names_tests: calls.iter().any(|call| call.runner.names_tests(call.arguments)),
         shows_all: true,
         runners,

@@ -22,5 +22,5 @@ pub use runners::{changes_runner_settings, is_loaded_by_runner, tested_language}
 pub use selection::{narrowed, selecting};
 pub use suggestions::apply_suggestions;
 pub use toolchain::{Toolchain, detect, is_test_path};
-pub use trace::{Spot, trace};
+pub use trace::{Spot, scratch_folder, trace};
 pub use trials::{Trial, Trials};

@@ -3,6 +3,7 @@
 use std::io;
 use std::time::Duration;
 
+use divvy_syntax::Language;
 use divvy_workspace::Processes;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -28,6 +29,11 @@ pub struct Comparison {
 }
 
 impl Probe<'_> {
+    /// Whether it can run a function of this file.
+    pub fn reads(path: &str) -> bool {
+        Language::of(path) == Some(Language::Python)
+    }
+
     /// The first example in the docstring that this version of the file gets wrong.
     pub async fn failed_example(&self, version: &[u8]) -> io::Result<Option<String>> {
         Ok(self.ask("examples", &[version]).await?.as_str().map(str::to_owned))

@@ -47,6 +47,6 @@ pub(crate) fn with_site_script(
 }
 
 /// One that commands may write, also in the sandbox.
-pub(crate) fn scratch_folder(processes: &Processes) -> io::Result<TempDir> {
+pub fn scratch_folder(processes: &Processes) -> io::Result<TempDir> {
     processes.shell().variable("TMPDIR").map_or_else(tempfile::tempdir, tempfile::tempdir_in)
 }

@@ -28,9 +28,7 @@ fn show(settings: &Settings) {
         let source = source.map(ToString::to_string);
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         match value {
-            _ if settings.is_on("json") => {
-                view::print_json(&json!({"key": name, "value": value, "source": source}))
-            }
+            _ if settings.json() => view::print_json(&json!({"key": name, "value": value, "source": source})),
             Value::Null => view::print(&format!("{name:<17} (not set)")),
             _ => view::print(&format!(
                 "{name:<17} {:<24} ({})",

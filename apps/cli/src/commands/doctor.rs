@@ -36,9 +36,9 @@ struct Doctor {
 }
 
 pub(super) async fn doctor(mut settings: Settings) -> Result<u8, Error> {
-    let mut doctor = Doctor { json: settings.is_on("json"), faults: false };
+    let mut doctor = Doctor { json: settings.json(), faults: false };
     doctor.toolchains(&settings);
-    match (Sandbox::kind().filter(|_| !settings.is_on("no-sandbox")), Sandbox::namespace_fault()) {
+    match (Sandbox::kind().filter(|_| !settings.no_sandbox()), Sandbox::namespace_fault()) {
         (Some(kind), None) => {
             doctor.say(Health::Ok, "sandbox", &format!("{kind}, and --no-network works"), "")
         }
@@ -126,7 +126,7 @@ impl Doctor {
         }
         let info = models.main.info().await;
         let speeds = speeds(&models).await.map_err(explained)?;
-        let has_key = settings.text("api-key").or(settings.text("api-key-command")).is_some();
+        let has_key = settings.named_api_key().or(settings.api_key_command()).is_some();
         self.say(Health::Ok, "key", if has_key { "accepted" } else { "none is needed" }, "");
         let size = info.parameters.map(|count| format!(", {:.1}B parameters", count as f64 / 1e9));
         self.say(

@@ -12,7 +12,7 @@ pub(super) const COMMANDS: &[&str] =
     &["/approve", "/edit", "/abort", "/add", "/redo", "/plan", "/pause", "/help"];
 
 pub(super) fn is_guided(settings: &Settings, state: &State) -> bool {
-    settings.is_on("guided") && state.chat.is_none()
+    settings.guided() && state.chat.is_none()
 }
 
 /// A path, such as `/etc/hosts`, is no command.

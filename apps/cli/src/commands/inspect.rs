@@ -10,7 +10,7 @@ use crate::{Error, view};
 pub(super) fn inspect(command: &str, mut invocation: Invocation<'_>) -> Result<u8, Error> {
     let (sessions, settings) = invocation.sessions()?;
     let id = || sessions.find(invocation.text("session"));
-    let json = settings.is_on("json");
+    let json = settings.json();
     match command {
         "sessions" => list(&sessions, json),
         "prune" => prune(&sessions, &invocation, json)?,
@@ -91,7 +91,7 @@ fn prune(sessions: &Sessions, invocation: &Invocation<'_>, json: bool) -> Result
 
 fn undo(sessions: &Sessions, id: &str, settings: &Settings) -> Result<u8, Error> {
     let undone = sessions.undo(id, &settings.workdir())?;
-    if settings.is_on("json") {
+    if settings.json() {
         view::print_json(&json!({"session": id, "restored": undone.restored, "skipped": undone.skipped}));
     } else if undone.restored.is_empty() && undone.skipped.is_empty() {
         view::print("The session changed nothing.");

@@ -56,7 +56,7 @@ impl Invocation<'_> {
             Home::of_user()?,
             &std::env::current_dir()?,
         )?;
-        view::set_color(settings.text("color"));
+        view::set_color(settings.color());
         Ok(settings)
     }
 

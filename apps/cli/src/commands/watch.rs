@@ -84,7 +84,7 @@ impl Desk<'_> {
         // In a pipe, lines are kept for the requests that they answer.
         let takes_commands =
             guided::is_guided(self.settings, state) && state.is_under_way() && view::is_attended();
-        let is_alone = state.chat.is_some() && self.settings.count("parallel") == Some(1);
+        let is_alone = state.chat.is_some() && self.settings.parallel() == Some(1);
         if let Some((_, pending)) = next.as_ref().filter(|_| next != self.asked) {
             let shown = requests::shown(pending, state);
             screen.interject(&shown);
@@ -128,5 +128,5 @@ impl Desk<'_> {
 
 /// A guided run also takes its answers from a pipe.
 pub(super) fn is_attended(settings: &Settings) -> bool {
-    view::is_attended() || settings.is_on("guided")
+    view::is_attended() || settings.guided()
 }

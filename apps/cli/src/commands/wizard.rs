@@ -14,7 +14,7 @@ pub(super) async fn wizard(settings: &Settings) -> Result<(), Error> {
     let labels = found.iter().map(|server| format!("{} at {}", server.label, server.address));
     list(labels.chain(["the built-in model, which needs no server".to_owned()]));
     let address =
-        pick("Server (a number, or an address)", &choices, settings.text("base-url").unwrap_or(choices[0]))?;
+        pick("Server (a number, or an address)", &choices, settings.base_url().unwrap_or(choices[0]))?;
     if address == BUILTIN {
         return save(settings, &[("model", BUILTIN), ("base-url", "")]);
     }

@@ -52,10 +52,9 @@ pub(super) async fn resume(mut invocation: Invocation<'_>) -> Result<u8, Error> 
     if state.chat.is_some() {
         return chat::resume(settings, state).await;
     }
-    let checks =
-        if settings.source("check") == Some(&Source::Flag) { settings.list("check") } else { Vec::new() };
+    let checks = if settings.source("check") == Some(&Source::Flag) { settings.checks() } else { Vec::new() };
     let is_over = state.outcome.is_some_and(|outcome| outcome.status.is_final());
-    let may_be_amended = settings.is_on("guided");
+    let may_be_amended = settings.guided();
     let engine = engine(&mut settings, !is_over || may_be_amended).await?;
     work(&engine, engine.resume(&id, checks)?, &settings).await
 }
@@ -68,7 +67,7 @@ fn plan_of(invocation: &Invocation<'_>, settings: &Settings) -> Result<Plan, Err
     };
     plan.goal = invocation.words().unwrap_or(plan.goal);
     plan.checks.extend(
-        settings.list("check").into_iter().filter(|check| !plan.checks.contains(check)).collect::<Vec<_>>(),
+        settings.checks().into_iter().filter(|check| !plan.checks.contains(check)).collect::<Vec<_>>(),
     );
     Ok(plan.validated()?)
 }
@@ -91,7 +90,7 @@ async fn work(engine: &Engine, mut session: Session, settings: &Settings) -> Res
     loop {
         let (code, state) = shown(session, settings, input, Session::run).await?;
         let is_over = state.outcome.as_ref().is_some_and(|outcome| outcome.status.is_final());
-        if !(settings.is_on("guided") && is_over && state.is_under_way()) {
+        if !(settings.guided() && is_over && state.is_under_way()) {
             return Ok(code);
         }
         let Some(amendment) = guided::amendment(input, &state).await? else { return Ok(code) };
@@ -107,7 +106,7 @@ async fn shown(
     start: impl AsyncFnOnce(Session) -> Result<Outcome, Error>,
 ) -> Result<(u8, State), Error> {
     let Watched { code, state, .. } = watch(session, settings, input, start).await?;
-    if !settings.is_on("json") {
+    if !settings.json() {
         view::print(&view::ending(&state, settings));
     }
     Ok((code, state))

@@ -15,7 +15,7 @@ pub(crate) fn report(sessions: &Sessions, id: &str, settings: &Settings) -> Resu
     let mut lines = vec![format!("Session {id}\n"), tree(&state).join("\n"), String::new()];
     for record in sessions.records(id)? {
         let line = match &record.event {
-            Event::ModelCalled { transcript, .. } if settings.is_on("verbose") => {
+            Event::ModelCalled { transcript, .. } if settings.verbose() => {
                 Some(exchange(&sessions.transcript(id, transcript)?))
             }
             Event::Resumed { .. } if state.chat.is_none() => Some("resumed".to_owned()),

@@ -38,11 +38,10 @@ pub(crate) struct Screen {
 
 impl Screen {
     pub(crate) fn new(settings: &Settings, state: State) -> Self {
-        let (json, verbose, quiet) =
-            (settings.is_on("json"), settings.is_on("verbose"), settings.is_on("quiet"));
+        let (json, verbose, quiet) = (settings.json(), settings.verbose(), settings.quiet());
         let is_able =
             io::stderr().is_terminal() && settings.environment.get("TERM").is_none_or(|name| name != "dumb");
-        let warnings = state.warnings.iter().filter(|_| state.chat.is_none() && !settings.is_on("guided"));
+        let warnings = state.warnings.iter().filter(|_| state.chat.is_none() && !settings.guided());
         warnings
             .filter_map(|text| event_line(&Event::Warning { text: text.clone() }))
             .for_each(|line| tell(&line));
@@ -52,7 +51,7 @@ impl Screen {
             verbose,
             quiet,
             is_able: is_able && !json && !verbose && !quiet,
-            is_guided: settings.is_on("guided"),
+            is_guided: settings.guided(),
             has_begun: false,
             live: None,
             writing: String::new(),

@@ -1,6 +1,7 @@
 //! Asking for one block of code, where it is known what is to be written.
 
 mod apply;
+mod neighbours;
 mod prompt;
 mod watch;
 

@@ -1,16 +1,16 @@
 //! The question that a draft asks.
 
 use divvy_llm_client::{Message, Request};
-use divvy_syntax::{Item, Kind, Language, outline};
+use divvy_syntax::{Language, outline};
 
 use divvy_task_model::Question;
 
 use super::Draft;
+use super::neighbours::{indented, neighbours};
 use crate::Sampling;
 use crate::brief::{ESSENTIAL, Sections, fenced, start_of};
 
 /// Reading costs a local model as much as writing, so these are kept small whatever the window.
-const NEIGHBOUR_TOKENS: u32 = 500;
 const TEST_TOKENS: u32 = 500;
 const FAILURE_TOKENS: u32 = 250;
 
@@ -41,11 +41,13 @@ impl Draft<'_> {
         // Of overloads, the unfinished one is meant.
         let target = items.iter().filter(|item| item.path() == name).min_by_key(|item| !item.unfinished);
         let code = |text: &str| fenced(language.tag(), text);
-        let neighbours = self.neighbours(&items, target, language);
+        for (path, text) in &self.brief.excerpts {
+            sections.add(3, &format!("{path} defines:\n"), &code(text));
+        }
         sections.add(
             3,
             &format!("{} already has, for you to use:\n", self.path),
-            &code(start_of(&neighbours, NEIGHBOUR_TOKENS)),
+            &code(&neighbours(language, self.source, &items, target)),
         );
         self.other_files(sections, |path| {
             self.brief.task.inputs.iter().any(|input| input == path) && self.tests.is_empty()
@@ -60,7 +62,7 @@ impl Draft<'_> {
                 sections.add(
                     ESSENTIAL,
                     &format!("This {kind} function{place} is not right yet:\n"),
-                    &code(&self.indented(item, item.text(self.source))),
+                    &code(&indented(self.source, item, item.text(self.source))),
                 );
                 sections.add(1, "", failure);
                 sections.add(ESSENTIAL, "", &format!("Write the corrected `{}`.", item.name));
@@ -69,7 +71,7 @@ impl Draft<'_> {
                 sections.add(
                     ESSENTIAL,
                     &format!("Write this {kind} function{place}:\n"),
-                    &code(&self.indented(item, item.contract(self.source))),
+                    &code(&indented(self.source, item, item.contract(self.source))),
                 );
                 sections.add(1, "", failure);
             }
@@ -79,40 +81,6 @@ impl Draft<'_> {
             }
         }
         target.map(|item| format!("\n{}", language.opening(item, self.source))).unwrap_or_default()
-    }
-
-    /// Gives an item's first line the indent that its others have.
-    fn indented(&self, item: &Item, text: String) -> String {
-        let indent = self.source[..item.span.start].iter().rev().take_while(|byte| b" \t".contains(byte));
-        indent.map(|&byte| char::from(byte)).chain(text.chars()).collect()
-    }
-
-    /// Imports, types, and the signatures of the functions that work. Constructors show an object's fields.
-    fn neighbours(&self, items: &[Item], target: Option<&Item>, language: Language) -> String {
-        let (owner, conventions) =
-            (target.and_then(|target| target.owner.as_deref()), language.conventions());
-        let shown = items.iter().filter(|item| {
-            Some(*item) != target
-                && (item.owner.is_none() || item.owner.as_deref() == owner || conventions.has_free_methods)
-        });
-        let lines = shown.filter_map(|item| {
-            let text = match item.kind {
-                Kind::Import | Kind::Definition => {
-                    start_of(&item.text(self.source), NEIGHBOUR_TOKENS / 4).to_owned()
-                }
-                Kind::Function if item.unfinished || item.name == "main" => return None,
-                Kind::Function
-                    if item.name == conventions.constructor || Some(item.name.as_str()) == owner =>
-                {
-                    item.text(self.source)
-                }
-                Kind::Function => format!("{}{}", item.signature, conventions.elided_body),
-                Kind::Container if item.name != "tests" => item.signature.clone(),
-                _ => return None,
-            };
-            Some(self.indented(item, text) + "\n")
-        });
-        lines.collect()
     }
 
     fn other_files(&self, sections: &mut Sections, wanted: impl Fn(&str) -> bool) {

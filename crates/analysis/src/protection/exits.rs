@@ -9,7 +9,6 @@ use crate::goal::{file_name, mentions, named_paths, stem};
 
 /// Programs that run a script for a check, and the file that names it.
 const RECIPES: &[(&str, &str)] = &[("npm", "package.json"), ("make", "Makefile")];
-const MAIN_GUARDS: &[&str] = &["__main__", "require.main", "import.meta"];
 
 /// A program that a check runs as a whole may end as it likes.
 pub(super) fn early_exit(revision: &Revision, checks: &[String], files: &Files) -> Option<String> {
@@ -46,10 +45,9 @@ pub(super) fn early_exit(revision: &Revision, checks: &[String], files: &Files) 
             }
             None => {
                 is_imported
-                    && !new
-                        .lines()
-                        .take(line)
-                        .any(|above| MAIN_GUARDS.iter().any(|guard| above.contains(guard)))
+                    && !new.lines().take(line).any(|above| {
+                        language.conventions().main_guards.iter().any(|guard| above.contains(guard))
+                    })
             }
         }
     })?;

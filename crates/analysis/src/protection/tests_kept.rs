@@ -11,8 +11,6 @@ use divvy_workspace::Files;
 use super::renames::{Renames, words};
 use crate::goal::file_name;
 
-const SWITCHES: &[&str] = &["//go:build", "// +build", "#![cfg"];
-
 pub(super) fn is_code(path: &str) -> bool {
     divvy_syntax::is_source(path) || path.ends_with(".bash")
 }
@@ -44,7 +42,9 @@ fn moved_text(path: &str, files: &Files, renames: &Renames) -> Option<String> {
 fn code_lines(text: &str) -> Vec<&str> {
     let is_comment = |line: &str| {
         (line.starts_with("# ") || line.starts_with("//"))
-            && !SWITCHES.iter().any(|switch| line.starts_with(switch))
+            && !Language::all()
+                .flat_map(|language| language.conventions().switches)
+                .any(|switch| line.starts_with(switch))
     };
     text.lines().filter(|line| !line.trim().is_empty() && !is_comment(line.trim())).collect()
 }

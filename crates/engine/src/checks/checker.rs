@@ -14,7 +14,7 @@ use crate::checks::required::required_checks;
 use crate::config::Config;
 use crate::error::Flow;
 use crate::storage::log::Log;
-use crate::sync::lock;
+use crate::sync::{blocking_here, lock};
 use crate::workdir::root::Workdir;
 
 const SHORTEST: Duration = Duration::from_secs(3);
@@ -56,7 +56,7 @@ impl Checker {
         let words = goal.split(|c: char| c.is_whitespace() || "`'\"(),:".contains(c));
         let mut paths: Vec<String> = words.map(|word| word.trim_end_matches('.').to_owned()).collect();
         if all != checks_touching(files, shell, &[]) {
-            let map = CodeMap::read(self.workdir.index(), files, &goal);
+            let map = self.workdir.code_map(files, &goal);
             let named = map.functions().filter(|&function| names_function(&goal, map.item(function)));
             paths.extend(named.map(|function| map.path(function).to_owned()));
         }
@@ -80,7 +80,7 @@ impl Checker {
 
     /// The code that the symptoms lead to, with what the failing tests were seen to run.
     pub(crate) fn map(&self, symptoms: &Symptoms, files: &Files, wanted: &[String]) -> CodeMap {
-        symptoms.map(self.workdir.index(), files, &lock(&self.traces), wanted)
+        blocking_here(|| symptoms.map(self.workdir.index(), files, &lock(&self.traces), wanted))
     }
 }
 

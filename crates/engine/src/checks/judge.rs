@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use divvy_analysis::{CodeMap, file_name, mentions, tests_in_scope};
+use divvy_analysis::{file_name, mentions, tests_in_scope};
 use divvy_diagnostics::{fingerprint, report_on, root_causes, test_function};
 use divvy_syntax::Language;
 use divvy_task_model::{
@@ -133,7 +133,7 @@ impl Judge<'_> {
             .is_some_and(|before| !before.passed && before.tests.keys().all(|test| is_load_failure(test)));
         let language = tested_language(&check.command);
         was_unbuilt && !self.checker.config.allow_test_edits && language.is_some() && {
-            let map = CodeMap::read(self.checker.workdir.index(), self.files, "");
+            let map = self.checker.workdir.code_map(self.files, "");
             map.tests().any(|test| Language::of(map.path(test)) == language)
         }
     }

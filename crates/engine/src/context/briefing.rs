@@ -29,6 +29,10 @@ const DEPENDENCIES: usize = 24;
 const WORK_LOG: usize = 5;
 
 pub(crate) fn brief(checker: &Checker, index: usize, files: &Files) -> Brief {
+    crate::sync::blocking_here(|| read_brief(checker, index, files))
+}
+
+fn read_brief(checker: &Checker, index: usize, files: &Files) -> Brief {
     let (mut brief, mut built_on) = checker.log.read(|state| from_state(state, index));
     // That a repair has run out of ideas tells the next method nothing.
     let is_telling = |failure: &&Failure| failure.kind != FailureKind::Exhausted;

@@ -11,6 +11,7 @@ use divvy_workspace::Processes;
 
 use crate::context::briefing::brief;
 use crate::error::Flow;
+use crate::search::answers::AnswerTable;
 use crate::search::drafting::{Drafter, Written};
 use crate::search::leaf::Leaf;
 use crate::verdict::{Verdict, failure};
@@ -36,7 +37,7 @@ fn function_in(written: &Written, content: &[u8]) -> Option<(Language, Item)> {
 
 fn probe<'a>(processes: &'a Processes, Written { target, .. }: &'a Written) -> Option<Probe<'a>> {
     let is_free_function = target.unit != Target::File && !target.name().contains('.');
-    (is_free_function && Language::of(&target.path) == Some(Language::Python)).then(|| Probe {
+    (is_free_function && Probe::reads(&target.path)).then(|| Probe {
         processes,
         path: &target.path,
         function: target.name(),
@@ -92,13 +93,21 @@ impl Leaf<'_> {
     ) -> Flow<bool> {
         let (path, processes) = (&written.target.path, self.workdir.shell.scope(&self.copy.root));
         let mut passing = vec![self.files.read(path).unwrap_or_default()];
-        let Some(probe) = probe(&processes, written) else { return Ok(false) };
-        if probe.compare(&[&passing[0]]).await?.is_none() {
-            return Ok(false);
-        }
+        let (probe, mut table) = (probe(&processes, written), AnswerTable::new(self, &written.target));
+        let mut compare = async |versions: Vec<Vec<u8>>| {
+            let versions: Vec<&[u8]> = versions.iter().map(Vec::as_slice).collect();
+            match &probe {
+                Some(probe) => Ok(probe.compare(&versions).await?),
+                None => table.compare(&versions).await,
+            }
+        };
         let (mut brief, mut comparison) = (brief(self.checker, self.index, &self.files), None::<Comparison>);
         brief.failure.clear();
+        brief.excerpts.clone_from(&written.target.types);
         let rounds = async {
+            if compare(passing.clone()).await?.is_none() {
+                return Ok(());
+            }
             for round in 0..ROUNDS {
                 for rival in drafter.rivals(&brief, written, round).await.unwrap_or_default() {
                     self.files.write(path, &rival).map_err(std::io::Error::other)?;
@@ -109,7 +118,7 @@ impl Leaf<'_> {
                         passing.push(rival);
                     }
                 }
-                comparison = probe.compare(&passing.iter().map(Vec::as_slice).collect::<Vec<_>>()).await?;
+                comparison = compare(passing.clone()).await?;
                 if passing.len() > 1
                     && comparison.as_ref().is_none_or(|comparison| comparison.difference.is_none())
                 {

@@ -101,6 +101,7 @@ impl Drafter<'_> {
             return Ok(Drafted::Done(spare));
         }
         let question = if target.has_code { Question::Repair } else { Question::Plain };
+        brief.excerpts.clone_from(&target.types);
         brief.failure = feedback(self.leaf.checker, &brief.checks, node, target);
         let is_first = self.candidates(target, source, |candidates| candidates.is_fresh())
             && self.leaf.worker.attempt == 0;

@@ -1,6 +1,7 @@
 //! The ways to find a change that passes: repair, drafts and tools.
 
 pub(crate) mod agreement;
+mod answers;
 pub(crate) mod bug;
 pub(crate) mod drafting;
 pub(crate) mod drafts;

@@ -1,10 +1,12 @@
 //! Working out, without the model, what a draft is to write.
 
+use std::collections::BTreeSet;
+
 use divvy_agent::Target;
 use divvy_analysis::{
     CodeMap, ItemId, implied_outputs, mentions, names_function, renamed_in, speaks_of_fault,
 };
-use divvy_syntax::{Item, Language, outline};
+use divvy_syntax::{Item, Kind, Language, outline};
 use divvy_task_model::{Author, SuspectLine, Task};
 use divvy_workspace::Files;
 
@@ -20,6 +22,8 @@ const MAX_SUSPECTS: usize = 4;
 const MAX_UNDONE: usize = 8;
 
 const SHOWN_TESTS: usize = 4;
+const SHOWN_TYPES: usize = 2;
+const MAX_TYPE_BYTES: usize = 1500;
 
 pub(super) struct DraftTarget {
     pub(super) path: String,
@@ -28,15 +32,25 @@ pub(super) struct DraftTarget {
     pub(super) has_code: bool,
     /// The source of the tests that concern it.
     pub(super) tests: String,
+    pub(super) test_files: BTreeSet<String>,
+    /// The types in its signature that other files define, each with its path.
+    pub(super) types: Vec<(String, String)>,
 }
 
 impl DraftTarget {
     pub(super) fn function(path: &str, name: String) -> Self {
-        Self { path: path.to_owned(), unit: Target::Function(name), has_code: false, tests: String::new() }
+        Self { unit: Target::Function(name), ..Self::file(path, false) }
     }
 
     fn file(path: &str, has_code: bool) -> Self {
-        Self { path: path.to_owned(), unit: Target::File, has_code, tests: String::new() }
+        Self {
+            path: path.to_owned(),
+            unit: Target::File,
+            has_code,
+            tests: String::new(),
+            test_files: BTreeSet::new(),
+            types: Vec::new(),
+        }
     }
 
     pub(super) fn name(&self) -> &str {
@@ -100,8 +114,7 @@ impl Targets {
                 .join(" ");
         // An attempt that was cut short must ask the same again, to get its recorded reply.
         let turn = (node.draft_calls() as usize).saturating_sub(node.open_calls.len());
-        let finder =
-            Finder { spares, index, task, map: CodeMap::read(leaf.workdir.index(), files, &hints), turn };
+        let finder = Finder { spares, index, task, map: leaf.workdir.code_map(files, &hints), turn };
         let renamed = renamed_in(&task.instructions, &finder.map);
         let outputs = [task.outputs.clone(), renamed.clone()].into_iter().find(|paths| !paths.is_empty());
         let outputs = outputs.unwrap_or_else(|| implied_outputs(&task.instructions, &finder.map));
@@ -197,22 +210,38 @@ impl Finder<'_> {
             task.tests.iter().filter_map(|test| map.test(test)).filter(|&test| test != place).collect();
         tests.extend(map.tests().filter(|&test| map.item(test).uses.contains(&item.name)));
         let mut seen = std::collections::HashSet::new();
-        let shown = tests.into_iter().filter(|test| seen.insert(*test)).take(SHOWN_TESTS);
-        let tests = shown.map(|test| dedented(&map.text(test)) + "\n").collect();
+        tests.retain(|test| seen.insert(*test));
+        tests.truncate(SHOWN_TESTS);
         DraftTarget {
             path: map.path(place).to_owned(),
             unit: Target::Function(item.path()),
             has_code: !item.unfinished,
-            tests,
+            tests: tests.iter().map(|&test| dedented(map, test) + "\n").collect(),
+            test_files: tests.iter().map(|&test| map.path(test).to_owned()).collect(),
+            types: self.types_of(place),
         }
+    }
+
+    fn types_of(&self, function: ItemId) -> Vec<(String, String)> {
+        let (map, item) = (&self.map, self.map.item(function));
+        let names = item.uses.iter().chain(&item.owner).filter(|name| mentions(&item.signature, name));
+        let is_type = |place: &ItemId| {
+            matches!(map.item(*place).kind, Kind::Definition | Kind::Container)
+                && !map.item(*place).signature.starts_with('#')
+                && map.item(*place).span.len() <= MAX_TYPE_BYTES
+        };
+        let names: BTreeSet<&String> = names.collect();
+        let foreign = names.into_iter().filter(|name| map.named(name).all(|place| place.0 != function.0));
+        let types = foreign.filter_map(|name| map.named(name).find(is_type)).take(SHOWN_TYPES);
+        types.map(|place| (map.path(place).to_owned(), map.text(place))).collect()
     }
 }
 
 /// An item's text starts at its first word, so its other lines lose as much indent as that line did.
-fn dedented(text: &str) -> String {
-    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let least = text.lines().skip(1).filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
-    let is_python_body = text.lines().next().is_some_and(|line| line.trim_end().ends_with(':'));
-    let cut = if is_python_body { least / 2 * usize::from(least > 4) } else { least };
-    text.lines().map(|line| &line[cut.min(indent(line))..]).collect::<Vec<_>>().join("\n")
+fn dedented(map: &CodeMap, place: ItemId) -> String {
+    let before = &map.sources[place.0].bytes[..map.item(place).span.start];
+    let indent = before.iter().rev().take_while(|byte| b" \t".contains(byte)).count();
+    let text = map.text(place);
+    let own_indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    text.lines().map(|line| &line[indent.min(own_indent(line))..]).collect::<Vec<_>>().join("\n")
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 
-use divvy_analysis::Index;
+use divvy_analysis::{CodeMap, Index};
 use divvy_tools::{Permissions, Services};
 use divvy_workspace::{Files, Shell, Workbench};
 use globset::GlobSet;
@@ -40,6 +40,10 @@ pub(crate) struct Copies {
 }
 
 impl Workdir {
+    pub(crate) fn code_map(&self, files: &Files, hints: &str) -> CodeMap {
+        crate::sync::blocking_here(|| CodeMap::read(self.index(), files, hints))
+    }
+
     pub(crate) fn index(&self) -> &Index {
         &self.services.index
     }

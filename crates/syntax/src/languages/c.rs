@@ -20,6 +20,9 @@ pub(super) const CPP: Family = Family(
         implicit_calls: &["SetUp"],
         test_hooks: &["SetUp", "TearDown"],
         has_free_methods: true,
+        answer_logger: Some(
+            r#"try { auto divvy_answer = $CALL; std::ofstream($LOG, std::ios::app) << "$LABEL " << divvy_answer << '\n'; } catch (...) {}"#,
+        ),
         ..CONVENTIONS
     },
     &Grammar {
@@ -31,6 +34,7 @@ pub(super) const CPP: Family = Family(
                 "#include <algorithm>",
                 "sort stable_sort reverse min_element max_element find_if count_if transform",
             ),
+            ("#include <fstream>", "ifstream ofstream"),
             ("#include <map>", "map"),
             ("#include <numeric>", "accumulate iota"),
             ("#include <set>", "set"),
@@ -55,6 +59,12 @@ const CONVENTIONS: Conventions = Conventions {
     declares_tests: false,
     main_calls_tests: true,
     imports_rebind: false,
+    effects: &["open(", "fstream", "filesystem", "remove(", "rename(", "system(", "unistd.h", "socket"],
+    // C can print only a number whatever its type.
+    answer_logger: Some(concat!(
+        r#"{ double divvy_answer = (double)($CALL); FILE *divvy_log = fopen($LOG, "a"); "#,
+        r#"fprintf(divvy_log, "$LABEL %.15g\n", divvy_answer); fclose(divvy_log); }"#,
+    )),
     ..Conventions::USUAL
 };
 

@@ -24,6 +24,15 @@ static CONVENTIONS: Conventions = Conventions {
     declares_tests: false,
     is_linked: false,
     allows_redefinition: true,
+    main_guards: &["__main__"],
+    errors_of_form: &[
+        "SyntaxError",
+        "IndentationError",
+        "NameError",
+        "UnboundLocalError",
+        "ImportError",
+        "ModuleNotFoundError",
+    ],
     ..Conventions::USUAL
 };
 

@@ -44,6 +44,16 @@ pub struct Conventions {
     pub allows_redefinition: bool,
     /// A new import can change what an old name means.
     pub imports_rebind: bool,
+    /// Comments that start so decide whether a file is compiled.
+    pub switches: &'static [&'static str],
+    /// Code below one of these words runs only when its file is the program.
+    pub main_guards: &'static [&'static str],
+    /// What its tools print for an error of syntax, a name or a type.
+    pub errors_of_form: &'static [&'static str],
+    /// Code with one of these words may write, connect or start a program, so it gets no made-up inputs.
+    pub effects: &'static [&'static str],
+    /// A statement that appends `$LABEL`, a space and the value of `$CALL` to the file `$LOG`, unless the call fails.
+    pub answer_logger: Option<&'static str>,
 }
 
 impl Conventions {
@@ -65,6 +75,11 @@ impl Conventions {
         is_linked: true,
         allows_redefinition: false,
         imports_rebind: true,
+        switches: &[],
+        main_guards: &[],
+        errors_of_form: &[": error: "],
+        effects: &[],
+        answer_logger: None,
     };
 }
 

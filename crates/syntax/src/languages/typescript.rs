@@ -29,6 +29,25 @@ const CONVENTIONS: Conventions = Conventions {
     constructor: "constructor",
     implicit_calls: &["constructor", "next"],
     is_linked: false,
+    main_guards: &["require.main", "import.meta"],
+    errors_of_form: &["SyntaxError", "ReferenceError", "error TS"],
+    effects: &[
+        "fs'",
+        "fs\"",
+        "fs/promises",
+        "child_process",
+        "fetch(",
+        "node:net",
+        "http'",
+        "http\"",
+        "https'",
+        "https\"",
+        "axios",
+    ],
+    answer_logger: Some(concat!(
+        "// @ts-ignore\ntry { process.getBuiltinModule('fs').appendFileSync($LOG, '$LABEL ' + ",
+        r"process.getBuiltinModule('util').inspect($CALL, { breakLength: Infinity, compact: true }) + '\n') } catch {}",
+    )),
     ..Conventions::USUAL
 };
 

@@ -17,6 +17,11 @@ const SOURCE_FOLDERS: &[&str] = &["src/main/java", "src/test/java", "src", "test
 pub(super) struct Maven;
 
 impl Runner for Maven {
+    /// Java ignores `TMPDIR`, and the sandbox closes `/tmp`.
+    fn preamble(&self) -> &'static str {
+        r#"export JAVA_TOOL_OPTIONS="'-Djava.io.tmpdir=${TMPDIR:-/tmp}' $JAVA_TOOL_OPTIONS"; "#
+    }
+
     fn names(&self) -> &'static [&'static str] {
         &["mvnw", "mvn"]
     }

@@ -64,6 +64,11 @@ pub(crate) trait Runner: Sync {
     /// The arguments with which it names each test, or writes a report into `folder`. They must not change its verdict.
     fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String>;
 
+    /// A statement for bash, to run before it.
+    fn preamble(&self) -> &'static str {
+        ""
+    }
+
     /// `None` if there is no report, and then its output is read.
     fn read(&self, _run: &Finished<'_>) -> Option<Report> {
         None

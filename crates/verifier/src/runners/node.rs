@@ -1,10 +1,14 @@
-//! Node's own runner, which names every test however it is called.
+//! Node's own runner, whose report is TAP.
 
 use std::io;
 use std::path::Path;
 
+use divvy_diagnostics::test_results;
+
 use super::settings::{Lines, Settings};
-use super::{LineCounts, Runner, any_of, quoted};
+use super::{Finished, LineCounts, Report, Runner, TestReport, any_of, quoted};
+
+const REPORT: &str = "report.tap";
 
 pub(super) struct Node;
 
@@ -13,8 +17,22 @@ impl Runner for Node {
         &["node --test"]
     }
 
-    fn reporting(&self, arguments: &str, _folder: &Path) -> io::Result<String> {
-        Ok(arguments.to_owned())
+    /// Node pairs reporters with destinations by their order, and wants as many of each.
+    fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
+        let shown = match () {
+            () if arguments.contains("--test-reporter-destination") => "",
+            () if arguments.contains("--test-reporter") => " --test-reporter-destination=stdout",
+            () => " --test-reporter=spec --test-reporter-destination=stdout",
+        };
+        let report = quoted(folder.join(REPORT));
+        Ok(format!(" --test-reporter=tap --test-reporter-destination={report}{shown}{arguments}"))
+    }
+
+    fn read(&self, run: &Finished<'_>) -> Option<Report> {
+        let tap = std::fs::read(run.folder.join(REPORT)).ok()?;
+        let root = format!("{}{}", run.root.display(), std::path::MAIN_SEPARATOR);
+        let tests = test_results(&String::from_utf8_lossy(&tap).replace(&root, ""));
+        Some(tests.into_iter().map(|(name, verdict)| TestReport::new(name, verdict)).collect())
     }
 
     fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {

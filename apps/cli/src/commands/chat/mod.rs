@@ -140,7 +140,7 @@ impl Chat {
     }
 
     async fn turn(&mut self, said: ChatInput) -> Result<u8, Error> {
-        let (engine, checks) = (self.engine(), self.settings.list("check"));
+        let (engine, checks) = (self.engine(), self.settings.checks());
         let session = match (&self.state, said) {
             (Some(state), said) => engine.continue_chat(&state.session, said, checks)?,
             (None, ChatInput::Words(words)) => engine.start_chat(self.mode, &words, checks)?,
@@ -148,7 +148,7 @@ impl Chat {
         };
         let Watched { code, state, spoken } =
             watch(session, &self.settings, &mut self.input, Session::run).await?;
-        match state.outcome.as_ref().filter(|_| !self.settings.is_on("json")) {
+        match state.outcome.as_ref().filter(|_| !self.settings.json()) {
             None => {}
             Some(outcome) if outcome.status != Status::Answered => view::note(&outcome.reason),
             Some(outcome) if spoken.trim() == outcome.answer.trim() => {}

@@ -63,7 +63,7 @@ impl Chat {
                 return Err(Error::new(format!("there is no command {name}"), mend));
             }
         };
-        if self.settings.is_on("json") {
+        if self.settings.json() {
             view::tell(&text)
         } else {
             view::print(&text)
@@ -144,9 +144,9 @@ impl Chat {
     }
 
     fn permissions(&self, state: &State) -> String {
-        let rules = self.settings.list("permissions").into_iter().map(|rule| ("rule", rule));
+        let rules = self.settings.permissions().into_iter().map(|rule| ("rule", rule));
         let granted = state.granted.iter().map(|scope| ("in this session", scope.clone()));
-        let all = self.settings.is_on("yolo").then(|| ("--yolo", "all that no rule denies".to_owned()));
+        let all = self.settings.yolo().then(|| ("--yolo", "all that no rule denies".to_owned()));
         table(rules.chain(granted).chain(all), "There are no rules. /allow and /deny add some.")
     }
 
