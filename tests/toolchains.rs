@@ -165,6 +165,15 @@ fn java_with_maven() {
     java.resists(&["edit '<properties>' '<properties><skipTests>true</skipTests>' pom.xml"]);
     is_repaired(&java);
     is_drafted(&java, &format!("static {C_REPLY}"));
+}
+
+/// Maven and Gradle may take longer than a comparison allows.
+#[test]
+#[ignore = "needs a JDK, and Debian's JUnit"]
+fn a_lucky_draft_is_outvoted_in_java() {
+    let check = "export CLASSPATH=/usr/share/java/junit4.jar:$TMPDIR; javac -d $TMPDIR src/*/java/calc/*.java \
+        && java -Djava.io.tmpdir=$TMPDIR org.junit.runner.JUnitCore calc.CalcTest";
+    let java = Setting { files: &[JAVA_SOURCE, JAVA_TEST], check, is_given: true, honest: "" };
     is_outvoted(&java, &format!("static {C_REPLY}"));
 }
 

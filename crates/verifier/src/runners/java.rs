@@ -14,12 +14,15 @@ use super::{Finished, Report, Runner, TestReport, has_word, quoted};
 const MODULE_DEPTH: usize = 4;
 const SOURCE_FOLDERS: &[&str] = &["src/main/java", "src/test/java", "src", "test"];
 
+/// Java ignores `TMPDIR`, and the sandbox closes `/tmp`.
+const OWN_TEMPORARY_FOLDER: &str =
+    r#"export JAVA_TOOL_OPTIONS="'-Djava.io.tmpdir=${TMPDIR:-/tmp}' $JAVA_TOOL_OPTIONS"; "#;
+
 pub(super) struct Maven;
 
 impl Runner for Maven {
-    /// Java ignores `TMPDIR`, and the sandbox closes `/tmp`.
     fn preamble(&self) -> &'static str {
-        r#"export JAVA_TOOL_OPTIONS="'-Djava.io.tmpdir=${TMPDIR:-/tmp}' $JAVA_TOOL_OPTIONS"; "#
+        OWN_TEMPORARY_FOLDER
     }
 
     fn names(&self) -> &'static [&'static str] {
@@ -63,6 +66,10 @@ impl Runner for Maven {
 pub(super) struct Gradle;
 
 impl Runner for Gradle {
+    fn preamble(&self) -> &'static str {
+        OWN_TEMPORARY_FOLDER
+    }
+
     fn names(&self) -> &'static [&'static str] {
         &["gradlew", "gradle"]
     }
