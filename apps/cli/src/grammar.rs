@@ -44,6 +44,17 @@ pub(crate) fn command() -> Command {
         value("set", "KEY=VALUE", "Store a setting, or with no value remove it; repeatable")
             .action(ArgAction::Append),
     ];
+    let keeping = [
+        Arg::new("action")
+            .value_name("ACTION")
+            .value_parser(["list", "fetch", "remove"])
+            .default_value("list"),
+        Arg::new("name")
+            .value_name("NAME")
+            .required_if_eq("action", "remove")
+            .help("OWNER/NAME[:QUANT] on the hub [default for fetch: the best for this machine]"),
+    ];
+    let models = with("models", "List, fetch or remove built-in models", &[Group::Output], &keeping);
     let shell = Arg::new("shell")
         .value_name("SHELL")
         .required(true)
@@ -73,4 +84,5 @@ pub(crate) fn command() -> Command {
             with("trust", "Trust this project's divvy.toml and .env", &[Group::Place], &[switch("revoke", "Stop trusting them")]),
             Command::new("completions").about("Print a shell's completions").arg(shell),
         ])
+        .subcommands(cfg!(feature = "builtin").then_some(models))
 }

@@ -104,7 +104,7 @@ impl Host for Unattended {
     }
 
     fn command_with(&self, _: &str) -> String {
-        "type `builtin` as the model, for a download of about 3 GB".to_owned()
+        "type `builtin` as the model, for one that divvy downloads and runs itself".to_owned()
     }
 }
 

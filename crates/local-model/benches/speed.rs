@@ -1,4 +1,4 @@
-//! The built-in model beside a server that runs the same model, in turns.
+//! The built-in model beside a server that runs the same file, in turns.
 //!
 //! `cargo bench -p divvy-local-model --bench speed -- MODEL [URL NAME]`
 
@@ -9,13 +9,18 @@ use std::time::Instant;
 use divvy_llm_client::{
     Endpoint, HttpModel, HttpOptions, Message, Model, Observer, Progress, Proxies, Request,
 };
-use divvy_local_model::{LoadOptions, LocalModel, Step};
+use divvy_local_model::{LoadOptions, LocalModel};
+use futures_util::future::try_join_all;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
 const ROUNDS: usize = 3;
 const STORY: &str = "Tell a long story about a lighthouse keeper.";
-const CODE: &str = include_str!("../src/sampler.rs");
+const CODE: &str = include_str!("../src/reply.rs");
+const PROMPT_TOKENS: usize = 600;
+const CANDIDATES: usize = 16;
+const CANDIDATE_TOKENS: u32 = 16;
+const COLUMNS: [&str; 4] = ["reads/s", "writes/s", "copies/s", "sixteen, s"];
 
 #[derive(Default)]
 struct Stopwatch {
@@ -29,113 +34,74 @@ impl Observer for Stopwatch {
     }
 }
 
-/// Tokens a second, read and written. Each prompt starts differently, so that no cache holds it.
-async fn speeds(
-    model: &dyn Model,
-    text: &str,
-    max_tokens: u32,
-    temperature: f64,
-    count: usize,
-) -> Fallible<(f64, f64)> {
+/// Each starts differently, so that no cache holds it.
+fn request(text: &str, max_tokens: u32, temperature: f64) -> Request {
     let messages =
         vec![Message::system(format!("{} is your number.", fastrand::u16(..))), Message::user(text)];
-    let request = Request {
-        messages,
-        max_tokens: Some(max_tokens),
-        temperature: Some(temperature),
-        ..Request::default()
-    };
-    let mut watches: Vec<Stopwatch> = (0..count).map(|_| Stopwatch::default()).collect();
-    let started = Instant::now();
-    let replies =
-        model.sample(&request, &mut watches.iter_mut().map(|watch| watch as _).collect::<Vec<_>>()).await?;
-    let first = watches[0].first.ok_or("an empty reply")?;
-    let written: u64 = replies.iter().map(|reply| reply.usage.output - 1).sum();
+    Request { messages, max_tokens: Some(max_tokens), temperature: Some(temperature), ..Request::default() }
+}
+
+/// Tokens a second, read and written.
+async fn speeds(model: &dyn Model, request: &Request) -> Fallible<(f64, f64)> {
+    let (mut watch, started) = (Stopwatch::default(), Instant::now());
+    let usage = model.complete(request, &mut watch).await?.usage;
+    let first = watch.first.ok_or("an empty reply")?;
     Ok((
-        replies[0].usage.input as f64 / (first - started).as_secs_f64(),
-        written as f64 / first.elapsed().as_secs_f64(),
+        usage.input as f64 / (first - started).as_secs_f64(),
+        (usage.output - 1) as f64 / first.elapsed().as_secs_f64(),
     ))
 }
 
-async fn round(model: &dyn Model) -> Fallible<[f64; 4]> {
-    let repair = format!(
-        "```rust\n{}```\nRename `best` to `top`, and reply with the whole code.",
-        &CODE[..CODE.find("\n/// What").unwrap_or(0)]
-    );
-    let (reading, repairing) = speeds(model, &repair, 64, 0.0, 1).await?;
-    Ok([
-        reading,
-        speeds(model, STORY, 48, 0.7, 1).await?.1,
-        speeds(model, STORY, 32, 0.7, 4).await?.1,
-        repairing,
-    ])
+/// A server gets the candidates as requests of their own, all at once.
+async fn round(model: &dyn Model, code: &str, is_served: bool) -> Fallible<[f64; 4]> {
+    let edit = format!("Rename `held` to `pending`, and reply with the whole code.\n```rust\n{code}```");
+    let (reading, copying) = speeds(model, &request(&edit, 96, 0.0)).await?;
+    let writing = speeds(model, &request(STORY, 32, 0.7)).await?.1;
+    let question =
+        request(&format!("Name one fault in this code.\n```rust\n{code}```"), CANDIDATE_TOKENS, 0.7);
+    let (mut watches, started): ([Stopwatch; CANDIDATES], _) = (Default::default(), Instant::now());
+    match is_served {
+        true => _ = try_join_all(watches.iter_mut().map(|watch| model.complete(&question, watch))).await?,
+        false => _ = model.sample(&question, &mut watches.each_mut().map(|watch| watch as _)).await?,
+    }
+    Ok([reading, writing, copying, started.elapsed().as_secs_f64()])
 }
 
 fn peak_memory() -> Option<String> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes: f64 = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))?
-        .trim()
-        .trim_end_matches(" kB")
-        .parse()
-        .ok()?;
-    Some(format!("{:.2} GB", kibibytes * 1024.0 / 1e9))
+    Some(status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().to_owned())
 }
 
 #[tokio::main]
 async fn main() -> Fallible<()> {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let source = arguments.first().ok_or("name a model")?;
+    let cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/models");
     let mut options = LoadOptions::new(
-        concat!(env!("CARGO_TARGET_TMPDIR"), "/models").into(),
+        cache.into(),
         &std::env::home_dir().unwrap_or_default(),
         &std::env::vars().collect(),
     );
-    let mut was_converted = false;
-    let guessing = LocalModel::load(source, &options, &mut |step| {
-        was_converted |= matches!(step, Step::Converting { .. })
-    })?;
-    if was_converted {
-        println!("the model is converted now; run this again, so that the peak memory is that of running it");
-        return Ok(());
-    }
-
-    let mut long = Request { messages: vec![Message::user("")], max_tokens: Some(48), ..Request::default() };
+    options.think = Some(false);
+    let (model, mut code) = (LocalModel::load(source, &options, &mut |_| {})?, String::new());
     for line in CODE.lines().cycle() {
-        if guessing.count(&long)? >= 2000 {
+        if model.count(&request(&code, 1, 0.0))? + 20 >= PROMPT_TOKENS {
             break;
         }
-        long.messages[0].content += &format!("{line}\n");
+        code += &format!("{line}\n");
     }
-    let (reading, writing) = speeds(&guessing, &long.messages[0].content, 48, 0.7, 1).await?;
-    println!(
-        "at 2,048 tokens: reads {reading:.1}, writes {writing:.1}, peak memory {}",
-        peak_memory().unwrap_or_default()
-    );
-
-    options.speculates = false;
-    let mut models: Vec<(&str, Box<dyn Model>)> = vec![
-        ("built in", Box::new(guessing)),
-        ("no speculation", Box::new(LocalModel::load(source, &options, &mut |_| {})?)),
-    ];
+    let mut models: Vec<(&str, Box<dyn Model>)> = vec![("built in", Box::new(model))];
     if let [_, url, name] = &arguments[..] {
         let server =
             HttpModel::new(Endpoint::new(url, None, Proxies::default())?, name, HttpOptions::default());
         server.info().await;
         models.push(("server", Box::new(server)));
     }
-    let mut rounds = vec![Vec::new(); models.len()];
-    for at in (0..ROUNDS).flat_map(|_| 0..models.len()) {
-        rounds[at].push(round(&*models[at].1).await?);
+    println!("{:10}{}", "", COLUMNS.map(|column| format!("{column:>12}")).concat());
+    for (name, model) in models.iter().cycle().take(ROUNDS * models.len()) {
+        let figures = round(&**model, &code, *name == "server").await?;
+        println!("{name:10}{}", figures.map(|figure| format!("{figure:12.2}")).concat());
     }
-    println!("{:16}{:>10}{:>10}{:>10}{:>10}", "tokens a second", "reads", "writes", "four", "repairs");
-    for ((name, _), mut rounds) in models.iter().zip(rounds) {
-        let medians = (0..4).map(|column| {
-            rounds.sort_by(|one, other| one[column].total_cmp(&other[column]));
-            format!("{:10.1}", rounds[ROUNDS / 2][column])
-        });
-        println!("{name:16}{}", medians.collect::<String>());
-    }
+    println!("peak memory: {}", peak_memory().unwrap_or_default());
     Ok(())
 }

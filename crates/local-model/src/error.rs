@@ -20,7 +20,7 @@ impl LoadError {
     pub(crate) fn unfit(cause: impl Display) -> Self {
         Self::new(
             format!("the model cannot be used: {cause}"),
-            "name a whole Llama or Qwen2 chat model, as a safetensors folder or a GGUF file; or serve it with Ollama",
+            "name a whole chat model as a GGUF file or repository, or as safetensors of Llama, Qwen2, Qwen3, Granite or SmolLM3",
         )
     }
 }
@@ -31,12 +31,5 @@ impl From<std::io::Error> for LoadError {
             format!("the model could not be stored or read: {error}"),
             "check the free space and permissions of the cache folder",
         )
-    }
-}
-
-impl From<candle_core::Error> for LoadError {
-    fn from(error: candle_core::Error) -> Self {
-        // With RUST_BACKTRACE set, candle adds a backtrace to its message.
-        Self::unfit(error.to_string().lines().next().unwrap_or_default())
     }
 }

@@ -1,17 +1,21 @@
-//! A language model that runs in process: Llama and Qwen2 architectures, from safetensors or GGUF.
+//! A language model that runs in process, on llama.cpp: any GGUF file, or safetensors after one conversion.
 
+mod backend;
 mod chat;
-mod converted;
+mod choice;
+mod convert;
+mod decode;
+mod downloads;
 mod error;
-mod generate;
 mod hub;
-mod import;
-mod kernel;
 mod model;
-mod network;
-mod sampler;
+mod options;
+mod reply;
+mod room;
 mod source;
 
+pub use choice::{DEFAULT_MODEL, FALLBACK_MODEL, Recommended, recommended};
+pub use downloads::{Download, downloads, fetch, remove};
 pub use error::LoadError;
 pub use model::LocalModel;
-pub use source::{DEFAULT_MODEL, FALLBACK_MODEL, LoadOptions, Step};
+pub use options::{LoadOptions, Step};

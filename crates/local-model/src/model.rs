@@ -1,144 +1,223 @@
 //! The in-process model as a [`Model`].
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use async_trait::async_trait;
-use candle_core::Device;
-use divvy_llm_client::{Finish, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request};
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use divvy_llm_client::{
+    Finish, Likelihood, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Usage,
+};
+use llama_cpp_2::sampling::LlamaSampler;
+use llama_cpp_2::token::LlamaToken as Token;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use crate::chat::Chat;
-use crate::converted::{self, Loaded};
-use crate::generate::{Job, Writer};
-use crate::network::{Halt, Network, Sequence};
-use crate::sampler::Sampler;
-use crate::{LoadError, LoadOptions, Step, source};
+use crate::chat::{Chat, text_of, tokens_of};
+use crate::decode::{Decoder, Job, Picker, Sampler, Writer, Written};
+use crate::reply::Assembler;
+use crate::source::{self, Located};
+use crate::{LoadError, LoadOptions, Step};
 
-/// Small models lose their way in more, and the cache for it would be gigabytes.
-const USUAL_WINDOW: usize = 8192;
-const BATCH: usize = 4;
+/// Replies to one prompt that cost little more than one: on a processor, and on a GPU.
+const BATCHES: (usize, usize) = (4, 6);
 const USUAL_TEMPERATURE: f64 = 0.7;
 /// No token is longer than this on average, so a longer prompt is refused before it is tokenised.
 const BYTES_A_TOKEN: usize = 32;
 
 pub struct LocalModel {
     name: String,
-    window: usize,
-    parameters: u64,
-    core: Arc<Core>,
-}
-
-struct Core {
-    network: Network,
+    decoder: Decoder,
     chat: Chat,
-    speculates: bool,
-    threads: rayon::ThreadPool,
-    /// The last request's sequence. Holding it is the turn to use the processor.
-    cache: Mutex<Sequence>,
+    think: Option<bool>,
+    think_budget: Option<u32>,
 }
 
-/// What a call and its computation both see.
-struct Signals {
-    cancelled: AtomicBool,
-    halted: Vec<AtomicBool>,
+struct Prompt {
+    text: String,
+    tokens: Vec<Token>,
+    /// The start of the reply, with which the text ends.
+    opening: String,
 }
 
-/// Cancels the computation when the call is dropped.
-struct Leash(Arc<Signals>);
+/// A job under way. To drop it is to cancel it.
+struct Call {
+    halted: Vec<Arc<AtomicBool>>,
+    written: UnboundedReceiver<(usize, Written)>,
+}
 
-impl Drop for Leash {
+impl Call {
+    fn halt(&self, number: usize) {
+        self.halted[number].store(true, Ordering::Relaxed);
+    }
+
+    /// `None` when every reply has ended or is halted.
+    async fn next(&mut self) -> Result<Option<(usize, Written)>, ModelError> {
+        while !self.halted.iter().all(|halted| halted.load(Ordering::Relaxed)) {
+            let failed = |why: &str| ModelError::Unavailable(format!("the built-in model failed: {why}"));
+            match self.written.recv().await.ok_or_else(|| failed("its thread has ended"))? {
+                (_, Written::Failed(why)) => return Err(failed(&why)),
+                (number, _) if self.halted[number].load(Ordering::Relaxed) => {}
+                (number, written) => {
+                    if matches!(written, Written::End(_)) {
+                        self.halt(number);
+                    }
+                    return Ok(Some((number, written)));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Drop for Call {
     fn drop(&mut self) {
-        self.0.cancelled.store(true, Ordering::Relaxed);
+        (0..self.halted.len()).for_each(|number| self.halt(number));
     }
 }
 
 impl LocalModel {
-    /// `source` is a name on the hub, a folder, a GGUF file, or empty for the default.
+    /// `source` is `OWNER/NAME[:QUANT]` on the hub, a folder, a GGUF file, or empty for the best that fits the machine.
     /// The first time, this downloads and converts the model, and tells `report` how it goes.
     pub fn load(
         source: &str,
         options: &LoadOptions,
         report: &mut dyn FnMut(Step<'_>),
     ) -> Result<Self, LoadError> {
-        let (name, files) = source::locate(source, options, report)?;
-        let Loaded { mut network, chat, parameters } = converted::load(&files, options, report)?;
-        match (Device::cuda_if_available(0), Device::metal_if_available(0)) {
-            (Ok(device), _) | (_, Ok(device)) if !device.is_cpu() => network.accelerate(&device)?,
-            _ => {}
-        }
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads =
-            rayon::ThreadPoolBuilder::new().num_threads(cores).build().map_err(std::io::Error::other)?;
-        let window =
-            options.context_tokens.map_or(USUAL_WINDOW, |tokens| tokens as usize).min(network.shape.window);
-        let core = Arc::new(Core {
-            network,
-            chat,
-            speculates: options.speculates,
-            threads,
-            cache: Mutex::default(),
-        });
-        Ok(Self { name, window, parameters, core })
+        let Located { name, file } = source::locate(source, options, report)?;
+        let decoder = Decoder::start(&file, options, report).map_err(|mut error| {
+            if file.starts_with(&options.cache) {
+                error.mend = format!("delete {}, and the model is converted anew", file.display());
+            }
+            error
+        })?;
+        let chat = Chat::new(&decoder.model)?;
+        Ok(Self { name, decoder, chat, think: options.think, think_budget: options.think_budget })
     }
 
     /// How many tokens the request's prompt has.
     pub fn count(&self, request: &Request) -> Result<usize, ModelError> {
-        Ok(self.prompt(request)?.len())
+        Ok(self.prompt(request, self.think)?.tokens.len())
     }
 
-    fn prompt(&self, request: &Request) -> Result<Vec<u32>, ModelError> {
-        let overflow = ModelError::Overflow { window: u32::try_from(self.window).ok() };
+    /// Writes what belongs between two pieces of a file, once for each observer. `settings` gives only the limit of
+    /// tokens, the temperature and the seed. A model that was not trained to fill in the middle refuses.
+    pub async fn fill(
+        &self,
+        [before, after]: [&str; 2],
+        settings: &Request,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<Vec<Reply>, ModelError> {
+        let (model, vocabulary) = (&self.decoder.model, self.decoder.model.vocab());
+        let marks = [vocabulary.fim_pre(), vocabulary.fim_suf(), vocabulary.fim_mid()]
+            .map(|mark| text_of(model, mark));
+        if marks.iter().any(String::is_empty) {
+            return Err(refused("it has no tokens for filling in the middle"));
+        }
+        let ([start, suffix, middle], before, after) =
+            (marks, self.chat.defused(before), self.chat.defused(after));
+        let prompt = self.tokenised(format!("{start}{before}{suffix}{after}{middle}"), String::new())?;
+        Ok(self.write(&prompt, settings, None, observers).await?.unwrap_or_default())
+    }
+
+    /// A reply can be started or held to a schema only if no thinking comes first.
+    fn prompt(&self, request: &Request, think: Option<bool>) -> Result<Prompt, ModelError> {
         if !request.tools.is_empty() {
-            return Err(ModelError::NoNativeTools("the built-in model writes its calls as text".into()));
+            return Err(ModelError::NoNativeTools(
+                "the built-in model writes its calls as text or JSON".into(),
+            ));
         }
-        if request.messages.iter().map(|message| message.content.len()).sum::<usize>()
-            > self.window * BYTES_A_TOKEN
-        {
-            return Err(overflow);
+        let opening = if think == Some(true) || request.schema.is_some() { "" } else { &request.opening };
+        let think = if opening.is_empty() && request.schema.is_none() { think } else { Some(false) };
+        let text = self.chat.render(&request.messages, think);
+        let text = text.map_err(|why| refused(&format!("its chat template gave no prompt: {why}")))?;
+        self.tokenised(text + &self.chat.defused(opening), opening.to_owned())
+    }
+
+    fn tokenised(&self, text: String, opening: String) -> Result<Prompt, ModelError> {
+        let window = self.decoder.window;
+        let tokens = (text.len() <= window * BYTES_A_TOKEN).then(|| tokens_of(&self.decoder.model, &text));
+        match tokens.filter(|tokens| tokens.len() < window) {
+            Some(tokens) if tokens.is_empty() => Err(refused("its chat template gave an empty prompt")),
+            Some(tokens) => Ok(Prompt { text, tokens, opening }),
+            None => Err(ModelError::Overflow { window: u32::try_from(window).ok() }),
         }
-        let prompt = self
-            .core
-            .chat
-            .encode(&request.messages, &request.opening)
-            .and_then(|prompt| if prompt.is_empty() { Err("it is empty".into()) } else { Ok(prompt) });
-        let prompt = prompt.map_err(|why| ModelError::Refused {
-            cause: format!("the model's chat template gave no prompt: {why}"),
-            mend: "use another model".into(),
-        })?;
-        if prompt.len() < self.window { Ok(prompt) } else { Err(overflow) }
+    }
+
+    fn start(&self, prompt: &[Token], max_tokens: usize, pickers: Vec<Picker>) -> Call {
+        let ((listener, written), max_tokens) =
+            (unbounded_channel(), max_tokens.clamp(1, self.decoder.window - prompt.len()));
+        let writer = |(number, picker)| Writer {
+            number,
+            picker,
+            max_tokens,
+            halted: Arc::default(),
+            listener: listener.clone(),
+        };
+        let writers: Vec<Writer> = pickers.into_iter().enumerate().map(writer).collect();
+        let halted = writers.iter().map(|writer| writer.halted.clone()).collect();
+        self.decoder.submit(Job { prompt: prompt.to_vec(), writers });
+        Call { halted, written }
+    }
+
+    /// A schema that has no grammar is passed over, as by a server: the caller checks the reply in any case.
+    fn samplers(&self, request: &Request, count: usize) -> Vec<Picker> {
+        let grammar = request
+            .schema
+            .as_ref()
+            .and_then(|schema| llama_cpp_2::json_schema_to_grammar(&schema.to_string()).ok());
+        let sampler = |offset| Sampler {
+            temperature: request.temperature.unwrap_or(USUAL_TEMPERATURE) as f32,
+            random: request
+                .seed
+                .map_or_else(fastrand::Rng::new, |seed| fastrand::Rng::with_seed(seed.wrapping_add(offset))),
+            grammar: grammar
+                .as_ref()
+                .and_then(|rules| LlamaSampler::grammar(&self.decoder.model, rules, "root").ok()),
+        };
+        (0..count as u64).map(sampler).map(Picker::Sampled).collect()
+    }
+
+    /// `None` if one of them thinks for longer than its budget.
+    async fn write(
+        &self,
+        prompt: &Prompt,
+        request: &Request,
+        think_budget: Option<u32>,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<Option<Vec<Reply>>, ModelError> {
+        let max_tokens = request.max_tokens.map_or(usize::MAX, |most| most as usize);
+        let mut call = self.start(&prompt.tokens, max_tokens, self.samplers(request, observers.len()));
+        let mut replies: Vec<Assembler> = observers.iter().map(|_| Assembler::new(&prompt.text)).collect();
+        for (reply, observer) in replies.iter_mut().zip(&mut *observers) {
+            _ = reply.add_text(&prompt.opening, *observer);
+        }
+        // The prompt is read once for all of them.
+        replies.iter_mut().take(1).for_each(|first| first.reply.usage.input = prompt.tokens.len() as u64);
+        while let Some((number, written)) = call.next().await? {
+            let own = &mut replies[number];
+            match written {
+                Written::Token(token) => {
+                    let bytes = self.decoder.model.vocab().token_to_piece(token, true, None);
+                    if own.add_token(&bytes, observers[number]).is_break() {
+                        own.reply.finish = Finish::Halted;
+                        call.halt(number);
+                    }
+                }
+                Written::End(finish) => own.reply.finish = finish,
+                _ => {}
+            }
+            if think_budget.is_some_and(|budget| own.thought_tokens > budget) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(replies.into_iter().map(|own| own.reply).collect()))
     }
 }
 
-impl Core {
-    /// Sends each token's text with the number of its reply.
-    fn write(
-        &self,
-        prompt: &[u32],
-        max_tokens: usize,
-        samplers: Vec<Sampler>,
-        signals: &Signals,
-        texts: &UnboundedSender<(usize, String)>,
-    ) -> Result<Vec<Finish>, Halt> {
-        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        let cache = &mut *cache;
-        self.threads.install(|| {
-            let writers =
-                samplers.into_iter().zip(&signals.halted).enumerate().map(|(reply, (sampler, halted))| {
-                    let mut decode = self.chat.decoder();
-                    let emit =
-                        move |token| self.chat.is_end(token) || texts.send((reply, decode(token))).is_err();
-                    Writer { sampler, halted, emit: Box::new(emit) }
-                });
-            Job {
-                network: &self.network,
-                prompt,
-                max_tokens,
-                speculates: self.speculates,
-                cancelled: &signals.cancelled,
-            }
-            .run(cache, writers.collect())
-        })
+fn refused(why: &str) -> ModelError {
+    ModelError::Refused {
+        cause: format!("the model cannot be asked this: {why}"),
+        mend: "use another model".into(),
     }
 }
 
@@ -150,14 +229,14 @@ impl Model for LocalModel {
 
     async fn info(&self) -> ModelInfo {
         ModelInfo {
-            window: u32::try_from(self.window).ok(),
-            parameters: Some(self.parameters),
-            batch: Some(BATCH),
+            window: u32::try_from(self.decoder.window).ok(),
+            parameters: Some(self.decoder.model.n_params()),
+            batch: Some(if self.decoder.has_gpu { BATCHES.1 } else { BATCHES.0 }),
         }
     }
 
     async fn prefills(&self) -> bool {
-        true
+        self.think != Some(true)
     }
 
     async fn complete(&self, request: &Request, observer: &mut dyn Observer) -> Result<Reply, ModelError> {
@@ -169,59 +248,31 @@ impl Model for LocalModel {
         request: &Request,
         observers: &mut [&mut dyn Observer],
     ) -> Result<Vec<Reply>, ModelError> {
-        let prompt = self.prompt(request)?;
-        let max_tokens =
-            (self.window - prompt.len()).min(request.max_tokens.map_or(usize::MAX, |most| most as usize));
-        let samplers = (0..observers.len() as u64).map(|offset| Sampler {
-            temperature: request.temperature.unwrap_or(USUAL_TEMPERATURE) as f32,
-            random: request
-                .seed
-                .map_or_else(fastrand::Rng::new, |seed| fastrand::Rng::with_seed(seed.wrapping_add(offset))),
-        });
-        let mut replies = vec![Reply { text: request.opening.clone(), ..Reply::default() }; observers.len()];
-        observers
-            .iter_mut()
-            .filter(|_| !request.opening.is_empty())
-            .for_each(|observer| _ = observer.on(Progress::Text(&request.opening)));
-        // The prompt is read once for all of them.
-        replies.iter_mut().take(1).for_each(|first| first.usage.input = prompt.len() as u64);
-        let leash = Leash(Arc::new(Signals {
-            cancelled: false.into(),
-            halted: replies.iter().map(|_| false.into()).collect(),
-        }));
-        let (core, signals, samplers, (sender, mut texts)) =
-            (self.core.clone(), leash.0.clone(), samplers.collect(), unbounded_channel());
-        let work =
-            tokio::task::spawn_blocking(move || core.write(&prompt, max_tokens, samplers, &signals, &sender));
-        while let Some((number, text)) = texts.recv().await {
-            let reply = &mut replies[number];
-            if reply.finish != Finish::Halted {
-                reply.text += &text;
-                reply.usage.output += 1;
-                if !text.is_empty() && observers[number].on(Progress::Text(&text)).is_break() {
-                    reply.finish = Finish::Halted;
-                    leash.0.halted[number].store(true, Ordering::Relaxed);
-                }
+        let prompt = self.prompt(request, self.think)?;
+        if let Some(replies) = self.write(&prompt, request, self.think_budget, observers).await? {
+            return Ok(replies);
+        }
+        for observer in &mut *observers {
+            _ = observer.on(Progress::Retrying { cause: "it thought for too long", wait: Duration::ZERO });
+        }
+        Ok(self
+            .write(&self.prompt(request, Some(false))?, request, None, observers)
+            .await?
+            .unwrap_or_default())
+    }
+
+    /// The text is tokenised with the prompt, since a token may span the two.
+    async fn likelihood(&self, request: &Request, text: &str) -> Option<Likelihood> {
+        let prompt = self.prompt(request, Some(false)).ok()?;
+        let whole = self.tokenised(prompt.text + &self.chat.defused(text), String::new()).ok()?.tokens;
+        let shared = whole.iter().zip(&prompt.tokens).take_while(|(one, other)| one == other).count();
+        let (start, given) = whole.split_at(Some(shared).filter(|&shared| shared > 0)?);
+        let (mut call, mut sum) = (self.start(start, given.len(), vec![Picker::Given(given.to_vec())]), 0.0);
+        while let Some((_, written)) = call.next().await.ok()? {
+            if let Written::LogProbability(own) = written {
+                sum += own;
             }
         }
-        let finishes = match work.await {
-            Ok(Ok(finishes)) => finishes,
-            Ok(Err(Halt::Device(error))) => {
-                return Err(ModelError::Unavailable(format!("the GPU failed: {error}")));
-            }
-            Ok(Err(Halt::Cancelled)) | Err(_) => {
-                return Err(ModelError::Unavailable("the built-in model stopped".into()));
-            }
-        };
-        replies
-            .iter_mut()
-            .zip(finishes)
-            .filter(|(reply, _)| reply.finish != Finish::Halted)
-            .for_each(|(reply, finish)| reply.finish = finish);
-        Ok(replies)
+        Some(Likelihood::new(sum, Usage { input: start.len() as u64, output: given.len() as u64 }))
     }
 }
-
-#[cfg(test)]
-#[path = "../tests/reference/agreement.rs"]
-mod agreement;

@@ -93,7 +93,7 @@ settings! {
     env_file: Place, "env-file", Text("FILE"), "", Ignored, "Read this in place of the workspace's .env";
 
     base_url: Model, "base-url", Text("URL"), "", Ignored, "An OpenAI-compatible server [default: look on this machine]";
-    model: Model, "model", Text("NAME"), "", Ignored, "The model; `builtin` or `builtin:NAME-OR-PATH` runs in process";
+    model: Model, "model", Text("NAME"), "", Ignored, "The model; `builtin`, `builtin:OWNER/NAME[:QUANT]` or `builtin:PATH` runs in process";
     named_api_key: Model, "api-key", Secret, "", Ignored, "The server's key";
     api_key_command: Model, "api-key-command", Text("CMD"), "", Ignored, "A command that prints the key";
     discovery_addresses: Model, "discover", List("URL"), "", Ignored, "Where to look for a server [default: the usual local ports]";

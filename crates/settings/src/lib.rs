@@ -12,6 +12,8 @@ mod resolve;
 mod signals;
 mod value;
 
+#[cfg(feature = "builtin")]
+pub use builtin::BuiltinModels;
 pub use divvy_engine::EngineError as SettingsError;
 pub use flags::{arguments, flags_of, takes_value};
 pub use home::Home;

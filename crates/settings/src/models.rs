@@ -52,6 +52,14 @@ fn builtin_source(name: &str, has_server: bool) -> Option<&str> {
         .or(is_file.then_some(name))
 }
 
+fn builtin_size() -> String {
+    #[cfg(feature = "builtin")]
+    if let Ok(model) = divvy_local_model::recommended() {
+        return format!(" (a download of {:.1} GB)", model.bytes as f64 / 1e9);
+    }
+    String::new()
+}
+
 /// No key is sent, since it is not known who listens.
 pub async fn discover(settings: &Settings) -> Vec<Found> {
     let mut places: Vec<(String, String)> =
@@ -108,8 +116,10 @@ async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Erro
             return Err(Error::new(format!("no server on this machine has the model `{name}`"), mend));
         }
         (None, None)
-            if host
-                .confirm("No model server was found. Use the built-in model (a download of about 3 GB)?") =>
+            if host.confirm(&format!(
+                "No model server was found. Use the built-in model{}?",
+                builtin_size()
+            )) =>
         {
             settings.set_found("model", BUILTIN)
         }
@@ -178,7 +188,7 @@ fn load(
 ) -> Result<Arc<dyn Model>, Error> {
     match (builtin_source(name, endpoint.is_some()), endpoint) {
         #[cfg(feature = "builtin")]
-        (Some(source), _) => crate::builtin::load(settings, source, host),
+        (Some(source), _) => crate::BuiltinModels::new(settings).load(source, host),
         #[cfg(not(feature = "builtin"))]
         (Some(_), _) => {
             Err(Error::new("this divvy was built without its model", "name a server with --base-url"))

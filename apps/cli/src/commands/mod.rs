@@ -5,6 +5,8 @@ mod config;
 mod doctor;
 mod guided;
 mod inspect;
+#[cfg(feature = "builtin")]
+mod models;
 mod watch;
 mod wizard;
 mod work;
@@ -35,6 +37,8 @@ pub(crate) async fn dispatch(matches: &ArgMatches) -> Result<u8, Error> {
         "resume" => work::resume(invocation).await,
         "doctor" => doctor::doctor(invocation.settings()?).await,
         "config" => config::config(&invocation).await,
+        #[cfg(feature = "builtin")]
+        "models" => models::models(&invocation),
         "trust" => config::trust(&invocation),
         _ => inspect::inspect(name, invocation),
     }

@@ -1,0 +1,151 @@
+//! The thread that runs the model. The replies of all requests under way advance together, in one batch.
+
+mod branch;
+mod guess;
+mod sampler;
+mod scheduler;
+mod sequences;
+
+use std::ffi::{CString, c_void};
+use std::num::NonZeroU32;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::thread::JoinHandle;
+
+use llama_cpp_2::context::params::LlamaContextParams;
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::model::params::LlamaModelParams;
+use llama_cpp_sys_2 as sys;
+
+pub(crate) use self::branch::{Job, Picker, Writer, Written};
+pub(crate) use self::sampler::Sampler;
+use self::scheduler::Scheduler;
+use self::sequences::Sequences;
+use crate::backend::{self, Machine};
+use crate::options::Report;
+use crate::{LoadError, LoadOptions, Step};
+
+/// Small models lose their way in more, and the cache for it would be gigabytes.
+const USUAL_WINDOW: u32 = 8192;
+/// Tokens in one pass.
+const BATCH: u32 = 512;
+/// What is left free on a GPU.
+const GPU_MARGIN: usize = 1 << 30;
+
+/// The flags of the writers in the pass under way. When all are set, nobody waits for it.
+#[derive(Default)]
+struct Waiting(Mutex<Vec<Arc<AtomicBool>>>);
+
+impl Waiting {
+    fn flags(&self) -> std::sync::MutexGuard<'_, Vec<Arc<AtomicBool>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(crate) struct Decoder {
+    pub(crate) model: Arc<LlamaModel>,
+    pub(crate) window: usize,
+    pub(crate) has_gpu: bool,
+    running: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
+}
+
+impl Decoder {
+    pub(crate) fn start(file: &Path, options: &LoadOptions, report: Report<'_>) -> Result<Self, LoadError> {
+        let machine = backend::machine()?;
+        let wanted = options.context_tokens.unwrap_or(USUAL_WINDOW);
+        let model = Arc::new(load(file, &machine, wanted, report)?);
+        let (window, has_gpu) = (wanted.min(model.n_ctx_train()), machine.gpu_memory > 0);
+        let parameters = context_parameters(&machine, window).with_n_seq_max(Sequences::count(&model) as u32);
+        let ((jobs, queue), (started, outcome)) = (mpsc::channel(), mpsc::channel());
+        let (own_model, llama, speculates) = (model.clone(), backend::backend()?, options.speculates);
+        let thread = std::thread::spawn(move || {
+            let waiting = Waiting::default();
+            let parameters = abortable(parameters, &waiting);
+            match backend::with_complaints(|| own_model.new_context(llama, parameters)) {
+                (Ok(context), _) => {
+                    _ = started.send(Ok(()));
+                    Scheduler::new(&own_model, context, &waiting, speculates, has_gpu).serve(&queue);
+                }
+                (Err(_), said) => _ = started.send(Err(said)),
+            }
+        });
+        outcome.recv().unwrap_or(Err(String::new())).map_err(|said| {
+            LoadError::new(
+                format!("the model's context could not be made: {}", said.lines().last().unwrap_or_default()),
+                "lower --context-tokens, or name a smaller model",
+            )
+        })?;
+        Ok(Self { model, window: window as usize, has_gpu, running: Some((jobs, thread)) })
+    }
+
+    /// Should the thread have died, the job is dropped, which its caller sees.
+    pub(crate) fn submit(&self, job: Job) {
+        _ = self.running.as_ref().map(|(jobs, _)| jobs.send(job));
+    }
+}
+
+impl Drop for Decoder {
+    /// llama.cpp may crash if the process ends while it computes.
+    fn drop(&mut self) {
+        if let Some((jobs, thread)) = self.running.take() {
+            drop(jobs);
+            _ = thread.join();
+        }
+    }
+}
+
+fn load(file: &Path, machine: &Machine, window: u32, report: Report<'_>) -> Result<LlamaModel, LoadError> {
+    // For a processor the weights are rearranged as they are read, and a mapped file would count as a second copy.
+    let mut parameters = Box::pin(LlamaModelParams::default().with_use_mmap(machine.gpu_memory > 0));
+    if machine.gpu_memory > 0 {
+        static ALONE: Mutex<()> = Mutex::new(());
+        let (_alone, path) =
+            (ALONE.lock(), CString::new(file.to_string_lossy().as_bytes()).unwrap_or_default());
+        let (mut context, mut margins) =
+            (context_parameters(machine, window), vec![GPU_MARGIN; llama_cpp_2::max_devices()]);
+        // This leaves on the processor what the GPU has no room for. Where it fails, loading says why.
+        _ = parameters.as_mut().fit_params(
+            &path,
+            &mut context,
+            &mut margins,
+            window,
+            sys::GGML_LOG_LEVEL_ERROR,
+        );
+    }
+    let (model, warnings) = backend::load(file, &parameters)?;
+    if warnings.contains("missing pre-tokenizer type") {
+        report(Step::Note(
+            "this GGUF file does not say how to split text, so replies will be worse; get a newer one",
+        ));
+    }
+    Ok(model)
+}
+
+/// All sequences share one cache, so a common start is stored once and a copy costs nothing.
+fn context_parameters(machine: &Machine, window: u32) -> LlamaContextParams {
+    LlamaContextParams::default()
+        .with_n_ctx(NonZeroU32::new(window))
+        .with_n_batch(BATCH)
+        .with_n_ubatch(BATCH)
+        .with_n_threads(machine.cores as i32)
+        .with_n_threads_batch(machine.cores as i32)
+        .with_kv_unified(true)
+        .with_swa_full(true)
+}
+
+/// A pass takes seconds on a processor. `waiting` must outlive the context.
+fn abortable(parameters: LlamaContextParams, waiting: &Waiting) -> LlamaContextParams {
+    unsafe extern "C" fn is_unwanted(waiting: *mut c_void) -> bool {
+        // SAFETY: it is the pointer that was set below, and the context is dropped first.
+        let flags = unsafe { &*waiting.cast::<Waiting>() }.flags();
+        !flags.is_empty() && flags.iter().all(|halted| halted.load(Ordering::Relaxed))
+    }
+    // SAFETY: the wrapper has no setter for this. Its one field is the C struct, and `transmute` checks that the sizes are equal.
+    unsafe {
+        let mut raw: sys::llama_context_params = std::mem::transmute(parameters);
+        raw.abort_callback = Some(is_unwanted);
+        raw.abort_callback_data = std::ptr::from_ref(waiting).cast_mut().cast();
+        std::mem::transmute(raw)
+    }
+}
