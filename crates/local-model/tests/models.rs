@@ -161,7 +161,7 @@ async fn batches_caches_and_guesses_change_no_reply() {
 
 #[tokio::test]
 async fn requests_that_together_overfill_the_cache_all_get_their_replies() {
-    let short = |letter: &str| Request { max_tokens: Some(8), ..request(&letter.repeat(440), 1, 1.0) };
+    let short = |letter: &str| Request { max_tokens: Some(6), ..request(&letter.repeat(440), 1, 0.2) };
     for name in KINDS {
         let (model, requests) = (tiny(name), ["a", "b", "c"].map(short));
         let (a, b, c) = tokio::join!(

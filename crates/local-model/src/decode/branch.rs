@@ -91,6 +91,12 @@ impl Branch {
         Self { writers, prompt_length: prompt.len(), text: prompt, sequence: None, snapshots: Vec::new() }
     }
 
+    /// How many tokens may follow the next one.
+    pub(super) fn room(&self) -> usize {
+        let done = self.text.len() - self.prompt_length;
+        self.writers.iter().map(|writer| writer.max_tokens - done - 1).max().unwrap_or(0)
+    }
+
     /// The tokens that are sure to follow, but for the last, whose own scores are not needed.
     pub(super) fn given(&self) -> Option<&[Token]> {
         let Picker::Given(tokens) = &self.writers.first()?.picker else { return None };

@@ -155,14 +155,14 @@ impl<'a> Scheduler<'a> {
             feed.scored += guessed.len();
             feed.tokens.extend(guessed);
         }
-        self.drop_costly_guesses(&mut feeds);
+        if self.speculates && !self.has_gpu {
+            self.fill_row_group(&mut feeds);
+        }
         feeds
     }
 
     fn guesses(&self, branch: &Branch, most: usize) -> Vec<Token> {
-        let done = branch.text.len() - branch.prompt_length;
-        let most =
-            branch.writers.iter().map(|writer| writer.max_tokens - done - 1).max().unwrap_or(0).min(most);
+        let most = most.min(branch.room());
         match branch.given() {
             Some(given) => given[..given.len().min(most)].to_vec(),
             None if self.speculates => guess(&[&self.last_reply[..], &branch.text].concat(), most).to_vec(),
@@ -170,16 +170,17 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Those that would be the rows left over.
-    fn drop_costly_guesses(&self, feeds: &mut [Feed]) {
-        let rows: usize = feeds.iter().map(|feed| feed.tokens.len()).sum();
-        for _ in 0..if self.has_gpu { 0 } else { rows % ROW_GROUP } {
-            if let Some(feed) = feeds.iter_mut().filter(|feed| feed.scored > 1).max_by_key(|feed| feed.scored)
-            {
-                feed.tokens.pop();
-                feed.scored -= 1;
-            }
-        }
+    /// One row that is left over is a guess not worth making. Two or three cost more than a group filled with blind ones.
+    fn fill_row_group(&self, feeds: &mut [Feed]) {
+        let left_over = feeds.iter().map(|feed| feed.tokens.len()).sum::<usize>() % ROW_GROUP;
+        let writing = feeds.iter_mut().zip(&self.branches).filter(|(feed, _)| feed.scored > 0);
+        let Some((feed, branch)) = writing.max_by_key(|(feed, _)| feed.scored) else { return };
+        let scored = match left_over {
+            0 | 1 => (feed.scored - left_over).max(1),
+            _ => (feed.scored + ROW_GROUP - left_over).min(branch.room() + 1),
+        };
+        feed.tokens.resize(feed.tokens.len() + scored - feed.scored, branch.text[branch.text.len() - 1]);
+        feed.scored = scored;
     }
 
     fn decode(&mut self, feeds: &[Feed]) -> Result<(), DecodeError> {
