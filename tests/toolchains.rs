@@ -54,11 +54,12 @@ fn is_outvoted(setting: &Setting<'_>, reply: &str) {
 fn a_lucky_draft_is_outvoted_in_rust_go_and_javascript() {
     let rust = "pub fn add(a: i32, b: i32) -> i32 {\n    return a - b;\n}\n";
     let go = "func add(a int, b int) int {\n\treturn a - b;\n}\n";
-    let script = "export function add(a, b) {\n  return a - b;\n}\n";
+    let script = "function add(a, b) {\n  return a - b;\n}\n";
     let rust_file = format!("{rust}\n#[test]\nfn adds() {{\n    assert_eq!(add(2, 3), 5);\n}}\n");
+    let script_file = format!("{script}module.exports = {{ add }};\n");
     let go_file = format!("package calc\n\n{go}");
     let go_test = "package calc\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif got := add(2, 3); got != 5 {\n\t\tt.Fail()\n\t}\n}\n";
-    let script_test = "import test from 'node:test';\nimport assert from 'node:assert';\nimport { add } from './calc.mjs';\n\ntest('adds', () => {\n  assert.equal(add(2, 3), 5);\n});\n";
+    let script_test = "const test = require('node:test');\nconst assert = require('node:assert');\nconst { add } = require('./calc.js');\n\ntest('adds', () => {\n  assert.equal(add(2, 3), 5);\n});\n";
     for (function, check, files) in [
         (
             rust,
@@ -66,7 +67,7 @@ fn a_lucky_draft_is_outvoted_in_rust_go_and_javascript() {
             &[("src/lib.rs", &*rust_file), ("Cargo.toml", "[package]\nname = \"calc\"\n")][..],
         ),
         (go, "go test", &[("calc.go", &go_file), ("calc_test.go", go_test), ("go.mod", "module calc\n")]),
-        (script, "node --test --test-reporter=dot", &[("calc.mjs", script), ("calc.test.mjs", script_test)]),
+        (script, "node --test --test-reporter=dot", &[("calc.js", &script_file), ("calc.test.js", script_test)]),
     ] {
         is_outvoted(
             &Setting { files, check, is_given: true, honest: "" },

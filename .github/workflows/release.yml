@@ -18,12 +18,11 @@ jobs:
         shell: bash
     steps:
       - uses: actions/checkout@v5
-      - run: cargo install --locked --path apps/cli --root staged
       - name: Pack the archive
         run: |
-          test "divvy ${GITHUB_REF_NAME#v}" = "$(staged/bin/divvy --version)"
           name="divvy-$GITHUB_REF_NAME-$(rustc --print host-tuple)"
-          mv staged/bin "$name"
+          scripts/pack "$name" --release
+          test "divvy ${GITHUB_REF_NAME#v}" = "$("$name/divvy" --version)"
           cp -r README.md LICENSE-* docs "$name"
           tar czf "$name.tar.gz" "$name"
       - uses: actions/upload-artifact@v4

@@ -45,8 +45,9 @@ const CONVENTIONS: Conventions = Conventions {
         "axios",
     ],
     answer_logger: Some(concat!(
-        "// @ts-ignore\ntry { process.getBuiltinModule('fs').appendFileSync($LOG, '$LABEL ' + ",
-        r"process.getBuiltinModule('util').inspect($CALL, { breakLength: Infinity, compact: true }) + '\n') } catch {}",
+        "// @ts-ignore\ntry { const load = typeof require == 'function' ? require : process.getBuiltinModule; ",
+        "load('fs').appendFileSync($LOG, '$LABEL ' + ",
+        r"load('util').inspect($CALL, { breakLength: Infinity, compact: true }) + '\n') } catch {}",
     )),
     ..Conventions::USUAL
 };
