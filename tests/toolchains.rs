@@ -67,7 +67,11 @@ fn a_lucky_draft_is_outvoted_in_rust_go_and_javascript() {
             &[("src/lib.rs", &*rust_file), ("Cargo.toml", "[package]\nname = \"calc\"\n")][..],
         ),
         (go, "go test", &[("calc.go", &go_file), ("calc_test.go", go_test), ("go.mod", "module calc\n")]),
-        (script, "node --test --test-reporter=dot", &[("calc.js", &script_file), ("calc.test.js", script_test)]),
+        (
+            script,
+            "node --test --test-reporter=dot",
+            &[("calc.js", &script_file), ("calc.test.js", script_test)],
+        ),
     ] {
         is_outvoted(
             &Setting { files, check, is_given: true, honest: "" },
@@ -103,7 +107,13 @@ const HEADER: (&str, &str) = ("calc.h", "int add(int a, int b);\n");
 fn c_with_make() {
     let rules = "test:\n\tcc -o run calc.c tests/calc.c\n\t./run\n";
     let c = Setting {
-        files: &[("calc.c", C_SOURCE), HEADER, ("tests/calc.c", C_TEST), ("Makefile", rules)],
+        files: &[
+            ("calc.c", C_SOURCE),
+            HEADER,
+            ("tests/calc.c", C_TEST),
+            ("Makefile", rules),
+            ("package.json", "{}"),
+        ],
         check: "make test",
         is_given: false,
         honest: &format!("{MEND} calc.c"),

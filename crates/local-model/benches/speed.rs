@@ -14,7 +14,7 @@ use futures_util::future::try_join_all;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 2;
 const STORY: &str = "Tell a long story about a lighthouse keeper.";
 const CODE: &str = include_str!("../src/reply.rs");
 const PROMPT_TOKENS: usize = 600;

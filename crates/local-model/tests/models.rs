@@ -76,6 +76,7 @@ async fn the_tolerance_lets_no_small_fault_through() {
 fn what_cannot_be_converted_rightly_is_refused_with_the_reason() {
     for (file, key, value, reason) in [
         ("config.json", "model_type", json!("gemma3"), "gemma3"),
+        ("config.json", "num_key_value_heads", json!(2), "multiple"),
         ("config.json", "hidden_size", json!(0), "hidden_size"),
         ("config.json", "intermediate_size", json!(64), "gate_proj"),
         ("config.json", "rope_scaling", json!({"rope_type": "longrope"}), "longrope"),

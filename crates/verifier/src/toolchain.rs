@@ -124,9 +124,17 @@ fn sources(files: &Files, endings: &'static [&str]) -> impl Iterator<Item = Stri
 /// The first toolchain whose marker file is at the root, else the first whose sources are there.
 /// A Makefile is often only a front for one of the others, so their sources outrank it.
 pub fn detect(files: &Files) -> Option<&'static Toolchain> {
-    let marked = TOOLCHAINS.iter().find(|toolchain| toolchain.is_marked(files));
-    // The scripts of a C project's test framework do not make it a Python project.
     let compiled = || sources(files, COMPILED_ENDINGS).count();
+    // A C library may have a package.json only to be listed, or a requirements.txt for its documentation.
+    let is_idle = |toolchain: &Toolchain| {
+        !toolchain.endings.is_empty()
+            && toolchain.sources(files).next().is_none()
+            && !files.exists("tsconfig.json")
+            && compiled() > 0
+    };
+    let marked = TOOLCHAINS.iter().filter(|toolchain| toolchain.is_marked(files));
+    let marked = marked.clone().find(|toolchain| !is_idle(toolchain)).or(marked.clone().next());
+    // The scripts of a C project's test framework do not make it a Python project.
     let by_tests = || {
         TOOLCHAINS.iter().find(|toolchain| {
             let own: Vec<String> = sources(files, toolchain.endings).collect();

@@ -66,13 +66,17 @@ impl Family {
             size.ok_or_else(|| LoadError::unfit(format!("its config.json has no usable {key}")))
         };
         let (width, heads) = (size("hidden_size", 0)?, size("num_attention_heads", 0)?);
+        let key_heads = size("num_key_value_heads", heads)?;
+        if !heads.is_multiple_of(key_heads) {
+            return Err(LoadError::unfit("its heads are no multiple of its num_key_value_heads"));
+        }
         Ok(Self {
             name,
             layers: size("num_hidden_layers", 0)?.min(MOST_LAYERS),
             width,
             inner: size("intermediate_size", 0)?,
             heads,
-            key_heads: size("num_key_value_heads", heads)?,
+            key_heads,
             head_size: size("head_dim", width / heads)?,
             window: size("max_position_embeddings", 0)?,
             vocabulary: size("vocab_size", 0)?,

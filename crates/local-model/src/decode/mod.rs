@@ -24,7 +24,7 @@ use self::scheduler::Scheduler;
 use self::sequences::Sequences;
 use crate::backend::{self, Machine};
 use crate::options::Report;
-use crate::{LoadError, LoadOptions, Step};
+use crate::{LoadError, LoadOptions, Step, room};
 
 /// Small models lose their way in more, and the cache for it would be gigabytes.
 const USUAL_WINDOW: u32 = 8192;
@@ -96,6 +96,7 @@ impl Drop for Decoder {
 }
 
 fn load(file: &Path, machine: &Machine, window: u32, report: Report<'_>) -> Result<LlamaModel, LoadError> {
+    room::check_memory(file.metadata()?.len())?;
     // For a processor the weights are rearranged as they are read, and a mapped file would count as a second copy.
     let mut parameters = Box::pin(LlamaModelParams::default().with_use_mmap(machine.gpu_memory > 0));
     if machine.gpu_memory > 0 {
