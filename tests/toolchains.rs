@@ -81,7 +81,20 @@ fn a_lucky_draft_is_outvoted_in_rust_go_and_javascript() {
 }
 
 #[test]
-fn a_draft_is_shown_the_types_of_its_header_and_what_the_compiler_refused() {
+fn a_condition_after_a_branch_that_was_not_taken_is_a_suspect() {
+    let wrong = "exports.size = (n) => {\n  let unit;\n  if (n >= 100) {\n    unit = 'L';\n  } else if (n > 10) {\n    unit = 'M';\n  } else {\n    unit = 'S';\n  }\n  return unit;\n};\n";
+    let cases = [(10, "M"), (11, "M"), (9, "S"), (100, "L")].map(|(n, unit)| {
+        format!("require('node:test')('size {n}', () => require('assert').equal(require('./size.js').size({n}), '{unit}'));\n")
+    });
+    let project = Project::new(&[("size.js", wrong), ("size.test.js", &cases.concat())]);
+    let ran = project
+        .run(&ScriptedServer::replies([Answer::text("I cannot say.")]), &["Fix the failing tests", SMALL]);
+    ran.ends("verified");
+    assert!(ran.events("suspected")[0]["lines"].as_array().unwrap().iter().any(|line| line["line"] == 5));
+}
+
+#[test]
+fn a_draft_is_shown_the_types_of_its_header() {
     let files = [
         ("box.c", "#include \"box.h\"\n\nint area(Box box) {\n    return 0; /* TODO */\n}\n"),
         ("box.h", "typedef struct { int wide, high; } Box;\nint area(Box box);\n"),
@@ -91,11 +104,9 @@ fn a_draft_is_shown_the_types_of_its_header_and_what_the_compiler_refused() {
         ),
         ("Makefile", "test:\n\tcc -o run box.c tests/box.c\n\t./run\n"),
     ];
-    let reply = |member| code(&format!("int area(Box box) {{\n    return box.{member} * box.high;\n}}"));
-    let server = ScriptedServer::replies([reply("width"), reply("wide")]);
+    let server = ScriptedServer::replies([code("int area(Box box) {\n    return box.wide * box.high;\n}")]);
     Project::new(&files).run(&server, &["Implement area", SMALL]).ends("verified");
-    let [first, second] = [0, 1].map(|at| server.requests()[at].text());
-    assert!(first.contains("int wide, high;") && second.contains("no member named"), "{first}\n{second}");
+    assert!(server.requests()[0].text().contains("int wide, high;"));
 }
 
 const C_SOURCE: &str = "#include \"calc.h\"\n\nint add(int a, int b) {\n    return a - b;\n}\n";

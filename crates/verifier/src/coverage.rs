@@ -104,7 +104,8 @@ fn go_profile(profile: &str, root: &Path) -> Counts {
     counts
 }
 
-/// V8 gives nested ranges of UTF-16 units, outer ones first. A line has the count of its first letter.
+/// V8 gives nested ranges of UTF-16 units, outer ones first. A line has the count of its first letter,
+/// and the brace in `} else if` still belongs to the branch above.
 fn v8_report(report: &str, root: &Path) -> Counts {
     let (report, mut counts) = (serde_json::from_str::<Value>(report).unwrap_or_default(), Counts::new());
     let each = |list: &Value| list.as_array().cloned().unwrap_or_default();
@@ -123,7 +124,11 @@ fn v8_report(report: &str, root: &Path) -> Counts {
             .map(|range| ["startOffset", "endOffset", "count"].map(|field| number(range, field)))
             .collect();
         for (line, code) in (1..).zip(text.split_inclusive('\n')) {
-            let at = offset + code.len() - code.trim_start_matches([' ', '\t']).len();
+            let start = code.trim_start_matches([' ', '\t']);
+            let start = Some(start.trim_start_matches(['}', ' ']))
+                .filter(|rest| rest.starts_with("else"))
+                .unwrap_or(start);
+            let at = offset + code.len() - start.len();
             let around = ranges.iter().filter(|[start, end, _]| (*start..*end).contains(&at));
             let innermost = around.min_by_key(|[start, end, _]| end - start);
             counts.extend(innermost.map(|[.., count]| ((path.to_owned(), line), *count as f64)));

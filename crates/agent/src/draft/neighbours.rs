@@ -9,7 +9,7 @@ use crate::brief::start_of;
 const TOKENS: u32 = 500;
 
 /// Imports, types, and the signatures of the functions that work. Constructors show an object's fields.
-/// Of a long file it is the nearest, with one short function whole, from which a model learns the project's habits.
+/// Of a long file it is those that the function names, and then the nearest.
 pub(super) fn neighbours(language: Language, source: &[u8], items: &[Item], target: Option<&Item>) -> String {
     let (owner, conventions) = (target.and_then(|target| target.owner.as_deref()), language.conventions());
     let is_beside = |item: &&Item| {
@@ -28,19 +28,10 @@ pub(super) fn neighbours(language: Language, source: &[u8], items: &[Item], targ
     };
     let mut shown: Vec<(&Item, String)> =
         items.iter().filter(is_beside).filter_map(|item| Some((item, summary(item)?))).collect();
-    let size: u32 = shown.iter().map(|(_, text)| estimate_tokens(text) + 1).sum();
-    if let Some(target) = target.filter(|_| size > TOKENS) {
+    if let Some(target) = target {
         shown.sort_by_key(|(item, _)| {
             (!target.uses.contains(&item.name), item.lines.start.abs_diff(target.lines.start))
         });
-        let is_example = |item: &Item| {
-            item.kind == Kind::Function
-                && item.lines.len() > 3
-                && estimate_tokens(&item.text(source)) < TOKENS / 2
-        };
-        if let Some((item, text)) = shown.iter_mut().find(|(item, _)| is_example(item)) {
-            *text = item.text(source);
-        }
     }
     let mut left = TOKENS;
     shown.retain(|(_, text)| left.checked_sub(estimate_tokens(text) + 1).map(|rest| left = rest).is_some());

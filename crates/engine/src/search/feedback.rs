@@ -1,15 +1,11 @@
 //! What a draft is told about failures.
 
-use std::collections::HashSet;
-
 use divvy_syntax::Language;
 use divvy_task_model::{Failure, Node};
 
 use crate::checks::checker::Checker;
 use crate::context::briefing::failing_now;
 use crate::search::targets::DraftTarget;
-
-const SHOWN_ERRORS: usize = 3;
 
 /// An error of syntax, a name or a type.
 pub(super) fn is_error_of_form(causes: &str) -> bool {
@@ -27,25 +23,8 @@ pub(super) fn feedback(checker: &Checker, checks: &[String], node: &Node, target
         (Some(last), _) if !node.returned_checks.is_empty() => {
             format!("The checks now fail with:\n{}", causes(last))
         }
-        _ if !target.has_code => compiler_errors(node, target),
+        _ if !target.has_code => String::new(),
         (_, Some(gain)) => format!("The checks now fail with:\n{}", gain.causes),
         _ => failing_now(checker, checks, &node.task.tests),
-    }
-}
-
-/// A model cannot know a project's dialect or a type's members, so it would make the same error in each draft.
-fn compiler_errors(node: &Node, target: &DraftTarget) -> String {
-    let is_compiled = Language::of(&target.path).is_some_and(|language| language.conventions().is_linked);
-    let lines = node.failures.iter().rev().flat_map(|failure| causes(failure).lines());
-    let mut seen = HashSet::new();
-    let errors: Vec<&str> = lines
-        .filter(|line| is_compiled && is_error_of_form(line))
-        .map(|line| line.split_once(' ').map_or(line, |(_place, error)| error))
-        .filter(|error| seen.insert(*error))
-        .take(SHOWN_ERRORS)
-        .collect();
-    match errors.is_empty() {
-        true => String::new(),
-        false => format!("Avoid these errors of earlier drafts:\n{}", errors.join("\n")),
     }
 }

@@ -21,6 +21,8 @@ const CACHES: &[(&str, &str, &str)] = &[
     ("deno", "DENO_DIR", "%/deno"),
     ("python3", "PIP_CACHE_DIR", "%/pip"),
     ("uv", "UV_CACHE_DIR", "%/uv"),
+    ("tox", "VIRTUALENV_OVERRIDE_APP_DATA", "%/virtualenv"),
+    ("tox", "", "~/.local/share/virtualenv"),
     ("poetry", "POETRY_CACHE_DIR", "%/pypoetry"),
     ("mvn", "", "~/.m2/repository"),
     ("gradle", "", "$GRADLE_USER_HOME/caches"),
