@@ -28,8 +28,11 @@ struct Stopwatch {
 }
 
 impl Observer for Stopwatch {
-    fn on(&mut self, _: Progress<'_>) -> ControlFlow<()> {
-        self.first.get_or_insert_with(Instant::now);
+    fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()> {
+        // The built-in model passes an opening on before it has read the prompt.
+        if !matches!(progress, Progress::Text(text) if text.starts_with("```rust\n")) {
+            self.first.get_or_insert_with(Instant::now);
+        }
         ControlFlow::Continue(())
     }
 }
@@ -55,7 +58,9 @@ async fn speeds(model: &dyn Model, request: &Request) -> Fallible<(f64, f64)> {
 /// A server gets the candidates as requests of their own, all at once.
 async fn round(model: &dyn Model, code: &str, is_served: bool) -> Fallible<[f64; 4]> {
     let edit = format!("Rename `held` to `pending`, and reply with the whole code.\n```rust\n{code}```");
-    let (reading, copying) = speeds(model, &request(&edit, 96, 0.0)).await?;
+    // Unless its reply is started for it, a small model may talk instead.
+    let opening = format!("```rust\n{}", code.lines().next().unwrap_or_default());
+    let (reading, copying) = speeds(model, &Request { opening, ..request(&edit, 96, 0.0) }).await?;
     let writing = speeds(model, &request(STORY, 32, 0.7)).await?.1;
     let question =
         request(&format!("Name one fault in this code.\n```rust\n{code}```"), CANDIDATE_TOKENS, 0.7);
