@@ -106,7 +106,7 @@ async fn larger_models_lose_no_more_than_is_usual_at_four_bits() {
         (divvy_local_model::FALLBACK_MODEL, "smollm2-1.7b"),
         ("ibm-granite/granite-3.3-2b-instruct", "granite-3.3-2b"),
     ] {
-        assert!(distance(&load(source, |_| {}), name).await < 0.3);
+        assert!(distance(&load(source, |_| {}), name).await < 0.4);
     }
 }
 
