@@ -1,6 +1,8 @@
 //! Java, C, C++ and the further test runners, each with its real tools. The ignored tests need what `.ci/run` installs.
 
-use divvy_testkit::{Answer, ScriptedServer};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use divvy_testkit::{Answer, ChatRequest, ScriptedServer};
 use serde_json::Value;
 
 use crate::dodges::Setting;
@@ -28,8 +30,14 @@ fn drafted(setting: &Setting<'_>, replies: &[&str]) -> (Value, ScriptedServer) {
     let (mut files, (path, wrong)) = (setting.files.to_vec(), setting.files[0]);
     let stub = wrong.replace("return a - b;", "return 0; // TODO");
     files[0].1 = &stub;
-    let (project, server) =
-        (Project::new(&files), ScriptedServer::replies(replies.iter().map(|reply| code(reply))));
+    let (replies, drafts): (Vec<String>, _) =
+        (replies.iter().map(|reply| reply.to_string()).collect(), AtomicUsize::new(0));
+    // Where the check names no tests, a plan may be asked for first.
+    let script = move |request: &ChatRequest| match request.text().contains("Write this") {
+        true => code(&replies[drafts.fetch_add(1, Ordering::Relaxed).min(replies.len() - 1)]),
+        false => Answer::text("I cannot say."),
+    };
+    let (project, server) = (Project::new(&files), ScriptedServer::start(script));
     let check = format!("--check={}", setting.check);
     let flags = [&["Implement add", SMALL], &[check.as_str()][..usize::from(setting.is_given)]].concat();
     let result = project.run(&server, &flags).ends("verified");
