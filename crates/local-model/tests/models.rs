@@ -110,6 +110,15 @@ async fn larger_models_lose_no_more_than_is_usual_at_four_bits() {
     }
 }
 
+#[tokio::test]
+#[ignore = "downloads 5 GB"]
+async fn granite_fills_in_the_middle() {
+    let model = load("ibm-granite/granite-3.3-2b-instruct", |_| {});
+    let around = ["def area(width, height):\n    return ", "\n\nassert area(2, 3) == 6\n"];
+    let filled = model.fill(around, &request("", 1, 0.0), &mut [&mut go_on]).await.unwrap();
+    assert!(filled[0].text.replace(' ', "").starts_with("width*height"), "{}", filled[0].text);
+}
+
 fn request(text: &str, seed: u64, temperature: f64) -> Request {
     let (seed, temperature) = (Some(seed), Some(temperature));
     Request {
