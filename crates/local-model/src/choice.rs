@@ -26,7 +26,7 @@ pub struct Recommended {
     commit: &'static str,
 }
 
-/// The best first. All are under the Apache 2.0 licence.
+/// The best first.
 const TABLE: [Recommended; 4] = [
     Recommended {
         source: "unsloth/Qwen3.6-35B-A3B-GGUF:Q4_K_M",
