@@ -95,7 +95,7 @@ fn delete(root: &Path, file: &Path) -> io::Result<()> {
 }
 
 fn write(file: &Path, content: &Version, store: &Store) -> io::Result<()> {
-    let folder = file.parent().unwrap_or(file);
+    let (folder, mut stored) = (file.parent().unwrap_or(file), store.open_checked(&content.hash)?);
     fs::create_dir_all(folder)?;
     remove_if_hollow(file);
     let mut builder = platform::ordinary_file();
@@ -111,7 +111,7 @@ fn write(file: &Path, content: &Version, store: &Store) -> io::Result<()> {
     fresh
         .as_file()
         .set_permissions(platform::with_executable(permissions, content.kind == FileKind::Executable))?;
-    io::copy(&mut store.open(&content.hash)?, &mut fresh)?;
+    io::copy(&mut stored, &mut fresh)?;
     fresh.as_file().sync_data()?;
     fresh.persist(file)?;
     Ok(())
@@ -126,5 +126,21 @@ fn remove_if_hollow(folder: &Path) {
             .flatten()
             .for_each(|entry| remove_if_hollow(&entry.path()));
         _ = fs::remove_dir(folder);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_copy_never_replaces_a_file() {
+        let root = tempfile::tempdir().unwrap();
+        let (file, store) = (root.path().join("a"), Store::new(root.path().join("store")));
+        let before = Version { hash: store.put(b"old").unwrap(), kind: FileKind::File };
+        fs::write(root.path().join("store").join(&before.hash), "ol").and(fs::write(&file, "new")).unwrap();
+        let change = FileChange { path: "a".into(), before: Some(before), after: version(&file).unwrap() };
+        assert!(revert(root.path(), &[change], &store).unwrap_err().to_string().contains("damaged"));
+        assert_eq!(fs::read(file).unwrap(), b"new");
     }
 }

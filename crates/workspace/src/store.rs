@@ -45,6 +45,20 @@ impl Store {
         File::open(&path).map_err(at(&path))
     }
 
+    /// For content that is to replace a user's file.
+    pub(crate) fn open_checked(&self, hash: &str) -> io::Result<File> {
+        let mut file = self.open(hash)?;
+        if hash_of(&mut file)? != hash {
+            let stored = self.0.join(hash);
+            return Err(io::Error::other(format!(
+                "its stored copy {} is damaged, so it is left as it is",
+                stored.display()
+            )));
+        }
+        file.rewind()?;
+        Ok(file)
+    }
+
     /// Stores what is at `path`. `None` if that is no file or link.
     pub(crate) fn keep(&self, path: &Path) -> io::Result<Option<Version>> {
         read_version(path, |content| self.put_from(content, true))
