@@ -305,3 +305,12 @@ fn of_several_projects_those_that_the_goal_touches_are_checked() {
     let ran = Project::new(&files).run(&running("true"), &["Fix the failing tests", ONCE[0], ONCE[1]]);
     assert_eq!(ran.exits(1).events("baseline").len(), 2);
 }
+
+#[test]
+fn a_flag_names_the_report_of_any_command() {
+    let project =
+        Project::new(&[STUB, TEST, ("check.sh", "python3 -m pytest --junitxml=out.xml >/dev/null\n")]);
+    let server = ScriptedServer::replies([code("def add(a, b):\n    return a + b")]);
+    let flags = ["Implement add", SMALL, "--check=sh check.sh", "--junit=out.xml"];
+    assert_eq!(project.run(&server, &flags).ends("verified")["checks"][0]["tests_passed"], 1);
+}

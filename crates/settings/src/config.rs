@@ -49,6 +49,7 @@ impl Settings {
             Some("native") => ActionFormat::Native,
             _ => ActionFormat::Text,
         };
+        config.environment.extend(self.junit().map(|file| ("DIVVY_JUNIT".to_owned(), file.to_owned())));
         config.parallel = self.parallel().unwrap_or(1) as usize;
         (config.in_place, config.git_commit) = (self.in_place(), self.git_commit());
         config.protect = [self.protect(), vec![PROJECT_FILE.to_owned()]].concat();

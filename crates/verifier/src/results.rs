@@ -33,7 +33,8 @@ impl Results {
         let adapted = adapt(command, root, scratch.path(), processes.shell().name() == "bash")?;
         let check_folder = CheckFolder::of(command).0;
         let inner = check_folder.under(root);
-        let (named, started) = (NamedFiles::of(command, &inner), SystemTime::now());
+        let given = processes.shell().variable("DIVVY_JUNIT").map(|file| root.join(file));
+        let (named, started) = (NamedFiles::of(command, &inner, given), SystemTime::now());
         let mut output = processes.run(&adapted.command, limit).await?;
         let (exit_code, took) = (output.exit_code, started.elapsed().unwrap_or_default());
         tracing::debug!(command = adapted.command, ?root, exit_code, ?took, "ran a check");

@@ -61,14 +61,14 @@ pub(super) fn modified(file: &Path) -> Option<SystemTime> {
     file.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
-/// The XML files that a command names, and when each was written before it ran.
+/// The XML files that a command or `--junit` names, and when each was written before it ran.
 pub(crate) struct NamedFiles(Vec<(PathBuf, Option<SystemTime>)>);
 
 impl NamedFiles {
-    pub(crate) fn of(command: &str, root: &Path) -> Self {
+    pub(crate) fn of(command: &str, root: &Path, given: Option<PathBuf>) -> Self {
         let words = command.split(|c: char| c.is_whitespace() || "=\"';&|>#".contains(c));
         let files = words.filter(|word| word.ends_with(".xml")).map(|word| root.join(word));
-        Self(files.map(|file| (file.clone(), modified(&file))).collect())
+        Self(files.chain(given).map(|file| (file.clone(), modified(&file))).collect())
     }
 
     /// Of those that the command wrote. One that was there before says nothing about this run.
