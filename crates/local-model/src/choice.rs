@@ -1,7 +1,7 @@
 //! Which model runs when the user names none.
 
 use crate::backend::{self, Machine};
-use crate::hub::Repository;
+use crate::hub::{Repository, repository_of};
 use crate::{LoadError, LoadOptions};
 
 /// The smallest recommended model, as safetensors. It is chosen only where it has been downloaded.
@@ -79,7 +79,7 @@ fn best_for(machine: &Machine) -> Recommended {
 
 /// The commit of a recommended repository. Any other is taken as it is now.
 pub(crate) fn pinned_commit(repository: &str) -> Option<&'static str> {
-    TABLE.iter().find(|row| row.source.split(':').next() == Some(repository)).map(|row| row.commit)
+    TABLE.iter().find(|row| repository_of(row.source) == repository).map(|row| row.commit)
 }
 
 /// Of the models that are no larger than `best`, the best that needs no download.

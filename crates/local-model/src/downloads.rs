@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::convert::{Family, conversions};
-use crate::hub::Repository;
+use crate::hub::{Repository, repository_of};
 use crate::{LoadError, LoadOptions, Step, choice, source};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,8 +29,8 @@ pub fn downloads(options: &LoadOptions) -> Vec<Download> {
         let cached = Repository::named(name, options).and_then(|repository| repository.cached());
         cached.is_some_and(|path| path.is_file() || Family::of_folder(&path).is_ok())
     };
-    let converted = conversions(&options.cache).into_iter().map(|(name, _)| name);
-    let names: BTreeSet<String> = names.filter(is_usable).chain(converted.map(repository_of)).collect();
+    let converted = conversions(&options.cache).into_iter().map(|(name, _)| repository_of(&name).to_owned());
+    let names: BTreeSet<String> = names.filter(is_usable).chain(converted).collect();
     let bytes = |name: &str| paths_of(name, options).iter().map(|path| size(path)).sum();
     names.into_iter().map(|name| Download { bytes: bytes(&name), name }).collect()
 }
@@ -62,12 +62,8 @@ pub fn remove(name: &str, options: &LoadOptions) -> Result<u64, LoadError> {
     Ok(freed)
 }
 
-fn repository_of(source: String) -> String {
-    source.split(':').next().unwrap_or_default().to_owned()
-}
-
 fn paths_of(name: &str, options: &LoadOptions) -> BTreeSet<PathBuf> {
-    let is_own = |source: &String| source.eq_ignore_ascii_case(name) || repository_of(source.clone()) == name;
+    let is_own = |source: &String| source.eq_ignore_ascii_case(name) || repository_of(source) == name;
     let converted = conversions(&options.cache).into_iter().filter(|(source, _)| is_own(source));
     let mut paths: BTreeSet<PathBuf> = converted.map(|(_, file)| file).collect();
     match Repository::named(name, options).filter(|repository| repository.folder.exists()) {

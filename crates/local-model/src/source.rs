@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::hub::{HubError, Repository};
+use crate::hub::{HubError, Repository, repository_of};
 use crate::options::Report;
 use crate::room::gigabytes;
 use crate::{FALLBACK_MODEL, LoadError, LoadOptions, Step, choice, convert};
@@ -81,7 +81,7 @@ fn explained(error: HubError, source: &str, options: &LoadOptions) -> LoadError 
                 "try again, and the download resumes. Or copy the GGUF file from {}/{} and use --model builtin:FILE; \
                  or its JSON files and model.safetensors, and use --model builtin:FOLDER",
                 options.hub_url,
-                source.split(':').next().unwrap_or(source)
+                repository_of(source)
             ),
         ),
         HubError::Local(error) => error,
