@@ -49,7 +49,12 @@ impl Settings {
             Some("native") => ActionFormat::Native,
             _ => ActionFormat::Text,
         };
-        config.environment.extend(self.junit().map(|file| ("DIVVY_JUNIT".to_owned(), file.to_owned())));
+        // Checks run in a copy of the workspace, so the path must be relative.
+        let report =
+            self.junit().map(|file| Path::new(file).strip_prefix(self.workdir()).unwrap_or(Path::new(file)));
+        config
+            .environment
+            .extend(report.map(|file| ("DIVVY_JUNIT".to_owned(), file.to_string_lossy().into_owned())));
         config.parallel = self.parallel().unwrap_or(1) as usize;
         (config.in_place, config.git_commit) = (self.in_place(), self.git_commit());
         config.protect = [self.protect(), vec![PROJECT_FILE.to_owned()]].concat();

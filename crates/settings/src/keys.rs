@@ -109,7 +109,7 @@ settings! {
     request_timeout: Model, "request-timeout", Time, "", Ignored, "For one request [default: none]";
 
     checks: Method, "check", List("CMD"), "", Ignored, "A command that must pass; repeatable";
-    junit: Method, "junit", Text("FILE"), "", Ignored, "Where a check writes a JUnit report, from the workspace's root";
+    junit: Method, "junit", Text("PATH"), "", Ignored, "Where a check writes a JUnit report, from the workspace's root";
     split: Method, "split", Choice(&["auto", "always", "never"]), "auto", Ignored, "When to cut the goal into tasks";
     strategy: Method, "strategy", Choice(&["auto", "draft", "tools"]), "auto", Ignored, "Ask for code blocks, or give tools";
     action_format: Method, "action-format", Choice(&["text", "json", "native"]), "text", Ignored, "How tools are called";
