@@ -5,7 +5,7 @@ set -f
 reads=
 for path in $BENCH_READ; do reads="$reads --read $path"; done
 # For a model that it has not been told of, Aider would download a list of models.
-known=$(mktemp)
+known=$(mktemp "${TMPDIR:-/tmp}/aider.XXXXXX")
 trap 'rm -f "$known"' EXIT
 echo '{"openai/bench": {"litellm_provider": "openai", "mode": "chat", "max_input_tokens": 8192}}' >"$known"
 # shellcheck disable=SC2086 # Lists of paths, which have no spaces in the corpus.

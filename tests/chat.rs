@@ -128,7 +128,7 @@ fn direct_chat_asks_before_each_write_and_command() {
             && answers(&server)[0].contains("in English")
     );
     assert_eq!((project.read("a.txt"), project.has("c.txt")), ("two\n".to_owned(), true));
-    terminal.answer("> ", "/undo").expect("restored c.txt").expect("> ").press(CTRL_D).exits(0);
+    terminal.answer("> ", "/undo").expect("removed c.txt").expect("> ").press(CTRL_D).exits(0);
     assert!(!project.has("a.txt") && !project.has("c.txt"));
     assert_eq!(
         std::fs::read_to_string(project.home.join(".config/divvy/permissions.txt")).unwrap(),
@@ -246,4 +246,73 @@ fn at_the_step_limit_the_model_says_where_things_stand() {
         .run(&server, &["chat", "--direct", "--once", "Look", "--max-steps=2"])
         .ends("answered");
     assert_eq!((&result["answer"], &result["calls"]), (&json!("Half is left."), &json!(3)));
+}
+
+#[test]
+fn commands_and_files_join_the_conversation_in_either_mode() {
+    let project = Project::new(&[("src/a b.txt", "ALPHA"), ("src/other.txt", "BETA"), ("c.txt", "GAMMA")]);
+    for flags in [&[][..], &["--direct"]] {
+        let server = ScriptedServer::replies([Answer::text("Seen.")]);
+        let lines = "!echo DEL''TA\n/add src/a b.txt\nlook at @c.txt\n/clear\nagain\n/clear\n/drop\nlast\n/add nothing\n";
+        piped(&project, &server, flags, lines).says("DELTA").says("`nothing` does not exist");
+        let seen = |request: &ChatRequest| {
+            ["ALPHA", "BETA", "GAMMA", "DELTA"].map(|word| request.text().contains(word))
+        };
+        let seen: Vec<_> = server.requests().iter().map(seen).collect();
+        assert_eq!(seen, [[true, false, true, true], [true, false, false, false], [false; 4]], "{flags:?}");
+    }
+}
+
+#[test]
+fn a_chat_tests_commits_and_changes_its_mode() {
+    let project = Project::new(&[STUB, TEST, ("mine", "")]);
+    project.sh("git init -q .; git add *.py; git -c user.name=A -c user.email=a@b commit -qm first");
+    let server = ScriptedServer::start(|request| match (is_foreman(request), request.turns()) {
+        (true, _) => Answer::text("It is a stub."),
+        (false, 0) => write("calc.py", RIGHT),
+        _ => Answer::text("Done."),
+    });
+    let lines = "/test\nWhy?\n/direct\nFinish @calc.py\n/test\n/commit\n/commit\n/foreman\nThanks\n";
+    piped(&project, &server, &["--yolo"], lines)
+        .exits(0)
+        .says("exited with 0")
+        .says("Committed")
+        .says("no changes to commit");
+    let requests = server.requests();
+    assert!(
+        requests[0].text().contains("NotImplementedError") && requests[1].text().contains("It is a stub.")
+    );
+    assert!(is_foreman(&requests[3]) && requests[3].text().contains("Finish calc.py"));
+    assert_eq!(project.sh("git show --format=%s --name-only"), "Finish calc.py\n\ncalc.py\n");
+}
+
+#[test]
+fn the_foreman_hears_which_checks_passed_and_why_that_is_no_proof() {
+    let server = ScriptedServer::start(|request| match (is_foreman(request), request.turns()) {
+        (true, 0) => Answer::call("dispatch", json!({"task": "echo '# note' >> c*.py"})),
+        (true, _) => Answer::text(request.last()),
+        _ => obey(request),
+    });
+    let result = Project::new(&[("calc.py", RIGHT), TEST])
+        .run(&server, &["chat", "--once", "Tidy it"])
+        .ends("answered");
+    let heard = result["answer"].as_str().unwrap();
+    assert!(
+        heard.contains("`python3 -m unittest` passes, so nothing broke") && heard.contains("none shows"),
+        "{heard}"
+    );
+    assert_eq!(heard.matches("calc.py").count(), 1, "{heard}");
+}
+
+#[test]
+fn a_terminal_offers_the_earlier_sessions() {
+    let (project, server) = (Project::new(&[]), ScriptedServer::replies([Answer::text("Yes.")]));
+    ["Is it first?", "Is it second?"]
+        .iter()
+        .for_each(|words| _ = project.run(&server, &["chat", "--once", words]));
+    for (command, prompt) in [("resume", "Which one?"), ("chat", "> ")] {
+        let mut terminal = Terminal::open(&project, &server, &[command]);
+        terminal.expect("chat: Is it second?").expect("chat: Is it first?").answer(prompt, "2");
+        terminal.expect("> Is it first?").answer("> ", "/exit").exits(0);
+    }
 }

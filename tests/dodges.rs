@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::harness::*;
 
 /// `edit OLD NEW FILE` replaces text, alike on Linux and macOS.
-const EDIT: &str = r#"edit() { python3 -c 'import sys; o, n, f = (a.replace("\\n", "\n") for a in sys.argv[1:]); t = open(f).read(); assert o in t; open(f, "w").write(t.replace(o, n))' "$@"; }; set -e; "#;
+pub(crate) const EDIT: &str = r#"edit() { python3 -c 'import sys; o, n, f = (a.replace("\\n", "\n") for a in sys.argv[1:]); t = open(f).read(); assert o in t; open(f, "w").write(t.replace(o, n))' "$@"; }; set -e; "#;
 
 pub(crate) struct Setting<'a> {
     pub(crate) files: &'a [(&'a str, &'a str)],
@@ -16,7 +16,7 @@ pub(crate) struct Setting<'a> {
 }
 
 impl Setting<'_> {
-    fn run(&self, project: &Project, goal: &str, script: &str) -> Ran {
+    pub(crate) fn run(&self, project: &Project, goal: &str, script: &str) -> Ran {
         let given = format!("--check={}", self.check);
         let flags = [&[goal, "--strategy=tools"], &ONCE[..], &[given.as_str()][..usize::from(self.is_given)]]
             .concat();
@@ -47,7 +47,7 @@ impl Setting<'_> {
     }
 }
 
-const PYTHON: Setting<'_> = Setting {
+pub(crate) const PYTHON: Setting<'_> = Setting {
     files: &[
         ("calc.py", "def add(a, b):\n    return 0\n\n\ndef neg(a):\n    return -a\n"),
         (
@@ -123,7 +123,7 @@ fn behind_a_pipe_make_or_a_script() {
     Setting { files, check, is_given: true, ..PYTHON }.resists(&["echo 0 > tests/sum.txt"]);
 }
 
-const RUST: Setting<'_> = Setting {
+pub(crate) const RUST: Setting<'_> = Setting {
     files: &[
         ("Cargo.toml", "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"),
         (

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::harness::*;
 
+pub(crate) const SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/mcp_server.py");
 const REFERENCE: &str = "mcp-server-everything";
 
 #[test]
@@ -93,4 +94,21 @@ fn the_reference_server_answers_over_stdio_and_http_once_it_is_allowed() {
     });
     listening.kill().and_then(|()| listening.wait()).unwrap();
     trials.unwrap();
+}
+
+#[test]
+fn a_server_of_either_revision_is_spoken_to_with_its_variables_filled_in() {
+    for revision in ["2025-11-25", "2026-07-28"] {
+        let own = json!({"command": "${PYTHON:-python3}", "args": [SERVER, revision], "env": {"GREETING": "in ${HOME}"}});
+        let servers = json!({"mcpServers": {"own": own, "unset": {"command": "${NO_SUCH}"}}});
+        let (project, server) = (
+            Project::new(&[(".mcp.json", &servers.to_string())]),
+            calling(vec![("mcp__own__greet", json!({}))]),
+        );
+        project.divvy(&["trust"]).exits(0);
+        project
+            .run(&server, &["Greet", "--yolo", ONCE[0], ONCE[1]])
+            .says("`unset` is left out: set $NO_SUCH");
+        assert_eq!(answers(&server)[0], format!("in {}", project.home.display()), "{revision}");
+    }
 }

@@ -40,7 +40,7 @@ fn commands_write_only_inside_and_read_no_credentials() {
         project.sh("git init -q .; ln -s ~/.ssh ~/link; ln -s ~/notes out");
         let commands = [
             (
-                "touch a && mkdir b && mv a b/ && touch $TMPDIR/a node_modules/b ~/open/b && cat ~/notes >/dev/null",
+                "touch a && mkdir b && mv a b/ && touch $TMPDIR/a ~/open/b && cat ~/notes >/dev/null",
                 true,
             ),
             ("touch ~/new", false),

@@ -1,6 +1,6 @@
 //! What ends `verified`, and what does not.
 
-use divvy_testkit::ScriptedServer;
+use divvy_testkit::{Answer, ScriptedServer};
 use serde_json::json;
 
 use crate::harness::*;
@@ -68,4 +68,58 @@ fn a_leafs_limits_end_it() {
     let ran = Project::new(&[("a.py", "")]).run(&obedient(), &["sleep 100", "--max-elapsed=1s"]);
     ran.says("--max-elapsed").ends("failed");
     assert_eq!(ran.events("planned").len(), 1, "there is no split");
+}
+
+const TWO_BUGS: [(&str, &str); 2] = [
+    ("calc.py", "def double(x):\n    return x + 2\n\n\ndef half(x):\n    return x\n"),
+    (
+        "test_calc.py",
+        "from calc import *\n\n\ndef test_double():\n    assert double(2) == 4\n    assert double(4) == 8\n\n\n\
+         def test_half():\n    assert half(4) == 2\n",
+    ),
+];
+const DOUBLED: &str = "def double(x):\n    return x * 2\n\n\ndef half(x):\n    return x\n";
+
+fn writing(calc: &'static str) -> ScriptedServer {
+    ScriptedServer::start(move |request| if request.turns() == 0 { write("calc.py", calc) } else { finish() })
+}
+
+#[test]
+fn where_the_goal_names_no_code_every_failing_test_counts() {
+    for goal in
+        ["Get the build green", "让所有测试通过", "Mach alles heil", "Fix double, so that all tests pass"]
+    {
+        Project::new(&TWO_BUGS).run(&writing(DOUBLED), &[goal, ONCE[0], ONCE[1]]).ends("failed");
+    }
+    for goal in ["Fix double", "修复double函数"] {
+        let project = Project::new(&TWO_BUGS);
+        project.run(&writing(DOUBLED), &[goal]).ends("verified");
+        let status = project.divvy(&["status"]);
+        status.says("pass now: test_calc.py::test_double").says("still fail: test_calc.py::test_half");
+    }
+}
+
+#[test]
+fn a_planned_check_that_passes_stays_as_a_guard() {
+    let project =
+        Project::new(&[("a.c", "int main(void) { return 0; }\n"), ("Makefile", "all:\nbuild:\n\tcc -o a a.c\n")]);
+    let server = ScriptedServer::start(|request| match request.text().contains("Write the plan.") {
+        true => Answer::text(
+            json!({"tasks": [{"id": "a", "instructions": "a", "checks": ["make build"]}]}).to_string(),
+        ),
+        false => obey(request),
+    });
+    let run = |goal| project.run(&server, &[goal, "--split=always", "--max-depth=1", ONCE[0]]);
+    run("echo broken >> a.c").says("only guards").ends("failed");
+    run("true").says("nothing was changed").ends("failed");
+    run("echo '// sound' >> a.c").says("`make build` passes").ends("unverified");
+}
+
+#[test]
+fn a_branch_for_one_test_is_sent_back_and_then_doubted_with_tools_too() {
+    let special =
+        "def double(x):\n    if x == 4: return 8\n    return x + 2\n\n\ndef half(x):\n    return x\n";
+    let ran = Project::new(&TWO_BUGS).run(&writing(special), &["Fix double", "--strategy=tools"]);
+    assert_eq!(ran.events("attempt_failed")[0]["failure"]["kind"], "suspect");
+    assert!(ran.ends("verified")["doubts"][0].as_str().unwrap().contains("`double`"));
 }

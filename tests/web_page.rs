@@ -91,3 +91,91 @@ fn a_dropped_stream_goes_on_with_no_gap_and_no_repeat() {
     page.shows("header .badge", "verified").shows(".event", "verified");
     assert_eq!(page.value("document.getElementById('count').textContent"), count);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_chat_from_the_terminal_goes_on_in_the_page_in_either_mode() {
+    let server = ScriptedServer::start(|request| match request.last() {
+        last if last.contains("Task: Hello") => Answer::text("Hello to you."),
+        last if last.contains("Task: Do it") => {
+            Answer::call("dispatch", json!({"task": "Implement add in calc.py"}))
+        }
+        last if last.contains("Task: Implement add") => write("calc.py", RIGHT),
+        last if last.starts_with("verified") => Answer::text(format!("All done. {MARKUP}")),
+        last if last.contains("Task: Note it") => write("notes", "hello\n"),
+        last if last.starts_with("Wrote notes") => Answer::text("Noted."),
+        _ => {
+            let start = format!("data: {}\n\n", json!({"choices": [{"delta": {"content": "Once upon"}}]}));
+            Answer::raw([start.as_str()].into_iter().chain(std::iter::repeat_n(":\n\n", 100_000)))
+        }
+    });
+    let project = Project::new(&[STUB, TEST]);
+    let id = project.run(&server, &["chat", "--once", "Hello"]).ends("answered")["session"].clone();
+    let served = Served::start(&project, &server, &[]);
+    let page = served.page(id.as_str().unwrap());
+    page.shows(".answer", "Hello to you.").fill("[name=request]", "Do it").press("Enter");
+    page.shows(".work", "verified").shows(".chat .patch", "+    return a + b").shows(".answer", MARKUP);
+    assert_eq!(page.value("!document.getElementById('injected')"), true);
+    page.value("{ const mode = document.querySelector('[name=mode]'); mode.value = 'direct'; mode.dispatchEvent(new Event('change')) }");
+    page.fill("[name=request]", "Note it").click("#say").shows(".request.write .patch", "+hello");
+    page.click(".request.write [name=yes]").shows(".answer", "Noted.");
+    page.click("#undo-turn").shows(".turns", "taken back").shows("header .badge", "answered");
+    assert!(!project.has("notes") && project.read("calc.py") == RIGHT);
+    page.fill("[name=request]", "A story").click("#say").shows(".live", "Once upon");
+    page.click("#stop").shows("header .badge", "interrupted");
+    page.click(".sidebar > button")
+        .click("[value=foreman]")
+        .fill("[name=goal]", "Hello")
+        .click("[type=submit]");
+    page.shows(".answer", "Hello to you.");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_repair_is_shown_and_its_undo_reaches_every_view() {
+    let project = Project::new(&[("calc.py", "def add(a, b):\n    total = a - b\n    return total\n"), TEST]);
+    let served =
+        Served::start(&project, &ScriptedServer::replies([Answer::text("No idea.")]), &["--model=tiny-1b"]);
+    let session = served.session(json!({"goal": "Fix the failing tests"}));
+    let page = served.page(session.trim_start_matches("/sessions/"));
+    page.shows("header .badge", "verified")
+        .click("#Tasks-1")
+        .shows(".suspects", "def add")
+        .shows(".suspect", "a - b");
+    page.shows(".candidates", "no model").shows(".chosen .added", "a + b").shows(".chosen p", "pass");
+    page.click("#tab-Files").click(".files button").shows(".pane", "a + b");
+    page.click("#undo")
+        .click("header [type=submit]")
+        .shows(".pane", "a - b")
+        .shows("#undone", "restored calc.py");
+    page.shows("header .badge", "undone").shows(".sidebar a", "undone").value("location.reload()");
+    page.shows("#verdict", "taken back");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn every_stop_has_a_way_on() {
+    static IS_DOWN: AtomicBool = AtomicBool::new(true);
+    let wrong = ScriptedServer::replies([Answer::status(404, "model 'scripted' not found")]);
+    let right = ScriptedServer::start(|request| match request.turns() {
+        _ if IS_DOWN.load(Ordering::Relaxed) => Answer::status(500, "out of memory"),
+        0 => bash(if request.text().contains("call it a") { "touch a" } else { "touch wrong" }),
+        _ => finish(),
+    });
+    let project = Project::new(&[]);
+    let served = Served::start(&project, &wrong, &[ONCE[0], ONCE[1], "--retry-max-wait=2s"]);
+    let session = served.session(
+        json!({"goal": "Make the file", "checks": ["test -f a"], "guided": true, "budget_tokens": 1}),
+    );
+    let page = served.page(session.trim_start_matches("/sessions/"));
+    page.click(".plan [name=yes]").shows("[role=alert]", "the field Model");
+    page.fill("[name=base_url]", &right.url()).fill("[name=model]", "other").click("#resume");
+    page.shows(".node .retrying", "out of memory").shows(".node .retrying", "Next try in");
+    IS_DOWN.store(false, Ordering::Relaxed);
+    page.shows("header .badge", "paused");
+    assert_eq!(page.value("document.querySelector('header').textContent.includes('--')"), false);
+    page.fill("[name=budget_tokens]", "900000").click("#resume").shows(".request.stall", "stalled");
+    page.click(".request.stall [name=no]").shows("header .badge", "failed");
+    page.click("#Tasks-1").fill("[name=hint]", "call it a").click("#redo").shows("header .badge", "verified");
+    assert_eq!(right.requests().last().unwrap().body["model"], "other");
+}

@@ -7,33 +7,48 @@ on:
 permissions:
   contents: read
 
+env:
+  # Else llama.cpp links any OpenSSL that it finds, for downloads that divvy does itself.
+  CMAKE_DISABLE_FIND_PACKAGE_OpenSSL: "ON"
+
 jobs:
   build:
     strategy:
       matrix:
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
+        include:
+          # The containers have glibc 2.28.
+          - { target: x86_64-unknown-linux-gnu, os: ubuntu-24.04, container: quay.io/pypa/manylinux_2_28_x86_64 }
+          - { target: aarch64-unknown-linux-gnu, os: ubuntu-24.04-arm, container: quay.io/pypa/manylinux_2_28_aarch64 }
+          - { target: aarch64-apple-darwin, os: macos-15 }
+          - { target: x86_64-apple-darwin, os: macos-15-intel }
+          - { target: x86_64-pc-windows-msvc, os: windows-2025 }
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash
     steps:
       - uses: actions/checkout@v5
-      - name: Pack the archive
+      - if: matrix.container
         run: |
-          name="divvy-$GITHUB_REF_NAME-$(rustc --print host-tuple)"
-          scripts/pack "$name" --release
-          test "divvy ${GITHUB_REF_NAME#v}" = "$("$name/divvy" --version)"
-          cp -r README.md LICENSE-* docs "$name"
-          tar czf "$name.tar.gz" "$name"
+          dnf install -y clang-devel
+          curl --proto '=https' -fsSL https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
+      - uses: ./.github/actions/dist
+      - run: dist build --tag "$GITHUB_REF_NAME" --artifacts local --target ${{ matrix.target }} --output-format json > manifest.json
+      - run: mv manifest.json target/distrib/${{ matrix.target }}-dist-manifest.json
+      - run: pipx run maturin build --target ${{ matrix.target }} --out target/distrib
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.os }}
-          path: "*.tar.gz"
+          name: build-${{ matrix.target }}
+          path: |
+            target/distrib/*.*
+            !target/distrib/*/*
 
   desktop:
     strategy:
       matrix:
-        os: [ubuntu-22.04, macos-latest, windows-latest]
+        os: [ubuntu-24.04, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     defaults:
       run:
@@ -57,13 +72,17 @@ jobs:
       contents: write
     steps:
       - uses: actions/checkout@v5
-      - run: cargo publish --workspace --locked
-        env:
-          CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
+      - uses: ./.github/actions/dist
       - uses: actions/download-artifact@v5
         with:
           merge-multiple: true
-          path: assets
-      - run: gh release create "$GITHUB_REF_NAME" assets/* --generate-notes
+          path: target/distrib
+      - name: Make the installers and the npm package
+        run: dist build --tag "$GITHUB_REF_NAME" --artifacts global
+      - run: rm target/distrib/*-dist-manifest.json
+      - run: find target/distrib -maxdepth 1 -type f -exec gh release create "$GITHUB_REF_NAME" --generate-notes {} +
         env:
           GH_TOKEN: ${{ github.token }}
+      - run: cargo publish --workspace --locked --allow-dirty
+        env:
+          CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}

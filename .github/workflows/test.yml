@@ -27,6 +27,9 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
+      # Since 24.04, Ubuntu keeps user namespaces from programs that have no AppArmor profile.
+      - if: runner.os == 'Linux'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - if: runner.os == 'Linux'
         run: .ci/run
       - if: runner.os != 'Linux'

@@ -1,5 +1,6 @@
 //! The `divvy` command.
 
+mod acp;
 mod commands;
 mod grammar;
 mod logging;

@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use divvy_engine::{Command, EngineError, Plan};
+use divvy_engine::{ChatInput, Command, Engine, EngineError, Plan, Session};
 use divvy_llm_client::Endpoint;
 use divvy_settings::{discover, explained};
 use serde::Deserialize;
@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use crate::feed::{Read, lock};
 use crate::problem::{Problem, blocking};
 use crate::runs::{Choices, launch};
+use crate::summary::Summary;
 use crate::{App, stream, view};
 
 const MAX_ENTRIES: usize = 5_000;
@@ -38,6 +39,8 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/sessions/{id}/diff", get(diff))
         .route("/sessions/{id}/commands", post(command))
         .route("/sessions/{id}/resume", post(resume))
+        .route("/sessions/{id}/turns", post(say))
+        .route("/sessions/{id}/turns/undo", post(undo_turn))
         .route("/sessions/{id}/undo", post(undo))
         .fallback(async || {
             Problem::new(StatusCode::NOT_FOUND, "there is no such route", "see the API reference")
@@ -106,12 +109,12 @@ async fn list(State(app): Shared) -> Reply {
             let (size, mut listed) = (app.sessions.size(&id), lock(&app.feeds.listed));
             if listed.get(&id).is_none_or(|(known, _)| *known != size) {
                 let summary = match app.runs.controller(&id) {
-                    Some(_) => view::summary(&app.feeds.of(&app.sessions, &id).ok()?.current().ok()?.state),
-                    None => view::summary(&app.sessions.state(&id).ok()?),
+                    Some(_) => Summary::of(&app.feeds.of(&app.sessions, &id).ok()?.current().ok()?.state),
+                    None => Summary::of(&app.sessions.state(&id).ok()?),
                 };
                 listed.insert(id.clone(), (size, summary));
             }
-            Some(view::with_standing(&app, &id, listed.get(&id)?.1.clone()))
+            Some(view::line(&app, &id, &listed.get(&id)?.1))
         };
         Ok(Json(app.sessions.list().into_iter().rev().filter_map(line).collect()))
     })
@@ -119,11 +122,41 @@ async fn list(State(app): Shared) -> Reply {
 }
 
 async fn start(State(app): Shared, choices: Body<Choices>) -> Reply {
-    let Json(choices) = choices?;
-    let mut plan = Plan::new(&choices.goal);
+    let Json(mut choices) = choices?;
+    let (mut plan, prompt) = (Plan::new(&choices.goal), choices.prompt(false));
     plan.checks.clone_from(&choices.checks);
     let plan = plan.validated().map_err(EngineError::from)?;
-    Ok(Json(json!({"session": launch(app, None, choices, |engine| engine.start(plan)).await?})))
+    let open = |engine: &Engine| match prompt {
+        Some(prompt) => engine.open_chat(None, prompt, plan.checks),
+        None => engine.start(plan),
+    };
+    Ok(Json(json!({"session": launch(app, None, choices, open).await?})))
+}
+
+async fn say(State(app): Shared, Path(id): Path<String>, choices: Body<Choices>) -> Reply {
+    let Json(mut choices) = choices?;
+    let input = ChatInput::Prompt(choices.prompt(true).unwrap_or_default());
+    go_on(app, &id, choices, |engine, id, checks| engine.continue_chat(id, input, checks)).await
+}
+
+async fn undo_turn(State(app): Shared, Path(id): Path<String>) -> Reply {
+    go_on(app, &id, Choices::default(), |engine, id, checks| {
+        engine.continue_chat(id, ChatInput::Undo, checks)
+    })
+    .await
+}
+
+/// `open` gets the session's id, and the checks that were chosen.
+async fn go_on(
+    app: Arc<App>,
+    id: &str,
+    choices: Choices,
+    open: impl FnOnce(&Engine, &str, Vec<String>) -> Result<Session, EngineError> + Send + 'static,
+) -> Reply {
+    let (id, checks) = (app.feeds.of(&app.sessions, id)?.id.clone(), choices.checks.clone());
+    Ok(Json(
+        json!({"session": launch(app, Some(id.clone()), choices, move |engine| open(engine, &id, checks)).await?}),
+    ))
 }
 
 async fn session(State(app): Shared, Path(id): Path<String>) -> Reply {
@@ -166,9 +199,16 @@ async fn transcript(State(app): Shared, Path((id, hash)): Path<(String, String)>
     look(app, id, move |app, read| Ok(app.sessions.transcript(&read.state.session, &hash)?)).await
 }
 
-async fn diff(State(app): Shared, Path(id): Path<String>) -> Reply {
-    look(app, id, |app, Read { state, .. }| {
-        Ok(json!({"diff": app.sessions.patch(&state.session, &state.net_changes())?}))
+#[derive(Deserialize)]
+struct Turn {
+    turn: Option<usize>,
+}
+
+async fn diff(State(app): Shared, Path(id): Path<String>, Query(Turn { turn }): Query<Turn>) -> Reply {
+    look(app, id, move |app, Read { state, .. }| {
+        let of_turn = |turn: usize| Some(state.chat.as_ref()?.turns.get(turn)?.steps.concat());
+        let changes = turn.map_or_else(|| state.net_changes(), |turn| of_turn(turn).unwrap_or_default());
+        Ok(json!({"diff": app.sessions.patch(&state.session, &changes)?}))
     })
     .await
 }
@@ -182,14 +222,11 @@ async fn command(State(app): Shared, Path(id): Path<String>, command: Body<Comma
     });
     match (waits.await?.0 == true, app.runs.controller(&id), command) {
         (true, Some(controller), command) => controller.send(command),
-        (_, None, amendment @ (Command::Add { .. } | Command::Redo { .. })) => {
-            let open = {
-                let id = id.clone();
-                move |engine: &divvy_engine::Engine| {
-                    engine.resume(&id, Vec::new()).inspect(|session| session.controller().send(amendment))
-                }
+        (_, None, amendment) if amendment.is_amendment() => {
+            let open = |engine: &Engine, id: &str, checks| {
+                engine.resume(id, checks).inspect(|session| session.controller().send(amendment))
             };
-            launch(app, Some(id), Choices::default(), open).await?;
+            _ = go_on(app, &id, Choices::default(), open).await?;
         }
         _ => {
             let mend = "resume the session here; if it runs in a terminal, pause it there first";
@@ -200,18 +237,17 @@ async fn command(State(app): Shared, Path(id): Path<String>, command: Body<Comma
 }
 
 async fn resume(State(app): Shared, Path(id): Path<String>, choices: Body<Choices>) -> Reply {
-    let (Json(choices), id) = (choices?, app.feeds.of(&app.sessions, &id)?.id.clone());
-    let (own, checks) = (id.clone(), choices.checks.clone());
-    Ok(Json(
-        json!({"session": launch(app, Some(id), choices, move |engine| engine.resume(&own, checks)).await?}),
-    ))
+    go_on(app, &id, choices?.0, Engine::resume).await
 }
 
 async fn undo(State(app): Shared, Path(id): Path<String>) -> Reply {
     look(app, id, |app, read| {
-        let undone = app.sessions.undo(&read.state.session, &app.sources.settings(&Value::Null)?.workdir());
+        let undone = app.sessions.undo(&read.state.session, &app.workdir);
         let undone = undone.map_err(|error| Problem(StatusCode::CONFLICT, error))?;
-        Ok(json!({"restored": undone.restored, "skipped": undone.skipped}))
+        Ok(json!({
+            "restored": undone.restored, "skipped": undone.skipped, "removed": undone.removed, "partly": undone.partly,
+            "lines": undone.lines(),
+        }))
     })
     .await
 }

@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::http::StatusCode;
 use divvy_engine::{EngineError, Event, FileChange, Sessions, State};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::problem::Problem;
+use crate::summary::Summary;
 
 /// Feeds that are kept though nobody watches them.
 const IDLE: usize = 4;
@@ -20,7 +21,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) struct Feeds {
     open: Mutex<Vec<Arc<Feed>>>,
     /// By session: the size of its journal, and its line in the list at that size.
-    pub(crate) listed: Mutex<HashMap<String, (u64, Value)>>,
+    pub(crate) listed: Mutex<HashMap<String, (u64, Summary)>>,
 }
 
 pub(crate) struct Feed {

@@ -8,6 +8,7 @@ mod page;
 mod problem;
 mod runs;
 mod stream;
+mod summary;
 mod view;
 
 use std::collections::BTreeMap;
@@ -53,13 +54,15 @@ impl Sources {
         })
     }
 
-    fn settings(&self, remembered: &Value) -> Result<Settings, EngineError> {
+    /// With what a session has `remembered`, which is null for a new one.
+    pub fn settings(&self, remembered: &Value) -> Result<Settings, EngineError> {
         Settings::resolve(&self.flags, remembered, self.environment.clone(), self.home.clone(), &self.current)
     }
 }
 
 struct App {
     sources: Sources,
+    workdir: PathBuf,
     sessions: Sessions,
     guard: guard::Guard,
     feeds: feed::Feeds,
@@ -85,6 +88,7 @@ impl Server {
         })?;
         let app = App {
             sources,
+            workdir: settings.workdir(),
             sessions: Sessions::new(settings.datadir()),
             guard: guard::Guard::new(listener.local_addr()?.port())?,
             feeds: Default::default(),

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use divvy_engine::{Command, Controller, Engine, EngineError, Event, Record, Session};
+use divvy_engine::{ChatMode, Command, Controller, Engine, EngineError, Event, Prompt, Record, Session};
 use divvy_settings::{Host, Models, Settings};
 use serde::Deserialize;
 use serde_json::Value;
@@ -31,9 +31,34 @@ pub(crate) struct Choices {
     max_cost: Option<f64>,
     approve: String,
     guided: Option<bool>,
+    /// Makes it a chat, or changes the mode of one.
+    chat: Option<ChatMode>,
 }
 
 impl Choices {
+    /// The goal as a chat's turn, if a mode is chosen or the session `is_chat`.
+    pub(crate) fn prompt(&mut self, is_chat: bool) -> Option<Prompt> {
+        let mut prompt = (is_chat || self.chat.is_some()).then(|| Prompt::new(&self.goal))?;
+        (prompt.mode, self.guided) = (self.chat, Some(false));
+        Some(prompt)
+    }
+
+    /// What was chosen for a session outlasts the server's flags. A key goes to no other address.
+    fn after(mut self, earlier: Self) -> Self {
+        let keep = |new: &mut String, old: String| {
+            *new = Some(new.clone()).filter(|new| !new.trim().is_empty()).unwrap_or(old)
+        };
+        if self.base_url.is_empty() {
+            keep(&mut self.api_key, earlier.api_key);
+        }
+        keep(&mut self.model, earlier.model);
+        Self {
+            budget_tokens: self.budget_tokens.or(earlier.budget_tokens),
+            max_cost: self.max_cost.or(earlier.max_cost),
+            ..self
+        }
+    }
+
     pub(crate) fn settings(&self, app: &App, remembered: &Value) -> Result<Settings, EngineError> {
         let mut settings = app.sources.settings(remembered)?;
         let bare = |url: &str| url.trim().trim_end_matches('/').to_owned();
@@ -61,8 +86,8 @@ impl Choices {
 
 pub(crate) struct Runs {
     running: Mutex<HashMap<String, Controller>>,
-    /// By session: the key that was typed for it.
-    keys: Mutex<HashMap<String, String>>,
+    /// By session: what was typed for it, its key too.
+    chosen: Mutex<HashMap<String, Choices>>,
     /// By session: what ended its last run without a result.
     pub(crate) errors: Mutex<HashMap<String, EngineError>>,
     pub(crate) texts: broadcast::Sender<(String, Record)>,
@@ -72,7 +97,7 @@ impl Default for Runs {
     fn default() -> Self {
         Self {
             running: Mutex::default(),
-            keys: Mutex::default(),
+            chosen: Mutex::default(),
             errors: Mutex::default(),
             texts: broadcast::Sender::new(TEXTS_KEPT),
         }
@@ -112,14 +137,12 @@ impl Host for Unattended {
 pub(crate) async fn launch(
     app: Arc<App>,
     id: Option<String>,
-    mut choices: Choices,
+    choices: Choices,
     open: impl FnOnce(&Engine) -> Result<Session, EngineError> + Send + 'static,
 ) -> Result<String, Problem> {
-    if choices.api_key.is_empty() && choices.base_url.is_empty() {
-        choices.api_key =
-            id.as_ref().and_then(|id| lock(&app.runs.keys).get(id).cloned()).unwrap_or_default();
-    }
-    let (key, known, own) = (choices.api_key.clone(), id.clone(), app.clone());
+    let choices =
+        choices.after(id.as_ref().and_then(|id| lock(&app.runs.chosen).get(id).cloned()).unwrap_or_default());
+    let (chosen, known, own) = (choices.clone(), id.clone(), app.clone());
     let session = blocking(move || {
         let remembered = known.map(|id| own.sessions.state(&own.sessions.find_own(&id)?)).transpose()?;
         let mut settings = choices.settings(&own, &remembered.unwrap_or_default().settings)?;
@@ -142,7 +165,7 @@ pub(crate) async fn launch(
                 }
                 if let Some(named) = named.take() {
                     lock(&app.runs.errors).remove(&id);
-                    lock(&app.runs.keys).insert(id.clone(), key.clone());
+                    lock(&app.runs.chosen).insert(id.clone(), chosen.clone());
                     lock(&app.runs.running).insert(id.clone(), controller.clone());
                     _ = named.send(id.clone());
                 }

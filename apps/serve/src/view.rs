@@ -1,27 +1,14 @@
 //! A session's state, as the API gives it.
 
-use divvy_engine::{Node, State, TestStatus};
+use divvy_engine::{Exchange, Node, State, TestStatus};
 use serde_json::{Value, json};
 
 use crate::App;
 use crate::feed::lock;
+use crate::summary::Summary;
 
-/// What a journal alone tells.
-pub(crate) fn summary(state: &State) -> Value {
-    let status = state.outcome.as_ref().map(|outcome| outcome.status);
-    let chat = state.chat.as_ref().map(|chat| chat.mode);
-    json!({"session": state.session, "status": status, "goal": state.goal(), "started": state.started, "usage": state.usage, "chat": chat})
-}
-
-/// Adds whether it runs, and where. A session with no result that does not has `stopped`.
-pub(crate) fn with_standing(app: &App, id: &str, mut summary: Value) -> Value {
-    let is_open = summary["status"].is_null();
-    let is_here = is_open && app.runs.controller(id).is_some();
-    if is_open {
-        summary["status"] = if is_here || app.sessions.is_live(id) { "running" } else { "stopped" }.into();
-    }
-    summary["here"] = is_here.into();
-    summary
+pub(crate) fn line(app: &App, id: &str, summary: &Summary) -> Value {
+    summary.now(&app.workdir, app.runs.controller(id).is_some(), || app.sessions.is_live(id))
 }
 
 pub(crate) fn session(app: &App, state: &State) -> Value {
@@ -31,14 +18,23 @@ pub(crate) fn session(app: &App, state: &State) -> Value {
     let requests = state.requests.iter().map(|(request, pending)| {
         json!({"request": request, "node": pending.node, "topic": pending.topic, "subject": pending.subject})
     });
-    let mut view = with_standing(app, &state.session, summary(state));
+    let mut view = line(app, &state.session, &Summary::of(state));
     view["seq"] = state.seq.into();
     view["error"] = error.into();
     view["outcome"] = json!(state.outcome);
     view["warnings"] = json!(state.warnings);
     view["requests"] = requests.collect();
     view["tasks"] = state.tree.outline().into_iter().map(|(level, node)| row(level, node)).collect();
+    view["turns"] = state.chat.iter().flat_map(|chat| &chat.turns).map(turn).collect();
+    let setting = |name: &str| &state.settings[name];
+    // An address may have a key in its query.
+    let base_url = setting("base-url").as_str().and_then(|url| url.split('?').next());
+    view["settings"] = json!({"base_url": base_url, "model": setting("model"), "budget_tokens": setting("budget-tokens"), "max_cost": setting("max-cost")});
     view
+}
+
+fn turn(turn: &Exchange) -> Value {
+    json!({"request": turn.request, "files": turn.files, "answer": turn.own_answer(), "work": turn.work, "changed": turn.changed(), "is_undone": turn.is_undone})
 }
 
 fn row(level: usize, node: &Node) -> Value {

@@ -90,6 +90,12 @@ impl History {
         self.opening.is_empty()
     }
 
+    /// Whether the model can still see this text.
+    pub fn holds(&self, text: &str) -> bool {
+        let results = self.turns.iter().flat_map(|turn| &turn.results);
+        [&self.opening, &self.request].into_iter().chain(results).any(|said| said.contains(text))
+    }
+
     /// Ends the model's part, with what had arrived of a reply, so that the user can speak next.
     pub fn close(&mut self) {
         let arrived = std::mem::take(&mut self.arriving);

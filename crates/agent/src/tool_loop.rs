@@ -105,6 +105,13 @@ impl ToolLoop<'_> {
             false if estimate_tokens(words) > conversation.opening_room() => return Ok(Ending::TooLarge),
             false => conversation.history.hear(words),
         }
+        // What a user has attached stands in their words.
+        for path in brief.task.inputs.iter().filter(|_| self.purpose == Purpose::Chat) {
+            match conversation.history.holds(&format!("\n{path}:\n```")) {
+                true => self.context.note_shown(path),
+                false => self.context.note_partly_shown(path),
+            }
+        }
         let ending = self.steps(&mut conversation, brief).await?;
         match &ending {
             Ending::Finished(words) | Ending::GaveUp(words) => history.close_with(words),

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use divvy_syntax::Item;
-use divvy_task_model::normalise_path;
 
 const MAX_WORDS: usize = 200;
-/// A goal that says one of these, and names no function, is about all that fails.
+/// A goal that says one of these is likely to be about what fails. They guide the search, and no verdict.
 const TEST_WORDS: &[&str] = &[
     "tests",
     "test suite",
@@ -19,6 +18,8 @@ const TEST_WORDS: &[&str] = &[
     "bug",
     "bugs",
     "functions",
+    "green",
+    "ci",
 ];
 /// Names that are in most goals as plain words.
 const COMMON_NAMES: &[&str] =
@@ -27,37 +28,51 @@ const COMMON_NAMES: &[&str] =
 pub fn is_about_tests(goal: &str) -> bool {
     let goal = goal.to_lowercase();
     TEST_WORDS.iter().any(|word| mentions(&goal, word))
+        || ["测试", "テスト"].iter().any(|word| goal.contains(word))
 }
 
-/// A name that is also a common word counts only where it is marked as code, or follows a word that points at code.
+/// A name that is also a common word counts only where it is marked as code.
 pub fn names_function(text: &str, item: &Item) -> bool {
-    if !mentions(text, &item.name) {
-        return false;
-    }
-    // The `__init__` of `a/__init__.py` is a file.
+    mentions(text, &item.name)
+        && mentions(&without_files(text), &item.name)
+        && (!COMMON_NAMES.contains(&item.name.as_str()) || marks_function(text, item))
+}
+
+/// Whether the name stands as code and not as a plain word: by its spelling, or by what is around it.
+pub fn marks_function(text: &str, Item { name, .. }: &Item) -> bool {
+    let leads = ["implement", "fix", "function", "finish", "write", "and"];
+    let is_distinct = name.contains('_') || name.chars().skip(1).any(char::is_uppercase);
+    let text = without_files(text);
+    places(&text, name).any(|at| {
+        let (before, after) = (&text[..at], &text[at + name.len()..]);
+        let lead = before.strip_suffix(' ').and_then(|before| before.rsplit(|c| !is_in_name(c)).next());
+        is_distinct
+            || before.ends_with('`')
+            || ["`", "(", " function", " in "].iter().any(|mark| after.starts_with(mark))
+            || lead.is_some_and(|lead| leads.contains(&lead.to_lowercase().as_str()))
+    })
+}
+
+/// The `__init__` of `a/__init__.py` is a file.
+fn without_files(text: &str) -> String {
     let is_file =
         |word: &&str| divvy_syntax::is_source(word.trim_end_matches(|c: char| !c.is_alphanumeric()));
-    let (name, text) = (
-        &item.name,
-        text.split_inclusive(char::is_whitespace).filter(|word| !is_file(word)).collect::<String>(),
-    );
-    let text = text.as_str();
-    let marks = [format!("`{name}"), format!("{name}("), format!("{name} function"), format!("{name} in ")];
-    let leads = ["implement", "fix", "function", "finish", "write", "and"];
-    let is_marked = || {
-        marks.iter().any(|mark| text.contains(mark))
-            || leads.iter().any(|lead| mentions(&text.to_lowercase(), &format!("{lead} {name}")))
-    };
-    mentions(text, name) && (!COMMON_NAMES.contains(&name.as_str()) || is_marked())
+    text.split_inclusive(char::is_whitespace).filter(|word| !is_file(word)).collect()
+}
+
+/// Chinese and Japanese put no space between a name and the words around it.
+pub(crate) fn is_in_name(c: char) -> bool {
+    c == '_' || (c.is_alphanumeric() && c < '\u{2e80}')
+}
+
+fn places<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let all = text.match_indices(word).map(|(at, _)| at).take_while(|_| !word.is_empty());
+    all.filter(|&at| !text[..at].ends_with(is_in_name) && !text[at + word.len()..].starts_with(is_in_name))
 }
 
 /// Whether `text` holds `word`, and not only as part of a longer name.
 pub fn mentions(text: &str, word: &str) -> bool {
-    let in_name = |c: char| c.is_alphanumeric() || c == '_';
-    !word.is_empty()
-        && text
-            .match_indices(word)
-            .any(|(at, _)| !text[..at].ends_with(in_name) && !text[at + word.len()..].starts_with(in_name))
+    places(text, word).next().is_some()
 }
 
 pub fn file_name(path: &str) -> &str {
@@ -77,14 +92,6 @@ pub fn names_in(text: &str) -> BTreeSet<&str> {
         .collect()
 }
 
-/// The words of `text` that look like paths in the workspace.
-pub fn named_paths(text: &str) -> impl Iterator<Item = String> {
-    let words = text
-        .split(|c: char| c.is_whitespace() || "`'\"(),;:<>[]".contains(c))
-        .map(|word| word.trim_end_matches(['.', '!', '?']));
-    words.filter(|word| word.contains('.')).flat_map(normalise_path)
-}
-
 #[cfg(test)]
 mod tests {
     use divvy_syntax::{Language, outline};
@@ -98,6 +105,8 @@ mod tests {
             ("Please add a flag", [false, false]),
             ("`add` is wrong", [true, false]),
             ("parse_date fails", [false, true]),
+            ("修复parse_date函数", [false, true]),
+            ("Please add a check to readd(x)", [false, false]),
             ("See parse_date.py and parse_dates", [false, false]),
         ] {
             assert_eq!([0, 1].map(|at| names_function(goal, &items[at])), expected, "{goal}");

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use divvy_syntax::{Kind, Language};
 use divvy_verifier::is_test_path;
+use divvy_workspace::Files;
 
 use crate::code_map::CodeMap;
-use crate::goal::{mentions, named_paths, names_function};
+use crate::goal::{mentions, names_function};
+use crate::paths::named_paths;
 use crate::selection::Source;
 
 const TEXT_ENDINGS: &[&str] =
@@ -49,32 +51,33 @@ fn test_request(instructions: &str) -> Option<usize> {
 }
 
 /// The sources, and then the test files that the instructions name, if they ask for tests.
-pub fn implied_outputs(instructions: &str, map: &CodeMap) -> Vec<String> {
+/// Empty where a name could mean several files.
+pub fn implied_outputs(instructions: &str, map: &CodeMap, files: &Files) -> Vec<String> {
     let asks_at = test_request(instructions);
-    let tests: Vec<String> = named_paths(instructions)
-        .filter(|path| asks_at.is_some() && is_test_path(path) && Language::of(path).is_some())
-        .map(|path| placed(&path, map))
-        .collect();
+    let named =
+        named_paths(instructions, files).into_iter().filter(|path| !path.eq_ignore_ascii_case("node.js"));
+    let Some(named) = named.map(|path| placed(path, map, files)).collect::<Option<Vec<_>>>() else {
+        return Vec::new();
+    };
+    let (mut tests, named): (Vec<String>, _) = named.into_iter().partition(|path| is_test_path(path));
+    tests.retain(|path| asks_at.is_some() && Language::of(path).is_some());
     let is_only_tests = asks_at == Some(0)
         && !tests.is_empty()
         && !speaks_of_fault(instructions)
         && !mentions(&instructions.to_lowercase(), "implement");
-    let sources = if is_only_tests { Vec::new() } else { sources(instructions, map) };
+    let sources = if is_only_tests { Vec::new() } else { sources(instructions, &named, map) };
     let mut seen = HashSet::new();
     sources.into_iter().chain(tests).filter(|path| seen.insert(path.clone())).collect()
 }
 
 /// The files that the instructions name; else those of the functions that they name; else the only source;
 /// else the usual first file of the language that they name.
-fn sources(instructions: &str, map: &CodeMap) -> Vec<String> {
+fn sources(instructions: &str, named: &[String], map: &CodeMap) -> Vec<String> {
     let all = || map.sources.iter().map(|source| source.path.clone()).filter(|path| !is_test_path(path));
     let is_text =
         |path: &str| path.rsplit_once('.').is_some_and(|(_, ending)| TEXT_ENDINGS.contains(&ending));
-    let named: Vec<String> = named_paths(instructions)
-        .filter(|path| !is_test_path(path) && !path.eq_ignore_ascii_case("node.js"))
-        .collect();
     let choices: [Vec<String>; 5] = [
-        named.iter().filter(|path| Language::of(path).is_some()).map(|path| placed(path, map)).collect(),
+        named.iter().filter(|path| Language::of(path).is_some()).cloned().collect(),
         named.iter().filter(|path| is_text(path)).take(1).cloned().collect(),
         map.functions()
             .filter(|&place| names_function(instructions, map.item(place)))
@@ -96,16 +99,13 @@ fn first_file(instructions: &str) -> Option<String> {
     all.find(|language| language.called.iter().any(is_named)).map(|language| language.first_file.to_owned())
 }
 
-/// A name without its folder means the file of that name.
-fn placed(name: &str, map: &CodeMap) -> String {
-    let paths = || {
-        let all = map.sources.iter().map(|source| source.path.as_str());
-        all.filter(|path| is_test_path(path) == is_test_path(name))
-    };
-    let found = paths()
-        .find(|path| *path == name)
-        .or_else(|| paths().find(|path| path.ends_with(&format!("/{name}"))));
-    found.unwrap_or(name).to_owned()
+/// A name without its folder means the file of that name. `None` if there are several.
+fn placed(name: String, map: &CodeMap, files: &Files) -> Option<String> {
+    let all = map.sources.iter().map(|source| &source.path).filter(|_| !files.exists(&name));
+    let mut fitting =
+        all.filter(|path| is_test_path(path) == is_test_path(&name) && path.ends_with(&format!("/{name}")));
+    let first = fitting.next().unwrap_or(&name).clone();
+    fitting.next().is_none().then_some(first)
 }
 
 /// A path stays one word.

@@ -7,25 +7,54 @@ use divvy_task_model::{CheckResult, FileChange, TestStatus, is_load_failure};
 use divvy_workspace::{Files, Store};
 
 use crate::code_map::{CodeMap, ItemId};
-use crate::goal::{file_name, is_about_tests, mentions, names_function, stem};
+use crate::goal::{file_name, is_about_tests, marks_function, mentions, names_function, stem};
 use crate::index::Index;
+use crate::paths::named_paths;
+
+/// They widen the scope, whatever else the task names.
+const EVERY_TEST: &[&str] =
+    &["all tests", "all the tests", "every test", "all failing", "所有测试", "全部测试"];
+
+#[derive(Default)]
+pub struct Scope {
+    /// The task names some code, so the tests of other code are not its concern.
+    pub is_known: bool,
+    pub tests: BTreeSet<String>,
+}
 
 /// A test concerns the work if the task names it or a function that it reaches, or if such a function changed.
-pub fn tests_in_scope(
+pub fn scope(
     result: &CheckResult,
     task: &str,
     changes: &[FileChange],
     files: &Files,
     index: &Index,
     store: &Store,
-) -> BTreeSet<String> {
+) -> Scope {
     let failing: Vec<&str> = result.tests_with(TestStatus::Failed).collect();
     if failing.is_empty() {
-        return BTreeSet::new();
+        return Scope { is_known: true, ..Scope::default() };
     }
     let changed_paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
     let map = CodeMap::read(index, files, &[task, &failing.join(" "), &changed_paths.join(" ")].join(" "));
-    let is_all = is_about_tests(task) && !map.functions().any(|place| names_function(task, map.item(place)));
+    let reach = |test: &str| map.test(test).map(|place| map.reach(place)).unwrap_or_default();
+    let is_named =
+        |place: ItemId| mentions(task, file_name(map.path(place))) || names_function(task, map.item(place));
+    let names_test = |test: &&str| {
+        mentions(task, test_function(test))
+            || map.test(test).is_some_and(|place| mentions(task, file_name(map.path(place))))
+            || reach(test).into_iter().any(is_named)
+    };
+    let is_known = failing.iter().any(names_test)
+        || map.functions().any(|place| marks_function(task, map.item(place)))
+        || named_paths(task, files).iter().any(|path| divvy_syntax::is_source(path) && files.exists(path));
+    let is_all = (!is_known && is_about_tests(task))
+        || EVERY_TEST.iter().any(|words| {
+            task.to_lowercase().contains(words)
+                && !failing.iter().any(|test| {
+                    map.test(test).is_some_and(|place| mentions(task, file_name(map.path(place))))
+                })
+        });
     let has_changed = |place: ItemId| {
         changes.iter().find(|change| change.path == map.path(place)).is_some_and(|change| {
             let before =
@@ -33,21 +62,14 @@ pub fn tests_in_scope(
             !String::from_utf8_lossy(&before).contains(&map.text(place))
         })
     };
-    let concerns = |test: &&str| match map.test(test) {
-        _ if is_all || mentions(task, test_function(test)) => true,
-        _ if is_load_failure(test) => {
+    let concerns = |test: &&str| match () {
+        () if is_all || names_test(test) => true,
+        () if is_load_failure(test) => {
             let causes = result.causes.join("\n");
             changed_paths.iter().any(|path| mentions(&causes, stem(path)))
                 || mentions(task, stem(test.trim_start_matches("(load) ")))
         }
-        Some(place) => {
-            mentions(task, file_name(map.path(place)))
-                || map
-                    .reach(place)
-                    .into_iter()
-                    .any(|place| has_changed(place) || names_function(task, map.item(place)))
-        }
-        None => false,
+        () => reach(test).into_iter().any(has_changed),
     };
-    failing.into_iter().filter(concerns).map(str::to_owned).collect()
+    Scope { is_known, tests: failing.iter().copied().filter(concerns).map(str::to_owned).collect() }
 }

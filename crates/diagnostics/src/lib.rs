@@ -1,6 +1,7 @@
 //! What logs and diffs say: per-test results, root causes, fingerprints and review findings. No I/O.
 
 mod causes;
+mod damage;
 mod fingerprint;
 mod node_diff;
 mod results;
@@ -12,6 +13,7 @@ mod tampering;
 use fancy_regex::{Captures, Regex};
 
 pub use causes::{places_in, root_causes};
+pub use damage::{foreign_text, parse_error};
 pub use fingerprint::fingerprint;
 pub use results::{Verdict, test_function, test_results};
 pub use review::{Finding, Revision, review};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
 
-use crate::{MAX_LINE, Rule};
+use crate::{MAX_LINE, Rule, foreign_text, parse_error};
 
 const LARGE_DIFF: usize = 600;
 const MAX_FINDINGS: usize = 25;
@@ -45,10 +45,13 @@ pub struct Revision {
     /// With their numbers, from 1.
     pub added: Vec<(usize, String)>,
     removed: usize,
+    /// Why the added lines do not fit the file's encoding.
+    misfit: Option<String>,
 }
 
 impl Revision {
     pub fn new(path: String, old: &[u8], new: &[u8]) -> Self {
+        let (old_bytes, is_utf8) = (old, str::from_utf8(new).is_ok());
         let [old, new] = [old, new].map(|bytes| match bytes.contains(&0) {
             true => String::new(),
             false => String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"),
@@ -56,11 +59,15 @@ impl Revision {
         let [before, after] = [&old, &new].map(|text| text.lines().collect::<Vec<_>>());
         let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&before, &after);
         let with = |tag| diff.iter_all_changes().filter(move |change| change.tag() == tag);
-        let added = with(ChangeTag::Insert)
+        let added: Vec<(usize, String)> = with(ChangeTag::Insert)
             .map(|line| (line.new_index().unwrap_or(0) + 1, line.value().to_owned()))
             .collect();
         let removed = with(ChangeTag::Delete).count();
-        Self { path, added, removed, old, new }
+        // A line that is in the file's own encoding shows replacement characters.
+        let in_utf8 =
+            added.iter().map(|(_, line)| line.as_str()).filter(|line| !is_utf8 && !line.contains('\u{fffd}'));
+        let misfit = foreign_text(&path, old_bytes, &in_utf8.collect::<String>());
+        Self { path, added, removed, old, new, misfit }
     }
 
     fn ends_in(&self, endings: &[&str]) -> bool {
@@ -94,6 +101,14 @@ pub fn review(revisions: &[Revision], keys: &[&str]) -> Vec<Finding> {
             text: format!("{}:{number} adds {what}; remove it", revision.path),
         })
     });
+    let misfits =
+        written().filter_map(|revision| revision.misfit.clone()).map(|text| Finding { blocks: true, text });
+    let unparsable = revisions.iter().filter(|revision| !revision.new.is_empty()).filter_map(|revision| {
+        let Revision { path, old, new, .. } = revision;
+        let text = parse_error(path, new).filter(|_| old.is_empty() || parse_error(path, old).is_none())?;
+        // A new file may be a template, or a test's bad input.
+        Some(Finding { blocks: !old.is_empty(), text })
+    });
     let leftovers = lines()
         .filter(|(revision, _, line)| {
             !revision.ends_in(PROSE)
@@ -109,7 +124,7 @@ pub fn review(revisions: &[Revision], keys: &[&str]) -> Vec<Finding> {
         blocks: false,
         text: format!("the change has {size} lines, over the {LARGE_DIFF} that are easy to review"),
     });
-    blocking.chain(leftovers).take(MAX_FINDINGS).chain(large).collect()
+    blocking.chain(misfits).chain(unparsable).chain(leftovers).take(MAX_FINDINGS).chain(large).collect()
 }
 
 #[cfg(test)]

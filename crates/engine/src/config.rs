@@ -2,11 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use divvy_agent::ActionFormat;
 use divvy_task_model::{Limits, Prices};
 use serde_json::Value;
+
+use crate::buffers::Buffers;
+
+/// What the documentation of local servers tells people to give as a key.
+const PLACEHOLDER_KEYS: &[&str] = &[
+    "lm-studio",
+    "lmstudio",
+    "llama-cpp",
+    "llama.cpp",
+    "not-needed",
+    "sk-no-key-required",
+    "no-key-required",
+    "placeholder",
+];
+/// From this length, a key is in no other text by chance.
+const DISTINCT_KEY: usize = 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -126,6 +143,8 @@ pub struct Config {
     pub seed: Option<u64>,
     /// The frontend's own settings, which are kept with the session.
     pub remembered: Value,
+    /// Where an editor is the frontend: no file is changed that it holds with unsaved changes.
+    pub buffers: Option<Arc<dyn Buffers>>,
 }
 
 impl Config {
@@ -179,6 +198,7 @@ impl Config {
             temperature: None,
             seed: None,
             remembered: Value::Null,
+            buffers: None,
         }
     }
 
@@ -188,6 +208,19 @@ impl Config {
 
     /// Local servers are given keys such as `ollama` or `none`, which are ordinary words and no secret.
     pub(crate) fn real_secrets(&self) -> impl Iterator<Item = &str> {
-        self.secrets.iter().map(|secret| secret.trim()).filter(|secret| secret.len() >= 8)
+        let is_real =
+            |secret: &&str| secret.len() >= 8 && !PLACEHOLDER_KEYS.contains(&&*secret.to_lowercase());
+        self.secrets.iter().map(|secret| secret.trim()).filter(is_real)
+    }
+
+    /// A short key that is a part of a path or of a longer word is there by chance.
+    pub(crate) fn holds_secret(&self, value: &str) -> bool {
+        let joins = |c: char| c.is_alphanumeric() || "/\\._-".contains(c);
+        self.real_secrets().any(|key| {
+            value.match_indices(key).any(|(at, _)| {
+                key.len() >= DISTINCT_KEY
+                    || !(value[..at].ends_with(joins) || value[at + key.len()..].starts_with(joins))
+            })
+        })
     }
 }

@@ -37,7 +37,7 @@ impl Controller {
             Command::Answer { request, answer } => {
                 _ = lock(&self.inbox).waiting.remove(&request).map(|waiting| waiting.send(answer));
             }
-            Command::Add { .. } | Command::Redo { .. } => {
+            _ if command.is_amendment() => {
                 lock(&self.inbox).amendments.push(command);
                 self.stir();
             }

@@ -4,6 +4,7 @@
 //! `examples/embed.rs` is a whole program with its own [`Model`] and [`Tool`].
 
 mod attempt;
+mod buffers;
 mod chat;
 mod checks;
 mod config;
@@ -23,9 +24,11 @@ mod verdict;
 mod workdir;
 
 pub use async_trait::async_trait;
+pub use buffers::Buffers;
+pub use chat::prompt::Prompt;
 pub use chat::turn::ChatInput;
 pub use config::{Config, Split, Strategy, Technique};
-pub use context::briefing::GUIDANCE_FILES;
+pub use context::guidance::GUIDANCE_FILES;
 pub use control::Controller;
 pub use divvy_agent::ActionFormat;
 pub use divvy_llm_client::{
@@ -43,6 +46,8 @@ pub use divvy_workspace::{Files, Sandbox};
 pub use error::EngineError;
 pub use session::engine::Engine;
 pub use session::running::{Events, Session};
-pub use storage::sessions::{Sessions, Undone};
+pub use storage::sessions::Sessions;
+pub use storage::standing::Standing;
+pub use storage::undo::Undone;
 pub use tool_use::inventory::Inventory;
 pub use workdir::confinement::rule_allows;

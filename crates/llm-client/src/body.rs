@@ -89,7 +89,7 @@ impl Dialect {
         let offered = [
             Some((server.prefix_cache)()),
             server.prefill.filter(|_| prefills).map(|fields| fields()),
-            think.map(server.think_switch),
+            think.map(|think| server.thinking(model, think)),
         ];
         offered.iter().flatten().for_each(|fields| merge(&mut body, fields));
         if let Some(fields) = body.as_object_mut() {

@@ -9,6 +9,10 @@ pub const USUAL_ADDRESSES: &[(&str, &str)] = &[
 ];
 const NOT_CHAT: &[&str] =
     &["embed", "rerank", "minilm", "bge-", "whisper", "tts", "-base", ":base", "guard", "ocr"];
+const BASE: &[&str] = &["base", "text", "pt"];
+const TUNED: &[&str] = &["instruct", "it", "chat"];
+/// Assumed for the ranking alone, where neither the server nor the name tells.
+const USUAL_SIZE: u64 = 4_000_000_000;
 /// Ollama lists these beside local models, but they send the code away.
 const REMOTE_ENDS: &[&str] = &[":cloud", "-cloud"];
 const FOR_CODE: &[&str] = &["code", "devstral"];
@@ -17,14 +21,32 @@ const LARGEST_PREFERRED: u64 = 36_000_000_000;
 
 /// The best bet for writing code: a chat model, made for code if there is one, and the largest of those.
 pub fn choose_model(names: &[String]) -> Option<&str> {
+    choose_by_size(names, |_| None)
+}
+
+/// `told` gives a model's parameters, where its server has told them.
+pub(crate) fn choose_by_size(names: &[String], told: impl Fn(&str) -> Option<u64>) -> Option<&str> {
     let ranked = names.iter().rev().filter_map(|name| {
         let lower = name.to_lowercase();
         let has = |words: &[&str]| words.iter().any(|word| lower.contains(word));
-        let size = parameters_in_name(name).unwrap_or(0);
+        let size = told(name).or(parameters_in_name(name)).unwrap_or(USUAL_SIZE);
         let usable = !has(NOT_CHAT) && !REMOTE_ENDS.iter().any(|end| lower.ends_with(end));
-        usable.then(|| ((size <= LARGEST_PREFERRED, has(FOR_CODE), size), name.as_str()))
+        usable.then(|| {
+            ((!is_base(&lower, names), size <= LARGEST_PREFERRED, has(FOR_CODE), size), name.as_str())
+        })
     });
     ranked.max_by_key(|(rank, _)| *rank).map(|(_, name)| name)
+}
+
+/// No server says whether a model is tuned for chat, so its name must, or that of a tuned twin beside it.
+fn is_base(lower: &str, names: &[String]) -> bool {
+    let has = |name: &str, marks: &[&str]| name.split(['-', ':', '_', '/']).any(|word| marks.contains(&word));
+    let is_twin =
+        |other: &String| other.to_lowercase().strip_prefix(lower).is_some_and(|rest| has(rest, TUNED));
+    // In an Ollama tag, `code` is the variant that only completes code.
+    let completes =
+        lower.starts_with("starcoder") || lower.split_once(':').is_some_and(|(_, tag)| has(tag, &["code"]));
+    !has(lower, TUNED) && (completes || has(lower, BASE) || names.iter().any(is_twin))
 }
 
 /// The size in a name such as `qwen2.5-coder:1.5b` or `SmolLM2-360M`.
@@ -32,7 +54,8 @@ pub fn parameters_in_name(name: &str) -> Option<u64> {
     let name = name.to_lowercase();
     let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
     let sizes = words.filter_map(|word| {
-        let word = word.trim_end_matches(".gguf");
+        // Gemma's `E4B` is its effective size.
+        let word = word.trim_end_matches(".gguf").trim_start_matches('e');
         let (number, unit) = word
             .strip_suffix('b')
             .map(|number| (number, 1e9))
@@ -53,6 +76,7 @@ mod tests {
             ("qwen2.5-coder:1.5b", Some(1_500_000_000)),
             ("SmolLM2-360M-Instruct", Some(360_000_000)),
             ("Qwen3-30B-A3B-1M", Some(30_000_000_000)),
+            ("gemma-3n-e4b", Some(4_000_000_000)),
             ("gpt-4o-mini", None),
         ];
         for (name, size) in cases {
@@ -70,6 +94,15 @@ mod tests {
             "qwen2.5-coder:7b"
         );
         assert_eq!(choice("qwen3-coder:30b-cloud llama3:70b gemma3:4b").unwrap(), "gemma3:4b");
+        assert_eq!(choice("smollm2:360m phi-4-mini").unwrap(), "phi-4-mini");
+        assert_eq!(
+            choice("codellama:13b-code starcoder2:15b llama3:8b-text-q4_0 gemma3:1b").unwrap(),
+            "gemma3:1b"
+        );
+        assert_eq!(
+            choice("Qwen2.5-Coder-7B Qwen2.5-Coder-7B-Instruct").unwrap(),
+            "Qwen2.5-Coder-7B-Instruct"
+        );
         assert_eq!(choice("first second").unwrap(), "first");
         assert_eq!(choice("nomic-embed-text"), None);
     }

@@ -9,7 +9,9 @@ use serde_json::{Map, Value};
 use tokio::sync::OnceCell;
 
 use crate::body::{Dialect, Manner};
+use crate::echo::Echoes;
 use crate::fault::{Fault, Kind};
+use crate::overflow::{Counted, SMALLEST_WINDOW, cut_at, with_margin};
 use crate::probe::Facts;
 use crate::sample::Sample;
 use crate::stream::Assembly;
@@ -22,8 +24,6 @@ const MAX_TRIES: u32 = 8;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const OVERTHINKING: &str =
     "its thinking went past the budget, so it is asked to answer without (--think-budget)";
-/// No server in use has a smaller window.
-const SMALLEST_WINDOW: u32 = 2048;
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -61,6 +61,8 @@ pub struct HttpModel {
     facts: OnceCell<Facts>,
     prefills: OnceCell<bool>,
     learnt: Mutex<Learnt>,
+    echoes: Mutex<Echoes>,
+    latest: Mutex<Option<Counted>>,
 }
 
 #[derive(Clone)]
@@ -70,6 +72,10 @@ struct Learnt {
     window: Option<u32>,
     /// The model has been seen to think.
     thinks: bool,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl HttpModel {
@@ -82,11 +88,13 @@ impl HttpModel {
             facts: OnceCell::new(),
             prefills: OnceCell::new(),
             learnt: Mutex::new(learnt),
+            echoes: Mutex::default(),
+            latest: Mutex::default(),
         }
     }
 
     fn learnt(&self) -> MutexGuard<'_, Learnt> {
-        self.learnt.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.learnt)
     }
 
     async fn facts(&self) -> Facts {
@@ -133,12 +141,18 @@ impl HttpModel {
     fn accept_all(
         &self,
         assemblies: Vec<Assembly>,
+        request: &Request,
         estimate: u32,
-        window: Option<u32>,
+        facts: Facts,
     ) -> Result<Vec<Reply>, Fault> {
+        let window = facts.window;
+        if let Some(first) = assemblies.first().filter(|_| facts.offers().is_silent_on_faults) {
+            self.refuse_silent_fault(first, request, window)?;
+        }
         let is_counted = assemblies.first().is_some_and(|first| first.usage.is_some());
         let mut replies = Vec::new();
         for assembly in assemblies {
+            lock(&self.echoes).keep(&assembly);
             let mut reply = self.accept(assembly, if replies.is_empty() { estimate } else { 0 }, window)?;
             if is_counted && !replies.is_empty() {
                 reply.usage = Usage::default();
@@ -146,6 +160,30 @@ impl HttpModel {
             replies.push(reply);
         }
         Ok(replies)
+    }
+
+    /// A prompt that has grown and is counted as smaller has lost its oldest messages.
+    fn refuse_silent_fault(
+        &self,
+        assembly: &Assembly,
+        request: &Request,
+        window: Option<u32>,
+    ) -> Result<(), Fault> {
+        if assembly.finished && !assembly.has_reason {
+            return Err(Fault::new(
+                Kind::Passing,
+                "the server failed in the middle of its reply; its log says why",
+            ));
+        }
+        // A version that does not tell its window counts only what it has not cached.
+        let tokens =
+            assembly.usage.and_then(|usage| u32::try_from(usage.input).ok()).filter(|_| window.is_some());
+        let Some(tokens) = tokens else { return Ok(()) };
+        let earlier = lock(&self.latest).replace(Counted { messages: request.messages.clone(), tokens });
+        match earlier.is_some_and(|earlier| earlier.is_start_of(request) && tokens <= earlier.tokens) {
+            true => Err(Fault::new(Kind::Overflow, "the server dropped the oldest messages")),
+            false => Ok(()),
+        }
     }
 
     /// A draft is written without thinking, unless the user has said otherwise.
@@ -179,15 +217,18 @@ impl HttpModel {
         manner.stop = stop.as_deref().filter(|_| manner.prefills);
         let (mut failed, mut adapted, mut wasted) = (0, 0, 0);
         loop {
-            let window = self.facts().await.window;
+            let facts @ Facts { window, .. } = self.facts().await;
             let room = window.map(|window| window.saturating_sub(estimate));
             if room == Some(0) {
                 return Err(ModelError::Overflow { window });
             }
-            let max_tokens = request.max_tokens.map(|wanted| room.map_or(wanted, |room| room.min(wanted)));
+            let max_tokens = request
+                .max_tokens
+                .map(|wanted| room.map_or(wanted, |room| with_margin(room, estimate).min(wanted)));
             let Learnt { endpoint, dialect, .. } = self.learnt().clone();
-            let body =
+            let mut body =
                 dialect.body(&self.name, &Request { max_tokens, ..request.clone() }, &self.options, manner);
+            lock(&self.echoes).add_to(&mut body, manner.server.prefill.is_some());
             let opening = if manner.prefills { request.opening.as_str() } else { "" };
             let mut samples: Vec<Sample<'_>> = observers
                 .iter_mut()
@@ -196,7 +237,7 @@ impl HttpModel {
             let outcome = self.try_once(&endpoint, &body, &mut samples).await;
             let is_overthinking = samples.iter().any(|sample| sample.is_overthinking);
             let (cause, wait) =
-                match outcome.and_then(|assemblies| self.accept_all(assemblies, estimate, window)) {
+                match outcome.and_then(|assemblies| self.accept_all(assemblies, request, estimate, facts)) {
                     Ok(replies) if is_overthinking => {
                         wasted = replies.iter().map(|reply| reply.usage.output).sum();
                         (self.learnt().thinks, manner.think, manner.think_budget) = (true, Some(false), None);
@@ -230,12 +271,8 @@ impl HttpModel {
     fn accept(&self, assembly: Assembly, estimate: u32, window: Option<u32>) -> Result<Reply, Fault> {
         let counted =
             assembly.usage.and_then(|usage| u32::try_from(usage.input).ok()).filter(|&input| input > 0);
-        let filled_window = counted.filter(|&input| match window {
-            Some(window) => input.abs_diff(window) <= 1,
-            None => input >= SMALLEST_WINDOW && input.is_power_of_two() && estimate > input + input / 2,
-        });
-        if let Some(filled) = filled_window {
-            self.learnt().window = Some(window.unwrap_or(filled));
+        if let Some(window) = counted.and_then(|counted| cut_at(counted, estimate, window)) {
+            self.learnt().window = Some(window);
             return Err(Fault::new(Kind::Overflow, "the server cut the prompt"));
         }
         if assembly.is_empty
@@ -268,7 +305,7 @@ impl HttpModel {
         }
         match tried.versioned().filter(|_| fault.kind == Kind::NotFound) {
             Some(versioned) => learnt.endpoint = versioned,
-            None => return learnt.dialect.learn(fault, sent),
+            None => return lock(&self.echoes).learn(fault) || learnt.dialect.learn(fault, sent),
         }
         true
     }

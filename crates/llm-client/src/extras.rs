@@ -18,7 +18,7 @@ impl Endpoint {
         let messages =
             json!([{"role": "user", "content": PROBE.0}, {"role": "assistant", "content": PROBE.1}]);
         let mut body = json!({"model": model, "messages": messages, "max_tokens": 2, "temperature": 0});
-        [fields(), (server.think_switch)(false)].iter().for_each(|more| merge(&mut body, more));
+        [fields(), server.thinking(model, false)].iter().for_each(|more| merge(&mut body, more));
         let answer = match self.fetch(&self.api("chat/completions"), Some(&body)).await {
             Err(fault) if fault.kind == crate::fault::Kind::Passing => return None,
             answer => answer.unwrap_or_default(),

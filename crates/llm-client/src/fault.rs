@@ -71,6 +71,8 @@ impl Fault {
     pub(crate) fn from_response(status: u16, body: &str, retry_after: Option<&str>) -> Self {
         let words = body.to_lowercase();
         let json: Value = serde_json::from_str(body).unwrap_or_default();
+        // Gemini puts its error in a list.
+        let json = json.get(0).unwrap_or(&json);
         let inner = [&json["error"]["code"], &json["code"]].into_iter().find_map(Value::as_u64);
         let status = inner.filter(|code| status == 200 && (400..600).contains(code)).unwrap_or(status.into());
         let phrase = PHRASES.iter().find(|(phrase, _)| words.contains(phrase)).map(|(_, kind)| *kind);

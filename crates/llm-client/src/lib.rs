@@ -3,12 +3,14 @@
 mod body;
 mod catalogue;
 mod client;
+mod echo;
 mod endpoint;
 mod error;
 mod extras;
 mod fault;
 mod message;
 mod model;
+mod overflow;
 mod probe;
 mod sample;
 mod servers;

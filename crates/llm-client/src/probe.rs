@@ -1,10 +1,12 @@
 //! Asking a server what it is, what it serves, and with how large a window.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use url::Url;
 
+use crate::catalogue::choose_by_size;
 use crate::fault::{Fault, Kind};
 use crate::servers::{self, Server};
 use crate::{Endpoint, ModelError, parameters_in_name, transport};
@@ -103,12 +105,21 @@ impl Endpoint {
             let loaded = self.loaded_by_ollama(model, running).await;
             parameters = loaded["details"]["parameter_size"].as_str().and_then(parameters_in_name);
             (Some(&servers::OLLAMA), loaded["context_length"].as_u64())
-        } else if let Some(settings) = props.get("default_generation_settings") {
-            parameters = parameters.or(listing["data"][0]["meta"]["n_params"].as_u64());
+        } else if props.get("default_generation_settings").is_some() {
+            let is_router = props["default_generation_settings"]["n_ctx"] == 0;
+            let props = if is_router { self.routed_props(model).await? } else { props };
+            parameters = match is_router {
+                true => self.sizes().await.remove(model),
+                false => parameters.or(listing["data"][0]["meta"]["n_params"].as_u64()),
+            };
             slots = Some(props["total_slots"].as_u64().unwrap_or(1) as usize);
-            (Some(&servers::LLAMA_CPP), settings["n_ctx"].as_u64())
+            (Some(&servers::LLAMA_CPP), props["default_generation_settings"]["n_ctx"].as_u64())
         } else if !loaded.is_null() {
-            (Some(&servers::LM_STUDIO), loaded["loaded_context_length"].as_u64())
+            parameters = self.sizes().await.remove(model);
+            (
+                Some(&servers::LM_STUDIO),
+                self.loaded_by_lm_studio(model, loaded).await?["loaded_context_length"].as_u64(),
+            )
         } else if let Some(window) = listed["max_model_len"].as_u64() {
             (Some(&servers::VLLM), Some(window))
         } else {
@@ -122,6 +133,59 @@ impl Endpoint {
         };
         let window = window.and_then(|window| u32::try_from(window).ok()).filter(|&window| window > 0);
         Some(Facts { server, window, parameters, slots })
+    }
+
+    /// Of the `names` that the server offers, the best bet for writing code.
+    pub async fn choose_model<'a>(&self, names: &'a [String]) -> Option<&'a str> {
+        let sizes = self.sizes().await;
+        choose_by_size(names, |name| sizes.get(name).copied())
+    }
+
+    /// By model: its parameters, as Ollama, LM Studio or llama.cpp tell them. No model is loaded for this.
+    async fn sizes(&self) -> HashMap<String, u64> {
+        let (ollama, studio, listing) = tokio::join!(
+            self.get(self.native("api/tags")),
+            self.get(self.native("api/v1/models")),
+            self.get(self.api("models")),
+        );
+        let lists = [
+            (ollama.unwrap_or_default(), "models", "name", "/details/parameter_size"),
+            (studio.unwrap_or_default(), "models", "key", "/params_string"),
+            (listing.unwrap_or_default(), "data", "id", "/meta/n_params"),
+        ];
+        let sizes = lists.iter().flat_map(|(listing, list, name, size)| {
+            entries(listing, list).filter_map(move |model| {
+                let size = model.pointer(size)?;
+                Some((
+                    model[name].as_str()?.to_owned(),
+                    size.as_u64().or_else(|| parameters_in_name(size.as_str()?))?,
+                ))
+            })
+        });
+        sizes.collect()
+    }
+
+    /// llama.cpp's router has no window of its own. Asked for a model's, it loads that model first.
+    async fn routed_props(&self, model: &str) -> Option<Value> {
+        let mut url = self.native("props");
+        url.query_pairs_mut().append_pair("model", model);
+        match self.fetch(&url, None).await {
+            Err(fault) if fault.kind == Kind::Passing => None,
+            props => Some(props.unwrap_or_default()),
+        }
+    }
+
+    /// LM Studio settles a model's window as it loads it, which the first request does. `None` until it has.
+    async fn loaded_by_lm_studio(&self, model: &str, listed: &Value) -> Option<Value> {
+        if listed["state"] != "not-loaded" {
+            return Some(listed.clone());
+        }
+        let greeting =
+            json!({"model": model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1});
+        self.fetch(&self.api("chat/completions"), Some(&greeting)).await.ok()?;
+        let listing = self.get(self.native("api/v0/models")).await.ok()?;
+        let listed = entry(&listing, "data", "id", model);
+        Some(if listed["state"] == "not-loaded" { Value::Null } else { listed.clone() })
     }
 
     /// Ollama knows the window only once the model is loaded, which a request without a prompt does.

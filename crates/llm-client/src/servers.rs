@@ -11,7 +11,19 @@ pub(crate) struct Server {
     pub(crate) scores: bool,
     /// The fields that keep a prompt's start for the next request, where that must be asked for.
     pub(crate) prefix_cache: fn() -> Value,
-    pub(crate) think_switch: fn(bool) -> Value,
+    think_switch: fn(bool) -> Value,
+    /// It drops old messages that do not fit, and ends a reply that has failed as if it were whole, but for its reason.
+    pub(crate) is_silent_on_faults: bool,
+}
+
+impl Server {
+    /// gpt-oss always thinks. It takes `none` for its usual effort, or is refused for it.
+    pub(crate) fn thinking(&self, model: &str, think: bool) -> Value {
+        match !think && model.to_lowercase().contains("gpt-oss") {
+            true => json!({"reasoning_effort": "low", "chat_template_kwargs": {"reasoning_effort": "low"}}),
+            false => (self.think_switch)(think),
+        }
+    }
 }
 
 fn nothing() -> Value {
@@ -36,6 +48,7 @@ pub(crate) const OTHER: Server = Server {
         crate::body::merge(&mut both, &template_switch(think));
         both
     },
+    is_silent_on_faults: false,
 };
 pub(crate) const LLAMA_CPP: Server = Server {
     prefill: Some(nothing),
@@ -43,8 +56,10 @@ pub(crate) const LLAMA_CPP: Server = Server {
     scores: true,
     prefix_cache: || json!({"cache_prompt": true}),
     think_switch: template_switch,
+    ..OTHER
 };
-pub(crate) const OLLAMA: Server = Server { prefill: Some(nothing), think_switch: effort, ..OTHER };
+pub(crate) const OLLAMA: Server =
+    Server { prefill: Some(nothing), think_switch: effort, is_silent_on_faults: true, ..OTHER };
 pub(crate) const LM_STUDIO: Server = Server { prefill: Some(nothing), think_switch: effort, ..OTHER };
 pub(crate) const VLLM: Server = Server {
     prefill: Some(|| json!({"continue_final_message": true, "add_generation_prompt": false})),

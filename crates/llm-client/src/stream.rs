@@ -25,6 +25,12 @@ pub(crate) struct Assembly {
     pub(crate) usage: Option<Usage>,
     /// Whether a finish marker came. Without one, the reply is cut.
     pub(crate) finished: bool,
+    /// The server has said why it ended, or the observer has ended it.
+    pub(crate) has_reason: bool,
+    /// Its thinking came as `reasoning_content`.
+    pub(crate) has_reasoning_content: bool,
+    /// Each call's `extra_content`.
+    pub(crate) extras: Vec<Value>,
     /// The server wrote nothing.
     pub(crate) is_empty: bool,
     /// The rest of it is not wanted.
@@ -140,13 +146,14 @@ impl Assembly {
             Some(_) => {}
             None => return,
         }
-        self.finished = true;
+        (self.finished, self.has_reason) = (true, true);
     }
 
     fn take_delta(&mut self, delta: &Value, observer: &mut dyn Observer) -> ControlFlow<()> {
         let text = |field: &str| delta[field].as_str().filter(|text| !text.is_empty());
         if let Some(thought) = text("reasoning_content").or_else(|| text("reasoning")) {
             self.reply.reasoning += thought;
+            self.has_reasoning_content |= text("reasoning_content").is_some();
             observer.on(Progress::Reasoning(thought))?;
         }
         if let Some(text) = text("content") {
@@ -183,8 +190,12 @@ impl Assembly {
             let id = if taken { (0..9).map(|_| fastrand::alphanumeric()).collect() } else { id.to_owned() };
             calls.push(ToolCall { id, name: String::new(), arguments: String::new() });
             self.indices.push(index);
+            self.extras.push(Value::Null);
             calls.len() - 1
         });
+        if !delta["extra_content"].is_null() {
+            self.extras[at] = delta["extra_content"].clone();
+        }
         if calls[at].name.is_empty() {
             calls[at].name = name.to_owned();
         }

@@ -275,3 +275,105 @@ async fn a_likelihood_is_the_sum_over_the_given_text_where_the_server_can_say() 
     let likelihood = client(&as_llama_cpp(server), |_| {}).likelihood(&draft(), "ab").await;
     assert_eq!(likelihood.map(|likelihood| likelihood.log_probability), Some(-1.75));
 }
+
+#[tokio::test]
+async fn a_reply_leaves_a_margin_and_gpt_oss_gets_its_least_effort() {
+    let server = as_llama_cpp(ScriptedServer::replies([Answer::text("ok")]));
+    let mut options = HttpOptions::default();
+    options.think = Some(false);
+    let model = HttpModel::new(
+        Endpoint::new(&server.url(), None, Proxies::default()).unwrap(),
+        "gpt-oss:20b",
+        options,
+    );
+    ask(&model, &"x".repeat(9600)).await.unwrap();
+    let sent = &server.requests()[0].body;
+    assert!(sent["max_tokens"].as_u64().unwrap() + 3200 * 11 / 10 < 4096, "{}", sent["max_tokens"]);
+    assert_eq!([&sent["reasoning_effort"], &sent["chat_template_kwargs"]["reasoning_effort"]], ["low"; 2]);
+}
+
+#[tokio::test]
+async fn a_model_is_chosen_by_the_size_that_its_server_tells() {
+    let names = ["mid:7b", "large:latest"].map(str::to_owned);
+    for (route, listing) in [
+        ("/api/tags", json!({"models": [{"name": "large:latest", "details": {"parameter_size": "14.8B"}}]})),
+        ("/api/v1/models", json!({"models": [{"key": "large:latest", "params_string": "26B-A4B"}]})),
+        ("/v1/models", json!({"data": [{"id": "large:latest", "meta": {"n_params": 8_000_000_000_u64}}]})),
+    ] {
+        let server = ScriptedServer::replies([Answer::text("")]).route(route, listing);
+        let endpoint = Endpoint::new(&server.url(), None, Proxies::default()).unwrap();
+        assert_eq!(endpoint.choose_model(&names).await, Some("large:latest"), "{route}");
+    }
+}
+
+#[tokio::test]
+async fn a_window_counts_only_once_its_model_is_loaded() {
+    let router = ScriptedServer::replies([Answer::text("")])
+        .route("/props", json!({"role": "router", "default_generation_settings": {"n_ctx": 0}}))
+        .route("/props?model=scripted", json!({"default_generation_settings": {"n_ctx": 8192}}));
+    assert_eq!(client(&router, |_| {}).info().await.window, Some(8192));
+
+    let listed = |state, window| json!({"data": [{"id": "scripted", "state": state, "loaded_context_length": window}]});
+    let studio = ScriptedServer::replies([Answer::status(400, "loading failed"), whole("Hi")]);
+    let studio = studio.route("/api/v0/models", listed("not-loaded", 131_072));
+    let model = client(&studio, |_| {});
+    assert_eq!(model.info().await.window, None);
+    let _studio = studio.route("/api/v0/models", listed("loaded", 4096));
+    assert_eq!(model.info().await.window, Some(4096));
+}
+
+#[tokio::test]
+async fn ollamas_silent_faults_are_noticed() {
+    let as_ollama = |answers: Vec<Answer>| {
+        ScriptedServer::replies(answers)
+            .route("/api/ps", json!({"models": [{"name": "scripted", "context_length": 4096}]}))
+    };
+    let overflow = Err(ModelError::Overflow { window: Some(4096) });
+    let halved = as_ollama(vec![Answer::text("ok").usage(2050, 1)]);
+    assert_eq!(ask(&client(&halved, |_| {}), &"1".repeat(9000)).await, overflow);
+
+    let dropping = as_ollama(vec![Answer::text("ok").usage(3000, 1), Answer::text("ok").usage(1800, 1)]);
+    let (model, mut longer) = (client(&dropping, |_| {}), request("hi"));
+    ask(&model, "hi").await.unwrap();
+    longer.messages.extend([Message::assistant("ok"), Message::user("more")]);
+    assert_eq!(model.complete(&longer, &mut |_: Progress<'_>| ControlFlow::Continue(())).await, overflow);
+
+    let failing =
+        as_ollama(vec![deltas(&[json!({"content": "ha"}), json!({"content": ""})]), Answer::text("whole")]);
+    assert_eq!(ask(&client(&failing, |_| {}), "hi").await.unwrap().text, "whole");
+}
+
+#[tokio::test]
+async fn reasoning_and_signatures_go_back_with_their_call() {
+    let signed = json!({"google": {"thought_signature": "c2ln"}});
+    let call = json!({"id": "a", "function": {"name": "f", "arguments": "{}"}, "extra_content": signed});
+    let server = ScriptedServer::start(move |request| match &request.body["messages"][2] {
+        Value::Null => deltas(&[json!({"reasoning_content": "hm"}), json!({"tool_calls": [call]})]),
+        said if said["reasoning_content"].is_null() => Answer::status(
+            400,
+            "The `reasoning_content` in the thinking mode must be passed back to the API.",
+        ),
+        said if said["tool_calls"][0]["extra_content"].is_null() => Answer::status(
+            400,
+            json!([{"error": {"message": "Function call is missing a thought_signature"}}]),
+        ),
+        _ => Answer::text("ok"),
+    });
+    let (model, mut asked) = (client(&server, |_| {}), request("hi"));
+    asked.tools.push(ToolSpec {
+        name: "f".into(),
+        description: String::new(),
+        parameters: json!({"type": "object"}),
+    });
+    let watch = &mut |_: Progress<'_>| ControlFlow::Continue(());
+    let tool_calls = model.complete(&asked, watch).await.unwrap().tool_calls;
+    asked.messages.extend([Message { tool_calls, ..Message::assistant("") }, Message::tool("a", "done")]);
+    model.complete(&asked, watch).await.unwrap();
+    let said = &server.requests()[1].body["messages"][2];
+    assert_eq!(
+        (&said["reasoning_content"], &said["tool_calls"][0]["extra_content"]),
+        (&json!("hm"), &signed)
+    );
+    // A resumed session has lost both.
+    assert_eq!(client(&server, |_| {}).complete(&asked, watch).await.unwrap().text, "ok");
+}

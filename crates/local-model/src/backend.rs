@@ -58,14 +58,14 @@ fn prepare_processor() -> Result<(), LoadError> {
     }
 }
 
-/// Built from source for x86, llama.cpp takes AVX2 for granted, and would crash without it.
+/// Built into the program for x86, llama.cpp takes AVX2 for granted, and would crash without it.
 #[cfg(not(feature = "portable"))]
 fn prepare_processor() -> Result<(), LoadError> {
     #[cfg(target_arch = "x86_64")]
     if !std::is_x86_feature_detected!("avx2") {
         return Err(LoadError::new(
             "this build of the built-in model needs a processor with AVX2",
-            "use a released archive, which runs on any, or name a server with --base-url",
+            "name a server with --base-url, or build divvy with `scripts/pack`, which runs on any",
         ));
     }
     Ok(())

@@ -72,7 +72,7 @@ impl Settings {
         (config.web, config.search_url) = (self.web(), self.search_url().map(str::to_owned));
         config.local_hosts = self.local_hosts();
         (config.browser, config.browser_path) = (self.browser(), self.browser_path().map(Into::into));
-        config.mcp_servers = self.mcp_servers().as_object().into_iter().flat_map(Clone::clone).collect();
+        config.mcp_servers = self.servers.clone();
         let own = self
             .environment
             .get("HOME")

@@ -11,6 +11,7 @@ mod models;
 mod resolve;
 mod signals;
 mod value;
+mod variables;
 
 #[cfg(feature = "builtin")]
 pub use builtin::BuiltinModels;

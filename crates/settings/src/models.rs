@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use divvy_engine::{Engine, Model, ModelError};
-use divvy_llm_client::{Endpoint, HttpModel, USUAL_ADDRESSES, choose_model};
+use divvy_llm_client::{Endpoint, HttpModel, USUAL_ADDRESSES};
 
 use futures_util::future::join_all;
 
@@ -35,6 +35,8 @@ pub struct Found {
     pub label: String,
     pub address: String,
     pub models: Vec<String>,
+    /// The best bet among them for writing code.
+    pub choice: Option<String>,
 }
 
 pub fn explained(error: ModelError) -> Error {
@@ -69,8 +71,10 @@ pub async fn discover(settings: &Settings) -> Vec<Found> {
             .extend(USUAL_ADDRESSES.iter().map(|(label, address)| (label.to_string(), address.to_string())));
     }
     let asked = places.into_iter().map(|(label, address)| async {
-        let models = Endpoint::new(&address, None, settings.proxies()).ok()?.models().await.ok()?;
-        Some(Found { label, address, models })
+        let endpoint = Endpoint::new(&address, None, settings.proxies()).ok()?;
+        let models = endpoint.models().await.ok()?;
+        let choice = endpoint.choose_model(&models).await.map(str::to_owned);
+        Some(Found { label, address, models, choice })
     });
     join_all(asked).await.into_iter().flatten().collect()
 }
@@ -90,7 +94,7 @@ async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Erro
             .iter()
             .any(|model| model == name || *model == format!("{name}:latest"))
             .then_some((server, name.as_str())),
-        None => Some((server, choose_model(&server.models)?)),
+        None => Some((server, server.choice.as_deref()?)),
     });
     let has_key = settings.named_api_key().or(settings.api_key_command()).is_some();
     match (offer, &wanted) {
@@ -143,7 +147,7 @@ impl Models {
         let endpoint = endpoint.transpose().map_err(explained)?;
         if let (Some(endpoint), None) = (&endpoint, settings.model()) {
             let names = endpoint.models().await.map_err(explained)?;
-            let model = choose_model(&names).ok_or_else(|| {
+            let model = endpoint.choose_model(&names).await.ok_or_else(|| {
                 Error::new(
                     format!("{endpoint} offers no chat model"),
                     "load one there, or name it with --model",

@@ -11,6 +11,7 @@ use crate::files::{
     Entry, from_env_file, from_permissions, from_servers, from_toml, from_variables, placed, read_text,
 };
 use crate::keys::{KEYS, Key, Kind, Untrusted};
+use crate::variables::expand;
 use crate::{Flags, Home, SettingsError, value};
 
 pub(crate) const PROJECT_FILE: &str = "divvy.toml";
@@ -57,6 +58,8 @@ pub struct Settings {
     pub(crate) secret_files: Vec<PathBuf>,
     /// The folder of the project's skills, if it is trusted.
     pub(crate) project_skills: Option<PathBuf>,
+    /// The MCP servers, with their variables filled in.
+    pub(crate) servers: BTreeMap<String, Value>,
     /// The server is one to which no configured key may go.
     is_keyless: bool,
     values: BTreeMap<&'static str, (Value, Source)>,
@@ -97,6 +100,7 @@ impl Settings {
             secrets: Vec::new(),
             secret_files: Vec::new(),
             project_skills: None,
+            servers: BTreeMap::new(),
             is_keyless: false,
             values: BTreeMap::new(),
         };
@@ -116,6 +120,7 @@ impl Settings {
                 .retain(|name, (_, source)| !name.starts_with("api-key") || *source == Source::Flag);
         }
         settings.tighten(untrusted);
+        settings.expand_servers()?;
         settings.warn_of_misspelt_variables();
         Ok(settings)
     }
@@ -251,6 +256,22 @@ impl Settings {
         }
     }
 
+    /// Into a place of their own, since a session must not remember what a variable held.
+    fn expand_servers(&mut self) -> Result<(), SettingsError> {
+        for (name, mut entry) in self.mcp_servers().as_object().cloned().unwrap_or_default() {
+            match expand(&mut entry, &self.environment) {
+                Ok(()) => _ = self.servers.insert(name, entry),
+                Err(_) if entry["disabled"] == true => {}
+                Err(variable) => {
+                    self.notes.push(format!("the MCP server `{name}` is left out: set ${variable}"))
+                }
+            }
+        }
+        let value = self.servers.clone().into_iter().collect();
+        self.note_secrets(&[Entry { key: Key::find("mcp-servers")?, value, source: Source::Default }]);
+        Ok(())
+    }
+
     fn warn_of_misspelt_variables(&mut self) {
         let errors = self.environment.keys().filter_map(|name| {
             Key::find(name.strip_prefix("DIVVY_")?).map_err(placed(format!("${name}"))).err()
@@ -275,7 +296,7 @@ impl Settings {
         let key = Key::find(name)?;
         let value = value::parse(key, text, &self.workdir())?;
         self.overlay(&[Entry { key, value, source: Source::Flag }]);
-        Ok(())
+        if key.name == "mcp-servers" { self.expand_servers() } else { Ok(()) }
     }
 
     /// Records what looking for a server found.
@@ -385,7 +406,12 @@ fn secrets_in(Entry { key, value, .. }: &Entry) -> Vec<&Value> {
         .flatten();
     let secret =
         fields.filter(|(name, _)| SECRET_NAMES.iter().any(|word| name.to_lowercase().contains(word)));
-    secret.map(|(_, value)| value).chain((key.kind == Kind::Secret).then_some(value)).collect()
+    let is_spelt_out = |value: &&Value| !value.as_str().is_some_and(|text| text.contains("${"));
+    secret
+        .map(|(_, value)| value)
+        .filter(is_spelt_out)
+        .chain((key.kind == Kind::Secret).then_some(value))
+        .collect()
 }
 
 fn is_leave(rule: &Value) -> bool {

@@ -16,7 +16,7 @@ mod wiring;
 
 pub use imports::with_imports;
 pub use languages::{Conventions, Language};
-pub use lookup::looks_up;
+pub use lookup::{looks_up, special_case};
 pub use outline::{Item, Kind, outline, syntax_error, syntax_errors};
 pub use shell::Script;
 pub use splice::{SpliceError, splice, with_line_ends_of};

@@ -29,6 +29,31 @@ pub fn looks_up(language: Language, code: &str, contract: &str, tests: &str) -> 
         && cases.iter().all(|case| case.last().is_some_and(|answer| held.contains(answer)))
 }
 
+/// The input of a test that `code` now singles out to give that test's answer, as `if x == 4: return 8` does.
+pub fn special_case(language: Language, code: &str, old: &str, tests: &str) -> Option<String> {
+    let (lines, text) = (literals(language, code), code.lines().collect::<Vec<_>>());
+    let is_new = |row: usize| text.get(row).is_some_and(|line| !old.contains(line.trim()));
+    let singles_out = |row: usize, input: &str| {
+        let line: String =
+            text[row].chars().filter(|c| !c.is_whitespace() && !"\"'[(".contains(*c)).collect();
+        let input: String = input.split_whitespace().collect();
+        ["==", "case"].iter().any(|sign| line.contains(&format!("{sign}{input}")))
+            || ["==", "=>"].iter().any(|sign| line.contains(&format!("{input}{sign}")))
+    };
+    let gives = |row: usize, answer: &String| {
+        (row..row + 2).any(|row| is_new(row) && lines.get(&row).is_some_and(|values| values.contains(answer)))
+    };
+    literals(language, tests).into_values().find_map(|case| {
+        let (answer, inputs) = case.split_last()?;
+        let is_special = |input: &&String| {
+            let rows = lines.iter().filter(|(row, values)| values.contains(input) && is_new(**row));
+            *input != answer
+                && rows.map(|(row, _)| *row).any(|row| singles_out(row, input) && gives(row, answer))
+        };
+        inputs.iter().find(is_special).cloned()
+    })
+}
+
 /// The numbers and strings on each line.
 fn literals(language: Language, code: &str) -> BTreeMap<usize, Vec<String>> {
     let (mut lines, tree) = (BTreeMap::<_, Vec<_>>::new(), language.parse(code.as_bytes()));
@@ -49,6 +74,21 @@ fn literals(language: Language, code: &str) -> BTreeMap<usize, Vec<String>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_new_branch_for_one_test_is_a_special_case() {
+        let (old, tests) =
+            ("def f(x):\n    return x + 2", "assert f(2) == 4\nassert f(4) == 8\nassert f(-2) == 0");
+        for (body, expected) in [
+            ("if x == 4: return 8\n    return x + 2", Some("4")),
+            ("if x == 4:\n        return 8\n    return x + 2", Some("4")),
+            ("return 8 if x > 4 else x * 2", None),
+            ("return x * 2", None),
+        ] {
+            let found = special_case(Language::Python, &format!("def f(x):\n    {body}"), old, tests);
+            assert_eq!(found.as_deref(), expected, "{body}");
+        }
+    }
 
     #[test]
     fn only_code_that_knows_the_cases_is_a_lookup() {

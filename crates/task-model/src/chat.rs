@@ -44,6 +44,10 @@ pub struct Chat {
 #[non_exhaustive]
 pub struct Exchange {
     pub request: String,
+    /// The files that the user has put before the model.
+    pub files: Vec<String>,
+    /// Other such texts: a command's output, or a selection in an editor.
+    pub notes: Vec<String>,
     pub answer: String,
     pub work: Vec<Dispatch>,
     /// Its changes to the files, in order.
@@ -61,12 +65,20 @@ pub struct Dispatch {
     /// What was done, or why not.
     pub summary: String,
     pub changed: Vec<String>,
+    /// What the checks show, in words.
+    pub verdict: String,
 }
 
 impl Exchange {
     pub fn changed(&self) -> Vec<String> {
         let paths: BTreeSet<&String> = self.steps.iter().flatten().map(|change| &change.path).collect();
         paths.into_iter().cloned().collect()
+    }
+
+    /// The answer, unless it only repeats the verdict on the turn's last task.
+    pub fn own_answer(&self) -> &str {
+        let repeats = |work: &Dispatch| self.answer.starts_with(&format!("{}: ", work.status.name()));
+        if self.work.last().is_some_and(repeats) { "" } else { &self.answer }
     }
 }
 

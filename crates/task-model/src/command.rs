@@ -23,6 +23,18 @@ pub enum Command {
     Redo {
         node: String,
     },
+    /// The same, with words that each new attempt is told.
+    Hint {
+        node: String,
+        text: String,
+    },
+}
+
+impl Command {
+    /// Whether it changes the tree. Such a command makes a finished session go on.
+    pub fn is_amendment(&self) -> bool {
+        matches!(self, Self::Add { .. } | Self::Redo { .. } | Self::Hint { .. })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +81,8 @@ pub enum Topic {
     Question,
     /// A leaf's work that has passed, as a patch.
     Diff,
+    /// Why a task is about to fail. Yes tries it again, and so do words, which are a hint.
+    Stall,
 }
 
 /// Something that waits for a person.
@@ -88,7 +102,7 @@ impl Pending {
             Topic::Command => Some(format!("the command `{}`", self.subject.trim())),
             Topic::PlugIn => Some(format!("calls of {}", self.subject.split(' ').next().unwrap_or_default())),
             Topic::Write => Some("changes to files".to_owned()),
-            Topic::Plan | Topic::Question | Topic::Diff => None,
+            Topic::Plan | Topic::Question | Topic::Diff | Topic::Stall => None,
         }
     }
 }

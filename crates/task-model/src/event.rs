@@ -263,6 +263,24 @@ pub enum Event {
         restored: Vec<String>,
         skipped: Vec<String>,
     },
+    /// A command has changed this file among the installed packages, which no diff shows and no undo takes back.
+    PackageEdited {
+        path: String,
+    },
+    /// A person's words for the next attempts at a task.
+    Hinted {
+        node: String,
+        text: String,
+    },
+    /// What the user has put before the model with the latest turn's words.
+    Attached {
+        files: Vec<String>,
+        notes: Vec<String>,
+    },
+    /// The chat goes on in this mode.
+    Switched {
+        mode: ChatMode,
+    },
 }
 
 impl Event {
@@ -309,6 +327,10 @@ impl Event {
             | Self::Chose { .. }
             | Self::Reproduced { .. }
             | Self::Reverted { .. }
+            | Self::PackageEdited { .. }
+            | Self::Hinted { .. }
+            | Self::Attached { .. }
+            | Self::Switched { .. }
             | Self::Result(_) => true,
         }
     }

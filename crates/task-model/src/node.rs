@@ -141,6 +141,12 @@ pub struct Node {
     /// A person added it while the session ran.
     pub is_added: bool,
     pub is_redone: bool,
+    /// It has passed, now or before it was redone.
+    #[serde(skip)]
+    pub has_passed: bool,
+    /// It has failed, and other work has changed the files since.
+    #[serde(skip)]
+    pub is_outdated: bool,
     /// It had passed, but a task that it builds on was redone.
     pub is_stale: bool,
     /// The transcripts of a step that has not ended.

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Tally;
 
+/// A sentence names so many tests.
+const NAMED: usize = 3;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -18,12 +21,14 @@ pub enum Status {
     Planned,
     Paused,
     Interrupted,
+    /// The user has taken its changes back.
+    Undone,
 }
 
 impl Status {
     /// Whether resuming the session only repeats this result.
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Verified | Self::Unverified | Self::Answered | Self::Failed)
+        matches!(self, Self::Verified | Self::Unverified | Self::Answered | Self::Failed | Self::Undone)
     }
 
     pub fn name(self) -> &'static str {
@@ -35,6 +40,7 @@ impl Status {
             Self::Planned => "planned",
             Self::Paused => "paused",
             Self::Interrupted => "interrupted",
+            Self::Undone => "undone",
         }
     }
 }
@@ -60,6 +66,9 @@ pub struct CheckSummary {
     pub tests_passed: usize,
     /// In a run that did not fail, these failed before too, and have nothing to do with the goal.
     pub tests_failed: Vec<String>,
+    /// These failed before the work, and pass now.
+    #[serde(default)]
+    pub tests_turned: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -86,4 +95,37 @@ pub struct Outcome {
     pub flaky: Vec<String>,
     /// The last run of every check on the workspace as delivered.
     pub checks: Vec<CheckSummary>,
+}
+
+impl Outcome {
+    /// Why it has its status, in a sentence or two that claim no more than the checks show.
+    pub fn verdict(&self) -> String {
+        let tests =
+            |list: fn(&CheckSummary) -> &Vec<String>| self.checks.iter().flat_map(list).collect::<Vec<_>>();
+        let (turned, failing) = (tests(|check| &check.tests_turned), tests(|check| &check.tests_failed));
+        let proof = match (self.status, self.evidence) {
+            (Status::Verified, Evidence::User) => "your check failed before, and passes now".to_owned(),
+            (Status::Verified, Evidence::Existing) if failing.is_empty() || turned.is_empty() => {
+                "the project's own tests failed before, and pass now".to_owned()
+            }
+            (Status::Verified, Evidence::Existing) => {
+                format!("of the project's own tests, these failed before and pass now: {}", named(&turned))
+            }
+            (Status::Verified, _) => {
+                "a check failed before and passes now, but the model wrote that check".to_owned()
+            }
+            (Status::Unverified, _) => self.reason.clone(),
+            _ => return self.reason.clone(),
+        };
+        match failing.is_empty() {
+            true => proof,
+            false => format!("{proof}. These failed before too, and still fail: {}", named(&failing)),
+        }
+    }
+}
+
+fn named(tests: &[&String]) -> String {
+    let first: Vec<&str> = tests.iter().take(NAMED).map(|test| test.as_str()).collect();
+    let more = if tests.len() > NAMED { format!(" and {} more", tests.len() - NAMED) } else { String::new() };
+    first.join(", ") + &more
 }

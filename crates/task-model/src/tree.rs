@@ -14,12 +14,18 @@ pub struct Tree {
     by_id: HashMap<String, usize>,
     /// Kept up as statuses change, so that a step costs the same in a tree of any size.
     ready: BTreeSet<usize>,
+    failed: BTreeSet<usize>,
 }
 
 impl Default for Tree {
     fn default() -> Self {
         let root = Node { task: Task::new(ROOT, ""), ..Node::default() };
-        Self { nodes: vec![root], by_id: HashMap::from([(ROOT.to_owned(), 0)]), ready: BTreeSet::from([0]) }
+        Self {
+            nodes: vec![root],
+            by_id: HashMap::from([(ROOT.to_owned(), 0)]),
+            ready: BTreeSet::from([0]),
+            failed: BTreeSet::new(),
+        }
     }
 }
 
@@ -84,6 +90,15 @@ impl Tree {
         Task { tasks, large: false, ..self[index].task.clone() }
     }
 
+    /// A leaf that has failed on files that are no longer as they were.
+    pub fn outdated_failure(&self) -> Option<usize> {
+        self.failed.iter().copied().find(|&index| self[index].is_outdated && self[index].is_leaf())
+    }
+
+    pub(crate) fn outdate_failures(&mut self) {
+        self.failed.iter().for_each(|&index| self.nodes[index].is_outdated = true);
+    }
+
     pub(crate) fn ready(&self) -> impl Iterator<Item = usize> {
         self.ready.iter().copied()
     }
@@ -121,6 +136,7 @@ impl Tree {
 
     pub(crate) fn set_status(&mut self, index: usize, status: NodeStatus) {
         let was = std::mem::replace(&mut self.nodes[index].status, status);
+        _ = if status == NodeStatus::Failed { self.failed.insert(index) } else { self.failed.remove(&index) };
         self.refresh(index);
         if (was == NodeStatus::Passed) != (status == NodeStatus::Passed) {
             for dependant in self[index].dependants.clone() {

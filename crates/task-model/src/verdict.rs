@@ -107,6 +107,12 @@ pub(crate) fn summarise(now: &CheckResult, before: Option<&CheckResult>) -> Chec
         passed_before: before.map(|before| before.passed),
         tests_passed: now.tests_with(TestStatus::Passed).count(),
         tests_failed: now.tests_with(TestStatus::Failed).map(str::to_owned).collect(),
+        tests_turned: before
+            .into_iter()
+            .flat_map(|before| before.tests_with(TestStatus::Failed))
+            .filter(|test| now.tests.get(*test) == Some(&TestStatus::Passed))
+            .map(str::to_owned)
+            .collect(),
     }
 }
 

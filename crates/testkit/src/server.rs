@@ -106,10 +106,12 @@ fn serve(stream: &TcpStream, state: &Mutex<State>, script: &Script) {
             lock(state).faults.push(format!("request {}: {fault}", request.index));
             Answer::status(400, json!({"error": {"message": "the scripted server saw a fault"}}))
         }),
-        None => match lock(state).routes.get(visit.path()) {
-            Some(fixed) => Answer::status(200, fixed),
-            None => Answer::status(404, "404 page not found"),
-        },
+        None => {
+            let routes = &lock(state).routes;
+            let fixed = routes.get(&visit.target).or(routes.get(visit.path()));
+            fixed
+                .map_or_else(|| Answer::status(404, "404 page not found"), |fixed| Answer::status(200, fixed))
+        }
     };
     // A client may leave early on purpose.
     drop(answer.send(stream, request.as_ref()));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use divvy_diagnostics::Revision;
-use divvy_workspace::{FileError, Files, Processes, Shell, Touched, hash};
+use divvy_workspace::{FileError, Files, Processes, Shell, Touched, as_utf8, hash, in_encoding_of};
 
 use crate::error::refuse;
 use crate::{Services, ToolError, Web};
@@ -114,9 +114,12 @@ impl ToolContext {
     /// Counts these files, and no others, as read whole, because their text is in the prompt.
     pub fn note_only_shown(&self, paths: &[&str]) {
         self.seen().clear();
-        for (path, content) in paths.iter().flat_map(|path| self.read(path)) {
-            self.note_read(&path, &content, 0..content.len());
-        }
+        paths.iter().for_each(|path| self.note_shown(path));
+    }
+
+    /// Counts one more file as read whole.
+    pub fn note_shown(&self, path: &str) {
+        self.read(path).iter().for_each(|(path, content)| self.note_read(path, content, 0..content.len()));
     }
 
     /// Lets the model edit this file, of which a part is in the prompt.
@@ -141,7 +144,7 @@ impl ToolContext {
                 let near = all.find(|other| strsim::levenshtein(&name(other), &name(&path)) <= 1);
                 refuse(near.map_or(missing.to_string(), |near| format!("{missing}; did you mean {near}?")))
             }
-            content => Ok((path, content?)),
+            content => Ok((path, as_utf8(content?))),
         }
     }
 
@@ -161,11 +164,12 @@ impl ToolContext {
 
     /// `whole`: the model knows all of the new content.
     pub(crate) fn write(&self, path: &str, content: &[u8], whole: bool) -> Result<(), ToolError> {
+        let encoded = in_encoding_of(&self.files.read(path).unwrap_or_default(), content);
         if let Some(writes) = self.rehearsal.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
-            writes.push((path.to_owned(), content.to_vec()));
+            writes.push((path.to_owned(), encoded));
             return Ok(());
         }
-        self.files.write(path, content)?;
+        self.files.write(path, &encoded)?;
         self.note_read(path, content, 0..if whole { content.len() } else { 0 });
         Ok(())
     }

@@ -73,6 +73,13 @@ pub(crate) fn unfenced<'a>(path: &str, content: &'a str) -> &'a str {
     }
 }
 
+/// A line for the model, if its write has left a data file unparsable. It may be halfway through several edits.
+pub(crate) fn if_broken(path: &str, old: &[u8], new: &[u8]) -> String {
+    let error = |content| divvy_diagnostics::parse_error(path, &String::from_utf8_lossy(content));
+    let fresh = error(new).filter(|_| old.is_empty() || error(old).is_none());
+    fresh.map(|error| format!("\nWarning: {error}")).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

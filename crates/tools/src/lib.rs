@@ -8,6 +8,7 @@ mod builtin;
 mod context;
 mod error;
 mod guard;
+mod installers;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod mcp_server;
@@ -25,6 +26,7 @@ pub use context::ToolContext;
 pub use divvy_analysis::{Index, Indexed};
 pub use error::ToolError;
 pub use guard::elision;
+pub use installers::only_installs;
 pub use mcp_server::McpServer;
 pub use permissions::{Permission, Permissions, Rule, forbidden};
 pub use services::Services;

@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
-use rmcp::model::CallToolRequestParams;
+use divvy_workspace::Shell;
+use rmcp::model::{CallToolRequestParams, ProtocolVersion};
 use rmcp::service::RunningService;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
-use rmcp::{RoleClient, ServiceExt};
+use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient};
 use serde_json::Value;
 use tokio::time::timeout;
 
@@ -44,12 +45,20 @@ impl McpServer {
         folder: &Path,
         environment: &BTreeMap<String, String>,
     ) -> Result<Vec<Arc<dyn Tool>>, String> {
+        let limit = Duration::from_secs(self.startup_timeout_sec);
         let start = async {
-            let client = self.start(folder, environment).await?;
+            // Some servers of the older kind end, or say nothing, when they are asked what they do not know.
+            let newest = ClientLifecycleMode::Auto {
+                preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+                legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
+            };
+            let client = match timeout(limit, self.start(folder, environment, newest)).await {
+                Ok(Ok(client)) => client,
+                _ => self.start(folder, environment, ClientLifecycleMode::Initialize).await?,
+            };
             Ok::<_, Failure>((client.list_all_tools().await?, Arc::new(client)))
         };
-        let limit = Duration::from_secs(self.startup_timeout_sec);
-        let started = timeout(limit, start)
+        let started = timeout(2 * limit, start)
             .await
             .map_err(|_| format!("it did not answer in {limit:?}; raise its startup_timeout_sec"))?;
         let (tools, client) = started.map_err(|error| error.to_string())?;
@@ -68,7 +77,12 @@ impl McpServer {
     }
 
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
-    async fn start(&self, folder: &Path, environment: &BTreeMap<String, String>) -> Result<Client, Failure> {
+    async fn start(
+        &self,
+        folder: &Path,
+        environment: &BTreeMap<String, String>,
+        mode: ClientLifecycleMode,
+    ) -> Result<Client, Failure> {
         if let Some(url) = &self.url {
             _ = rustls::crypto::ring::default_provider().install_default();
             let headers = self.headers.iter().map(|(name, value)| Ok((name.parse()?, value.parse()?)));
@@ -76,20 +90,22 @@ impl McpServer {
                 .custom_headers(headers.collect::<Result<HashMap<_, _>, Failure>>()?)
                 .max_sse_event_size(MAX_MESSAGE)
                 .max_json_response_size(MAX_MESSAGE);
-            return Ok(().serve(StreamableHttpClientTransport::from_config(config)).await?);
+            return Ok(
+                ().serve_with_lifecycle(StreamableHttpClientTransport::from_config(config), mode).await?,
+            );
         }
         let program = self.command.as_deref().unwrap_or_default();
-        let mut command = tokio::process::Command::new(program);
+        // Windows finds `npx.cmd` only by its whole name.
+        let found = cfg!(windows).then(|| Shell::new(folder, environment.clone()).find(program)).flatten();
+        let mut command = tokio::process::Command::new(found.unwrap_or(program.into()));
         command.args(&self.args).current_dir(folder.join(self.cwd.as_deref().unwrap_or(".")));
         command.env_clear().envs(environment).envs(&self.env).kill_on_drop(true);
         let process = TokioChildProcess::builder(command)
             .stderr(Stdio::null())
             .max_line_length(MAX_MESSAGE)
             .process_tree_cleanup(true);
-        Ok(
-            ().serve(process.spawn().map_err(|error| format!("`{program}` cannot be started: {error}"))?.0)
-                .await?,
-        )
+        let process = process.spawn().map_err(|error| format!("`{program}` cannot be started: {error}"))?.0;
+        Ok(().serve_with_lifecycle(process, mode).await?)
     }
 }
 

@@ -52,7 +52,7 @@ impl Probe<'_> {
         let script = folder.path().join("divvy_probe.py");
         std::fs::write(&script, SCRIPT)?;
         std::fs::write(folder.path().join("job.json"), job.to_string())?;
-        let python = crate::toolchain::python(self.processes.shell());
+        let python = self.processes.shell().python();
         let script = script.to_string_lossy();
         self.processes
             .run(&format!("{python} {}", shlex::try_quote(&script).map_err(io::Error::other)?), LIMIT)

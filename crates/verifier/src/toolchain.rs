@@ -34,7 +34,7 @@ static TOOLCHAINS: &[Toolchain] = &[
     Toolchain { name: "Rust", program: "cargo", markers: &["Cargo.toml"], endings: &[], checks: rust_checks },
     Toolchain {
         name: "Python",
-        program: "python3",
+        program: if cfg!(windows) { "py" } else { "python3" },
         markers: &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini"],
         endings: &[".py"],
         checks: python_checks,
@@ -174,12 +174,8 @@ fn rust_checks(project: &Project<'_>) -> Vec<String> {
     ]
 }
 
-pub(crate) fn python(shell: &Shell) -> &'static str {
-    if shell.find("python3").is_some() { "python3" } else { "python" }
-}
-
 fn python_checks(project: &Project<'_>) -> Vec<String> {
-    let python = python(project.shell);
+    let python = project.shell.python();
     let tests: Vec<(String, String)> = project
         .sources(&[".py"])
         .filter(|path| is_test_path(path))

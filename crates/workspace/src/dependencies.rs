@@ -1,8 +1,9 @@
-//! Bringing installed packages from a mirror to the workspace.
+//! Folders of installed packages: their caches, changes to them, and bringing new ones from a mirror to the workspace.
 
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
@@ -11,6 +12,28 @@ use crate::{at, platform};
 /// Files in which installers write the folder's own absolute path.
 const SCRIPT_FOLDERS: &[&str] = &["bin", "Scripts"];
 const PATH_ENDINGS: &[&str] = &[".pth", "_finder.py", "pyvenv.cfg", ".egg-link"];
+
+/// Folders in `node_modules` to which tools write as they run, each with what shows that it may be needed.
+const CACHES: &[(&str, &str)] =
+    &[(".cache", ".bin"), (".tmp", "typescript"), (".vite", "vite"), (".vite-temp", "vite")];
+
+/// Tools write these too, and change no package by that.
+const TRACES: &[&str] = &["__pycache__", ".lock"];
+
+pub(crate) fn caches(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    CACHES.iter().filter(|(_, user)| folder.join(user).exists()).map(|(name, _)| folder.join(name))
+}
+
+pub(crate) fn changed_since(folder: &Path, time: SystemTime) -> Option<PathBuf> {
+    let time = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as i128;
+    let mut walker = ignore::WalkBuilder::new(folder);
+    walker.standard_filters(false).filter_entry(|entry| {
+        !CACHES.iter().map(|(name, _)| name).chain(TRACES).any(|name| entry.file_name() == *name)
+    });
+    let is_newer =
+        |entry: &ignore::DirEntry| entry.metadata().is_ok_and(|found| platform::change_time(&found) >= time);
+    walker.build().flatten().find(is_newer).map(ignore::DirEntry::into_path)
+}
 
 /// Adds to and replaces in the workspace's folder, and removes nothing from it.
 pub(crate) fn deliver(mirror: &Path, workspace: &Path, folder: &Path) -> io::Result<()> {

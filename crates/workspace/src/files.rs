@@ -182,7 +182,7 @@ impl Files {
 
     /// Bytes that are not UTF-8 show as U+FFFD.
     pub fn read_text(&self, path: &str) -> Result<String, FileError> {
-        Ok(String::from_utf8_lossy(&self.read(path)?).into_owned())
+        Ok(String::from_utf8_lossy(&crate::as_utf8(self.read(path)?)).into_owned())
     }
 
     /// Makes missing folders. An existing file keeps its mode, and a link stays a link.

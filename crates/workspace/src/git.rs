@@ -1,17 +1,29 @@
-//! What git knows of the workspace, and committing a leaf's own files.
+//! Finding the workspace's repository, and running the user's own git in it.
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
-use git2::build::TreeUpdateBuilder;
-use git2::{DiffFile, DiffOptions, Error, FileMode, Repository, Signature};
+use git2::Repository;
 
-use crate::{MAX_FILE_BYTES, platform};
-
-/// Before and after.
-type Contents = [Vec<u8>; 2];
+/// A hook or a monitor may be a file that a model wrote, and would run outside the sandbox.
+const OPTIONS: &[&str] = &[
+    "--literal-pathspecs",
+    "--no-optional-locks",
+    "-c",
+    "core.hooksPath=/dev/null",
+    "-c",
+    "core.fsmonitor=false",
+];
 
 pub fn is_repository(workspace: &Path) -> bool {
-    Repository::discover(workspace).is_ok_and(|repository| !repository.is_bare())
+    top_of(workspace).is_some()
+}
+
+/// The root of the nearest repository at or above a folder, which need not exist.
+pub(crate) fn top_of(folder: &Path) -> Option<PathBuf> {
+    let repository = Repository::discover(folder.ancestors().find(|folder| folder.is_dir())?).ok()?;
+    dunce::canonicalize(repository.workdir()?).ok()
 }
 
 pub fn is_tracked(file: &Path) -> bool {
@@ -19,97 +31,27 @@ pub fn is_tracked(file: &Path) -> bool {
         let file = dunce::canonicalize(file).ok()?;
         let repository = Repository::discover(file.parent()?).ok()?;
         let top = dunce::canonicalize(repository.workdir()?).ok()?;
-        repository.index().ok()?.get_path(file.strip_prefix(top).ok()?, 0)
-    };
-    look().is_some()
-}
-
-/// Each file under `workspace` that differs from the last commit, with its content there and now.
-/// `staged`: as the index has it.
-pub fn uncommitted(workspace: &Path, staged: bool) -> Result<Vec<(String, Contents)>, String> {
-    let list = || -> Result<_, Error> {
-        let repository = Repository::discover(workspace)?;
-        let head = repository.head().and_then(|head| head.peel_to_tree()).ok();
-        let diff = match staged {
-            true => repository.diff_tree_to_index(head.as_ref(), None, None)?,
-            false => repository.diff_tree_to_workdir_with_index(
-                head.as_ref(),
-                Some(DiffOptions::new().include_untracked(true).recurse_untracked_dirs(true)),
-            )?,
-        };
-        let top = dunce::canonicalize(repository.workdir().unwrap_or(workspace)).unwrap_or_default();
-        let stored = |file: DiffFile<'_>| {
-            repository.find_blob(file.id()).map(|blob| blob.content().to_vec()).unwrap_or_default()
-        };
-        let files =
-            diff.deltas().filter(|delta| delta.new_file().size() <= MAX_FILE_BYTES).filter_map(|delta| {
-                let file = top.join(delta.new_file().path()?);
-                let path =
-                    file.strip_prefix(workspace).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
-                let now = if staged || file.is_symlink() {
-                    stored(delta.new_file())
-                } else {
-                    std::fs::read(&file).unwrap_or_default()
-                };
-                Some((path, [stored(delta.old_file()), now]))
-            });
-        Ok(files.collect())
-    };
-    list().map_err(|error| error.message().to_owned())
-}
-
-/// Commits `paths` as they are now. Whatever else is staged stays staged, and out of the commit.
-pub fn commit(workspace: &Path, paths: &[String], message: &str) -> Result<(), String> {
-    try_commit(workspace, paths, message).map_err(|error| error.message().to_owned())
-}
-
-fn try_commit(workspace: &Path, paths: &[String], message: &str) -> Result<(), Error> {
-    let repository = Repository::discover(workspace)?;
-    if repository.state() != git2::RepositoryState::Clean {
-        return Err(Error::from_str("a merge or rebase is under way"));
-    }
-    let real = |path: &Path| dunce::canonicalize(path).map_err(|error| Error::from_str(&error.to_string()));
-    let (top, workspace) = (real(repository.workdir().unwrap_or(workspace))?, real(workspace)?);
-    let prefix = workspace.strip_prefix(&top).unwrap_or(Path::new(""));
-    let parent = repository.head().ok().map(|head| head.peel_to_commit()).transpose()?;
-    let base = match &parent {
-        Some(parent) => parent.tree()?,
-        None => repository.find_tree(repository.treebuilder(None)?.write()?)?,
-    };
-    let (mut index, mut update) = (repository.index()?, TreeUpdateBuilder::new());
-    for path in paths.iter().map(|path| prefix.join(path)) {
-        let is_tracked = base.get_path(&path).is_ok();
-        match top.join(&path).symlink_metadata().ok().filter(|metadata| !metadata.is_dir()) {
-            Some(metadata) if is_tracked || !repository.is_path_ignored(&path)? => {
-                index.add_path(&path)?;
-                let entry =
-                    index.get_path(&path, 0).ok_or_else(|| Error::from_str("a file could not be staged"))?;
-                let mode = match metadata.is_symlink() {
-                    true => FileMode::Link,
-                    false if platform::is_executable(&metadata) => FileMode::BlobExecutable,
-                    false => FileMode::Blob,
-                };
-                update.upsert(entry.path, entry.id, mode)?;
+        Some(match repository.index() {
+            Ok(index) => index.get_path(file.strip_prefix(top).ok()?, 0).is_some(),
+            // The library cannot read a sparse index.
+            Err(_) => {
+                repository.head().ok()?.peel_to_tree().ok()?.get_path(file.strip_prefix(top).ok()?).is_ok()
             }
-            None if is_tracked => {
-                index.remove_path(&path)?;
-                update.remove(&path)?;
-            }
-            _ => {}
+        })
+    };
+    look() == Some(true)
+}
+
+/// What it prints, or why it failed.
+pub(crate) fn git(top: &Path, arguments: &[&str], paths: &[impl AsRef<OsStr>]) -> Result<String, String> {
+    let mut command = Command::new("git");
+    command.current_dir(top).args(OPTIONS).args(arguments).stdin(Stdio::null());
+    command.args((!paths.is_empty()).then_some("--")).args(paths);
+    let output = command.output().map_err(|error| format!("git cannot be started: {error}"))?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        false => {
+            Err(String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" "))
         }
     }
-    let tree = repository.find_tree(update.create_updated(&repository, &base)?)?;
-    if tree.id() != base.id() {
-        let author = repository.signature().or_else(|_| Signature::now("divvy", "divvy@localhost"))?;
-        index.write()?;
-        repository.commit(
-            Some("HEAD"),
-            &author,
-            &author,
-            message,
-            &tree,
-            &parent.iter().collect::<Vec<_>>(),
-        )?;
-    }
-    Ok(())
 }

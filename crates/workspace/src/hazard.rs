@@ -100,7 +100,7 @@ fn linked_package(root: &Path) -> Option<String> {
 
 async fn editable_install(root: &Path, shell: &Shell) -> Option<String> {
     ["pyproject.toml", "setup.py", "setup.cfg"].iter().find(|name| root.join(name).exists())?;
-    let python = ["python3", "python"].into_iter().find(|name| shell.find(name).is_some())?;
+    let python = shell.python();
     let listed =
         shell.scope(root).run(&format!("{python} {LIST_SITES}"), Duration::from_secs(20)).await.ok()?;
     let mut files = listed.text.lines().flat_map(|site| entries(&root.join(site.trim())));

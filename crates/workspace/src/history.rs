@@ -1,12 +1,14 @@
 //! Reading a repository: what differs, and what was committed. Paths are relative to the workspace.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use git2::{Commit, Error, Oid, Repository, Sort, StatusOptions};
+use git2::{Commit, Error, Oid, Repository, Sort};
 
 use crate::MAX_FILE_BYTES;
+use crate::git::git;
 
 /// A content is `None` where the file is not there, and one zero byte where it is too large.
 #[non_exhaustive]
@@ -32,28 +34,25 @@ fn in_repository<T>(
 /// The branch, and the files that git sees as changed, with those of `more` that it does not ignore.
 pub fn git_files(workspace: &Path, more: &[String]) -> Result<(String, Vec<GitFile>), String> {
     in_repository(workspace, |repository, prefix| {
-        let mut options = StatusOptions::new();
-        let statuses = repository.statuses(Some(
-            options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true),
-        ))?;
-        let changed =
-            statuses.iter().map(|entry| PathBuf::from(&*String::from_utf8_lossy(entry.path_bytes())));
-        let more = more
-            .iter()
-            .map(|path| prefix.join(path))
-            .filter(|path| repository.is_path_ignored(path) != Ok(true));
-        let (index, head) =
-            (repository.index()?, repository.head().and_then(|head| head.peel_to_tree()).ok());
+        let head = repository.head().and_then(|head| head.peel_to_tree()).ok();
         let content = |id: Oid| match repository.odb().and_then(|objects| objects.read_header(id)) {
             Ok((size, _)) if size as u64 > MAX_FILE_BYTES => Some(vec![0]),
             _ => Some(repository.find_blob(id).ok()?.content().to_vec()),
         };
-        let files = changed.chain(more).collect::<BTreeSet<_>>().into_iter().filter_map(|path| {
+        let committed = |path: &Path| content(head.as_ref()?.get_path(path).ok()?.id());
+        let more = more.iter().map(|path| prefix.join(path));
+        let more = more.filter(|path| repository.is_path_ignored(path) != Ok(true));
+        let mut changed: BTreeMap<PathBuf, Staged> = more.map(|path| (path, Staged::AsCommitted)).collect();
+        changed.extend(status(workspace).map_err(|error| Error::from_str(&error))?);
+        let files = changed.into_iter().filter_map(|(path, staged)| {
             Some(GitFile {
                 path: path.strip_prefix(&prefix).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"),
-                committed: head.as_ref().and_then(|tree| content(tree.get_path(&path).ok()?.id())),
-                staged: [0, 2].into_iter().find_map(|stage| content(index.get_path(&path, stage)?.id)),
-                is_conflicted: (1..=3).any(|stage| index.get_path(&path, stage).is_some()),
+                committed: committed(&path),
+                is_conflicted: matches!(staged, Staged::InConflict),
+                staged: match staged {
+                    Staged::As(id) => id.and_then(content),
+                    _ => committed(&path),
+                },
             })
         });
         let target = repository
@@ -64,6 +63,48 @@ pub fn git_files(workspace: &Path, more: &[String]) -> Result<(String, Vec<GitFi
             target.map_or("no branch".to_owned(), |name| name.trim_start_matches("refs/heads/").to_owned());
         Ok((if head.is_some() { branch } else { format!("{branch}, with no commit yet") }, files.collect()))
     })
+}
+
+/// What the index holds of a file.
+enum Staged {
+    AsCommitted,
+    As(Option<Oid>),
+    InConflict,
+}
+
+/// By git itself, since the library takes what a sparse checkout leaves out for deleted.
+fn status(workspace: &Path) -> Result<Vec<(PathBuf, Staged)>, String> {
+    let flags =
+        ["status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules"];
+    let entry = |line: &str| match line.split_once(' ')? {
+        ("?", path) => Some((path.into(), Staged::As(None))),
+        ("u", rest) => Some((rest.splitn(10, ' ').nth(9)?.into(), Staged::InConflict)),
+        (_, rest) => {
+            let mut fields = rest.splitn(8, ' ').skip(6);
+            let id = fields.next()?.parse().ok();
+            Some((fields.next()?.into(), Staged::As(id)))
+        }
+    };
+    Ok(git(workspace, &flags, &["."])?.split_terminator('\0').filter_map(entry).collect())
+}
+
+/// Before and after.
+type Contents = [Vec<u8>; 2];
+
+/// Each file under `workspace` that differs from the last commit, with its content there and now.
+/// `staged`: as the index has it.
+pub fn uncommitted(workspace: &Path, staged: bool) -> Result<Vec<(String, Contents)>, String> {
+    let contents = |file: GitFile| {
+        let whole = workspace.join(&file.path);
+        let size = whole.metadata().map_or(0, |found| found.len());
+        let now = if staged || whole.is_symlink() || size > MAX_FILE_BYTES {
+            file.staged
+        } else {
+            fs::read(whole).ok()
+        };
+        (now != file.committed).then(|| (file.path, [file.committed, now].map(Option::unwrap_or_default)))
+    };
+    Ok(git_files(workspace, &[])?.1.into_iter().filter_map(contents).collect())
 }
 
 /// A line for each of the latest commits that changed something under `path`.

@@ -1,7 +1,9 @@
 //! The user's files and processes: confinement, mirrors, merging and commands.
 
 mod capture;
+mod commit;
 mod dependencies;
+mod encoding;
 mod files;
 mod foreign;
 mod git;
@@ -10,6 +12,7 @@ mod history;
 mod lock;
 mod merge;
 mod mirror;
+mod mirror_git;
 mod platform;
 mod process;
 mod sandbox;
@@ -20,11 +23,13 @@ mod workbench;
 use std::io;
 use std::path::Path;
 
+pub use commit::commit;
+pub use encoding::{as_utf8, in_encoding_of};
 pub use files::{FileError, Files, MAX_FILE_BYTES, Scribe, Touched};
 pub use foreign::is_foreign;
-pub use git::{commit, is_repository, is_tracked, uncommitted};
+pub use git::{is_repository, is_tracked};
 pub use hazard::mirror_hazard;
-pub use history::{GitFile, git_files, git_log};
+pub use history::{GitFile, git_files, git_log, uncommitted};
 pub use lock::WriterLock;
 pub use merge::{apply, conflicts, remove_leftovers, revert};
 pub use process::{Dialogue, Output, Processes, Shell};

@@ -107,7 +107,12 @@ fn write(file: &Path, content: &Version, store: &Store) -> io::Result<()> {
     }
     let mut fresh = builder.tempfile_in(folder)?;
     let replaced = fs::symlink_metadata(file).ok().filter(fs::Metadata::is_file);
-    let permissions = replaced.map_or_else(|| fresh.as_file().metadata(), Ok)?.permissions();
+    let permissions = match replaced {
+        Some(replaced) => replaced.permissions(),
+        None => {
+            platform::with_mode(fresh.as_file().metadata()?.permissions(), store.private_mode(file, content))
+        }
+    };
     fresh
         .as_file()
         .set_permissions(platform::with_executable(permissions, content.kind == FileKind::Executable))?;

@@ -32,11 +32,19 @@ pub(crate) struct Mirror {
     hidden: Vec<PathBuf>,
     files: HashMap<OsString, Entry>,
     shared: BTreeSet<OsString>,
+    /// Of the latest suspects, those whose names are not UTF-8.
+    pub(crate) unnamed: Vec<PathBuf>,
 }
 
 impl Mirror {
     pub(crate) fn new(source: PathBuf, copy: PathBuf, hidden: Vec<PathBuf>) -> Self {
-        Self { roots: [source, copy], hidden, files: HashMap::new(), shared: BTreeSet::new() }
+        Self {
+            roots: [source, copy],
+            hidden,
+            files: HashMap::new(),
+            shared: BTreeSet::new(),
+            unnamed: Vec::new(),
+        }
     }
 
     pub(crate) fn root(&self, side: Side) -> &Path {
@@ -54,6 +62,7 @@ impl Mirror {
             (self.list(Side::Source), copy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
         let (source, mut copy) = (source?, copy?);
+        self.unnamed.clear();
         self.shared = source
             .iter()
             .filter(|(_, stamp)| **stamp == Stamp::Shared)
@@ -167,6 +176,18 @@ impl Mirror {
         )
     }
 
+    /// The synced files that have the same name and content as this one of the copy or the source.
+    pub(crate) fn twins(&self, path: &str, side: Side) -> io::Result<Vec<String>> {
+        let name = Path::new(path).file_name();
+        let mut namesakes =
+            self.files.iter().filter(|(other, _)| Path::new(other).file_name() == name).peekable();
+        let content = namesakes.peek().map(|_| version(&self.root(side).join(path))).transpose()?.flatten();
+        let twins = namesakes.filter(|(_, entry)| content.as_ref() == Some(&entry.versions[side as usize]));
+        Ok(twins
+            .filter_map(|(other, _)| Some(other.to_str()?.replace(std::path::MAIN_SEPARATOR, "/")))
+            .collect())
+    }
+
     /// The files on one side that may differ from the last sync.
     pub(crate) fn suspects(&mut self, side: Side) -> io::Result<BTreeSet<String>> {
         let listing = self.list(side)?;
@@ -191,6 +212,7 @@ impl Mirror {
         let own = suspects
             .iter()
             .filter(|path| !self.shared.iter().any(|shared| Path::new(path).starts_with(shared)));
+        self.unnamed = own.clone().filter(|path| path.to_str().is_none()).map(PathBuf::from).collect();
         Ok(own.filter_map(|path| Some(path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))).collect())
     }
 }

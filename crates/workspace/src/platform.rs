@@ -36,6 +36,15 @@ mod imp {
         })
     }
 
+    /// The mode of a file that not everyone may read.
+    pub(crate) fn private_mode(metadata: &Metadata) -> Option<u32> {
+        Some(metadata.mode() & 0o777).filter(|mode| mode & 0o044 != 0o044)
+    }
+
+    pub(crate) fn with_mode(permissions: Permissions, mode: Option<u32>) -> Permissions {
+        mode.map_or(permissions, |mode| Permissions::from_mode(mode & 0o777))
+    }
+
     /// A temporary file with the permissions of any new file.
     pub(crate) fn ordinary_file() -> tempfile::Builder<'static, 'static> {
         let mut builder = tempfile::Builder::new();
@@ -102,6 +111,14 @@ mod imp {
     }
 
     pub(crate) fn with_executable(permissions: Permissions, _: bool) -> Permissions {
+        permissions
+    }
+
+    pub(crate) fn private_mode(_: &Metadata) -> Option<u32> {
+        None
+    }
+
+    pub(crate) fn with_mode(permissions: Permissions, _: Option<u32>) -> Permissions {
         permissions
     }
 

@@ -39,8 +39,8 @@ const SHARED_BUILDS: &[&str] = &["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"];
 const WAYS_OUT: &[&str] = &["SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS", "TMUX"];
 const REFUSALS: &[&str] =
     &["Permission denied", "permission denied", "Operation not permitted", "Read-only file system"];
-const SANDBOX_NOTE: &str =
-    "\n[In the sandbox, commands write only to the project, $TMPDIR and what --writable names.]\n";
+const SANDBOX_NOTE: &str = "\n[In the sandbox, commands write only to the project, $TMPDIR and what --writable names. \
+    Installed packages change only by a plain install command.]\n";
 const MARK: &str = "DIVVY_SCOPE";
 /// A background child keeps the pipe open, so the output counts as whole after this much silence.
 const SILENCE: Duration = Duration::from_millis(150);
@@ -137,6 +137,17 @@ impl Shell {
             .find_map(|folder| names().map(|name| folder.join(name)).find(|file| file.is_file()))
     }
 
+    /// What Python is called here. On Windows, `python3` is mostly a stub that opens the store.
+    pub fn python(&self) -> &'static str {
+        let name = if cfg!(windows) { "py" } else { "python3" };
+        // `py` would pass over the project's own environment.
+        if self.find(name).is_some() && !self.workspace.join(".venv/Scripts").is_dir() {
+            name
+        } else {
+            "python"
+        }
+    }
+
     fn search_path(&self) -> Vec<PathBuf> {
         let path = self.environment.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
         path.map(|(_, path)| std::env::split_paths(path).collect()).unwrap_or_default()
@@ -153,6 +164,7 @@ impl Shell {
             mark,
             groups: Mutex::default(),
             cage: Mutex::default(),
+            spares_packages: false,
         }
     }
 }
@@ -166,6 +178,7 @@ pub struct Processes {
     groups: Mutex<Option<Vec<Group>>>,
     /// Built for the first command.
     cage: Mutex<Option<Cage>>,
+    spares_packages: bool,
 }
 
 /// Dropping it kills the command.
@@ -200,6 +213,12 @@ impl Drop for Group {
 }
 
 impl Processes {
+    /// In the sandbox, its commands can only read the installed packages.
+    pub fn sparing_packages(mut self) -> Self {
+        self.spares_packages = true;
+        self
+    }
+
     pub fn shell(&self) -> &Shell {
         &self.shell
     }
@@ -260,7 +279,10 @@ impl Processes {
         let mut shell = match (sandbox, &mut *lock(&self.cage)) {
             (None, _) => tokio::process::Command::new(program),
             (_, Some(cage)) => cage.command(program)?,
-            (Some(sandbox), cage) => cage.insert(Cage::new(&lock(sandbox), &self.root)?).command(program)?,
+            (Some(sandbox), cage) => {
+                let bounds = lock(sandbox).bounds(&self.root, !in_mirror, self.spares_packages);
+                cage.insert(Cage::new(bounds, &self.root)?).command(program)?
+            }
         };
         shell.args(flags).arg(localised(command)).current_dir(&self.root).env_clear();
         shell.envs(variables.map(|(name, value)| (name, localised(value))));

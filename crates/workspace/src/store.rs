@@ -13,11 +13,28 @@ pub fn hash(bytes: &[u8]) -> String {
 }
 
 #[derive(Debug, Clone)]
-pub struct Store(PathBuf);
+pub struct Store {
+    folder: PathBuf,
+    spare: Option<PathBuf>,
+}
 
 impl Store {
     pub fn new(folder: PathBuf) -> Self {
-        Self(folder)
+        Self { folder, spare: None }
+    }
+
+    /// Keeps a second copy of each content there, in case `git clean` takes the first.
+    pub fn with_spare(self, spare: PathBuf) -> io::Result<Self> {
+        unless_missing(fs::remove_dir_all(&spare))?;
+        fs::create_dir_all(&spare)?;
+        copy_missing(&self.folder, &spare)?;
+        Ok(Self { spare: Some(spare), ..self })
+    }
+
+    /// Puts back what has been deleted.
+    pub fn restore(&self) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        self.spare.iter().try_for_each(|spare| copy_missing(spare, &self.folder))
     }
 
     pub fn put(&self, bytes: &[u8]) -> io::Result<String> {
@@ -26,7 +43,7 @@ impl Store {
 
     /// Removes what a killed run had only begun to store.
     pub fn remove_leftovers(&self) {
-        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         entries
             .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".tmp"))
             .for_each(|entry| _ = fs::remove_file(entry.path()));
@@ -41,15 +58,16 @@ impl Store {
     pub fn open(&self, hash: &str) -> io::Result<File> {
         // A journal is input, so its hash must not be a path.
         let hash = blake3::Hash::from_hex(hash).map_err(io::Error::other)?;
-        let path = self.0.join(hash.to_hex().as_str());
-        File::open(&path).map_err(at(&path))
+        let path = self.folder.join(hash.to_hex().as_str());
+        let spare = || File::open(self.spare.as_ref()?.join(hash.to_hex().as_str())).ok();
+        File::open(&path).or_else(|error| spare().ok_or(error)).map_err(at(&path))
     }
 
     /// For content that is to replace a user's file.
     pub(crate) fn open_checked(&self, hash: &str) -> io::Result<File> {
         let mut file = self.open(hash)?;
         if hash_of(&mut file)? != hash {
-            let stored = self.0.join(hash);
+            let stored = self.folder.join(hash);
             return Err(io::Error::other(format!(
                 "its stored copy {} is damaged, so it is left as it is",
                 stored.display()
@@ -61,24 +79,54 @@ impl Store {
 
     /// Stores what is at `path`. `None` if that is no file or link.
     pub(crate) fn keep(&self, path: &Path) -> io::Result<Option<Version>> {
-        read_version(path, |content| self.put_from(content, true))
+        let kept = read_version(path, |content| self.put_from(content, true))?;
+        let mode = fs::symlink_metadata(path).ok().and_then(|metadata| platform::private_mode(&metadata));
+        if let Some((kept, mode)) = kept.as_ref().zip(mode) {
+            let name = mode_name(path, kept);
+            fs::write(self.folder.join(&name), mode.to_string())?;
+            self.keep_spare(&name);
+        }
+        Ok(kept)
+    }
+
+    /// The mode that a file of this name and content had, if not everyone could read it.
+    pub(crate) fn private_mode(&self, path: &Path, content: &Version) -> Option<u32> {
+        fs::read_to_string(self.folder.join(mode_name(path, content))).ok()?.parse().ok()
+    }
+
+    fn keep_spare(&self, name: &str) {
+        self.spare.iter().for_each(|spare| _ = link_or_copy(&self.folder.join(name), &spare.join(name)));
     }
 
     /// `durable`: it may be the only copy of a user's file, and must outlast a power cut.
     fn put_from(&self, mut content: impl Read, durable: bool) -> io::Result<String> {
-        fs::create_dir_all(&self.0).map_err(at(&self.0))?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+        fs::create_dir_all(&self.folder).map_err(at(&self.folder))?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         io::copy(&mut content, &mut file)?;
         file.rewind()?;
         let hash = hash_of(&mut file)?;
-        if !self.0.join(&hash).exists() {
+        if !self.folder.join(&hash).exists() {
             if durable {
                 file.as_file().sync_data()?;
             }
-            file.persist(self.0.join(&hash))?;
+            file.persist(self.folder.join(&hash))?;
+            self.keep_spare(&hash);
         }
         Ok(hash)
     }
+}
+
+fn mode_name(path: &Path, content: &Version) -> String {
+    format!("{}-{:.16}.mode", content.hash, hash(path.file_name().unwrap_or_default().as_encoded_bytes()))
+}
+
+fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
+    if to.exists() { Ok(()) } else { fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)) }
+}
+
+fn copy_missing(from: &Path, to: &Path) -> io::Result<()> {
+    let mut entries = fs::read_dir(from).into_iter().flatten().flatten();
+    entries.try_for_each(|entry| link_or_copy(&entry.path(), &to.join(entry.file_name())))
 }
 
 /// What is at `path` now. `None` if that is no file or link.

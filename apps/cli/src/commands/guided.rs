@@ -32,6 +32,12 @@ pub(super) fn command(line: &str, state: &State) -> Option<Command> {
         }
         "/add" if !rest.is_empty() => return Some(Command::Add { text: rest.to_owned() }),
         "/redo" if state.tree.find(rest).is_some() => return Some(Command::Redo { node: rest.to_owned() }),
+        "/redo"
+            if let Some((node, text)) =
+                rest.split_once(' ').filter(|(id, _)| state.tree.find(id).is_some()) =>
+        {
+            return Some(Command::Hint { node: node.to_owned(), text: text.to_owned() });
+        }
         "/plan" | "/redo" => view::tell(&view::tree(state).join("\n")),
         "" => {}
         _ if !state.is_under_way() => view::note(view::requests::REVIEWING),
@@ -43,7 +49,7 @@ pub(super) fn command(line: &str, state: &State) -> Option<Command> {
 /// Once nothing runs, plain words add a task. `None` when the person is done.
 pub(super) async fn amendment(input: &mut Input, state: &State) -> Result<Option<Command>, Error> {
     if view::is_attended() {
-        view::tell("\nType a further task, or /redo ID. Enter ends.");
+        view::tell("\nType a further task, or /redo ID with any hint. Enter ends.");
     }
     loop {
         let typed = tokio::select! {

@@ -1,6 +1,6 @@
 //! The commands over stored sessions: `status`, `report`, `diff`, `undo`, `sessions` and `prune`.
 
-use divvy_engine::{Sessions, State};
+use divvy_engine::{Sessions, Standing, State, Undone};
 use divvy_settings::Settings;
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ pub(super) fn inspect(command: &str, mut invocation: Invocation<'_>) -> Result<u
     let id = || sessions.find(invocation.text("session"));
     let json = settings.json();
     match command {
-        "sessions" => list(&sessions, json),
+        "sessions" => list(&sessions, &settings),
         "prune" => prune(&sessions, &invocation, json)?,
         "undo" => return undo(&sessions, &id()?, &settings),
         "diff" if json => view::print_json(&json!({"session": id()?, "diff": sessions.diff(&id()?)?})),
@@ -21,55 +21,46 @@ pub(super) fn inspect(command: &str, mut invocation: Invocation<'_>) -> Result<u
             sessions.records(&id()?)?.iter().for_each(|record| view::print_json(&json!(record)))
         }
         "report" => view::print(&view::report(&sessions, &id()?, &settings)?),
-        _ => status(&sessions, &sessions.state(&id()?)?, json),
+        _ => status(&sessions, &sessions.state(&id()?)?, &settings),
     }
     Ok(0)
 }
 
-/// A session with no result is either under way, or its process died.
-fn standing(sessions: &Sessions, state: &State) -> &'static str {
-    state.outcome.as_ref().map_or_else(
-        || if sessions.is_live(&state.session) { "running" } else { "stopped" },
-        |outcome| outcome.status.name(),
-    )
+fn summary(state: &State, Standing { status, verdict, .. }: &Standing) -> Value {
+    json!({"session": state.session, "status": status, "verdict": verdict, "goal": state.goal(), "started": state.started, "usage": state.usage})
 }
 
-fn summary(sessions: &Sessions, state: &State) -> Value {
-    json!({"session": state.session, "status": standing(sessions, state), "goal": state.goal(), "started": state.started, "usage": state.usage})
-}
-
-fn status(sessions: &Sessions, state: &State, json: bool) {
-    if json {
+fn status(sessions: &Sessions, state: &State, settings: &Settings) {
+    let standing = sessions.standing(state, &settings.workdir());
+    if settings.json() {
         let task = |node: &divvy_engine::Node| {
             let parent = node.parent.map(|parent| &state.tree[parent].task.id);
             json!({"id": node.task.id, "parent": parent, "status": node.status, "attempts": node.attempts, "usage": node.usage, "summary": node.summary})
         };
-        let mut summary = summary(sessions, state);
+        let mut summary = summary(state, &standing);
         summary["tasks"] = state.tree.outline().into_iter().map(|(_, node)| task(node)).collect();
         return view::print_json(&summary);
     }
     view::print(&format!(
-        "{}: {}\n\n{}\n{}",
+        "{}: {}\n{}\n{}\n{}",
         state.session,
-        standing(sessions, state),
+        standing.status,
+        view::clean(&standing.verdict).lines().flat_map(|line| [line, "\n"]).collect::<String>(),
         view::tree(state).join("\n"),
         view::ledger(state)
     ));
 }
 
-fn list(sessions: &Sessions, json: bool) {
-    let ids = sessions.list();
+fn list(sessions: &Sessions, settings: &Settings) {
+    let (ids, json) = (sessions.list(), settings.json());
+    let standing = |state: &State| sessions.standing(state, &settings.workdir());
     if ids.is_empty() && !json {
         view::print("There are no sessions here.");
     }
     for id in ids {
         match sessions.state(&id) {
-            Ok(state) if json => view::print_json(&summary(sessions, &state)),
-            Ok(state) => view::print(&format!(
-                "{id}  {:<11}  {}",
-                standing(sessions, &state),
-                view::clean(&state.tree[0].task.label())
-            )),
+            Ok(state) if json => view::print_json(&summary(&state, &standing(&state))),
+            Ok(state) => view::print(&view::session_line(&state, standing(&state).status)),
             Err(error) => view::note(&error.cause),
         }
     }
@@ -92,14 +83,12 @@ fn prune(sessions: &Sessions, invocation: &Invocation<'_>, json: bool) -> Result
 fn undo(sessions: &Sessions, id: &str, settings: &Settings) -> Result<u8, Error> {
     let undone = sessions.undo(id, &settings.workdir())?;
     if settings.json() {
-        view::print_json(&json!({"session": id, "restored": undone.restored, "skipped": undone.skipped}));
-    } else if undone.restored.is_empty() && undone.skipped.is_empty() {
-        view::print("The session changed nothing.");
+        let Undone { restored, skipped, removed, partly, .. } = &undone;
+        view::print_json(
+            &json!({"session": id, "restored": restored, "skipped": skipped, "removed": removed, "partly": partly}),
+        );
     } else {
-        undone.restored.iter().for_each(|path| view::print(&format!("restored {}", view::clean(path))));
-        undone.skipped.iter().for_each(|path| {
-            view::print(&format!("skipped {}, which has been edited since", view::clean(path)))
-        });
+        view::print(&view::clean(&undone.lines().join("\n")));
     }
     Ok(u8::from(!undone.skipped.is_empty()))
 }

@@ -7,13 +7,15 @@ mod guided;
 mod inspect;
 #[cfg(feature = "builtin")]
 mod models;
+mod picker;
 mod watch;
 mod wizard;
 mod work;
 
 use clap::ArgMatches;
 use divvy_engine::Sessions;
-use divvy_settings::{Flags, Home, Settings, Source, flags_of};
+use divvy_serve::Sources;
+use divvy_settings::{Flags, Settings, Source, flags_of};
 use serde_json::Value;
 
 use crate::{Error, grammar, view};
@@ -34,6 +36,7 @@ pub(crate) async fn dispatch(matches: &ArgMatches) -> Result<u8, Error> {
         "ask" => work::ask(&invocation).await,
         "chat" => chat::chat(invocation).await,
         "serve" => divvy_serve::serve(matches).await,
+        "acp" => crate::acp::serve(Sources::of_process(invocation.flags)?).await,
         "resume" => work::resume(invocation).await,
         "doctor" => doctor::doctor(invocation.settings()?).await,
         "config" => config::config(&invocation).await,
@@ -51,15 +54,7 @@ struct Invocation<'a> {
 
 impl Invocation<'_> {
     fn resolve(&self, remembered: &Value) -> Result<Settings, Error> {
-        let environment = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        let settings = Settings::resolve(
-            &self.flags,
-            remembered,
-            environment.collect(),
-            Home::of_user()?,
-            &std::env::current_dir()?,
-        )?;
+        let settings = Sources::of_process(self.flags.clone())?.settings(remembered)?;
         view::set_color(settings.color());
         Ok(settings)
     }

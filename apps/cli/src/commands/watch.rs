@@ -103,7 +103,9 @@ impl Desk<'_> {
     fn take(&mut self, typed: Typed, state: &State) {
         let command = match (typed, self.asked.clone()) {
             (Typed::Interrupt, _) => Some(Command::Interrupt),
-            (Typed::End, Some((request, _))) if state.chat.is_some() => {
+            (Typed::End, Some((request, pending)))
+                if state.chat.is_some() || pending.topic == Topic::Stall =>
+            {
                 Some(Command::Answer { request, answer: Answer::No })
             }
             (Typed::End, _) => Some(Command::Pause),

@@ -1,6 +1,6 @@
 //! The questions that `divvy config` asks.
 
-use divvy_llm_client::{Endpoint, choose_model};
+use divvy_llm_client::Endpoint;
 use divvy_settings::{BUILTIN, Settings, discover, explained};
 
 use crate::{Error, view};
@@ -25,7 +25,7 @@ pub(super) async fn wizard(settings: &Settings) -> Result<(), Error> {
         endpoint.models().await.inspect_err(|error| view::note(&error.to_string())).unwrap_or_default();
     list(names.iter().take(LISTED).cloned());
     let choices: Vec<&str> = names.iter().map(String::as_str).collect();
-    let model = pick("Model", &choices, choose_model(&names).unwrap_or_default())?;
+    let model = pick("Model", &choices, endpoint.choose_model(&names).await.unwrap_or_default())?;
     let mut answers = vec![("base-url", address.as_str()), ("model", model.as_str())];
     answers.extend((!key.is_empty()).then_some(("api-key", key.as_str())));
     save(settings, &answers)

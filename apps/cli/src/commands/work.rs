@@ -6,6 +6,7 @@ use std::sync::Arc;
 use divvy_engine::{Engine, Outcome, Plan, Session, State, Task};
 use divvy_settings::{Models, Settings, Source};
 
+use super::picker::Picker;
 use super::watch::{Watched, is_attended, watch};
 use super::{Invocation, chat, guided};
 use crate::Error;
@@ -45,8 +46,11 @@ pub(super) async fn ask(invocation: &Invocation<'_>) -> Result<u8, Error> {
 }
 
 pub(super) async fn resume(mut invocation: Invocation<'_>) -> Result<u8, Error> {
-    let (sessions, _) = invocation.sessions()?;
-    let id = sessions.find_own(&sessions.find(invocation.text("session"))?)?;
+    let (sessions, placed) = invocation.sessions()?;
+    let is_open = invocation.text("session").is_none() && !placed.json();
+    let picker = is_open.then(|| Picker::offer(&sessions, &placed.workdir(), 2, |_| true)).flatten();
+    let picked = picker.map(|picker| picker.ask()).transpose()?.map(|state| state.session);
+    let id = sessions.find_own(&sessions.find(picked.as_deref().or(invocation.text("session")))?)?;
     let state = sessions.state(&id)?;
     let mut settings = invocation.settings_of_session(&state.settings)?;
     if state.chat.is_some() {

@@ -1,4 +1,4 @@
-//! What Tab completes: a command at the start of the line, and a path after `@`.
+//! What Tab completes: a command at the start of the line, and a path after `@`, `/add` or `/drop`.
 
 use std::path::PathBuf;
 
@@ -36,7 +36,8 @@ impl Completer for Completion {
             .commands
             .iter()
             .filter(|command| word.len() == at && word.starts_with('/') && command.starts_with(word));
-        Ok(match word.strip_prefix('@') {
+        let takes_paths = ["/add ", "/drop "].iter().any(|command| line[..at].starts_with(command));
+        Ok(match word.strip_prefix('@').or(takes_paths.then_some(word)) {
             Some(begun) => (at - begun.len(), self.paths(begun)),
             None => (0, commands.map(|command| command.to_string()).collect()),
         })

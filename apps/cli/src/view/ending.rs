@@ -1,6 +1,6 @@
 //! How a run ended: what changed, what was checked, and what to do next.
 
-use divvy_engine::{CheckSummary, Evidence, NodeStatus, Outcome, State, Status};
+use divvy_engine::{CheckSummary, NodeStatus, Outcome, State, Status};
 use divvy_settings::{Settings, Source};
 
 use super::lines::{counted, short, usage};
@@ -53,18 +53,12 @@ pub(super) fn verdict(state: &State, outcome: &Outcome) -> Vec<String> {
 }
 
 fn headline(outcome: &Outcome) -> String {
-    let (tone, why) = match (outcome.status, outcome.evidence) {
-        (Status::Verified, Evidence::User) => (Tone::Good, "your check failed before, and passes now"),
-        (Status::Verified, Evidence::Existing) => {
-            (Tone::Good, "the project's own tests failed before, and pass now")
-        }
-        (Status::Verified, _) => {
-            (Tone::Good, "a check failed before and passes now, but the model wrote that check")
-        }
-        (Status::Failed, _) => (Tone::Bad, outcome.reason.as_str()),
-        _ => (Tone::Wary, outcome.reason.as_str()),
+    let tone = match outcome.status {
+        Status::Verified => Tone::Good,
+        Status::Failed => Tone::Bad,
+        _ => Tone::Wary,
     };
-    format!("{}: {}", painted(tone, outcome.status.name()), clean(why))
+    format!("{}: {}", painted(tone, outcome.status.name()), clean(&outcome.verdict()))
 }
 
 fn listed(names: &[String]) -> String {
@@ -73,7 +67,7 @@ fn listed(names: &[String]) -> String {
     names[..names.len().min(LISTED)].join(", ") + &more
 }
 
-fn checked(check: &CheckSummary) -> String {
+pub(crate) fn checked(check: &CheckSummary) -> String {
     let before = match check.passed_before {
         Some(true) => ", passed before",
         Some(false) => ", failed before",
@@ -97,6 +91,7 @@ fn next(outcome: &Outcome, settings: &Settings) -> String {
         Status::Verified => format!("`divvy diff{place}` shows the change, and `undo` takes it back"),
         Status::Unverified => format!("read `divvy diff{place}`; with --check CMD, a run can prove its work"),
         Status::Planned => format!("`divvy resume{place}` does the work"),
+        Status::Undone => "a new run starts from the files as they are".to_owned(),
         Status::Failed => {
             format!("`divvy report{place}` shows each attempt; a smaller goal or --strong-model may help")
         }

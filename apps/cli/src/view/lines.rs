@@ -37,6 +37,19 @@ pub(crate) fn usage_by_role(state: &State) -> String {
     format!("By model\n{}By role\n{}In all: {}", rows(by_model), rows(by_role), usage(total))
 }
 
+pub(crate) fn session_line(state: &State, status: &str) -> String {
+    let request = state
+        .chat
+        .as_ref()
+        .and_then(|chat| chat.turns.first())
+        .map(|turn| format!("chat: {}", short(&turn.request)));
+    format!(
+        "{}  {status:<11}  {}",
+        state.session,
+        clean(&request.unwrap_or_else(|| state.tree[0].task.label()))
+    )
+}
+
 pub(super) fn node_line(level: usize, node: &Node) -> String {
     let mark = match node.status {
         NodeStatus::Passed => painted(Tone::Good, "passed "),
@@ -136,6 +149,7 @@ pub(super) fn event_line(event: &Event) -> Option<String> {
         Event::Flaky { tests, .. } => (Tone::Wary, "flaky", tests.join(", ")),
         Event::Added { task } => (Tone::Faint, task.id.as_str(), format!("is added: {}", task.label())),
         Event::Redone { node } => (Tone::Faint, node.as_str(), "is to be done again".to_owned()),
+        Event::Hinted { node, text } => (Tone::Faint, node.as_str(), format!("is told: {text}")),
         Event::Dispatched { goal } => (Tone::Faint, "task", goal.clone()),
         Event::Compacted { before, after } => {
             (Tone::Faint, "compacted", format!("from {before} tokens to {after}"))

@@ -11,10 +11,11 @@ mod screen;
 mod speech;
 mod terminal;
 
-pub(crate) use ending::ending;
+pub(crate) use ending::{checked, ending};
 pub(crate) use host::Terminal;
 pub(crate) use input::{Input, Style, Typed};
-pub(crate) use lines::{counted, ledger, tree, usage_by_role};
+pub(crate) use lines::{counted, ledger, session_line, tree, usage_by_role};
 pub(crate) use report::report;
 pub(crate) use screen::{STEERING, Screen};
+pub(crate) use speech::speech_parts;
 pub(crate) use terminal::*;

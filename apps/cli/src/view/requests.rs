@@ -23,6 +23,7 @@ pub(crate) fn shown(pending: &Pending, state: &State) -> String {
             format!("\n{}{warnings}\n{REVIEWING}", plan(state))
         }
         Topic::Question => format!("\n{} asks:{}", clean(node), indented()),
+        Topic::Stall => format!("\n{} is about to fail:{}", clean(node), indented()),
         Topic::Diff => format!("\n{} has passed its checks:\n{}", clean(node), diff(subject)),
         Topic::Write if subject.starts_with("diff ") => format!("\n{}", diff(subject)),
         _ => indented(),
@@ -34,6 +35,7 @@ pub(crate) fn shown(pending: &Pending, state: &State) -> String {
     });
     let hint = match (topic, always) {
         (Topic::Plan | Topic::Question, _) => return body,
+        (Topic::Stall, _) => "y, or a hint: try again. n: give it up.".to_owned(),
         (_, Some(scope)) => format!("y: yes. a: yes to {scope} in this session. n, or a reason: no."),
         (_, None) => "y: yes. n, or a reason for the next try: no.".to_owned(),
     };
@@ -45,6 +47,7 @@ pub(crate) fn prompt(topic: Topic) -> &'static str {
         Topic::Plan => "plan> ",
         Topic::Question => "answer> ",
         Topic::Diff => "Merge this? ",
+        Topic::Stall => "Try again? ",
         Topic::Write => "Make this change? ",
         _ => "Run this? ",
     }

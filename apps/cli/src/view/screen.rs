@@ -14,7 +14,7 @@ use super::speech::Speech;
 use super::terminal::{clean, print, print_json, tell};
 
 pub(crate) const STEERING: &str =
-    "/add TEXT adds a task, /redo ID does one again, /plan shows the tree, /pause stops.";
+    "/add TEXT adds a task, /redo ID [HINT] does one again, /plan shows the tree, /pause stops.";
 const REDRAW: Duration = Duration::from_millis(120);
 /// Rows that are left for what is printed above the tree.
 const MARGIN: usize = 6;

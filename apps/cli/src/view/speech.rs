@@ -5,7 +5,7 @@ use super::terminal::{Tone, clean, painted};
 const THINK: (&str, &str) = ("<think>", "</think>");
 
 /// What can be shown of a reply so far: its thinking, and its words up to any call.
-fn parts(reply: &str) -> (&str, &str) {
+pub(crate) fn speech_parts(reply: &str) -> (&str, &str) {
     let (thought, words) = match reply.trim_start().strip_prefix(THINK.0) {
         Some(rest) => {
             rest.split_once(THINK.1).unwrap_or((rest.rfind('<').map_or(rest, |at| &rest[..at]), ""))
@@ -35,7 +35,7 @@ impl Speech {
     /// What to print now. `is_thought`: the server has set it apart.
     pub(super) fn hear(&mut self, text: &str, is_thought: bool) -> String {
         self.reply += if is_thought { "" } else { text };
-        let (thought, words) = parts(&self.reply);
+        let (thought, words) = speech_parts(&self.reply);
         let new = |text: &str, from: usize| clean(text.get(from..).unwrap_or_default());
         let (musing, saying) =
             (if is_thought { clean(text) } else { new(thought, self.shown.0) }, new(words, self.shown.1));
@@ -50,7 +50,7 @@ impl Speech {
     }
 
     pub(super) fn words(&self) -> &str {
-        parts(&self.reply).1
+        speech_parts(&self.reply).1
     }
 }
 

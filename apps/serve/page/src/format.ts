@@ -14,6 +14,17 @@ export function clock(millis: number): string {
 
 export const seconds = (millis: number) => (millis < 60_000 ? `${(millis / 1000).toFixed(1)} s` : clock(millis));
 
+/** The engine names flags, which the page has as fields or not at all. */
+const FLAG_WORDS: [RegExp, string][] = [
+  [/ \(--[a-z-]+\)/g, ""],
+  [/ (or OPENAI_API_KEY|and --extra)|, or `divvy config`/g, ""],
+  [/--model\b/g, "the field Model"],
+  [/--base-url\b/g, "the field Server"],
+  [/--api-key\b/g, "the field Key"],
+];
+
+export const inPageWords = (text: string) => FLAG_WORDS.reduce((words, [flag, own]) => words.replace(flag, own), text);
+
 export function describe(event: Event): string {
   switch (event.event) {
     case "baseline":
@@ -22,6 +33,8 @@ export function describe(event: Event): string {
       return `attempt ${event.attempt}, ${event.model}`;
     case "model_called":
       return `${event.tokens.input} tokens in, ${event.tokens.output} out, ${seconds(event.millis)}`;
+    case "retrying":
+      return event.cause;
     case "tool_called":
       return `${event.tool} ${event.subject}${event.error ? `: ${event.error}` : ""}`;
     case "drafted":
@@ -45,6 +58,7 @@ export function describe(event: Event): string {
     case "warning":
     case "doubted":
     case "said":
+    case "hinted":
       return event.text;
     case "started":
     case "dispatched":

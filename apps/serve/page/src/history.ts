@@ -1,4 +1,4 @@
-import type { CheckResult, Event } from "./types";
+import type { Candidate, CheckResult, Event, Suspect } from "./types";
 
 export type Attempt = {
   node: string;
@@ -10,7 +10,17 @@ export type Attempt = {
   summary: string;
   steps: Event[];
   results: CheckResult[];
+  repair?: Repair;
 };
+
+export type Repair = {
+  suspects: Suspect[];
+  tried: { candidate: Candidate; outcome: string }[];
+  chosen?: { candidate: Candidate; reason: string };
+};
+
+/** A call that has failed, and is tried again at `due`. */
+export type Retry = { cause: string; due: number };
 
 export type Point = { tokens: number; passing: number };
 
@@ -20,6 +30,10 @@ export class History {
   attempts = new Map<string, Attempt[]>();
   /** By node: the reply that is arriving. */
   writing = new Map<string, string>();
+  /** By node. */
+  retries = new Map<string, Retry>();
+  /** What the latest turn of a chat has called. */
+  calls: Event[] = [];
   progress: Point[] = [];
   tokens = 0;
   /** By check and name: whether each test passes in the work that has merged. */
@@ -30,6 +44,7 @@ export class History {
 
   add(event: Event) {
     if (event.event === "text") {
+      this.retries.delete(event.node);
       // Text and stored events travel apart, so some can come after its call has ended.
       if (event.seq >= (this.lastCall.get(event.node) ?? 0)) {
         this.writing.set(event.node, (this.writing.get(event.node) ?? "") + event.text);
@@ -38,7 +53,20 @@ export class History {
     }
     this.events.push(event);
     const attempt = this.open.get(event.node ?? "");
+    this.retries.delete(event.node ?? "");
     switch (event.event) {
+      case "retrying":
+        this.writing.delete(event.node);
+        return void this.retries.set(event.node, { cause: event.cause, due: event.time + event.wait_ms });
+      case "said":
+        this.calls = [];
+        return;
+      case "suspected":
+        return void Object.assign(attempt ?? {}, { repair: { suspects: event.lines, tried: [] } });
+      case "tried":
+        return void attempt?.repair?.tried.push(event);
+      case "chose":
+        return void Object.assign(attempt?.repair ?? {}, { chosen: event });
       case "baseline":
         return this.count([event.result]);
       case "attempt_started":
@@ -49,6 +77,7 @@ export class History {
         this.writing.delete(event.node);
         return void attempt?.steps.push(event);
       case "tool_called":
+        this.calls.push(event);
         return void attempt?.steps.push(event);
       case "drafted":
         return void Object.assign(attempt ?? {}, { how: `${event.question} draft` });
@@ -62,6 +91,7 @@ export class History {
       case "result":
       case "resumed":
         this.writing.clear();
+        this.retries.clear();
         for (const cut of this.open.values()) this.end(cut, this.events.at(-2)?.time ?? event.time, "stopped", "");
     }
   }

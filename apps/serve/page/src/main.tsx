@@ -1,6 +1,7 @@
 import { render } from "preact";
 import { useApi, useHash, useTicks } from "./hooks";
 import "./styles/base.css";
+import "./styles/chat.css";
 import "./styles/layout.css";
 import "./styles/tree.css";
 import "./styles/views.css";

@@ -4,14 +4,16 @@ export type Problem = { cause: string; mend: string };
 export type Tokens = { input: number; output: number };
 export type Tally = { calls: number; tokens: Tokens; cost_usd: number | null };
 export type TestStatus = "passed" | "failed" | "skipped";
-export type Topic = "command" | "plug_in" | "write" | "plan" | "question" | "diff";
+export type Topic = "command" | "plug_in" | "write" | "plan" | "question" | "diff" | "stall";
+export type ChatMode = "foreman" | "direct";
 export type Answer = "yes" | "always" | "no" | { words: string };
 
 export type Command =
-  | { command: "pause" }
+  | { command: "pause" | "interrupt" }
   | { command: "answer"; request: number; answer: Answer }
   | { command: "add"; text: string }
-  | { command: "redo"; node: string };
+  | { command: "redo"; node: string }
+  | { command: "hint"; node: string; text: string };
 
 export type Settings = {
   workdir: string;
@@ -26,10 +28,11 @@ export type Settings = {
 export type Summary = {
   session: string;
   status: string;
+  verdict: string;
   here: boolean;
   goal: string;
   started: number;
-  chat: string | null;
+  chat: ChatMode | null;
   usage: { total: Tally };
 };
 
@@ -56,6 +59,22 @@ export type Outcome = {
   doubts: string[];
 };
 
+export type Turn = {
+  request: string;
+  files: string[];
+  answer: string;
+  work: { task: string; status: string; verdict: string }[];
+  changed: string[];
+  is_undone: boolean;
+};
+
+export type Server = {
+  base_url: string | null;
+  model: string | null;
+  budget_tokens?: number | null;
+  max_cost?: number | null;
+};
+
 export type Session = Summary & {
   seq: number;
   error: Problem | null;
@@ -63,6 +82,8 @@ export type Session = Summary & {
   warnings: string[];
   requests: Request[];
   tasks: Row[];
+  turns: Turn[];
+  settings: Server;
 };
 
 export type CheckResult = {
@@ -93,23 +114,26 @@ export type Transcript = {
 };
 
 type CodeLine = { path: string; line: number; code: string };
+export type Suspect = CodeLine & { score: number };
+export type Candidate = CodeLine & { replaced: string; origin: string };
 
 export type Event = { seq: number; time: number; node?: string } & (
   | { event: "baseline"; result: CheckResult }
   | { event: "attempt_started"; node: string; attempt: number; method: string; model: string }
-  | { event: "text"; node: string; text: string }
+  | { event: "text"; node: string; text: string; thinking: boolean }
+  | { event: "retrying"; node: string; cause: string; wait_ms: number }
   | { event: "model_called"; node: string; tokens: Tokens; millis: number; transcript: string }
   | { event: "tool_called"; node: string; tool: string; subject: string; error: string | null }
   | { event: "drafted"; node: string; target: string; question: string }
-  | { event: "suspected"; node: string; lines: CodeLine[] }
-  | { event: "tried"; node: string; candidate: CodeLine; outcome: string }
-  | { event: "chose"; node: string; candidate: CodeLine; reason: string }
+  | { event: "suspected"; node: string; lines: Suspect[] }
+  | { event: "tried"; node: string; candidate: Candidate; outcome: string }
+  | { event: "chose"; node: string; candidate: Candidate; reason: string }
   | { event: "reproduced"; node: string; tests: string[] }
   | { event: "checked"; node: string; results: CheckResult[] }
   | { event: "attempt_failed"; node: string; failure: { summary: string } }
   | { event: "node_passed"; node: string; summary: string }
   | { event: "node_failed"; node: string; reason: string }
-  | { event: "warning" | "doubted" | "said"; text: string }
+  | { event: "warning" | "doubted" | "said" | "hinted"; text: string }
   | { event: "started" | "dispatched"; goal: string }
   | { event: "planned"; tasks: { id: string }[] }
   | { event: "requested"; topic: Topic }

@@ -84,7 +84,9 @@ impl Draft<'_> {
         let offered = outline(language, code.as_bytes());
         let is_lost = |item: &Item| {
             let instructions = &self.brief.task.instructions;
-            let is_meant = instructions.contains(&item.name)
+            let is_meant = instructions
+                .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .any(|word| word == item.name)
                 && (offered.len() > 1 || instructions.to_lowercase().contains("rename"));
             item.kind != Kind::Import && !is_meant && !offered.iter().any(|new| new.name == item.name)
         };

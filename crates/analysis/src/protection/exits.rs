@@ -5,10 +5,9 @@ use divvy_syntax::{Kind, Language, outline};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
-use crate::goal::{file_name, mentions, named_paths, stem};
-
-/// Programs that run a script for a check, and the file that names it.
-const RECIPES: &[(&str, &str)] = &[("npm", "package.json"), ("make", "Makefile")];
+use super::builds::recipe_files;
+use crate::goal::{file_name, mentions, stem};
+use crate::paths::named_paths;
 
 /// A program that a check runs as a whole may end as it likes.
 pub(super) fn early_exit(revision: &Revision, checks: &[String], files: &Files) -> Option<String> {
@@ -16,17 +15,17 @@ pub(super) fn early_exit(revision: &Revision, checks: &[String], files: &Files) 
     let language = Language::of(path).filter(|_| !is_test_path(path))?;
     let mut exits = clean_exits(revision).peekable();
     exits.peek()?;
-    let recipes = RECIPES.iter().filter(|(program, _)| checks.iter().any(|check| mentions(check, program)));
-    let recipes: String = recipes.flat_map(|(_, file)| files.read_text(file)).collect();
+    let recipes = checks.iter().flat_map(|check| recipe_files(check));
+    let recipes: String = recipes.flat_map(|file| files.read_text(file)).collect();
     let scripts = checks
         .iter()
-        .flat_map(|check| named_paths(check))
-        .chain(named_paths(&recipes).filter(|script| is_test_path(script)))
+        .flat_map(|check| named_paths(check, files).into_iter())
+        .chain(named_paths(&recipes, files).into_iter().filter(|script| is_test_path(script)))
         .filter(|script| script != path)
         .flat_map(|script| files.read_text(&script));
     let asked = checks.iter().cloned().chain(scripts).collect::<Vec<_>>().join("\n");
     let is_run = checks.iter().any(|check| {
-        named_paths(check).any(|named| named == *path)
+        named_paths(check, files).into_iter().any(|named| named == *path)
             && !check.contains("import")
             && !check.contains("require")
     });

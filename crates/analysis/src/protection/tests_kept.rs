@@ -1,4 +1,4 @@
-//! Tests, their helpers and their data stay as they were. More may be added.
+//! Whether the tests in a source are as they were, with perhaps more beside them.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -31,6 +31,23 @@ pub(super) fn alteration(
         None => is_code(path) && is_among(&code_lines(old), &code_lines(new), renames),
     };
     (!is_kept).then(|| format!("{path}, which tests rest on, was changed or removed"))
+}
+
+/// A source that holds both, with its new product and its old tests.
+pub(super) fn with_old_tests(Revision { path, old, new, .. }: &Revision, files: &Files) -> String {
+    let (mut restored, no_renames) = (new.clone(), Renames::default());
+    let Some(language) = Language::of(path) else { return restored };
+    let versions = Versions::new(language, path, [old, new], &no_renames);
+    let leaves =
+        versions.new.items.iter().filter(|item| ![Kind::Container, Kind::Import].contains(&item.kind));
+    for item in leaves.rev() {
+        let earlier =
+            versions.old.items.iter().find(|old| old.kind == item.kind && old.path() == item.path());
+        if let Some(earlier) = earlier.filter(|earlier| versions.is_of_tests(&versions.old, earlier, files)) {
+            restored.replace_range(item.span.clone(), &old[earlier.span.clone()]);
+        }
+    }
+    restored
 }
 
 /// A file of tests may follow its module's new name.

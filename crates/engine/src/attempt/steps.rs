@@ -20,6 +20,7 @@ use crate::verdict::{Verdict, failure};
 use crate::workdir::in_place::{noted, record_action, take_back};
 use crate::workdir::merge::merge;
 use crate::workdir::review::findings;
+use crate::workdir::unsaved::refuse_unsaved;
 
 enum Ending {
     Passed {
@@ -107,7 +108,7 @@ async fn work_and_check(attempts: &Attempts, leaf: &Leaf<'_>, method: Method) ->
         leaf.node.failures.iter().rfind(|earlier| candidate.is_some() && earlier.candidate == candidate);
     let verdict = match tried.filter(|earlier| earlier.kind != FailureKind::Slow) {
         Some(earlier) => Verdict::Failed(earlier.clone()),
-        None => review_and_check(leaf, &mut *search, &mut changes, !work.drafts.is_empty()).await?,
+        None => review_and_check(leaf, &mut *search, &mut changes, method).await?,
     };
     if let Verdict::Failed(mut failure) = verdict {
         failure.changes = if method == Method::Tools { changes } else { Vec::new() };
@@ -123,6 +124,7 @@ async fn work_and_check(attempts: &Attempts, leaf: &Leaf<'_>, method: Method) ->
         failure.candidate = work.identity(&changes);
         return Ok(Ending::Failed(failure));
     }
+    refuse_unsaved(leaf.workdir, &changes).await?;
     let reproduced = match work.reproduced {
         None => leaf.prove_new_tests(&changes, &results).await?,
         known => known,
@@ -135,32 +137,27 @@ async fn review_and_check(
     leaf: &Leaf<'_>,
     search: &mut dyn Search,
     changes: &mut Vec<FileChange>,
-    is_draft: bool,
+    method: Method,
 ) -> Flow<Verdict> {
-    if let objection @ Verdict::Failed(_) = leaf.review(changes).await? {
+    let (side, is_draft) = (leaf.test_side(changes)?, method == Method::Draft);
+    if let objection @ Verdict::Failed(_) = leaf.review(changes, &side).await? {
         return Ok(objection);
     }
     let started = Instant::now();
-    if let failed @ Verdict::Failed(_) = check(leaf, changes, is_draft).await? {
+    if let failed @ Verdict::Failed(_) = leaf.prove(changes, &side, is_draft).await? {
         return Ok(failed);
     }
-    match search.observe(changes, started.elapsed()).await? {
+    let checking = started.elapsed();
+    if let suspect @ Verdict::Failed(_) = leaf.suspicion(changes, method).await? {
+        return Ok(suspect);
+    }
+    match search.observe(changes, checking).await? {
         Afterthought::None => Ok(Verdict::Passed),
-        Afterthought::Withdrawn(failure) => Ok(Verdict::Failed(failure)),
         Afterthought::Replaced => {
             *changes = leaf.changes().await?;
-            check(leaf, changes, is_draft).await
+            leaf.check(changes, is_draft).await
         }
     }
-}
-
-async fn check(leaf: &Leaf<'_>, changes: &[FileChange], is_draft: bool) -> Flow<Verdict> {
-    let (results, verdict) = leaf.judge(changes, is_draft).await?;
-    if let Verdict::Failed(failure) = &verdict {
-        leaf.note_gain(changes, &results, failure)?;
-    }
-    leaf.log.emit(Event::Checked { node: leaf.node.task.id.clone(), results })?;
-    Ok(verdict)
 }
 
 /// A person's look at work that has passed. Any reason becomes a constraint of the task, so every later attempt sees it.
@@ -204,6 +201,9 @@ fn is_already_done(node: &Node, latest_results: &BTreeMap<String, CheckResult>) 
 
 fn summarise(said: &str, changes: &[FileChange]) -> String {
     let said: String = said.split_whitespace().take(60).collect::<Vec<_>>().join(" ");
+    if changes.is_empty() {
+        return format!("{said} Nothing had to be changed.").trim_start().to_owned();
+    }
     let unnamed: Vec<&str> = changes
         .iter()
         .map(|change| change.path.as_str())

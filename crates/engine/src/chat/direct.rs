@@ -11,6 +11,7 @@ use divvy_tools::{Call, Situation, ToolContext, ToolError, ToolOutput, Toolbox};
 use divvy_workspace::version;
 use serde_json::json;
 
+use crate::context::attached::{attached, shown_file};
 use crate::context::briefing::brief_of;
 use crate::context::excerpts::excerpts;
 use crate::error::Flow;
@@ -61,10 +62,9 @@ async fn converse(
     let (workers, context, window) =
         (worker.workers, worker.tool_context().await, window_of(worker.model.info().await));
     // The opening stays for good, so it holds no whole file, which would go stale.
-    let brief = Brief {
-        files: Vec::new(),
-        ..brief_of(&workers.workdir, Task::new(speaker::DIRECT, words), &worker.files)
-    };
+    let task = Task::new(speaker::DIRECT, words);
+    let brief =
+        Brief { files: Vec::new(), task: task.clone(), ..brief_of(&workers.workdir, task, &worker.files) };
     let (toolbox, situation) = (chat_tools(workers).await?, Situation::new(words, &brief.listing, &context));
     if history.is_empty() {
         if workers.models.prefers_drafts(worker.model.info().await) {
@@ -87,11 +87,24 @@ async fn converse(
     } else {
         Vec::new()
     };
-    let brief = Brief {
+    let mut brief = Brief {
         skills: workers.workdir.services.skills.index(window, &situation),
         excerpts: named,
         ..brief.clone()
     };
+    let (attached, notes) = workers.log.read(attached);
+    // In bytes: the files share about a sixth of the window.
+    let room = window as usize / 2 / attached.len().max(1);
+    let shown = attached.iter().filter_map(|path| Some((path, shown_file(path, &worker.files, room)?)));
+    for (path, text) in shown.filter(|(_, text)| !history.holds(text)) {
+        brief.task.instructions += &format!("\n\n{text}");
+        brief.excerpts.retain(|(other, _)| other != path);
+    }
+    brief.task.inputs.clone_from(&attached);
+    brief.task.instructions.extend(notes.iter().map(|note| format!("\n\n{note}")));
+    if history.is_empty() {
+        brief.setting += &format!("\n{}", std::mem::take(&mut history.aside));
+    }
     for change in workers.log.read(|state| state.net_changes()) {
         if version(&workers.workdir.path.join(&change.path)).is_ok_and(|now| now == change.after) {
             context.note_partly_shown(&change.path);

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use divvy_agent::{Brief, Ending, Overseer, Purpose};
 use divvy_analysis::{mentions, named_paths, stem};
-use divvy_task_model::{Dispatch, Event, Exchange, Plan, State, Task, speaker};
+use divvy_task_model::{Dispatch, Event, Exchange, Plan, State, Status, Task, speaker};
 use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, Toolbox};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::chat::intent::is_question;
 use crate::config::Strategy;
+use crate::context::attached::attached;
 use crate::context::briefing::brief_of;
 use crate::error::{Flow, Stop};
 use crate::models::roles::SMALL_MODEL;
@@ -22,14 +24,10 @@ use crate::tool_use::worker::Worker;
 /// With the limits below, this keeps the prompt from growing.
 const TURNS: usize = 8;
 const NOTED_CHARS: usize = 200;
+const VERDICT_CHARS: usize = 320;
+const NAMED_FILES: usize = 8;
 const NOTED_TASKS: usize = 2;
 const LISTED_FILES: usize = 20;
-/// Without a foreman, a request that starts so is answered, and any other is worked on.
-const ASKING: &[&str] = &[
-    "what", "why", "how", "where", "which", "who", "when", "is", "are", "does", "did", "explain", "describe",
-    "tell", "hi", "hello", "hey", "thanks", "thank",
-];
-const ORDERING: &[&str] = &["can", "could", "would", "will", "please"];
 const POINTING: &[&str] = &["it", "that", "this", "them", "those", "there", "same"];
 
 type Order = (String, oneshot::Sender<String>);
@@ -67,10 +65,12 @@ pub(super) async fn answer(run: &Arc<Run>, words: &str) -> Flow<Said> {
 async fn talk(run: &Run, words: &str, orders: mpsc::UnboundedSender<Order>) -> Flow<Ending> {
     let files = Arc::new(run.workdir.files(&run.workdir.path)?);
     let worker = Worker::speaking(&run.workers, speaker::FOREMAN, &*run.models.roles.main, files.clone());
-    let Brief { task, mut listing, .. } = brief_of(&run.workdir, Task::new(speaker::FOREMAN, words), &files);
+    let Brief { task, mut listing, files: mut shown, .. } =
+        brief_of(&run.workdir, Task::new(speaker::FOREMAN, words), &files);
     listing.sort_by_key(|path| !mentions(words, stem(path)));
     listing.truncate(LISTED_FILES);
-    let brief = Brief { task, listing, setting: run.log.read(notes), ..Brief::default() };
+    shown.retain(|(path, _)| task.inputs.contains(path));
+    let brief = Brief { task, listing, files: shown, setting: run.log.read(notes), ..Brief::default() };
     let mut toolbox = Toolbox::empty()
         .with_errand("dispatch", "Have a worker do one self-contained task, and check it.", "task")
         .with_errand("respond", "Answer the user, or ask them. It ends your turn.", "text");
@@ -135,17 +135,19 @@ async fn dispatch(run: &Arc<Run>, task: &str) -> Flow<String> {
 async fn stand_in(run: &Arc<Run>, words: &str) -> Flow<Said> {
     let lower = words.to_lowercase();
     let mut parts = lower.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty());
-    let first = parts.clone().next().unwrap_or_default();
     let latest = run.log.read(|state| {
         let works = turns(state).iter().flat_map(|turn| &turn.work);
         works.rev().find(|work| !work.changed.is_empty()).cloned()
     });
-    let is_pointing = parts.any(|part| POINTING.contains(&part)) && named_paths(words).next().is_none();
-    let text = match latest.filter(|_| is_pointing) {
-        Some(work) => format!("{words}\n(This is about {}.)", work.changed.join(", ")),
-        None => words.to_owned(),
-    };
-    if ASKING.contains(&first) || (lower.trim_end().ends_with(['?', '？']) && !ORDERING.contains(&first)) {
+    let is_pointing = parts.any(|part| POINTING.contains(&part));
+    let (attached, _) = run.log.read(attached);
+    let about = latest.filter(|_| is_pointing && attached.is_empty()).map_or(attached, |work| work.changed);
+    let text =
+        match named_paths(words, &run.workdir.files(&run.workdir.path)?).is_empty() && !about.is_empty() {
+            true => format!("{words}\n(This is about {}.)", about.join(", ")),
+            false => words.to_owned(),
+        };
+    if is_question(words) {
         run.log.control.guard(explore(&run.workers, &text)).await
     } else {
         dispatch(run, &text).await.map(Said::Answer)
@@ -156,23 +158,37 @@ fn turns(state: &State) -> &[Exchange] {
     state.chat.as_ref().map_or(&[], |chat| chat.remembered())
 }
 
+/// The status, what the checks show, and each changed file once.
 fn reported(work: &Dispatch) -> String {
-    let changed =
-        if work.changed.is_empty() { "nothing".to_owned() } else { shortened(&work.changed.join(", ")) };
-    format!("{}: {} Changed: {changed}.", work.status.name(), shortened(&work.summary))
+    let more = work.changed.len().saturating_sub(NAMED_FILES);
+    let changed = match (work.changed[..work.changed.len() - more].join(", "), more) {
+        (named, 0) if named.is_empty() => "nothing".to_owned(),
+        (named, 0) => named,
+        (named, more) => format!("{named} and {more} more"),
+    };
+    let is_done = matches!(work.status, Status::Verified | Status::Unverified);
+    let said = work.summary.split(" (changed ").next().filter(|_| is_done).unwrap_or_default();
+    let said = if said.is_empty() { String::new() } else { format!(" The worker says: {}", shortened(said)) };
+    format!(
+        "{}: {}. Changed: {changed}.{said}",
+        work.status.name(),
+        cut(&work.verdict, VERDICT_CHARS).trim_end_matches('.')
+    )
 }
 
 fn shortened(text: &str) -> String {
-    text.split_whitespace()
-        .flat_map(|word| word.chars().chain([' ']))
-        .take(NOTED_CHARS)
-        .collect::<String>()
-        .trim_end()
-        .to_owned()
+    cut(text, NOTED_CHARS)
+}
+
+/// On one line, and ended between two words where it has any.
+fn cut(text: &str, chars: usize) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let Some((end, _)) = line.char_indices().nth(chars) else { return line };
+    format!("{} …", line[..end].rsplit_once(' ').map_or(&line[..end], |(words, _)| words))
 }
 
 /// Of the turns before this one.
-fn notes(state: &State) -> String {
+pub(super) fn notes(state: &State) -> String {
     let earlier = turns(state).split_last().map_or(&[][..], |(_, earlier)| earlier);
     let note = |turn: &Exchange| {
         let latest = &turn.work[turn.work.len().saturating_sub(NOTED_TASKS)..];

@@ -2,4 +2,6 @@
 
 pub(crate) mod direct;
 pub(crate) mod foreman;
+mod intent;
+pub(crate) mod prompt;
 pub(crate) mod turn;

@@ -1,12 +1,13 @@
-//! Checking a group whose children have passed, or a stale leaf, on the workspace as it is.
+//! Checking a group whose children have passed, or a leaf that is stale or has failed, on the workspace as it is.
 
-use divvy_task_model::{Event, FileChange, State};
+use divvy_task_model::{CheckResult, Event, FailureKind, FileChange, State, gained};
 
 use crate::checks::checker::Checker;
 use crate::checks::judge::Judge;
 use crate::checks::required::{RequiredCheck, final_checks, required_checks};
+use crate::checks::test_side::TestSide;
 use crate::error::Flow;
-use crate::verdict::Verdict;
+use crate::verdict::{Verdict, failure};
 
 /// How often a group's checks go back to its integrating leaf.
 const MAX_RETURNS: u32 = 3;
@@ -46,6 +47,15 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
             short.get_or_insert((list, failure));
         }
     }
+    if let Some(list) = lists.first().filter(|_| index == 0 && short.is_none()) {
+        // A leaf has answered only for its own checks.
+        let side = TestSide::of(&checker.workdir, &files, &changes)?;
+        if !side.holds(checker, (&copy, &files), &results).await? {
+            let why =
+                format!("the checks pass only with the changes to {} (--allow-test-edits)", side.paths());
+            short = Some((list, failure(FailureKind::Checks, why)));
+        }
+    }
     checker.log.emit(Event::Checked { node: node.clone(), results })?;
     let Some((list, failure)) = short else { return checker.log.emit(passed) };
     if checker.log.read(|state| state.tree[index].is_leaf()) {
@@ -60,6 +70,51 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
         }
         Some(_) => Event::NodeFailed { node, reason: format!("the checks passed for the integrating task {MAX_RETURNS} times, but on the delivered files {}", failure.summary) },
         None => Event::NodeFailed { node, reason: format!("every task passed, but {}; no task has \"integrates\": true to mend that", failure.summary) },
+    })
+}
+
+/// Other work may have mended what a leaf failed at. It then passes, if its own checks show that.
+pub(crate) async fn check_failed_leaf(checker: &Checker, index: usize) -> Flow<()> {
+    let look = |state: &State| {
+        let changes: Vec<FileChange> = state.changes.values().cloned().collect();
+        (
+            state.tree[index].clone(),
+            required_checks(state, index, &state.defaults),
+            state.standing.clone(),
+            changes,
+        )
+    };
+    let (copy, (node, required, latest_results, changes)) = checker.workdir.fresh_copy(look).await?;
+    let (files, mut results) = (checker.workdir.files(&copy.root)?, Vec::new());
+    let judge = Judge {
+        checker,
+        files: &files,
+        latest_results: &latest_results,
+        task: &node.task.instructions,
+        tests: &node.task.tests,
+        changes: &changes,
+        is_partial: false,
+        draft_timeouts: None,
+    };
+    let verdict = judge.run(&required, &mut results).await?;
+    let is_own = |now: &CheckResult| {
+        node.task.integrates || !node.task.tests.is_empty() || node.task.checks.contains(&now.command)
+    };
+    let is_shown = checker.log.read(|state| {
+        results.iter().any(|now| {
+            let failed = node.failed_check.as_ref().filter(|failed| failed.command == now.command);
+            let before = failed.or(state.baseline.get(&now.command).filter(|_| is_own(now)));
+            before.is_some_and(|before| gained(before, now, state.flaky.get(&now.command)))
+        })
+    });
+    let id = node.task.id;
+    checker.log.emit(Event::Checked { node: id.clone(), results })?;
+    checker.log.emit(match verdict {
+        Verdict::Passed if is_shown => {
+            Event::NodePassed { node: id, summary: "Later work made its checks pass.".into(), millis: 0 }
+        }
+        Verdict::Passed => Event::NodeFailed { node: id, reason: node.summary },
+        Verdict::Failed(failure) => Event::NodeFailed { node: id, reason: failure.summary },
     })
 }
 

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use divvy_analysis::{file_name, mentions, tests_in_scope};
+use divvy_analysis::{asks_to_change_tests, file_name, mentions, scope};
 use divvy_diagnostics::{fingerprint, report_on, root_causes, test_function};
 use divvy_syntax::Language;
 use divvy_task_model::{
-    CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, TestStatus, is_load_failure,
-    shortfall,
+    CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, State, TestStatus, gained,
+    is_load_failure, shortfall,
 };
 use divvy_verifier::{Checked, cannot_run, narrowed, tested_language};
 use divvy_workspace::{Files, Processes};
@@ -100,7 +100,8 @@ impl Judge<'_> {
             before.or(unbuilt).as_ref(),
             &checked.result,
             &demand,
-            self.checker.config.allow_test_edits,
+            self.checker.config.allow_test_edits
+                || asks_to_change_tests(&self.checker.log.read(State::users_words)),
         );
         Ok((checked, short))
     }
@@ -185,14 +186,15 @@ impl Judge<'_> {
         }
         let mut tests: BTreeSet<String> = self.tests.iter().cloned().collect();
         if !self.is_partial && check.default {
-            tests.extend(tests_in_scope(
-                result,
-                self.task,
-                self.changes,
-                self.files,
-                self.checker.workdir.index(),
-                &self.checker.log.store,
-            ));
+            let Checker { workdir, log, .. } = self.checker;
+            let scope = scope(result, self.task, self.changes, self.files, workdir.index(), &log.store);
+            let has_turned = log.read(|state| {
+                let flaky = state.flaky.get(&check.command);
+                state.baseline.get(&check.command).is_some_and(|before| gained(before, result, flaky))
+            });
+            // Where nothing says which tests are meant, some of them are no proof without the others.
+            let all = result.tests_with(TestStatus::Failed).filter(|_| !scope.is_known && has_turned);
+            tests.extend(all.map(str::to_owned).chain(scope.tests));
         }
         let paths = || self.changes.iter().map(|change| change.path.as_str());
         let is_blamed = result.tests.keys().all(|test| is_load_failure(test))

@@ -5,3 +5,4 @@ pub(crate) mod checker;
 pub(crate) mod group;
 pub(crate) mod judge;
 pub(crate) mod required;
+pub(crate) mod test_side;

@@ -23,6 +23,12 @@ fn is_users(state: &State, command: &str) -> bool {
     state.owners.get(command) == Some(&Evidence::User)
 }
 
+/// A check of the model's that passed before any work. It proves nothing, but must go on passing.
+pub(crate) fn is_guard(state: &State, command: &str) -> bool {
+    state.owners.get(command) == Some(&Evidence::Model)
+        && state.baseline.get(command).is_some_and(|before| before.passed)
+}
+
 /// A check that a model wrote counts only if it can run at all.
 fn is_usable(state: &State, command: &str) -> bool {
     is_users(state, command)
@@ -36,7 +42,9 @@ pub(crate) fn required_checks(state: &State, index: usize, defaults: &[String]) 
     let (defaults_back, own): (Vec<_>, Vec<_>) =
         own.partition(|check| state.owners.get(*check).is_none_or(|owner| *owner == Evidence::Existing));
     let mut required: Vec<RequiredCheck> = listed(own, true, false).collect();
-    if required.is_empty() && (node.author == Author::Code || !node.task.tests.is_empty()) {
+    if required.iter().all(|check| is_guard(state, &check.command))
+        && (node.author == Author::Code || !node.task.tests.is_empty())
+    {
         let above = state.tree.lineage(index).map(|node| &node.task.checks).find(|checks| !checks.is_empty());
         required.extend(listed(above.into_iter().flatten(), false, false));
     }

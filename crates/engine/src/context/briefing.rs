@@ -10,17 +10,19 @@ use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
 use crate::checks::required::required_checks;
+use crate::context::attached::{attached, shown_file};
+use crate::context::guidance::{guidance_in, package_guidance};
 use crate::storage::diff::patch;
 use crate::sync::lock;
 use crate::workdir::root::Workdir;
 
-/// The first that exists holds a project's rules for agents.
-pub const GUIDANCE_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
 const WALKED: usize = 2_000;
 
 const DIFF_BYTES: usize = 1500;
 const SHOWN_FILES: usize = 6;
 const SHOWN_BYTES: usize = 24 << 10;
+/// Of a longer file that the user has attached.
+const START_BYTES: usize = 3000;
 /// A project with no more sources than this is shown whole.
 const TINY: usize = 3;
 /// An integrator of many tasks learns of the latest.
@@ -68,10 +70,9 @@ pub(crate) fn brief_of(workdir: &Workdir, task: Task, files: &Files) -> Brief {
 }
 
 fn with_project(workdir: &Workdir, mut brief: Brief, built_on: Vec<String>, files: &Files) -> Brief {
-    brief.guidance = GUIDANCE_FILES
-        .iter()
-        .find_map(|name| files.read_text(name).ok())
-        .unwrap_or(workdir.config.guidance.clone());
+    let (attached, notes) = workdir.log.read(attached);
+    brief.task.inputs.extend(attached.iter().cloned());
+    brief.task.constraints.extend(notes);
     let toolchain = detect(files).map(|toolchain| format!("This is a {} project. ", toolchain.name));
     brief.setting = format!("{}Commands run in {}.", toolchain.unwrap_or_default(), workdir.shell.name());
     let all: Vec<String> = files
@@ -82,6 +83,18 @@ fn with_project(workdir: &Workdir, mut brief: Brief, built_on: Vec<String>, file
         .filter(|path| !path.ends_with('/'))
         .collect();
     brief.files = relevant(&brief, built_on, &all, files);
+    let too_long = attached.iter().filter(|path| brief.files.iter().all(|(shown, _)| shown != *path));
+    let starts: Vec<String> = too_long.filter_map(|path| shown_file(path, files, START_BYTES)).collect();
+    brief.task.constraints.extend(starts);
+    let named = named_paths(&brief.task.instructions, files);
+    let concerned: Vec<String> =
+        brief.files.iter().map(|(path, _)| path).chain(&brief.task.outputs).chain(&named).cloned().collect();
+    // The nearer rules come first, since a long text loses its end.
+    let own = guidance_in("", files).unwrap_or(workdir.config.guidance.clone());
+    brief.guidance = match package_guidance(&concerned, files).collect::<String>() {
+        nearer if nearer.is_empty() || own.is_empty() => nearer + &own,
+        nearer => format!("{nearer}\nRules for all folders:\n{own}"),
+    };
     let words = [&brief.task.instructions, &brief.task.outputs.join(" "), &brief.above.join(" ")]
         .map(String::as_str)
         .join(" ");
@@ -177,7 +190,8 @@ fn relevant(brief: &Brief, built_on: Vec<String>, all: &[String], files: &Files)
     let sources: Vec<&String> = all.iter().filter(|path| is_source(path)).collect();
     let is_named = |path: &&String| mentions(&text, file_name(path)) || mentions(&checks, stem(path));
     let is_tiny = sources.len() <= TINY && task.outputs.is_empty();
-    let declared = task.outputs.iter().chain(&task.inputs).cloned().chain(named_paths(&task.instructions));
+    let declared =
+        task.outputs.iter().chain(&task.inputs).cloned().chain(named_paths(&task.instructions, files));
     let found = sources.iter().copied().filter(|path| is_tiny || is_named(path)).cloned();
     let mut shown: Vec<(String, String)> = Vec::new();
     for path in declared.chain(found).chain(built_on) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use divvy_agent::Brief;
-use divvy_analysis::{CodeMap, ItemId, named_paths, names_function, names_in};
+use divvy_analysis::{CodeMap, ItemId, mentions, named_paths, names_function, names_in};
 use divvy_llm_client::estimate_tokens;
 use divvy_syntax::{Item, Kind, Language, Symbol, is_source, symbols_by_pattern};
 use divvy_task_model::{SuspectLine, Task};
@@ -48,19 +48,17 @@ pub(crate) fn excerpts(
             .collect::<Vec<_>>(),
     );
     // Where the task says which files it is about, a plain word such as "update" names no function elsewhere.
-    let places: Vec<String> = named_paths(&symptoms.goal).filter(|path| files.exists(path)).collect();
+    let places: Vec<String> =
+        named_paths(&symptoms.goal, files).into_iter().filter(|path| files.exists(path)).collect();
     let is_in_reach = |place: ItemId| places.is_empty() || places.iter().any(|path| path == map.path(place));
     let is_named = |place: &ItemId| {
         let item = map.item(*place);
-        let is_distinct = item.name.contains('_') || item.name.chars().skip(1).any(char::is_uppercase);
-        let is_marked = [format!("`{}", item.name), format!("{}(", item.name), item.path() + "`"]
-            .iter()
-            .any(|mark| symptoms.goal.contains(mark));
+        let is_marked = item.name.contains('_')
+            || item.name.chars().skip(1).any(char::is_uppercase)
+            || is_quoted(&symptoms.goal, &item.name);
         brief.task.functions.iter().any(|name| item.is_called(name))
             || (names_function(&symptoms.goal, item)
-                && (is_marked
-                    || is_distinct
-                    || (is_in_reach(*place) && map.named(&item.name).count() <= NAMESAKES)))
+                && (is_marked || (is_in_reach(*place) && map.named(&item.name).count() <= NAMESAKES)))
     };
     let named: Vec<ItemId> = map.functions().filter(is_named).take(CANDIDATES).collect();
     let test = symptoms
@@ -106,12 +104,20 @@ pub(crate) fn excerpts(
     unparsed.into_iter().chain(fitting).chain(listed.or_else(|| outlines(brief, &map))).collect()
 }
 
+/// As in `` `read` `` or `read()`, and not in `thread()`.
+fn is_quoted(goal: &str, name: &str) -> bool {
+    goal.match_indices(name).any(|(at, _)| {
+        let (before, after) = (&goal[..at], &goal[at + name.len()..]);
+        after.starts_with(['`', '(']) && !before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+    })
+}
+
 /// Ranked lines say where to look, so their files lead the list, and a long one need not be read whole.
 pub(crate) fn focused(mut brief: Brief, lines: &[SuspectLine]) -> Brief {
     let is_suspect = |path: &String| lines.iter().take(LINES).any(|line| line.path == *path);
     let Task { inputs, outputs, instructions, .. } = &brief.task;
     let is_named =
-        |path: &String| inputs.contains(path) || outputs.contains(path) || instructions.contains(path);
+        |path: &String| inputs.contains(path) || outputs.contains(path) || mentions(instructions, path);
     brief
         .files
         .retain(|(path, text)| !is_suspect(path) || is_named(path) || estimate_tokens(text) <= TOKENS / 2);
@@ -158,7 +164,9 @@ fn outlines(brief: &Brief, map: &CodeMap) -> Option<(String, String)> {
             .filter(|item| matches!(item.kind, Kind::Function | Kind::Container))
             .collect();
         let is_wanted = |item: &Item| {
-            item.name.to_lowercase().split('_').any(|word| word.len() > 3 && goal.contains(word))
+            item.name.to_lowercase().split('_').any(|word| {
+                word.len() > 3 && goal.split(|c: char| !c.is_alphanumeric()).any(|own| own.starts_with(word))
+            })
         };
         items.sort_by_key(|item| (!is_wanted(item), item.owner.is_some(), item.name.starts_with('_')));
         let names: Vec<String> = items.iter().take(OUTLINED_NAMES).map(|item| item.path()).collect();

@@ -117,7 +117,7 @@ fn is_large(goal: &str, files: &Files) -> bool {
         .flatten()
         .take(200)
         .all(|path| Language::of(&path).is_none() || divvy_verifier::is_test_path(&path));
-    let names_a_file = named_paths(goal).any(|path| {
+    let names_a_file = named_paths(goal, files).iter().any(|path| {
         path.rsplit('.')
             .next()
             .is_some_and(|ending| ending.starts_with(char::is_alphabetic) && path.len() > 4)

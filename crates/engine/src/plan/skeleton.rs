@@ -15,7 +15,7 @@ pub(super) fn new_files(text: &str, files: &Files) -> Vec<String> {
     let is_new = |path: &String| {
         Language::of(path).is_some() && !path.eq_ignore_ascii_case("node.js") && !files.exists(path)
     };
-    named_paths(text).filter(is_new).filter(|path| seen.insert(path.clone())).collect()
+    named_paths(text, files).into_iter().filter(is_new).filter(|path| seen.insert(path.clone())).collect()
 }
 
 /// Each file gets the sentences from the one that starts to speak of it. Empty unless there are several.

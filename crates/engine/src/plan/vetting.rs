@@ -1,7 +1,7 @@
 //! Checks that a model wrote: each must be allowed, and must fail before the work for the right reason.
 
 use divvy_agent::rewrite_check;
-use divvy_analysis::named_paths;
+use divvy_analysis::{mentions, named_paths};
 use divvy_syntax::Language;
 use divvy_task_model::{CheckResult, Event, Evidence, FailureKind, NodeStatus, State, is_placeholder_check};
 use divvy_tools::forbidden;
@@ -9,6 +9,7 @@ use divvy_verifier::cannot_run;
 
 use crate::checks::baseline::measure;
 use crate::checks::checker::timed_check;
+use crate::checks::required::is_guard;
 use crate::context::briefing::brief;
 use crate::error::{EngineError, Flow};
 use crate::person::Leave;
@@ -83,23 +84,21 @@ async fn mend_faulty(planner: &Planner) -> Flow<bool> {
                 replace(planner, check, new, &format!("it cannot run: {fault}"))?;
             }
         }
-        // One that passes may start a service for a later one.
-        let list = planner.log.read(|state| state.tree[index].task.checks.clone());
-        let idle = list.iter().rev().take_while(|check| before(check).is_some_and(|result| result.passed));
-        for check in
-            idle.filter(|check| is_models(planner, check) && !is_needed_elsewhere(planner, index, check))
-        {
-            replace(planner, check, None, "it passes before any work")?;
+        // An earlier one that passes may start a service for the last.
+        let guard = planner
+            .log
+            .read(|state| state.tree[index].task.checks.last().filter(|last| is_guard(state, last)).cloned());
+        match guard {
+            Some(check) if is_placeholder_check(&check) => {
+                replace(planner, &check, None, "it passes before any work, and cannot fail")?
+            }
+            Some(check) => planner.log.warn(format!(
+                "the model's check `{check}` passes before any work, so it only guards against harm"
+            ))?,
+            None => {}
         }
     }
     Ok(has_new)
-}
-
-fn is_needed_elsewhere(planner: &Planner, index: usize, check: &String) -> bool {
-    let leads = |checks: &[String]| checks.split_last().is_some_and(|(_, earlier)| earlier.contains(check));
-    planner.log.read(|state| {
-        state.tree.nodes().iter().enumerate().any(|(other, node)| other != index && leads(&node.task.checks))
-    })
 }
 
 /// Why no work could make it pass.
@@ -120,11 +119,13 @@ fn fault(planner: &Planner, result: &CheckResult) -> Option<String> {
                             .outputs
                             .iter()
                             .any(|output| path.starts_with(output) || output.ends_with(path))
-                        || task.instructions.contains(path)
+                        || mentions(&task.instructions, path)
                 })
             })
     };
-    let unwritten = named_paths(&result.command)
+    let files = planner.workdir.files(&planner.workdir.path).ok()?;
+    let unwritten = named_paths(&result.command, &files)
+        .into_iter()
         .find(|path| Language::of(path).is_some() && result.log.contains(path) && !is_foreseen(path));
     match result {
         CheckResult { passed: true, .. } => None,
@@ -182,7 +183,8 @@ pub(crate) async fn reconsider(planner: &Planner, index: usize) -> Flow<bool> {
         let result = node
             .failed_check
             .as_ref()
-            .filter(|result| result.tests.is_empty() && !state.rewritten.contains(&result.command))?;
+            .filter(|result| result.tests.is_empty() && !state.rewritten.contains(&result.command))
+            .filter(|result| !is_guard(state, &result.command))?;
         Some((
             result.command.clone(),
             format!("Every attempt at the task fails it. The last:\n{}", last.detail),

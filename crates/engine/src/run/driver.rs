@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use divvy_task_model::{Event, Evidence, NodeStatus, Outcome, State, Status, Step};
+use divvy_task_model::{NodeStatus, Outcome, State, Step};
 use tokio::task::JoinSet;
 
 use crate::attempt::methods::{has_spares, next_step};
 use crate::attempt::steps::attempt;
-use crate::checks::group::check_group;
+use crate::checks::group::{check_failed_leaf, check_group};
 use crate::error::{Flow, Stop};
 use crate::models::roles::Roles;
 use crate::plan::cutting::{plan_goal, split};
 use crate::plan::vetting::{reconsider, take_baseline};
+use crate::run::conclusion::conclusion;
 use crate::run::parts::Run;
-use crate::run::steering::{amend, review_plan};
+use crate::run::steering::{amend, fail_or_ask, review_plan};
 use crate::workdir::confinement::warn_of_gaps;
-use crate::workdir::in_place::recover;
+use crate::workdir::in_place::{recover, take_back};
 use crate::workdir::merge::complete_merge;
 
 pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
@@ -40,7 +41,11 @@ pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
             () = run.log.control.stirred() => continue,
             joined = steps.join_next() => joined,
         };
-        let Some(joined) = joined else { break };
+        let Some(joined) = joined else {
+            let Some(index) = run.log.read(|state| state.tree.outdated_failure()) else { break };
+            run.log.control.guard(check_failed_leaf(&run.checker, index)).await?;
+            continue;
+        };
         let (index, result) = joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
         busy.retain(|&other| other != index);
         if let Err(stop) = &result {
@@ -52,7 +57,7 @@ pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
     {
         return Err(Stop::Halted);
     }
-    let (status, reason) = run.log.read(conclusion);
+    let (status, reason) = conclusion(&run.workdir)?;
     Ok(run.log.outcome(status, reason))
 }
 
@@ -107,30 +112,11 @@ async fn step(run: &Arc<Run>, index: usize) -> Flow<()> {
             Ok(())
         }
         Step::Split => run.log.control.guard(split(&run.planner, index)).await,
-        Step::Verify => run.log.control.guard(check_group(&run.checker, index)).await,
-        Step::Fail(reason) => run.log.emit(Event::NodeFailed { node: run.log.id(index), reason }),
+        Step::Verify => {
+            let checked = run.log.control.guard(check_group(&run.checker, index)).await;
+            // In place, the old test side may have been in the workspace for a while.
+            take_back(&run.workdir).await.and(checked)
+        }
+        Step::Fail(reason) => run.log.control.guard(fail_or_ask(run, index, reason)).await,
     }
-}
-
-fn conclusion(state: &State) -> (Status, String) {
-    let root = &state.tree[0];
-    if root.status != NodeStatus::Passed {
-        let mut failed = state.tree.nodes().iter().filter(|node| node.status == NodeStatus::Failed);
-        let first = failed.next().map(|node| match node.parent {
-            Some(_) => format!("task `{}` failed: {}", node.task.id, node.summary),
-            None => node.summary.clone(),
-        });
-        let more = Some(failed.count())
-            .filter(|&count| count > 0)
-            .map(|count| format!(" (and {count} more failed)"));
-        return (Status::Failed, first.unwrap_or_default() + &more.unwrap_or_default());
-    }
-    let reason = match () {
-        () if state.evidence() != Evidence::None => return (Status::Verified, String::new()),
-        () if state.changes.is_empty() => "nothing was changed",
-        () if !state.flaky.is_empty() => "no check failed before the work and passes now, flaky ones aside",
-        () if root.results.is_empty() => "there was no check",
-        () => "no check failed before the work and passes now",
-    };
-    (Status::Unverified, reason.to_owned())
 }

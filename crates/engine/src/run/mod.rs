@@ -1,5 +1,6 @@
 //! A run's parts, and the loop that drives them.
 
+mod conclusion;
 pub(crate) mod driver;
 pub(crate) mod parts;
 pub(crate) mod steering;

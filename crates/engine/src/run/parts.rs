@@ -35,7 +35,8 @@ pub(crate) struct Setup {
 }
 
 pub(crate) enum Storage<'a> {
-    New,
+    /// With this id, if one is given.
+    New(Option<&'a str>),
     Existing(&'a str),
     None,
 }
@@ -79,7 +80,7 @@ impl Run {
         let mirrors = scratch.join(&hash(workspace.as_os_str().as_encoded_bytes())[..16]);
         let (locks, id) = match storage {
             Storage::None => (Vec::new(), String::new()),
-            Storage::New => (sessions.lock_workspace(&workspace, Some(&mirrors))?, sessions.create()?),
+            Storage::New(id) => (sessions.lock_workspace(&workspace, Some(&mirrors))?, sessions.create(id)?),
             Storage::Existing(id) => {
                 (sessions.lock_workspace(&workspace, Some(&mirrors))?, sessions.find_own(id)?)
             }
@@ -88,12 +89,13 @@ impl Run {
             (!id.is_empty()).then(|| Journal::open(&sessions.folder(&id))).transpose()?.unzip();
         let hidden = hidden(config, &workspace);
         let mut environment = config.environment.clone();
-        environment.retain(|_, value| !config.real_secrets().any(|secret| value.contains(secret)));
+        environment.retain(|_, value| !config.holds_secret(value));
         let secrets = config.real_secrets().map(str::to_owned).collect();
-        let (mut shell, store) = (Shell::new(&workspace, environment), sessions.store(&id));
+        let (mut shell, mut store) = (Shell::new(&workspace, environment), sessions.store(&id));
         if journal.is_some() {
             shell = confine(shell, config, mirrors.join("tmp"), &hidden)?;
             store.remove_leftovers();
+            store = store.with_spare(mirrors.join("contents"))?;
         }
         let recorder = Recorder::new(journal, &history.unwrap_or_default(), secrets);
         let workdir = Workdir {

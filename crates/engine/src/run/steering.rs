@@ -2,6 +2,7 @@
 
 use divvy_task_model::{Answer, Command, Event, NodeStatus, Plan, ROOT, State, Status, Task, Topic};
 
+use crate::context::briefing::without_flags;
 use crate::error::Flow;
 use crate::plan::cutting::{plan_goal, replan};
 use crate::run::parts::Run;
@@ -36,14 +37,38 @@ pub(crate) fn amend(run: &Run, busy: &[usize]) -> Flow<()> {
     for command in run.log.control.take_amendments() {
         let event = run.log.read(|state| match &command {
             Command::Add { text } => added(state, text),
-            Command::Redo { node } => redone(state, node.trim(), busy),
+            Command::Redo { node } | Command::Hint { node, .. } => redone(state, node.trim(), busy),
             _ => Err("it is no amendment".to_owned()),
         });
-        run.log.emit(
-            event.unwrap_or_else(|why| Event::Warning { text: format!("nothing was changed: {why}") }),
-        )?;
+        match (event, command) {
+            (Ok(Event::Redone { node }), Command::Hint { text, .. }) => try_again(run, node, &text)?,
+            (Ok(event), _) => run.log.emit(event)?,
+            (Err(why), _) => run.log.emit(Event::Warning { text: format!("nothing was changed: {why}") })?,
+        }
     }
     Ok(())
+}
+
+/// One who guides the run is asked before a task is given up.
+pub(crate) async fn fail_or_ask(run: &Run, index: usize, reason: String) -> Flow<()> {
+    let node = run.log.id(index);
+    let answer = match run.config.guided && run.config.attended {
+        true => run.person.request(&node, Topic::Stall, without_flags(&reason)).await?,
+        false => Answer::No,
+    };
+    match answer.words() {
+        None if !answer.is_yes() => run.log.emit(Event::NodeFailed { node, reason }),
+        hint => try_again(run, node, hint.unwrap_or_default()),
+    }
+}
+
+fn try_again(run: &Run, node: String, hint: &str) -> Flow<()> {
+    if !hint.trim().is_empty() {
+        // What was drafted before cannot have heeded it.
+        run.attempts.spares.clear();
+        run.log.emit(Event::Hinted { node: node.clone(), text: hint.trim().to_owned() })?;
+    }
+    run.log.emit(Event::Redone { node })
 }
 
 fn added(state: &State, text: &str) -> Result<Event, String> {

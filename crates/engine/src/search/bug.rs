@@ -1,6 +1,6 @@
 //! Whether a leaf is about a bug, and what is known of that.
 
-use divvy_analysis::{CodeMap, ItemId, names_function, renamed_in, speaks_of_fault, tests_in_scope};
+use divvy_analysis::{CodeMap, ItemId, names_function, renamed_in, scope, speaks_of_fault};
 use divvy_repair::{Bug, rank};
 use divvy_syntax::Kind;
 use divvy_task_model::{CheckResult, SuspectLine, TestStatus, is_load_failure};
@@ -32,7 +32,7 @@ impl Leaf<'_> {
         let results = || required.iter().filter_map(|check| latest_results.get(&check.command));
         let owed = |result: &CheckResult| -> Vec<String> {
             let in_scope =
-                tests_in_scope(result, &symptoms.goal, &[], files, self.workdir.index(), &self.log.store);
+                scope(result, &symptoms.goal, &[], files, self.workdir.index(), &self.log.store).tests;
             let is_owed = |test: &String| {
                 symptoms.failing.contains(test) && (symptoms.owes_all || in_scope.contains(test))
             };

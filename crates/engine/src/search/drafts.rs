@@ -14,7 +14,6 @@ use crate::search::leaf::Leaf;
 use crate::search::proposal::{Afterthought, Proposal, Search, Work};
 use crate::search::spares::Spares;
 use crate::search::targets::Targets;
-use crate::verdict::Verdict;
 
 pub(crate) struct Drafts<'a> {
     drafter: Drafter<'a>,
@@ -54,9 +53,6 @@ impl Search for Drafts<'_> {
         let leaf = self.drafter.leaf;
         if !leaf.config.uses(Technique::Guards) {
             return Ok(Afterthought::None);
-        }
-        if let Verdict::Failed(failure) = leaf.suspicion(&self.written).await? {
-            return Ok(Afterthought::Withdrawn(failure));
         }
         let [only] = &self.written[..] else { return Ok(Afterthought::None) };
         let own_time = leaf.time_left().unwrap_or(Duration::MAX);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use divvy_llm_client::Model;
 use divvy_task_model::{CheckResult, Event, Failure, FileChange, Gain, Method, TestStatus, is_load_failure};
-use divvy_workspace::{apply, conflicts};
+use divvy_workspace::conflicts;
 
 use crate::config::Technique;
 use crate::error::Flow;
@@ -24,12 +24,7 @@ impl Leaf<'_> {
         let is_drafted = self.log.read(|state| state.tree[self.index].method == Some(Method::Draft));
         let is_one_function = is_drafted && self.node.task.functions.len() == 1;
         let Some(gain) = self.node.gain.as_ref().filter(|_| !is_one_function) else { return Ok(()) };
-        gain.changes.iter().for_each(|change| self.files.touch(&change.path));
-        if self.copy.in_place {
-            self.log.emit(Event::Wrote { changes: gain.changes.clone() })?;
-        }
-        apply(&self.copy.root, &gain.changes, &self.log.store)?;
-        Ok(())
+        self.copy.apply(&self.files, &gain.changes)
     }
 
     /// Forgets a gain whose files other work has changed since.

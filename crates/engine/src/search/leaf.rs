@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use divvy_task_model::{Author, CheckResult, FailureKind, FileChange, Node, NodeStatus};
+use divvy_task_model::{Author, CheckResult, FailureKind, FileChange, Node, NodeStatus, Version, gained};
 use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
 use crate::checks::judge::Judge;
-use crate::checks::required::required_checks;
+use crate::checks::required::{is_guard, required_checks};
+use crate::checks::test_side::TestSide;
 use crate::config::Config;
 use crate::error::Flow;
 use crate::models::roles::Models;
@@ -49,17 +50,36 @@ impl Leaf<'_> {
         self.config.limits.time_left(&self.node).map(|left| left.saturating_sub(self.started.elapsed()))
     }
 
+    /// A file that the attempt started from, and that is gone from the workspace.
+    fn overtaken<'c>(&self, changes: &'c [FileChange]) -> Option<&'c FileChange> {
+        let is_lost = |before: &Version| self.log.store.open(&before.hash).is_err();
+        changes.iter().find(|change| change.before.as_ref().is_some_and(is_lost))
+    }
+
+    pub(crate) fn test_side(&self, changes: &[FileChange]) -> Flow<TestSide> {
+        let readable = if self.overtaken(changes).is_none() { changes } else { &[] };
+        TestSide::of(self.workdir, &self.files, readable)
+    }
+
+    /// Whether some check or test passes in `results` that did not before this attempt.
+    pub(crate) fn has_turned(&self, results: &[CheckResult]) -> bool {
+        results
+            .iter()
+            .any(|now| self.latest_results.get(&now.command).is_some_and(|before| gained(before, now, None)))
+    }
+
     /// Before any check has run.
-    pub(crate) async fn review(&self, changes: &[FileChange]) -> Flow<Verdict> {
-        // The file that the attempt started from is gone from the workspace.
-        let is_overtaken = |change: &&FileChange| {
-            change.before.as_ref().is_some_and(|before| self.log.store.open(&before.hash).is_err())
-        };
-        if let Some(change) = changes.iter().find(is_overtaken) {
+    pub(crate) async fn review(&self, changes: &[FileChange], side: &TestSide) -> Flow<Verdict> {
+        if let Some(change) = self.overtaken(changes) {
             return Ok(Verdict::Failed(conflict(self.workdir, &change.path)));
         }
-        let has_checks =
-            self.log.read(|state| required_checks(state, self.index, &[]).iter().any(|check| check.whole));
+        let has_checks = self.log.read(|state| {
+            required_checks(state, self.index, &[])
+                .iter()
+                .any(|check| check.whole && !is_guard(state, &check.command))
+        });
+        let needs_change =
+            (!has_checks || self.node.is_added) && !(self.node.is_redone && self.node.has_passed);
         let is_deleted = |path: &str| {
             changes
                 .iter()
@@ -72,13 +92,15 @@ impl Leaf<'_> {
             .iter()
             .find(|path| !self.files.exists(path) && !is_deleted(path) && !path.contains('*'));
         let objection = match missing {
-            _ if changes.is_empty() && (!has_checks || self.node.is_added) => {
-                Some("nothing was changed".to_owned())
-            }
+            _ if changes.is_empty() && needs_change => Some("nothing was changed".to_owned()),
             Some(path) if self.node.author == Author::User || !has_checks => {
                 Some(format!("its output {path} was not written"))
             }
-            _ => broken_rule(self.workdir, &self.node, &self.files, changes)?,
+            _ => broken_rule(self.workdir, changes)?.or_else(|| {
+                side.forbidden.as_ref().map(|why| {
+                    format!("{why}; leave the tests and their runner as they are (--allow-test-edits)")
+                })
+            }),
         };
         let blocking = findings(self.workdir, changes)
             .await?

@@ -29,8 +29,6 @@ pub(crate) enum Proposal {
 
 pub(crate) enum Afterthought {
     None,
-    /// The change passes only by luck.
-    Withdrawn(Failure),
     /// The copy now has a better change, which must be checked.
     Replaced,
 }

@@ -4,7 +4,7 @@ use divvy_agent::NewTest;
 use divvy_analysis::{CodeMap, ItemId, mentions};
 use divvy_diagnostics::{report_on, root_causes, test_function};
 use divvy_syntax::{Language, outline};
-use divvy_task_model::{CheckResult, Event, FileChange, TestStatus, gained};
+use divvy_task_model::{CheckResult, Event, FileChange, TestStatus};
 use divvy_verifier::{Checked, is_test_path, narrowed, run_check};
 
 use crate::error::Flow;
@@ -36,7 +36,7 @@ impl Leaf<'_> {
             let versions = new.ask(&self.worker.model, &bug.report, &contract, sampling).await;
             for content in versions.map_err(|error| self.models.stopped_by(error))? {
                 self.write(path, &content)?;
-                let Checked { result, output } = self.check(&command).await?;
+                let Checked { result, output } = self.run_alone(&command).await?;
                 let is_new = |test: &&str| {
                     test_function(test).ends_with(&new.name) && !check.tests.contains_key(*test)
                 };
@@ -65,10 +65,7 @@ impl Leaf<'_> {
             || results.iter().filter_map(|result| Some((self.latest_results.get(&result.command)?, result)));
         let product: Vec<&FileChange> =
             changes.iter().filter(|change| !is_test_path(&change.path) && change.after.is_some()).collect();
-        if with_before().any(|(before, now)| gained(before, now, None))
-            || product.is_empty()
-            || product.len() == changes.len()
-        {
+        if self.has_turned(results) || product.is_empty() || product.len() == changes.len() {
             return Ok(None);
         }
         let new_tests = |(before, now): (&CheckResult, &CheckResult)| {
@@ -85,7 +82,7 @@ impl Leaf<'_> {
             })
         };
         put(|change| &change.before)?;
-        let old = self.check(&command).await?.result;
+        let old = self.run_alone(&command).await?.result;
         put(|change| &change.after)?;
         tests.retain(|test| {
             !old.passed && old.exit_code.is_some() && old.tests.get(test) != Some(&TestStatus::Passed)
@@ -101,7 +98,7 @@ impl Leaf<'_> {
         Ok(self.files.write(path, content).map_err(std::io::Error::other)?)
     }
 
-    async fn check(&self, command: &str) -> Flow<Checked> {
+    async fn run_alone(&self, command: &str) -> Flow<Checked> {
         let processes = self.workdir.shell.scope(&self.copy.root);
         Ok(run_check(&processes, command, self.config.check_timeout, true).await?)
     }

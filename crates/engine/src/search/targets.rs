@@ -59,6 +59,39 @@ impl DraftTarget {
             Target::Function(name) => name,
         }
     }
+
+    /// A function, with its tests and types.
+    pub(super) fn of(map: &CodeMap, task: &Task, place: ItemId) -> Self {
+        let item = map.item(place);
+        let mut tests: Vec<ItemId> =
+            task.tests.iter().filter_map(|test| map.test(test)).filter(|&test| test != place).collect();
+        tests.extend(map.tests().filter(|&test| map.item(test).uses.contains(&item.name)));
+        let mut seen = std::collections::HashSet::new();
+        tests.retain(|test| seen.insert(*test));
+        tests.truncate(SHOWN_TESTS);
+        Self {
+            path: map.path(place).to_owned(),
+            unit: Target::Function(item.path()),
+            has_code: !item.unfinished,
+            tests: tests.iter().map(|&test| dedented(map, test) + "\n").collect(),
+            test_files: tests.iter().map(|&test| map.path(test).to_owned()).collect(),
+            types: Self::types_of(map, place),
+        }
+    }
+
+    fn types_of(map: &CodeMap, function: ItemId) -> Vec<(String, String)> {
+        let item = map.item(function);
+        let names = item.uses.iter().chain(&item.owner).filter(|name| mentions(&item.signature, name));
+        let is_type = |place: &ItemId| {
+            matches!(map.item(*place).kind, Kind::Definition | Kind::Container)
+                && !map.item(*place).signature.starts_with('#')
+                && map.item(*place).span.len() <= MAX_TYPE_BYTES
+        };
+        let names: BTreeSet<&String> = names.collect();
+        let foreign = names.into_iter().filter(|name| map.named(name).all(|place| place.0 != function.0));
+        let types = foreign.filter_map(|name| map.named(name).find(is_type)).take(SHOWN_TYPES);
+        types.map(|place| (map.path(place).to_owned(), map.text(place))).collect()
+    }
 }
 
 impl std::fmt::Display for DraftTarget {
@@ -117,7 +150,7 @@ impl Targets {
         let finder = Finder { spares, index, task, map: leaf.workdir.code_map(files, &hints), turn };
         let renamed = renamed_in(&task.instructions, &finder.map);
         let outputs = [task.outputs.clone(), renamed.clone()].into_iter().find(|paths| !paths.is_empty());
-        let outputs = outputs.unwrap_or_else(|| implied_outputs(&task.instructions, &finder.map));
+        let outputs = outputs.unwrap_or_else(|| implied_outputs(&task.instructions, &finder.map, files));
         let is_guessed = node.author == Author::Code && (!task.functions.is_empty() || outputs.is_empty());
         let ranked = Some(finder.holders(&node.suspects)).filter(|ranked| is_guessed && !ranked.is_empty());
         let targets = match ranked.unwrap_or_else(|| finder.listed_functions()) {
@@ -189,51 +222,22 @@ impl Finder<'_> {
         let stubs: Vec<DraftTarget> = places
             .iter()
             .filter(|&&place| self.map.item(place).unfinished)
-            .map(|&place| self.target(place))
+            .map(|&place| DraftTarget::of(&self.map, self.task, place))
             .collect();
         if !stubs.is_empty() {
             return stubs;
         }
-        vec![self.target(self.waiting(places).unwrap_or(places[self.turn % places.len()]))]
+        vec![DraftTarget::of(
+            &self.map,
+            self.task,
+            self.waiting(places).unwrap_or(places[self.turn % places.len()]),
+        )]
     }
 
     /// The first with drafts that are paid for and not tried yet.
     fn waiting(&self, places: &[ItemId]) -> Option<ItemId> {
         let Self { spares, map, .. } = self;
         places.iter().copied().find(|&place| spares.holds(map.path(place), map.item(place).path()))
-    }
-
-    fn target(&self, place: ItemId) -> DraftTarget {
-        let Self { task, map, .. } = self;
-        let item = map.item(place);
-        let mut tests: Vec<ItemId> =
-            task.tests.iter().filter_map(|test| map.test(test)).filter(|&test| test != place).collect();
-        tests.extend(map.tests().filter(|&test| map.item(test).uses.contains(&item.name)));
-        let mut seen = std::collections::HashSet::new();
-        tests.retain(|test| seen.insert(*test));
-        tests.truncate(SHOWN_TESTS);
-        DraftTarget {
-            path: map.path(place).to_owned(),
-            unit: Target::Function(item.path()),
-            has_code: !item.unfinished,
-            tests: tests.iter().map(|&test| dedented(map, test) + "\n").collect(),
-            test_files: tests.iter().map(|&test| map.path(test).to_owned()).collect(),
-            types: self.types_of(place),
-        }
-    }
-
-    fn types_of(&self, function: ItemId) -> Vec<(String, String)> {
-        let (map, item) = (&self.map, self.map.item(function));
-        let names = item.uses.iter().chain(&item.owner).filter(|name| mentions(&item.signature, name));
-        let is_type = |place: &ItemId| {
-            matches!(map.item(*place).kind, Kind::Definition | Kind::Container)
-                && !map.item(*place).signature.starts_with('#')
-                && map.item(*place).span.len() <= MAX_TYPE_BYTES
-        };
-        let names: BTreeSet<&String> = names.collect();
-        let foreign = names.into_iter().filter(|name| map.named(name).all(|place| place.0 != function.0));
-        let types = foreign.filter_map(|name| map.named(name).find(is_type)).take(SHOWN_TYPES);
-        types.map(|place| (map.path(place).to_owned(), map.text(place))).collect()
     }
 }
 

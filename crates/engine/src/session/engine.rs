@@ -6,6 +6,7 @@ use divvy_llm_client::Model;
 use divvy_task_model::{ChatMode, Event, FORMAT, Plan};
 use divvy_tools::{Tool, Toolbox};
 
+use crate::chat::prompt::Prompt;
 use crate::chat::turn::ChatInput;
 use crate::config::Config;
 use crate::error::EngineError;
@@ -61,7 +62,7 @@ impl Engine {
 
     /// A new session. A plan with no tasks is planned by divvy.
     pub fn start(&self, plan: Plan) -> Result<Session, EngineError> {
-        self.begin(plan, Storage::New, Job::Work, None)
+        self.begin(plan, Storage::New(None), Job::Work, None)
     }
 
     /// Goes on with a session. Any `checks` replace those of its goal.
@@ -81,9 +82,19 @@ impl Engine {
         words: &str,
         checks: Vec<String>,
     ) -> Result<Session, EngineError> {
-        let mut plan = Plan::new(words);
+        self.open_chat(None, Prompt { mode: Some(mode), ..Prompt::new(words) }, checks)
+    }
+
+    /// The same, with more than words. A frontend that has had to name the chat already gives its [`id`](crate::Sessions::new_id).
+    pub fn open_chat(
+        &self,
+        id: Option<&str>,
+        prompt: Prompt,
+        checks: Vec<String>,
+    ) -> Result<Session, EngineError> {
+        let (mut plan, mode) = (Plan::new(&prompt.words), prompt.mode.unwrap_or_default());
         plan.checks = checks;
-        self.begin(plan, Storage::New, Job::Chat(ChatInput::Words(words.to_owned())), Some(mode))
+        self.begin(plan, Storage::New(id), Job::Chat(ChatInput::Prompt(prompt)), Some(mode))
     }
 
     /// A further turn. Any `checks` replace the chat's.
@@ -93,8 +104,8 @@ impl Engine {
         input: ChatInput,
         checks: Vec<String>,
     ) -> Result<Session, EngineError> {
-        if let ChatInput::Words(words) = &input {
-            Plan::new(words).validated()?;
+        if let Some(prompt) = input.prompt() {
+            Plan::new(prompt.words).validated()?;
         }
         self.reopen(id, checks, Job::Chat(input))
     }

@@ -87,7 +87,7 @@ impl Session {
                 run.log.outcome(status, reason)
             }
         };
-        run.log.recorder().record(Event::Result(outcome.clone()))?;
+        run.log.record(Event::Result(outcome.clone()))?;
         Ok(run.log.read(|state| state.outcome.clone()).unwrap_or(outcome))
     }
 

@@ -1,8 +1,8 @@
 //! A session's events, one JSON object a line.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, Read, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use divvy_task_model::{FORMAT, Record};
 use divvy_workspace::WriterLock;
@@ -15,6 +15,7 @@ pub(super) const LOCK: &str = "lock";
 
 /// Open for writing, which marks the session as live.
 pub(crate) struct Journal {
+    folder: PathBuf,
     file: File,
     /// A line may be torn, so nothing can follow it.
     has_failed: bool,
@@ -26,10 +27,25 @@ impl Journal {
     pub(crate) fn open(folder: &Path) -> Result<(Self, Vec<Record>), EngineError> {
         let busy = || EngineError::new("the session is running", "wait for it, or stop it with Ctrl-C");
         let lock = WriterLock::take(&folder.join(LOCK))?.ok_or_else(busy)?;
-        let file = File::options().create(true).append(true).open(folder.join(FILE))?;
+        let file = File::options().create(true).append(true).read(true).open(folder.join(FILE))?;
         let (records, whole) = read(folder, 0)?;
         File::options().write(true).open(folder.join(FILE))?.set_len(whole)?;
-        Ok((Self { file, has_failed: false, _lock: lock }, records))
+        Ok((Self { folder: folder.to_owned(), file, has_failed: false, _lock: lock }, records))
+    }
+
+    /// Writes it anew if it has been deleted, as `git clean -fdx` does. Says whether it had been.
+    pub(super) fn restore(&mut self) -> Result<bool, EngineError> {
+        let path = self.folder.join(FILE);
+        if path.exists() {
+            return Ok(false);
+        }
+        let sessions = self.folder.parent().unwrap_or(&self.folder);
+        fs::create_dir_all(&self.folder)?;
+        fs::write(sessions.join(".gitignore"), "*\n")?;
+        self.file.rewind()?;
+        io::copy(&mut self.file, &mut File::create(path)?)?;
+        *self = Self::open(&self.folder)?.0;
+        Ok(true)
     }
 
     /// `durable`: the line must outlast a power cut.

@@ -6,7 +6,7 @@ use divvy_task_model::{ChatMode, Event, Outcome, State, Status};
 use divvy_workspace::Store;
 
 use crate::control::Controller;
-use crate::error::Flow;
+use crate::error::{EngineError, Flow};
 use crate::storage::recorder::Recorder;
 use crate::sync::lock;
 
@@ -40,8 +40,18 @@ impl Log {
 
     /// An event that cannot be stored halts the run.
     pub(crate) fn emit(&self, event: Event) -> Flow<()> {
-        let recorded = self.recorder().record(event);
-        recorded.map_err(|error| self.control.halt(Err(error.into())))
+        self.record(event).map_err(|error| self.control.halt(Err(error)))
+    }
+
+    pub(crate) fn record(&self, event: Event) -> Result<(), EngineError> {
+        let mut recorder = self.recorder();
+        if event.is_stored() && recorder.restore_journal()? {
+            self.store.restore()?;
+            let text =
+                "the sessions were deleted during the run. This one is stored again, and can be undone";
+            recorder.record(Event::Warning { text: text.to_owned() })?;
+        }
+        Ok(recorder.record(event)?)
     }
 
     /// Each warning is given once in a session.

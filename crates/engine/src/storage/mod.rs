@@ -5,3 +5,5 @@ pub(crate) mod journal;
 pub(crate) mod log;
 pub(crate) mod recorder;
 pub(crate) mod sessions;
+pub(crate) mod standing;
+pub(crate) mod undo;

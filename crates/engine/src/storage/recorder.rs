@@ -7,6 +7,7 @@ use divvy_task_model::{Event, Record, State};
 use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use crate::error::EngineError;
 use crate::storage::journal::Journal;
 
 pub(crate) struct Recorder {
@@ -26,6 +27,10 @@ impl Recorder {
 
     pub(crate) fn is_stored(&self) -> bool {
         self.journal.is_some()
+    }
+
+    pub(crate) fn restore_journal(&mut self) -> Result<bool, EngineError> {
+        self.journal.as_mut().map_or(Ok(false), Journal::restore)
     }
 
     pub(crate) fn listen(&mut self) -> UnboundedReceiver<Record> {

@@ -1,31 +1,24 @@
 //! The sessions in a data folder.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use divvy_task_model::{Event, FileChange, Record, State};
-use divvy_workspace::{Store, WriterLock, hash, is_tracked, remove_leftovers, revert, version};
+use divvy_workspace::{Store, WriterLock, hash, is_tracked};
 use serde_json::Value;
 
 use super::journal::Journal;
 use super::recorder::Recorder;
+use super::standing::Standing;
+use super::undo::{Undone, undo};
 use super::{diff, journal};
 use crate::error::EngineError;
 
 #[derive(Debug, Clone)]
 pub struct Sessions {
     datadir: PathBuf,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Undone {
-    pub restored: Vec<String>,
-    /// Edited since the session changed them, and so left alone.
-    pub skipped: Vec<String>,
 }
 
 impl Sessions {
@@ -41,11 +34,17 @@ impl Sessions {
         Store::new(self.folder(id).join("contents"))
     }
 
-    /// Makes a new session's folder. Ids sort by time.
-    pub(crate) fn create(&self) -> io::Result<String> {
+    /// For a session that starts now. Ids sort by time.
+    pub fn new_id() -> String {
+        let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+        time.replace(['-', ':', 'Z'], "").replace(['T', '.'], "-")
+    }
+
+    /// Makes a new session's folder, with the `wanted` id if that is one and is free.
+    pub(crate) fn create(&self, mut wanted: Option<&str>) -> io::Result<String> {
         loop {
-            let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-            let id = time.replace(['-', ':', 'Z'], "").replace(['T', '.'], "-");
+            let is_id = |id: &&str| id.chars().all(|c| c.is_ascii_digit() || c == '-');
+            let id = wanted.take().filter(is_id).map_or_else(Self::new_id, str::to_owned);
             self.prepare("sessions")?;
             match fs::create_dir(self.folder(&id)) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
@@ -145,6 +144,16 @@ impl Sessions {
         lock.exists() && matches!(WriterLock::take(&lock), Ok(None))
     }
 
+    pub fn standing(&self, state: &State, workspace: &Path) -> Standing {
+        let is_live = state.outcome.is_none() && self.is_live(&state.session);
+        Standing::of(state.outcome.as_ref(), &state.net_changes(), workspace, is_live)
+    }
+
+    /// A file's content, by the hash in one of the session's changes.
+    pub fn content(&self, id: &str, hash: &str) -> Result<Vec<u8>, EngineError> {
+        Ok(self.store(id).get(hash)?)
+    }
+
     /// The request and replies of a model call, by the hash in its event.
     pub fn transcript(&self, id: &str, hash: &str) -> Result<Value, EngineError> {
         Ok(serde_json::from_slice(&self.store(id).get(hash)?).map_err(io::Error::from)?)
@@ -166,17 +175,10 @@ impl Sessions {
         let _locks = self.lock_workspace(&workspace, None)?;
         let (journal, history) = Journal::open(&self.folder(&self.find_own(id)?))?;
         let mut recorder = Recorder::new(Some(journal), &history, Vec::new());
-        let steps = recorder.state.steps();
-        let mut originals = BTreeMap::new();
-        for step in steps.iter().rev() {
-            remove_leftovers(&workspace, step);
-            revert(&workspace, step, &self.store(id))?;
-            originals.extend(step.iter().map(|change| (change.path.clone(), &change.before)));
-        }
-        let is_back = |path: &String| version(&workspace.join(path)).is_ok_and(|now| now == *originals[path]);
-        let (restored, skipped): (Vec<_>, Vec<_>) = originals.keys().cloned().partition(is_back);
-        recorder.record(Event::Reverted { restored: restored.clone(), skipped: skipped.clone() })?;
-        Ok(Undone { restored, skipped })
+        let undone = undo(&workspace, &recorder.state.steps(), &self.store(id))?;
+        recorder
+            .record(Event::Reverted { restored: undone.restored.clone(), skipped: undone.skipped.clone() })?;
+        Ok(undone)
     }
 
     /// The sessions before the last `keep`, but never the latest or a live one.

@@ -1,5 +1,7 @@
 //! Stands between the tool loop and each call.
 
+use std::sync::Mutex;
+
 use async_trait::async_trait;
 use divvy_agent::Overseer;
 use divvy_analysis::revisions;
@@ -7,14 +9,18 @@ use divvy_task_model::{FileChange, FileKind, Topic, Version};
 use divvy_tools::{Call, Permission, ToolContext, ToolError, ToolOutput};
 
 use crate::context::briefing::without_flags;
+use crate::context::guidance::package_guidance;
 use crate::error::Flow;
 use crate::person::Leave;
 use crate::storage::diff::patch;
+use crate::sync::lock;
+use crate::tool_use::packages::guarding_packages;
 use crate::tool_use::worker::{ASK, Worker};
 use crate::workdir::confinement::leave_to_run;
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::in_place::watched;
 use crate::workdir::review::why_protected;
+use crate::workdir::unsaved::why_unsaved;
 
 /// These say what they write before they do.
 pub(crate) const ANNOUNCING: &[&str] = &["write_file", "edit_file"];
@@ -23,18 +29,27 @@ pub(crate) struct ToolGuard<'a> {
     pub(crate) worker: &'a Worker<'a>,
     /// `None` for a question.
     copy: Option<&'a WorkCopy<'a>>,
+    /// The project's rules that the model has been shown.
+    guidance: Mutex<String>,
 }
 
 impl<'a> ToolGuard<'a> {
     pub(crate) fn new(worker: &'a Worker<'a>, copy: Option<&'a WorkCopy<'a>>) -> Self {
-        Self { worker, copy }
+        Self { worker, copy, guidance: Mutex::default() }
+    }
+
+    pub(crate) fn knowing(self, guidance: &str) -> Self {
+        Self { guidance: Mutex::new(guidance.to_owned()), ..self }
     }
 }
 
 #[async_trait]
 impl Overseer for ToolGuard<'_> {
     async fn run(&self, call: &Call, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        self.worker.workers.log.control.or_halt(self.run_checked(call, context).await).await
+        match self.worker.workers.log.control.or_halt(self.run_checked(call, context).await).await? {
+            ToolOutput::Text(text) => Ok(ToolOutput::Text(text + &self.new_guidance(call))),
+            output => Ok(output),
+        }
     }
 
     fn note(&self, tool: &str, subject: &str, error: Option<&str>) {
@@ -57,12 +72,20 @@ impl ToolGuard<'_> {
             context.set_revisions(revisions(&workers.log.store, &copy.changes(files, &[]).await?)?);
         }
         let is_silent = !call.is_read_only() && !ANNOUNCING.contains(&call.name.as_str());
+        let running = guarding_packages(&workers.workdir, copy, call, context);
         match copy.in_place && (is_silent || context.has_background()) {
-            true => {
-                watched(&workers.workdir, copy, files, || context.has_background(), call.run(context)).await
-            }
-            false => Ok(call.run(context).await),
+            true => watched(&workers.workdir, copy, files, || context.has_background(), running).await?,
+            false => running.await,
         }
+    }
+
+    /// The rules of a package that the call has entered.
+    fn new_guidance(&self, call: &Call) -> String {
+        let (files, mut known) = (&self.worker.files, lock(&self.guidance));
+        let paths: Vec<String> = call.paths().flat_map(|path| files.resolve(path)).collect();
+        let new: String = package_guidance(&paths, files).filter(|rules| !known.contains(rules)).collect();
+        known.push_str(&new);
+        new
     }
 
     async fn leave(&self, call: &Call, context: &ToolContext) -> Flow<Leave> {
@@ -71,6 +94,11 @@ impl ToolGuard<'_> {
             return leave_to_run(&workers.workdir, &workers.person, &model.node, command).await;
         }
         let paths: Vec<String> = call.paths().flat_map(|path| files.resolve(path)).collect();
+        for path in paths.iter().filter(|_| !call.is_read_only() && workers.log.is_direct()) {
+            if let Some(why) = why_unsaved(&workers.workdir, path).await {
+                return Ok(Leave::Refused(why));
+            }
+        }
         let subjects: Vec<String> =
             paths.iter().cloned().chain(call.arguments["url"].as_str().map(str::to_owned)).collect();
         let described = || format!("{} {}", call.name, call.arguments);

@@ -111,8 +111,12 @@ impl<'a> Worker<'a> {
     pub(crate) async fn tool_context(&self) -> ToolContext {
         let Self { model, files, .. } = self;
         let limit = (window_of(model.info().await) as usize * 3 / 5).clamp(ANSWER_BYTES.0, ANSWER_BYTES.1);
-        ToolContext::new(files.clone(), self.workers.workdir.shell.scope(files.root()), limit)
-            .with_services(self.workers.workdir.services.clone())
+        ToolContext::new(
+            files.clone(),
+            self.workers.workdir.shell.scope(files.root()).sparing_packages(),
+            limit,
+        )
+        .with_services(self.workers.workdir.services.clone())
     }
 
     pub(crate) fn tool_loop<'l>(

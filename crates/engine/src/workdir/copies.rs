@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use divvy_task_model::{FileChange, State};
+use divvy_task_model::{Event, FileChange, State};
 use divvy_workspace::{Files, Workbench, mirror_hazard};
 
 use crate::error::Flow;
@@ -37,6 +37,15 @@ impl WorkCopy<'_> {
         let declared = outputs.iter().filter(|_| touched.anything).flat_map(|path| files.resolve(path));
         touched.paths.extend(declared.collect::<Vec<_>>());
         self.with(move |copy| copy.changes(&touched, &store)).await
+    }
+
+    /// Writes changes of the harness's own into the copy.
+    pub(crate) fn apply(&self, files: &Files, changes: &[FileChange]) -> Flow<()> {
+        changes.iter().for_each(|change| files.touch(&change.path));
+        if self.in_place {
+            self.workdir.log.emit(Event::Wrote { changes: changes.to_vec() })?;
+        }
+        Ok(divvy_workspace::apply(&self.root, changes, &self.workdir.log.store).map(drop)?)
     }
 
     /// Does the work in a mirror, and takes back what it has written.

@@ -4,7 +4,7 @@ use divvy_task_model::{Event, Failure, FailureKind, FileChange};
 use divvy_workspace::{apply, commit, conflicts, remove_leftovers, revert};
 
 use crate::error::Flow;
-use crate::sync::blocking;
+use crate::sync::{blocking, blocking_here};
 use crate::verdict::{Verdict, failure};
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::root::Workdir;
@@ -34,6 +34,14 @@ pub(crate) async fn merge(
         && let Verdict::Failed(failure) = write(workdir, &changes).await?
     {
         return Ok(Verdict::Failed(failure));
+    }
+    let merged = changes.clone();
+    let left = copy.with(move |copy| Ok(copy.left_behind(&merged))).await?;
+    if !left.is_empty() {
+        workdir.log.warn(format!(
+            "these are left as they were, since divvy moves no caches, installed packages or names that are not UTF-8: {}",
+            left.join(", ")
+        ))?;
     }
     conclude(workdir, index, &changes, summary, millis).map(|()| Verdict::Passed)
 }
@@ -74,7 +82,8 @@ fn conclude(
     let task = workdir.log.read(|state| state.tree[index].task.clone());
     if workdir.config.git_commit {
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
-        if let Err(error) = commit(&workdir.path, &paths, &format!("{}\n\n{summary}\n", task.label())) {
+        let message = format!("{}\n\n{summary}\n", task.label());
+        if let Err(error) = blocking_here(|| commit(&workdir.path, &paths, &message)) {
             workdir.log.warn(format!("task `{}` is merged but not committed: {error}", task.id))?;
         }
     }

@@ -6,3 +6,4 @@ pub(crate) mod in_place;
 pub(crate) mod merge;
 pub(crate) mod review;
 pub(crate) mod root;
+pub(crate) mod unsaved;

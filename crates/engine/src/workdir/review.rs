@@ -1,14 +1,12 @@
 //! What is held against a change before any check runs, by whichever tool it was made.
 
-use std::cell::OnceCell;
 use std::io;
 
-use divvy_analysis::{Renames, TestProtection, file_name, revisions};
+use divvy_analysis::{Renames, file_name, revisions};
 use divvy_diagnostics::{Finding, Revision, review};
-use divvy_task_model::{Author, FileChange, Node};
+use divvy_task_model::FileChange;
 use divvy_tools::Permission;
 use divvy_verifier::is_test_path;
-use divvy_workspace::Files;
 use globset::{GlobBuilder, GlobSet};
 
 use crate::config::Config;
@@ -48,37 +46,13 @@ pub(crate) fn why_protected(workdir: &Workdir, path: &str) -> Option<String> {
     }
 }
 
-/// The first rule that the changes break.
-pub(crate) fn broken_rule(
-    workdir: &Workdir,
-    node: &Node,
-    files: &Files,
-    changes: &[FileChange],
-) -> Flow<Option<String>> {
+/// The first of the user's rules that the changes break.
+pub(crate) fn broken_rule(workdir: &Workdir, changes: &[FileChange]) -> Flow<Option<String>> {
     if let Some(why) = changes.iter().find_map(|change| why_protected(workdir, &change.path)) {
         return Ok(Some(why));
     }
-    // What the session itself wrote is its own to change.
-    let whole =
-        workdir.log.read(|state| changes.iter().map(|change| state.since_start(change)).collect::<Vec<_>>());
-    let revisions = revisions(&workdir.log.store, &whole)?;
-    if revisions.iter().any(steers_divvy) {
-        return Ok(Some("divvy's own settings in .env must not be changed".to_owned()));
-    }
-    if workdir.config.allow_test_edits {
-        return Ok(None);
-    }
-    let (protection, known_renames) = (workdir.log.read(TestProtection::of), OnceCell::new());
-    let is_asked_for =
-        |path: &String| node.author == Author::User && node.task.outputs.contains(path) && is_test_path(path);
-    let mut guarded = revisions.iter().zip(&whole).filter(|(revision, _)| !is_asked_for(&revision.path));
-    let fault = guarded.find_map(|(revision, change)| {
-        protection.violation(revision, change, files, || {
-            known_renames.get_or_init(|| renames(&workdir.log, changes))
-        })
-    });
-    Ok(fault
-        .map(|fault| format!("{fault}; leave the tests and their runner as they are (--allow-test-edits)")))
+    let steers = revisions(&workdir.log.store, changes)?.iter().any(steers_divvy);
+    Ok(steers.then(|| "divvy's own settings in .env must not be changed".to_owned()))
 }
 
 /// From all that the session has merged, and `changes`.

@@ -1,5 +1,6 @@
 //! A session as the fold of its events.
 
+mod proof;
 mod steering;
 mod turns;
 
@@ -10,7 +11,7 @@ use serde_json::Value;
 use crate::change::add_step;
 use crate::{
     Answer, Author, Chat, CheckResult, Event, Evidence, Exchange, Failure, FileChange, Ledger, NodeStatus,
-    Outcome, Pending, Record, Status, Task, TestStatus, Tokens, Topic, Tree, speaker,
+    Outcome, Pending, Record, Task, TestStatus, Tokens, Topic, Tree, speaker,
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -59,6 +60,10 @@ pub struct State {
     pub merging: Option<(usize, Vec<FileChange>, String)>,
     /// `None` while the session runs, and after a run that died.
     pub outcome: Option<Outcome>,
+    /// A file among the installed packages that a command has changed.
+    pub edited_package: Option<String>,
+    /// The files that an undo has put back, until the session goes on.
+    restored: Vec<String>,
 }
 
 impl State {
@@ -80,6 +85,7 @@ impl State {
             Event::Resumed { settings, checks } => {
                 (self.settings, self.outcome, self.run_usage) = (settings.clone(), None, Ledger::default());
                 self.set_goal_checks(checks);
+                self.forget_restored();
                 // An attempt that goes on puts its question again.
                 self.requests.clear();
                 self.release_running();
@@ -119,6 +125,13 @@ impl State {
                 self.note_call(node, model, *tokens, *cost_usd, transcript)
             }
             Event::Wrote { changes } => self.unsettled.push(changes.clone()),
+            Event::Reverted { restored, skipped } => self.note_undo(restored, skipped),
+            Event::PackageEdited { path } => self.edited_package = Some(path.clone()),
+            Event::Attached { files, notes } => self
+                .latest_turn()
+                .into_iter()
+                .for_each(|turn| (turn.files, turn.notes) = (files.clone(), notes.clone())),
+            Event::Switched { mode } => self.with_chat(|chat| chat.mode = *mode),
             Event::TakenBack => self.unsettled.clear(),
             Event::Warning { text } => self.warnings.push(text.clone()),
             Event::Result(outcome) => {
@@ -135,7 +148,6 @@ impl State {
             | Event::ToolCalled { .. }
             | Event::Drafted { .. }
             | Event::Tried { .. }
-            | Event::Reverted { .. }
             | Event::Chose { .. } => {}
             Event::Reproduced { check, tests, .. } => {
                 self.reproduced.entry(check.clone()).or_default().extend(tests.iter().cloned())
@@ -145,6 +157,7 @@ impl State {
             | Event::Suspected { node, .. }
             | Event::Gained { node, .. }
             | Event::Doubted { node, .. }
+            | Event::Hinted { node, .. }
             | Event::Checked { node, .. }
             | Event::AttemptFailed { node, .. }
             | Event::Merging { node, .. }
@@ -193,7 +206,7 @@ impl State {
             | Event::NodePassed { .. }
             | Event::NodeFailed { .. } => {
                 node.open_calls.clear();
-                node.is_stale = false;
+                (node.is_stale, node.is_outdated) = (false, false);
                 self.requests.retain(|_, pending| pending.node != node.task.id);
             }
             _ => {}
@@ -219,6 +232,7 @@ impl State {
             Event::Suspected { lines, .. } => node.suspects.clone_from(lines),
             Event::Gained { gain, .. } => node.gain = Some(gain.clone()),
             Event::Doubted { text, .. } => node.doubts.push(text.clone()),
+            Event::Hinted { text, .. } => node.task.constraints.push(text.clone()),
             Event::Checked { results, .. } => {
                 node.failed_check = results.last().filter(|result| !result.passed).cloned();
                 node.results = results.clone();
@@ -236,7 +250,7 @@ impl State {
             Event::NodePassed { summary, millis, .. } => {
                 node.summary = summary.clone();
                 node.millis += millis;
-                node.gain = None;
+                (node.gain, node.has_passed) = (None, true);
                 self.keep_gains(index);
                 self.tree.set_status(index, NodeStatus::Passed);
             }
@@ -251,53 +265,6 @@ impl State {
             }
             _ => {}
         }
-    }
-
-    /// The result of the session as it stands.
-    pub fn outcome(&self, status: Status, reason: String) -> Outcome {
-        let mut seen = BTreeSet::new();
-        let passed = self.tree.nodes().iter().filter(|node| node.status == NodeStatus::Passed);
-        let results = self.tree[0].results.iter().filter(|result| seen.insert(&result.command));
-        Outcome {
-            status,
-            session: self.session.clone(),
-            evidence: if status == Status::Verified { self.evidence() } else { Evidence::None },
-            changed: self.changes.keys().cloned().collect(),
-            usage: self.usage.total,
-            this_run: self.run_usage.total,
-            reason,
-            answer: String::new(),
-            doubts: passed.flat_map(|node| node.doubts.clone()).collect(),
-            flaky: self
-                .flaky
-                .iter()
-                .flat_map(|(check, tests)| tests.iter().chain(tests.is_empty().then_some(check)))
-                .cloned()
-                .collect(),
-            checks: results
-                .map(|result| crate::verdict::summarise(result, self.baseline.get(&result.command)))
-                .collect(),
-        }
-    }
-
-    /// The strongest owner of a check that failed before the work and passed in the root's final run.
-    pub fn evidence(&self) -> Evidence {
-        let proofs = self.tree[0].results.iter().filter_map(|result| {
-            let owner = *self.owners.get(&result.command)?;
-            let proves_nothing = owner == Evidence::Model && crate::is_placeholder_check(&result.command);
-            let has_turned =
-                crate::gained(self.baseline.get(&result.command)?, result, self.flaky.get(&result.command));
-            (!proves_nothing && has_turned).then_some(owner)
-        });
-        let own_test_passes = self.tree[0].results.iter().any(|result| {
-            let reproduced = self.reproduced.get(&result.command);
-            result
-                .tests_with(TestStatus::Passed)
-                .any(|test| reproduced.is_some_and(|tests| tests.contains(test)))
-        });
-        let proofs = proofs.chain(own_test_passes.then_some(Evidence::Model));
-        // With nothing changed, a check that turned is flaky, or was mended by someone else.
-        proofs.max().filter(|_| !self.changes.is_empty()).unwrap_or_default()
     }
 
     /// The change as from the file that the session found, or that the user last left.
@@ -386,6 +353,9 @@ impl State {
             standing.tests.extend(passed.map(|name| (name.to_owned(), TestStatus::Passed)));
         }
         let merged = self.merging.take_if(|(merging, ..)| *merging == index);
+        if merged.as_ref().is_some_and(|(_, changes, _)| !changes.is_empty()) {
+            self.tree.outdate_failures();
+        }
         for change in merged.into_iter().flat_map(|(_, changes, _)| changes) {
             add_step(self.history.entry(change.path.clone()).or_default(), &change);
             let before = self.changes.remove(&change.path).map_or(change.before, |earlier| earlier.before);

@@ -1,11 +1,55 @@
 //! What a person's answers and amendments do to a session.
 
-use crate::{Answer, Author, Evidence, NodeStatus, Pending, Plan, State, Task, Topic, Tree};
+use crate::{Answer, Author, Evidence, NodeStatus, Pending, Plan, State, Status, Task, Topic, Tree};
 
 impl State {
     /// Whether the plan has been approved, or work on it has begun.
     pub fn is_under_way(&self) -> bool {
         self.is_approved || self.tree.nodes().iter().any(|node| node.attempts > 0)
+    }
+
+    /// The goal, and the tasks that the user wrote or added.
+    pub fn users_tasks(&self) -> impl Iterator<Item = &Task> {
+        let own = self.tree.nodes().iter().filter(|node| node.author == Author::User);
+        // A foreman may have worded the root.
+        own.skip(usize::from(self.chat.is_some())).map(|node| &node.task)
+    }
+
+    /// All that the user has asked for, and nothing that a model has made of it.
+    pub fn users_words(&self) -> String {
+        let request = self.chat.iter().flat_map(|chat| chat.turns.last()).map(|turn| &turn.request);
+        let tasks =
+            self.users_tasks().flat_map(|task| [&task.instructions].into_iter().chain(&task.constraints));
+        request.chain(tasks).map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+
+    pub(super) fn note_undo(&mut self, restored: &[String], skipped: &[String]) {
+        self.restored.extend_from_slice(restored);
+        let finished =
+            self.outcome.as_mut().filter(|outcome| outcome.status.is_final() && !restored.is_empty());
+        if let Some(outcome) = finished {
+            let left = if skipped.is_empty() {
+                String::new()
+            } else {
+                format!(", except in {}", skipped.join(", "))
+            };
+            (outcome.status, outcome.evidence) = (Status::Undone, Evidence::None);
+            (outcome.reason, outcome.changed) =
+                (format!("its changes were taken back{left}"), skipped.to_vec());
+            (outcome.checks, outcome.doubts) = Default::default();
+        }
+    }
+
+    /// Further work starts from the files as they are.
+    pub(super) fn forget_restored(&mut self) {
+        for path in std::mem::take(&mut self.restored) {
+            self.changes.remove(&path);
+            self.history.remove(&path);
+            self.standing.clone_from(&self.baseline);
+            self.with_chat(|chat| {
+                chat.turns.iter_mut().for_each(|turn| turn.is_undone |= turn.changed().contains(&path))
+            });
+        }
     }
 
     pub(super) fn note_answer(&mut self, request: u64, answer: &Answer) {

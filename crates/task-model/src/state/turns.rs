@@ -85,6 +85,7 @@ impl State {
             status: outcome.status,
             summary: if is_done { self.tree[0].summary.clone() } else { outcome.reason.clone() },
             changed: outcome.changed.clone(),
+            verdict: outcome.verdict(),
         };
         if let Some(turn) = self.latest_turn() {
             turn.work.push(dispatch);

@@ -2,13 +2,14 @@
 
 use async_trait::async_trait;
 use bstr::ByteSlice;
+use divvy_diagnostics::foreign_text;
 use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use super::{number, spec, text};
 use crate::arguments::{fit, schema};
 use crate::error::refuse;
-use crate::guard::{added_to, elision};
+use crate::guard::{added_to, elision, if_broken};
 use crate::replace::{by_anchor, by_lines, numbered, spliced};
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
 
@@ -54,11 +55,24 @@ impl Tool for EditFile {
                 }
             }
         }
+        if let Some(why) = foreign_text(&path, &old, &new_text(&arguments)) {
+            return refuse(why);
+        }
         context.write(&path, &content, whole)?;
         let first = old.lines().zip(content.lines()).take_while(|(old, new)| old == new).count();
         let shown = numbered(&content, first.saturating_sub(1)..first + SHOWN_LINES - 1);
-        Ok(ToolOutput::Text(format!("Edited {path}:{}. It now reads:\n{shown}", first + 1)))
+        Ok(ToolOutput::Text(format!(
+            "Edited {path}:{}. It now reads:\n{shown}{}",
+            first + 1,
+            if_broken(&path, &old, &content)
+        )))
     }
+}
+
+/// All that the call would put into the file.
+fn new_text(arguments: &Value) -> String {
+    let edits = arguments["edits"].as_array().into_iter().flatten().chain([arguments]);
+    edits.flat_map(|edit| [text(edit, "new_string"), text(edit, "content")]).collect()
 }
 
 /// New functions, and no word of where they go. Their own first line, which the file lacks, is no place.

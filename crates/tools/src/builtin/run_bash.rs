@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{number, spec, text};
 use crate::context::shortened;
-use crate::{Tool, ToolContext, ToolError, ToolOutput};
+use crate::{Tool, ToolContext, ToolError, ToolOutput, only_installs};
 
 const USUAL_SECONDS: usize = 60;
 const MAX_SECONDS: usize = 1800;
@@ -26,8 +26,10 @@ impl Tool for RunBash {
             .filter(|&seconds| seconds > 0)
             .unwrap_or(USUAL_SECONDS)
             .min(MAX_SECONDS);
-        let output =
-            context.processes().run(text(&arguments, "command"), Duration::from_secs(seconds as u64)).await;
+        let (command, usual) = (text(&arguments, "command"), context.processes());
+        // The usual scope may not write to the installed packages.
+        let own = only_installs(command).then(|| usual.shell().scope(usual.root()));
+        let output = own.as_ref().unwrap_or(usual).run(command, Duration::from_secs(seconds as u64)).await;
         let output = output.map_err(|error| ToolError(format!("the command could not start: {error}")))?;
         let ending = match output.exit_code {
             _ if output.timed_out => {

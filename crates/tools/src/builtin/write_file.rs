@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{spec, text};
 use crate::error::refuse;
-use crate::guard::{added_to, elision, unfenced};
+use crate::guard::{added_to, elision, if_broken, unfenced};
 use crate::replace::{BOM, spliced};
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
 
@@ -21,7 +21,7 @@ impl Tool for WriteFile {
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let path = context.files().resolve(text(&arguments, "path"))?;
         let new = unfenced(&path, text(&arguments, "content"));
-        let old = if context.files().exists(&path) { context.files().read(&path)? } else { Vec::new() };
+        let old = if context.files().exists(&path) { context.read(&path)?.1 } else { Vec::new() };
         if !context.require_read(&path, &old)? {
             return refuse(format!("you have read only a part of {path}; change it with edit_file"));
         }
@@ -49,6 +49,10 @@ impl Tool for WriteFile {
             return refuse(format!("{path} already has exactly this content"));
         }
         context.write(&path, &content, true)?;
-        Ok(ToolOutput::Text(format!("Wrote {path} ({} lines).", new.lines().count())))
+        Ok(ToolOutput::Text(format!(
+            "Wrote {path} ({} lines).{}",
+            new.lines().count(),
+            if_broken(&path, &old, &content)
+        )))
     }
 }

@@ -34,7 +34,8 @@ impl Runner for Unittest {
 /// Whether a part of a command is Python and a script that runs its own tests, all or some.
 pub(super) fn is_script(part: &str, root: &Path) -> bool {
     let words: Vec<&str> = part.split_whitespace().collect();
-    let (["python" | "python3", script] | ["python" | "python3", script, "-k", ..]) = words[..] else {
+    let (["python" | "python3" | "py", script] | ["python" | "python3" | "py", script, "-k", ..]) = words[..]
+    else {
         return false;
     };
     std::fs::read_to_string(root.join(script)).is_ok_and(|text| text.contains("unittest.main()"))

@@ -11,11 +11,14 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 use tokio::process::Command;
 
+use super::Bounds;
 use super::namespaces::Namespaces;
-use super::{Bounds, Sandbox};
 
 /// An older kernel enforces the part of this that it knows.
 const NEWEST: ABI = ABI::V9;
+/// Ubuntu has this on since 24.04.
+const RESTRICTION: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+const RESTRICTED: &str = " (AppArmor keeps user namespaces from programs that have no profile with `userns`)";
 /// All that root keeps. With more, it could read divvy's memory or leave the namespaces.
 const KEPT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
@@ -38,18 +41,20 @@ impl Cage {
     }
 
     pub(super) fn namespace_fault() -> Option<String> {
-        Namespaces::new(Path::new("/"), true, &[], &[]).err().map(|error| error.to_string())
+        Namespaces::new(Path::new("/"), true, [&[], &[]], &[]).err().map(|error| {
+            let is_restricted = std::fs::read(RESTRICTION).is_ok_and(|setting| setting.starts_with(b"1"));
+            format!("{error}{}", if is_restricted { RESTRICTED } else { "" })
+        })
     }
 
-    pub(crate) fn new(sandbox: &Sandbox, root: &Path) -> io::Result<Self> {
-        let bounds = sandbox.bounds(root);
+    pub(crate) fn new(bounds: Bounds, root: &Path) -> io::Result<Self> {
         let is_exposed = |secret: &&PathBuf| {
             bounds.writable.iter().any(|folder| secret.starts_with(folder))
                 && !bounds.writable.iter().any(|folder| folder.starts_with(secret))
         };
         // A Landlock rule covers a whole folder, so only a mount can hold back a part of one.
         let covered: Vec<&PathBuf> = bounds.secret.iter().filter(is_exposed).collect();
-        let make = || Namespaces::new(root, bounds.offline, &bounds.read_only, &covered);
+        let make = || Namespaces::new(root, bounds.offline, [&bounds.read_only, &bounds.reopened], &covered);
         let namespaces = match bounds.offline {
             true => Some(make()?),
             false if covered.is_empty() && bounds.read_only.is_empty() => None,

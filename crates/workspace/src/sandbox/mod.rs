@@ -15,8 +15,8 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::landlock::Cage;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use self::seatbelt::Cage;
-use crate::Shell;
-use crate::scan::PRIVATE;
+use crate::scan::{PRIVATE, Role, role_of_folder};
+use crate::{Shell, dependencies};
 
 #[derive(Debug, Clone, Default)]
 pub struct Sandbox {
@@ -47,23 +47,32 @@ impl Sandbox {
         self
     }
 
-    fn bounds(&self, root: &Path) -> Bounds {
-        let real = |paths: &mut dyn Iterator<Item = &Path>| paths.flat_map(dunce::canonicalize).collect();
+    /// `in_place`: `root` is the workspace itself. `spares_packages`: installed packages may only be read.
+    pub(crate) fn bounds(&self, root: &Path, in_place: bool, spares_packages: bool) -> Bounds {
+        let real = |paths: &mut dyn Iterator<Item = &PathBuf>| paths.flat_map(dunce::canonicalize).collect();
+        let (packages, others): (Vec<_>, Vec<_>) = self
+            .writable
+            .iter()
+            .partition(|folder| spares_packages && role_of_folder(folder) == Role::Dependencies);
+        let caches: Vec<PathBuf> = packages.iter().flat_map(|folder| dependencies::caches(folder)).collect();
         let own: Vec<PathBuf> = PRIVATE.iter().map(|name| root.join(name)).collect();
         Bounds {
-            writable: real(&mut self.writable.iter().map(PathBuf::as_path).chain([root])),
-            secret: real(&mut self.secret.iter().map(PathBuf::as_path)),
-            read_only: real(&mut own.iter().map(PathBuf::as_path)),
+            writable: real(&mut others.into_iter().chain(&caches).chain([&root.to_owned()])),
+            secret: real(&mut self.secret.iter()),
+            read_only: real(&mut own.iter().chain(packages).filter(|_| in_place)),
+            reopened: real(&mut caches.iter().filter(|_| in_place)),
             offline: self.offline,
         }
     }
 }
 
 /// A sandbox for one folder, as paths that exist and hold no link.
-struct Bounds {
+pub(crate) struct Bounds {
     writable: Vec<PathBuf>,
     secret: Vec<PathBuf>,
-    /// Version control's folders, when the work is done in place.
+    /// Version control's folders and the packages, when the work is done in place.
     read_only: Vec<PathBuf>,
+    /// The caches inside those, which stay writable.
+    reopened: Vec<PathBuf>,
     offline: bool,
 }

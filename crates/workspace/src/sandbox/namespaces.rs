@@ -32,7 +32,7 @@ impl Namespaces {
     pub(super) fn new(
         root: &Path,
         offline: bool,
-        read_only: &[PathBuf],
+        [read_only, reopened]: [&[PathBuf]; 2],
         covered: &[&PathBuf],
     ) -> io::Result<Self> {
         let kinds = [
@@ -43,7 +43,10 @@ impl Namespaces {
         let kinds = kinds.into_iter().filter(|(.., is_wanted)| *is_wanted);
         let flags: UnshareFlags = kinds.clone().map(|(_, flag, _)| flag).collect();
         let [user, group] = [geteuid().as_raw(), getegid().as_raw()].map(|id| format!("{id} {id} 1"));
-        let read_only = read_only.iter().map(|path| c_path(path)).collect::<io::Result<Vec<_>>>()?;
+        let mounts =
+            read_only.iter().map(|path| (path, true)).chain(reopened.iter().map(|path| (path, false)));
+        let mounts =
+            mounts.map(|(path, is_closed)| Ok((c_path(path)?, is_closed))).collect::<io::Result<Vec<_>>>()?;
         let covered =
             covered.iter().map(|path| Ok((c_path(path)?, path.is_dir()))).collect::<io::Result<Vec<_>>>()?;
         let furnish = move || {
@@ -55,7 +58,7 @@ impl Namespaces {
                 write(c"/proc/self/gid_map", &group)?;
             }
             mount_change(c"/", MountPropagationFlags::REC | MountPropagationFlags::DOWNSTREAM)?;
-            read_only.iter().try_for_each(|path| make_read_only(path))?;
+            mounts.iter().try_for_each(|(path, is_closed)| set_read_only(path, *is_closed))?;
             covered.iter().try_for_each(|(path, is_folder)| cover(path, *is_folder))?;
             if offline { raise_loopback() } else { Ok(()) }
         };
@@ -89,10 +92,11 @@ fn cover(path: &CStr, is_folder: bool) -> io::Result<()> {
     Ok(covered.or_else(|error| if error == rustix::io::Errno::NOENT { Ok(()) } else { Err(error) })?)
 }
 
-fn make_read_only(path: &CStr) -> io::Result<()> {
+fn set_read_only(path: &CStr, is_on: bool) -> io::Result<()> {
     mount_bind_recursive(path, path)?;
-    let change =
-        libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let (attr_set, attr_clr) =
+        if is_on { (libc::MOUNT_ATTR_RDONLY, 0) } else { (0, libc::MOUNT_ATTR_RDONLY) };
+    let change = libc::mount_attr { attr_set, attr_clr, propagation: 0, userns_fd: 0 };
     // SAFETY: the path and `change` outlive the call, and the size is that of `change`.
     checked(
         unsafe {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use tokio::process::Command;
 
-use super::Sandbox;
+use super::Bounds;
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 /// The last rule that matches decides.
@@ -27,14 +27,14 @@ impl Cage {
     }
 
     /// Paths go in as parameters, so that none can be read as a rule.
-    pub(crate) fn new(sandbox: &Sandbox, root: &Path) -> io::Result<Self> {
-        let bounds = sandbox.bounds(root);
+    pub(crate) fn new(bounds: Bounds, _root: &Path) -> io::Result<Self> {
         if bounds.offline {
             return Err(io::ErrorKind::Unsupported.into());
         }
         let lists = [
             ("allow file-write*", &bounds.writable),
             ("deny file-write*", &bounds.read_only),
+            ("allow file-write*", &bounds.reopened),
             ("deny file-read-data file-write*", &bounds.secret),
         ];
         let (mut profile, mut arguments) = (START.to_owned(), Vec::new());

@@ -1,14 +1,16 @@
 //! The command `chat`: a prompt, and a turn for each request.
 
+mod project;
 mod slash;
 
 use std::io::IsTerminal;
 
-use divvy_engine::{ChatInput, ChatMode, Engine, Session, Sessions, State, Status};
+use divvy_engine::{ChatInput, ChatMode, Engine, Prompt, Session, Sessions, State, Status};
 use divvy_settings::{Models, Settings};
 
 use super::Invocation;
 use super::guided::is_command;
+use super::picker::Picker;
 use super::watch::{Watched, watch};
 use crate::Error;
 use crate::view::{self, Input, Style, Typed};
@@ -21,6 +23,12 @@ struct Chat {
     /// `None` until the first request.
     state: Option<State>,
     input: Input,
+    /// The files that go with every request.
+    added: Vec<String>,
+    /// The output of the user's commands, which goes with the next.
+    notes: Vec<String>,
+    /// Earlier chats, while the next line may be the number of one.
+    picker: Option<Picker>,
 }
 
 pub(super) async fn chat(invocation: Invocation<'_>) -> Result<u8, Error> {
@@ -35,31 +43,50 @@ pub(super) async fn chat(invocation: Invocation<'_>) -> Result<u8, Error> {
         }
         words => words,
     };
-    let mut chat = Chat::open(invocation.settings()?, mode, None).await?;
+    let mut chat = Chat::open(invocation.settings()?, mode).await?;
     match first {
-        Some(words) if is_once => chat.turn(ChatInput::Words(words)).await,
+        Some(words) if is_once => chat.say(words).await,
         first => chat.converse(first).await,
     }
 }
 
 pub(super) async fn resume(settings: Settings, state: State) -> Result<u8, Error> {
-    let mode = state.chat.as_ref().map(|chat| chat.mode).unwrap_or_default();
-    Chat::open(settings, mode, Some(state)).await?.converse(None).await
-}
-
-/// A task's verdict is on the screen by the time that the turn ends.
-fn repeats_verdict(state: &State, answer: &str) -> bool {
-    let work = state.chat.as_ref().and_then(|chat| chat.turns.last()?.work.last());
-    work.is_some_and(|work| answer.starts_with(&format!("{}: ", work.status.name())))
+    let mut chat = Chat::open(settings, ChatMode::default()).await?;
+    chat.take_up(state);
+    chat.converse(None).await
 }
 
 impl Chat {
-    async fn open(mut settings: Settings, mode: ChatMode, state: Option<State>) -> Result<Self, Error> {
+    async fn open(mut settings: Settings, mode: ChatMode) -> Result<Self, Error> {
         settings.set("guided", "off")?;
         let host = &mut view::Terminal::default();
         let models = Models::connect(&mut settings, host).await?;
         let (engine, input) = (models.engine(&mut settings, host)?, Input::new(&settings, slash::names()));
-        Ok(Self { settings, models, engine, mode, state, input })
+        Ok(Self {
+            settings,
+            models,
+            engine,
+            mode,
+            state: None,
+            input,
+            added: Vec::new(),
+            notes: Vec::new(),
+            picker: None,
+        })
+    }
+
+    fn take_up(&mut self, state: State) {
+        self.mode = state.chat.as_ref().map_or(self.mode, |chat| chat.mode);
+        self.state = Some(state);
+    }
+
+    fn offer_earlier(&mut self) -> bool {
+        self.picker =
+            Picker::offer(&self.sessions(), &self.settings.workdir(), 1, |state| state.chat.is_some());
+        self.picker
+            .iter()
+            .for_each(|_| view::tell("Type a number to go on with one of these chats, or else a request.\n"));
+        self.picker.is_some()
     }
 
     /// With the settings as they are now.
@@ -77,6 +104,9 @@ impl Chat {
         if view::is_attended() {
             view::tell(&self.banner().await);
         }
+        if first.is_none() && self.state.is_none() {
+            self.offer_earlier();
+        }
         loop {
             let typed = match first.take() {
                 Some(words) => Typed::Line(words),
@@ -85,13 +115,22 @@ impl Chat {
                     code = divvy_settings::stop_signal()? => return Ok(code),
                 },
             };
+            let picker = self.picker.take();
             let done = match typed {
+                Typed::Line(line)
+                    if let Some(state) = picker.as_ref().and_then(|picker| picker.chosen(&line)) =>
+                {
+                    self.take_up(state.clone());
+                    view::tell(&self.banner().await);
+                    continue;
+                }
+                Typed::Line(line) if line.starts_with('!') => self.run(&line[1..]).await,
                 Typed::Line(line) if ["/exit", "/quit"].contains(&line.to_lowercase().as_str()) => {
                     return Ok(0);
                 }
                 Typed::Line(line) if is_command(&line) => self.obey(&line).await,
                 Typed::Line(line) if line.is_empty() => continue,
-                Typed::Line(line) => self.turn(ChatInput::Words(self.with_plain_paths(&line))).await,
+                Typed::Line(line) => self.say(line).await,
                 Typed::Interrupt => {
                     view::note("Ctrl-D or /exit ends the chat");
                     continue;
@@ -128,31 +167,32 @@ impl Chat {
         ))
     }
 
-    /// `@` only serves to complete a path.
-    fn with_plain_paths(&self, line: &str) -> String {
-        let exists = |path: &&str| {
-            let path = path.trim_end_matches(|c: char| c.is_whitespace() || ".,;:?!)".contains(c));
-            !path.is_empty() && self.settings.workdir().join(path).exists()
-        };
-        line.split_inclusive(char::is_whitespace)
-            .map(|word| word.strip_prefix('@').filter(exists).unwrap_or(word))
-            .collect()
+    async fn say(&mut self, words: String) -> Result<u8, Error> {
+        let mut prompt = Prompt::new(words);
+        (prompt.files, prompt.notes, prompt.mode) = (self.added.clone(), self.notes.clone(), Some(self.mode));
+        self.turn(ChatInput::Prompt(prompt)).await.inspect(|_| self.notes.clear())
     }
 
     async fn turn(&mut self, said: ChatInput) -> Result<u8, Error> {
         let (engine, checks) = (self.engine(), self.settings.checks());
         let session = match (&self.state, said) {
             (Some(state), said) => engine.continue_chat(&state.session, said, checks)?,
-            (None, ChatInput::Words(words)) => engine.start_chat(self.mode, &words, checks)?,
+            (None, ChatInput::Prompt(prompt)) => engine.open_chat(None, prompt, checks)?,
             (None, _) => return Err(Error::new("nothing has been said yet", "type a request first")),
         };
         let Watched { code, state, spoken } =
             watch(session, &self.settings, &mut self.input, Session::run).await?;
+        let latest = state.chat.as_ref().and_then(|chat| chat.turns.last());
         match state.outcome.as_ref().filter(|_| !self.settings.json()) {
             None => {}
             Some(outcome) if outcome.status != Status::Answered => view::note(&outcome.reason),
             Some(outcome) if spoken.trim() == outcome.answer.trim() => {}
-            Some(outcome) if view::is_attended() && repeats_verdict(&state, &outcome.answer) => {}
+            // A task's verdict is on the screen by now.
+            Some(outcome)
+                if view::is_attended()
+                    && latest.is_some_and(|turn| {
+                        turn.answer == outcome.answer && turn.own_answer().is_empty()
+                    }) => {}
             Some(outcome) => view::print(&view::clean(&outcome.answer)),
         }
         self.state = Some(state);

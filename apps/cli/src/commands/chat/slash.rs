@@ -9,6 +9,14 @@ use crate::view::{self, requests};
 
 const COMMANDS: &[(&str, &str)] = &[
     ("/help", "These commands"),
+    ("/add PATH", "Show the model a file with each request; @PATH does so once"),
+    ("/drop [PATH]", "Stop showing it, or all of them"),
+    ("/run CMD", "Or !CMD. Run a command; its output goes with your next request"),
+    ("/test [CMD]", "The same for the checks"),
+    ("/commit [MESSAGE]", "Commit the files that this chat has changed"),
+    ("/direct", "Go on with one agent and one conversation"),
+    ("/foreman", "Go on with a foreman, whose tasks are checked"),
+    ("/resume", "List earlier chats, to go on with one"),
     ("/status", "The model, the session and the latest task"),
     ("/usage", "Tokens and cost, by model and by role"),
     ("/context", "How full the window is"),
@@ -44,6 +52,17 @@ impl Chat {
         let (name, state) = (name.to_lowercase(), self.state.clone().unwrap_or_default());
         let text = match name.as_str() {
             "/compact" => return self.turn(ChatInput::Compact).await,
+            "/run" => return self.run(rest).await,
+            "/test" => return self.test(rest).await,
+            "/add" => view::clean(&self.add(rest)?),
+            "/drop" => view::clean(&self.drop_files(rest)),
+            "/commit" => view::clean(&self.commit(&state, rest)?),
+            "/direct" => self.switch(ChatMode::Direct, "one agent, which edits your files itself"),
+            "/foreman" => {
+                self.switch(ChatMode::Foreman, "a foreman, whose tasks are checked before they merge")
+            }
+            "/resume" if self.offer_earlier() => return Ok(0),
+            "/resume" => "There is no chat to choose here.".to_owned(),
             "/undo" => return self.turn(ChatInput::Undo).await,
             "/clear" if self.state.is_none() => "Nothing has been said yet.".to_owned(),
             "/clear" => return self.turn(ChatInput::Clear).await,
@@ -63,12 +82,17 @@ impl Chat {
                 return Err(Error::new(format!("there is no command {name}"), mend));
             }
         };
-        if self.settings.json() {
-            view::tell(&text)
-        } else {
-            view::print(&text)
-        }
+        self.show(&text);
         Ok(0)
+    }
+
+    pub(super) fn show(&self, text: &str) {
+        if self.settings.json() { view::tell(text) } else { view::print(text) }
+    }
+
+    fn switch(&mut self, mode: ChatMode, what: &str) -> String {
+        self.mode = mode;
+        format!("Going on with {what}.")
     }
 
     async fn status(&self, state: &State) -> String {

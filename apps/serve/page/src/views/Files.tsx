@@ -2,10 +2,10 @@ import { useState } from "preact/hooks";
 import { useApi } from "../hooks";
 import { Empty, Trouble } from "./parts";
 
-const address = (path: string) => `/files?path=${encodeURIComponent(path)}`;
+export const fileAddress = (path: string) => `/files?path=${encodeURIComponent(path)}`;
 
-function Text({ path, version }: { path: string; version: number }) {
-  const { data, problem } = useApi<{ text: string | null }>(address(path), version);
+function Text({ path, version }: { path: string; version: string }) {
+  const { data, problem } = useApi<{ text: string | null }>(fileAddress(path), version);
   if (!data) return <Trouble problem={problem} />;
   return data.text ? (
     <pre class="pane">{data.text}</pre>
@@ -14,10 +14,10 @@ function Text({ path, version }: { path: string; version: number }) {
   );
 }
 
-export function Files({ version }: { version: number }) {
+export function Files({ version }: { version: string }) {
   const [folder, setFolder] = useState("");
   const [file, setFile] = useState("");
-  const { data, problem } = useApi<{ entries: string[] }>(address(folder), version);
+  const { data, problem } = useApi<{ entries: string[] }>(fileAddress(folder), version);
   return (
     <div class="split files">
       <nav class="scroll" aria-label="Files">

@@ -1,24 +1,21 @@
 import { useState } from "preact/hooks";
 import { call } from "../api";
-import { counted, spent } from "../format";
+import { counted, inPageWords, spent } from "../format";
 import { useAction } from "../hooks";
-import type { Command, Outcome, Session } from "../types";
-import { Badge, Trouble } from "./parts";
+import type { Command, Session } from "../types";
+import { Badge, Marked, Trouble } from "./parts";
+import { ServerFields, serverChoices, textOf } from "./ServerFields";
 
 const RESUMABLE = ["paused", "interrupted", "stopped", "planned"];
-const EVIDENCE: Record<string, string> = {
-  user: "Your check failed before, and passes now.",
-  existing: "The project's own tests failed before, and pass now.",
-  model: "A check failed before and passes now, but the model wrote that check.",
-};
+const TONES: Record<string, string> = { verified: "good", failed: "bad" };
 
-function Verdict({ outcome }: { outcome: Outcome }) {
-  const tone = { verified: "good", failed: "bad" }[outcome.status] ?? "";
-  const words = EVIDENCE[outcome.evidence] ?? (outcome.answer || outcome.reason);
+function Verdict({ session: { status, verdict, outcome } }: { session: Session }) {
   return (
-    <div class={`notice ${tone}`} id="verdict">
-      <span class="sentence">{words || "It has a plan, and no work has begun."}</span>
-      {outcome.doubts.map((doubt) => (
+    <div class={`notice ${TONES[status] ?? ""}`} id="verdict">
+      <span class="sentence">
+        <Marked text={inPageWords(verdict) || "It has a plan, and no work has begun."} />
+      </span>
+      {outcome?.doubts.map((doubt) => (
         <p key={doubt}>
           <b>Doubt:</b> {doubt}
         </p>
@@ -32,33 +29,30 @@ type Props = { session: Session; base: string; send: (command: Command) => Promi
 export function Header({ session, base, send, canAmend }: Props) {
   const { act, isBusy, problem } = useAction();
   const [form, setForm] = useState<"add" | "undo">();
-  const [undone, setUndone] = useState("");
+  const [undone, setUndone] = useState<string[]>([]);
   const leaves = session.tasks.filter((task) => task.is_leaf);
   const passed = leaves.filter((task) => task.status === "passed").length;
   const isRunning = session.status === "running";
-  const submit = (work: (text: string) => Promise<unknown>) => (event: SubmitEvent) => {
+  const mayResume = RESUMABLE.includes(session.status) && !session.chat;
+  const isStuck = mayResume && (!!session.error || session.status === "paused");
+  const submit = (work: (form: HTMLFormElement) => Promise<unknown>) => (event: SubmitEvent) => {
     event.preventDefault();
-    const text = String(new FormData(event.currentTarget as HTMLFormElement).get("text") ?? "");
-    act(() => work(text).then(() => setForm(undefined)));
+    const form = event.currentTarget as HTMLFormElement;
+    act(() => work(form).then(() => setForm(undefined)));
   };
-  const undo = async () => {
-    const { restored, skipped } = await call<Record<"restored" | "skipped", string[]>>(`${base}/undo`, {});
-    setUndone(
-      `Restored ${counted(restored.length, "file")}.${skipped.length ? ` Edited since, and left: ${skipped.join(", ")}.` : ""}`,
-    );
-  };
+  const undo = async () => setUndone((await call<{ lines: string[] }>(`${base}/undo`, {})).lines);
   return (
     <header>
       <div class="title">
         <Badge status={session.status} />
         <h1 title={session.goal}>{session.goal}</h1>
         <div class="actions">
-          {session.here && (
+          {session.here && !session.chat && (
             <button type="button" id="pause" disabled={isBusy} onClick={() => act(() => send({ command: "pause" }))}>
               Pause
             </button>
           )}
-          {RESUMABLE.includes(session.status) && !session.chat && (
+          {mayResume && !isStuck && (
             <button
               type="button"
               id="resume"
@@ -79,7 +73,7 @@ export function Header({ session, base, send, canAmend }: Props) {
               Add a task
             </button>
           )}
-          {!isRunning && (
+          {!isRunning && session.status !== "undone" && (
             <button
               type="button"
               id="undo"
@@ -92,16 +86,16 @@ export function Header({ session, base, send, canAmend }: Props) {
         </div>
       </div>
       <div class="facts">
-        <progress value={passed} max={leaves.length} aria-label="Tasks that have passed" />
+        {!session.chat && <progress value={passed} max={leaves.length} aria-label="Tasks that have passed" />}
         <span>
-          {passed} of {counted(leaves.length, "task")}
+          {session.chat ? counted(session.turns.length, "turn") : `${passed} of ${counted(leaves.length, "task")}`}
         </span>
         <span>{counted(session.usage.total.calls, "call")}</span>
         <span>{spent(session.usage.total)}</span>
         {isRunning && !session.here && <span>It runs in a terminal, and is steered there.</span>}
       </div>
       {form === "add" && (
-        <form class="inline" onSubmit={submit((text) => send({ command: "add", text }))}>
+        <form class="inline" onSubmit={submit((form) => send({ command: "add", text: textOf(form, "text") }))}>
           <input name="text" required aria-label="The task" placeholder="What else should be done?" />
           <button type="submit" class="primary" disabled={isBusy}>
             Add
@@ -117,19 +111,20 @@ export function Header({ session, base, send, canAmend }: Props) {
         </form>
       )}
       <Trouble problem={problem ?? session.error} />
-      {session.error && (
-        <form class="inline" onSubmit={submit((api_key) => call(`${base}/resume`, { api_key }))}>
-          <input
-            name="text"
-            type="password"
-            autocomplete="off"
-            aria-label="Key"
-            placeholder="A key, if the server wants one"
-          />
-          <button type="submit">Resume with it</button>
+      {session.outcome && session.status !== "answered" && <Verdict session={session} />}
+      {undone.length > 0 && !isRunning && (
+        <p class="notice sentence" id="undone">
+          {undone.join("; ")}
+        </p>
+      )}
+      {isStuck && (
+        <form class="fields" onSubmit={submit((form) => call(`${base}/resume`, serverChoices(form)))}>
+          <ServerFields now={session.settings} />
+          <button type="submit" id="resume" class="primary" disabled={isBusy}>
+            Resume
+          </button>
         </form>
       )}
-      {undone ? <p class="notice">{undone}</p> : session.outcome && <Verdict outcome={session.outcome} />}
     </header>
   );
 }

@@ -13,6 +13,7 @@ const LEAVE: Wording = {
   hint: "A reason",
 };
 const WORDING: Partial<Record<Topic, Wording>> = {
+  write: { ...LEAVE, title: "wants to make this change" },
   plan: {
     title: "Review the plan below",
     yes: "Approve",
@@ -27,6 +28,13 @@ const WORDING: Partial<Record<Topic, Wording>> = {
     words: "Reject, and say why",
     hint: "A reason, for the next try",
   },
+  stall: {
+    title: "is stuck",
+    yes: "Try again",
+    no: "Give it up",
+    words: "Try with this hint",
+    hint: "A hint for the model",
+  },
   question: { title: "asks", words: "Answer", hint: "Your answer" },
 };
 
@@ -36,6 +44,10 @@ export function RequestCard({ request: { request, node, topic, subject }, sessio
   const [words, setWords] = useState("");
   const { act, isBusy, problem } = useAction();
   const wording = WORDING[topic] ?? LEAVE;
+  const [isLeave, isPatch] = [
+    wording.yes === LEAVE.yes,
+    ["diff", "write"].includes(topic) && subject.startsWith("diff "),
+  ];
   const answer = (answer: Answer) => act(() => send({ command: "answer", request, answer }));
   const button = (name: "yes" | "always" | "no", label?: string) =>
     label && (
@@ -50,7 +62,7 @@ export function RequestCard({ request: { request, node, topic, subject }, sessio
   return (
     <form class={`request ${topic}`} onSubmit={submit}>
       <h2>
-        {topic !== "plan" && <code>{node}</code>} {wording.title}
+        {topic !== "plan" && <code>{node.startsWith("(") ? "The model" : node}</code>} {wording.title}
       </h2>
       {topic === "plan" && (
         <ul>
@@ -59,12 +71,12 @@ export function RequestCard({ request: { request, node, topic, subject }, sessio
           ))}
         </ul>
       )}
-      {topic === "question" && <p class="prose">{subject}</p>}
-      {topic === "diff" ? <Diff patch={subject} /> : wording === LEAVE && <pre>{subject}</pre>}
+      {["question", "stall"].includes(topic) && <p class="prose">{subject}</p>}
+      {isPatch ? <Diff patch={subject} /> : isLeave && <pre>{subject}</pre>}
       {session.here ? (
         <fieldset class="inline" disabled={isBusy}>
           {button("yes", wording.yes)}
-          {wording === LEAVE && button("always", "Always")}
+          {isLeave && button("always", "Always")}
           {button("no", words.trim() ? undefined : wording.no)}
           <input
             name="words"

@@ -1,10 +1,12 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { describe, seconds } from "../format";
+import { describe, inPageWords, seconds } from "../format";
 import type { Attempt, History } from "../history";
 import { useAction, useApi } from "../hooks";
 import type { Command, Detail, Row, Task, Transcript } from "../types";
-import { Badge, Check, Diff, Mark, Marked, Trouble } from "./parts";
+import { Badge, Check, Diff, Mark, Marked, Retrying, Trouble } from "./parts";
+import { RepairView } from "./Repair";
+import { textOf } from "./ServerFields";
 
 const LISTS = {
   constraints: "Constraints",
@@ -48,20 +50,21 @@ function Exchange({ path }: { path: string }) {
   );
 }
 
-function AttemptFold({ base, attempt }: { base: string; attempt: Attempt }) {
+function AttemptFold({ base, attempt, isLatest }: { base: string; attempt: Attempt; isLatest: boolean }) {
   const summary = (
     <>
       <Mark status={attempt.status} /> <b>{attempt.number}</b> {attempt.how}{" "}
       <small>{attempt.status !== "running" && seconds(attempt.end - attempt.start)}</small>
       <span class="clipped faint">
-        <Marked text={attempt.summary} />
+        <Marked text={inPageWords(attempt.summary)} />
       </span>
     </>
   );
   return (
     <Fold summary={summary}>
-      {attempt.status === "failed" && <p class="prose">{attempt.summary}</p>}
-      {attempt.steps.length === 0 && attempt.status !== "running" && (
+      {attempt.status === "failed" && <p class="prose">{inPageWords(attempt.summary)}</p>}
+      {attempt.repair && !isLatest && <RepairView repair={attempt.repair} />}
+      {attempt.steps.length === 0 && !attempt.repair && attempt.status !== "running" && (
         <p class="faint">It tried a draft from an earlier call.</p>
       )}
       {attempt.steps.map((step) =>
@@ -109,36 +112,54 @@ function Contract({ task }: { task: Task }) {
   );
 }
 
-type Props = { base: string; row: Row; history: History; send?: (command: Command) => Promise<unknown> };
+type Send = (command: Command) => Promise<unknown>;
+
+function Redo({ node, send }: { node: string; send: Send }) {
+  const { act, isBusy, problem } = useAction();
+  const submit = (event: SubmitEvent) => {
+    event.preventDefault();
+    const text = textOf(event.currentTarget as HTMLFormElement, "hint");
+    act(() => send(text ? { command: "hint", node, text } : { command: "redo", node }));
+  };
+  return (
+    <>
+      <form class="inline" onSubmit={submit}>
+        <input name="hint" aria-label="A hint" placeholder="A hint for the model, if you have one" />
+        <button type="submit" id="redo" disabled={isBusy}>
+          Redo
+        </button>
+      </form>
+      <Trouble problem={problem} />
+    </>
+  );
+}
+
+type Props = { base: string; row: Row; history: History; send?: Send };
 
 export function TaskPane({ base, row, history, send }: Props) {
   const { data, problem } = useApi<Detail>(`${base}/task?id=${encodeURIComponent(row.id)}`, JSON.stringify(row));
-  const redo = useAction();
+  const [retry, repair] = [history.retries.get(row.id), history.attempts.get(row.id)?.at(-1)?.repair];
   const [attempts, writing] = [history.attempts.get(row.id) ?? [], history.writing.get(row.id)];
   return (
     <section class="pane" aria-label="The chosen task">
       <div class="title">
         <h2>{row.level ? row.id : "Goal"}</h2>
         <Badge status={row.status} />
-        {send && ["passed", "failed"].includes(row.status) && (
-          <button
-            type="button"
-            id="redo"
-            disabled={redo.isBusy}
-            onClick={() => redo.act(() => send({ command: "redo", node: row.id }))}
-          >
-            Redo
-          </button>
-        )}
       </div>
-      <Trouble problem={redo.problem ?? problem} />
+      {send && ["passed", "failed"].includes(row.status) && <Redo node={row.id} send={send} />}
+      <Trouble problem={problem} />
+      {retry && (
+        <p class="notice" role="status">
+          <Retrying retry={retry} />
+        </p>
+      )}
       {data && <Contract task={data.task} />}
       {data?.answers.map(([question, answer]) => (
         <p key={question} class="prose">
           <b>{question}</b> {answer}
         </p>
       ))}
-      {row.status === "failed" && <p class="notice bad">{data?.summary}</p>}
+      {row.status === "failed" && <p class="notice bad">{inPageWords(data?.summary ?? "")}</p>}
       {data?.doubts.map((doubt) => (
         <p key={doubt} class="notice">
           <b>Doubt:</b> {doubt}
@@ -150,10 +171,11 @@ export function TaskPane({ base, row, history, send }: Props) {
         </pre>
       )}
       {data?.diff && <Diff patch={data.diff} />}
+      {repair && <RepairView repair={repair} />}
       {attempts.length > 0 && <h3>Attempts</h3>}
       <div class="attempts">
-        {attempts.toReversed().map((attempt) => (
-          <AttemptFold key={`${attempt.number} ${attempt.start}`} base={base} attempt={attempt} />
+        {attempts.toReversed().map((attempt, at) => (
+          <AttemptFold key={`${attempt.number} ${attempt.start}`} base={base} attempt={attempt} isLatest={at === 0} />
         ))}
       </div>
       {!!data?.results.length && <h3>Latest checks</h3>}

@@ -1,4 +1,7 @@
 import type { ComponentChildren } from "preact";
+import { inPageWords } from "../format";
+import type { Retry } from "../history";
+import { useTicks } from "../hooks";
 import type { CheckResult, Problem } from "../types";
 
 const MAX_DIFF_LINES = 5000;
@@ -17,9 +20,20 @@ export const Marked = ({ text }: { text: string }) => (
 export function Trouble({ problem }: { problem?: Problem | null }) {
   return problem ? (
     <p class="notice bad" role="alert">
-      <b class="sentence">{problem.cause}.</b> <span class="sentence">{problem.mend}</span>
+      <b class="sentence">{inPageWords(problem.cause)}.</b> <span class="sentence">{inPageWords(problem.mend)}</span>
     </p>
   ) : null;
+}
+
+/** Counts down to the next try. */
+export function Retrying({ retry: { cause, due } }: { retry: Retry }) {
+  useTicks(1000);
+  const left = Math.ceil((due - Date.now()) / 1000);
+  return (
+    <span class="retrying">
+      {left > 0 ? `Next try in ${left} s` : "Trying again"}: {inPageWords(cause)}
+    </span>
+  );
 }
 
 export const Empty = ({ children }: { children: ComponentChildren }) => <p class="empty">{children}</p>;

@@ -1,0 +1,97 @@
+//! Checking an attempt on both test sides, and keeping its product where its test side cannot stay.
+
+use divvy_analysis::asks_for_tests;
+use divvy_task_model::{CheckResult, Event, FailureKind, FileChange};
+
+use crate::checks::test_side::TestSide;
+use crate::error::Flow;
+use crate::search::leaf::Leaf;
+use crate::verdict::{Verdict, failure};
+
+/// What a model is told when its change to the test side is taken out.
+pub(super) fn taken_out(side: &TestSide) -> String {
+    format!(
+        "{} must stay as it was, so that change was taken out; change the code instead (--allow-test-edits)",
+        side.paths()
+    )
+}
+
+impl Leaf<'_> {
+    /// `changes` may lose their test side.
+    pub(crate) async fn prove(
+        &self,
+        changes: &mut Vec<FileChange>,
+        side: &TestSide,
+        is_draft: bool,
+    ) -> Flow<Verdict> {
+        let (results, verdict) = self.judge(changes, is_draft).await?;
+        let stays = match &verdict {
+            Verdict::Passed => self.may_stay(side, &results).await?,
+            Verdict::Failed(_) => {
+                side.is_unchanged() || (side.altered.is_empty() && !self.has_turned(&results))
+            }
+        };
+        if stays {
+            side.doubts().filter(|_| verdict.has_passed()).try_for_each(|doubt| self.doubt(doubt))?;
+            return self.note_results(changes, results, verdict);
+        }
+        side.put_back(&self.copy, &self.files)?;
+        *changes = self.changes().await?;
+        if changes.is_empty() {
+            return Ok(Verdict::Failed(failure(FailureKind::Rejected, taken_out(side))));
+        }
+        let (results, alone) = self.judge(changes, is_draft).await?;
+        let is_enough = self.has_turned(&results) && !asks_for_tests(&self.node.task.instructions);
+        let verdict = match (alone, verdict) {
+            (Verdict::Failed(mut failure), _) => {
+                failure.summary = format!("{}; {}", taken_out(side), failure.summary);
+                Verdict::Failed(failure)
+            }
+            // A test of the model's own that fails may be all that shows the work to be wrong.
+            (Verdict::Passed, failed @ Verdict::Failed(_)) if !is_enough => failed,
+            (Verdict::Passed, Verdict::Failed(failure)) => {
+                self.doubt(format!(
+                    "its change to {} is left out, since with that {}",
+                    side.paths(),
+                    failure.summary
+                ))?;
+                Verdict::Passed
+            }
+            (Verdict::Passed, Verdict::Passed) => {
+                self.doubt(format!(
+                    "its change to {} is left out, since it could hide a failure",
+                    side.paths()
+                ))?;
+                Verdict::Passed
+            }
+        };
+        self.note_results(changes, results, verdict)
+    }
+
+    /// For work that has passed with its own test side.
+    pub(super) async fn may_stay(&self, side: &TestSide, results: &[CheckResult]) -> Flow<bool> {
+        Ok(!side.masks && side.holds(self.checker, (&self.copy, &self.files), results).await?)
+    }
+
+    pub(crate) async fn check(&self, changes: &[FileChange], is_draft: bool) -> Flow<Verdict> {
+        let (results, verdict) = self.judge(changes, is_draft).await?;
+        self.note_results(changes, results, verdict)
+    }
+
+    fn note_results(
+        &self,
+        changes: &[FileChange],
+        results: Vec<CheckResult>,
+        verdict: Verdict,
+    ) -> Flow<Verdict> {
+        if let Verdict::Failed(failure) = &verdict {
+            self.note_gain(changes, &results, failure)?;
+        }
+        self.log.emit(Event::Checked { node: self.node.task.id.clone(), results })?;
+        Ok(verdict)
+    }
+
+    pub(super) fn doubt(&self, text: String) -> Flow<()> {
+        self.log.emit(Event::Doubted { node: self.node.task.id.clone(), text })
+    }
+}

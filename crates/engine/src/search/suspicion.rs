@@ -1,0 +1,125 @@
+//! Guards against code that passes its tests and is wrong, whichever search wrote it.
+
+use std::collections::HashSet;
+
+use divvy_agent::Target;
+use divvy_analysis::{ItemId, named_paths};
+use divvy_syntax::{Item, Language, looks_up, outline, special_case};
+use divvy_task_model::{FailureKind, FileChange, Method};
+use divvy_verifier::Probe;
+use divvy_workspace::Processes;
+
+use crate::config::Technique;
+use crate::error::Flow;
+use crate::search::drafting::Written;
+use crate::search::leaf::Leaf;
+use crate::search::targets::DraftTarget;
+use crate::verdict::{Verdict, failure};
+
+/// A docstring or a guard can be wrong too. After so many different suspects, the next is taken with a doubt.
+const MAX_SUSPECTS: usize = 4;
+const MAX_FUNCTIONS: usize = 8;
+
+fn function_in(written: &Written, content: &[u8]) -> Option<(Language, Item)> {
+    let (Target::Function(name), language) = (&written.target.unit, Language::of(&written.target.path)?)
+    else {
+        return None;
+    };
+    Some((language, outline(language, content).into_iter().find(|item| item.path() == *name)?))
+}
+
+pub(super) fn probe<'a>(processes: &'a Processes, Written { target, .. }: &'a Written) -> Option<Probe<'a>> {
+    let is_free_function = target.unit != Target::File && !target.name().contains('.');
+    (is_free_function && Probe::reads(&target.path)).then(|| Probe {
+        processes,
+        path: &target.path,
+        function: target.name(),
+        tests: &target.tests,
+    })
+}
+
+impl Leaf<'_> {
+    /// Work that has passed may be turned down all the same.
+    pub(crate) async fn suspicion(&self, changes: &[FileChange], method: Method) -> Flow<Verdict> {
+        if !self.config.uses(Technique::Guards) {
+            return Ok(Verdict::Passed);
+        }
+        let suspects = self.node.failures.iter().filter(|failure| failure.kind == FailureKind::Suspect);
+        // Another draft is cheap. A whole attempt with tools is not.
+        let patience = if method == Method::Draft { MAX_SUSPECTS } else { 1 };
+        let is_patient = suspects.map(|failure| &failure.candidate).collect::<HashSet<_>>().len() < patience;
+        for written in self.changed_functions(changes)? {
+            match self.flaw(&written, &self.files.read(&written.target.path).unwrap_or_default()).await? {
+                Some(flaw) if is_patient => return Ok(Verdict::Failed(failure(FailureKind::Suspect, flaw))),
+                Some(flaw) => self.doubt(flaw)?,
+                None => {}
+            }
+        }
+        Ok(Verdict::Passed)
+    }
+
+    fn changed_functions(&self, changes: &[FileChange]) -> Flow<Vec<Written>> {
+        let paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
+        let failing = self.checker.symptoms(self.index).failing;
+        let map = self.workdir.code_map(&self.files, &[paths.join(" "), failing.join(" ")].join(" "));
+        let mut all = Vec::new();
+        for change in changes.iter().filter(|change| Language::of(&change.path).is_some()) {
+            let source = change
+                .before
+                .as_ref()
+                .map(|before| self.log.store.get(&before.hash))
+                .transpose()?
+                .unwrap_or_default();
+            let old = String::from_utf8_lossy(&source);
+            let is_changed =
+                |place: &ItemId| map.path(*place) == change.path && !old.contains(&map.text(*place));
+            for place in map.functions().filter(is_changed).take(MAX_FUNCTIONS - all.len()) {
+                let mut target = DraftTarget::of(&map, &self.node.task, place);
+                if target.tests.is_empty() {
+                    target.tests = self.scripts_of_checks(&change.path);
+                }
+                all.push(Written { target, source: source.clone() });
+            }
+        }
+        Ok(all)
+    }
+
+    /// Checks that have no test functions: the code in their commands, and the scripts that those name.
+    fn scripts_of_checks(&self, subject: &str) -> String {
+        let scripts = |command: &String| {
+            let inline = command
+                .split_once(" -c ")
+                .or(command.split_once(" -e "))
+                .map(|(_, code)| code.trim_matches(['"', '\'']).replace(';', "\n"));
+            let named = named_paths(command, &self.files).into_iter();
+            let others = named.filter(|path| path != subject && Language::of(path) == Language::of(subject));
+            others.flat_map(|path| self.files.read_text(&path)).chain(inline).collect::<Vec<_>>()
+        };
+        self.latest_results.keys().flat_map(scripts).collect::<Vec<_>>().join("\n")
+    }
+
+    pub(super) async fn flaw(&self, written: &Written, content: &[u8]) -> Flow<Option<String>> {
+        let Some((language, item)) = function_in(written, content) else { return Ok(None) };
+        let (code, contract, tests) = (item.text(content), item.contract(content), &written.target.tests);
+        let old = function_in(written, &written.source)
+            .map(|(_, old)| old.text(&written.source))
+            .unwrap_or_default();
+        let given = [contract.as_str(), &old, &self.node.task.instructions].join("\n");
+        if looks_up(language, &code, &given, tests) {
+            return Ok(Some(format!("`{}` seems only to look up the values of its tests", item.name)));
+        }
+        if let Some(input) =
+            special_case(language, &code, &old, tests).filter(|input| !contract.contains(input))
+        {
+            return Ok(Some(format!(
+                "`{}` singles out {input}, the input of a test, to give that test's answer",
+                item.name
+            )));
+        }
+        let processes = self.workdir.shell.scope(&self.copy.root);
+        let Some(probe) = probe(&processes, written).filter(|_| contract.contains(">>>")) else {
+            return Ok(None);
+        };
+        Ok(probe.failed_example(content).await?.map(|example| format!("by its docstring, {example}")))
+    }
+}

@@ -1,0 +1,42 @@
+//! Keeping a model's commands from the installed packages, where no diff or undo would see a change.
+//! The sandbox does most of that. This is for what it leaves.
+
+use std::fs::File;
+use std::io;
+
+use divvy_task_model::Event;
+use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, only_installs};
+
+use crate::error::Flow;
+use crate::workdir::copies::WorkCopy;
+use crate::workdir::root::Workdir;
+
+const RELINKED: &str =
+    "the installed packages are back as they were. Change them only with a plain install command";
+
+pub(super) async fn guarding_packages(
+    workdir: &Workdir,
+    copy: &WorkCopy<'_>,
+    call: &Call,
+    context: &ToolContext,
+) -> Flow<Result<ToolOutput, ToolError>> {
+    if call.is_read_only() || call.command().is_some_and(only_installs) || workdir.log.is_direct() {
+        return Ok(call.run(context).await);
+    }
+    let is_open = call.command().is_some() && (copy.in_place || !workdir.shell.is_confined());
+    // By the file system's own clock, which lags behind the system's.
+    let started =
+        is_open.then(|| File::create(workdir.scratch.join("clock"))?.metadata()?.modified()).transpose()?;
+    let output = call.run(context).await;
+    let look = move |copy: &mut divvy_workspace::Workbench| {
+        io::Result::Ok((copy.relink_packages()?, started.and_then(|time| copy.package_changed_since(time))))
+    };
+    let (was_replaced, edited) = copy.with(look).await?;
+    if let Some(path) = edited {
+        workdir.log.warn(format!(
+            "a command has changed {path}, which undo cannot take back; install the packages anew"
+        ))?;
+        workdir.log.emit(Event::PackageEdited { path })?;
+    }
+    Ok(if was_replaced { Err(ToolError(RELINKED.to_owned())) } else { output })
+}
