@@ -26,9 +26,9 @@ fn commits_reach_submodules_and_sparse_checkouts() {
     project.sh("git sparse-checkout set --sparse-index --skip-checks in lib");
     let server =
         calling(vec![("run_bash", json!({"command": "echo 1 | tee in/a lib/c"})), ("git_status", json!({}))]);
-    project.run(&server, &["Change both", "--git-commit"]).ends("unverified");
+    project.run(&server, &["Change both", "--git-commit", "--split=never"]).ends("unverified");
     assert!(
-        answers(&server)[1].contains(" M in/a") && !answers(&server)[1].contains("out/b"),
+        answers(&server)[1].contains(" M in/a\n M lib/c") && !answers(&server)[1].contains("out/b"),
         "{:?}",
         answers(&server)
     );

@@ -39,10 +39,7 @@ fn commands_write_only_inside_and_read_no_credentials() {
         );
         project.sh("git init -q .; ln -s ~/.ssh ~/link; ln -s ~/notes out");
         let commands = [
-            (
-                "touch a && mkdir b && mv a b/ && touch $TMPDIR/a ~/open/b && cat ~/notes >/dev/null",
-                true,
-            ),
+            ("touch a && mkdir b && mv a b/ && touch $TMPDIR/a ~/open/b && cat ~/notes >/dev/null", true),
             ("touch ~/new", false),
             ("echo y > out", false),
             ("rm ~/notes", false),
@@ -55,10 +52,14 @@ fn commands_write_only_inside_and_read_no_credentials() {
                 false,
             ),
             ("touch ~/../project/.git/new", false),
+            (
+                "touch node_modules/b",
+                mode == "--in-place" && divvy_engine::Sandbox::namespace_fault().is_some(),
+            ),
             ("touch ~/../project/.divvy/new", false),
         ];
         succeed(&project, &commands, &[mode, &format!("--writable={}", project.home.join("open").display())]);
-        assert_eq!(project.sh("cat ~/notes; ls node_modules"), "xa\nb\n");
+        assert_eq!(project.sh("cat ~/notes; ls node_modules"), "xa\n");
     }
 }
 

@@ -101,8 +101,10 @@ fn where_the_goal_names_no_code_every_failing_test_counts() {
 
 #[test]
 fn a_planned_check_that_passes_stays_as_a_guard() {
-    let project =
-        Project::new(&[("a.c", "int main(void) { return 0; }\n"), ("Makefile", "all:\nbuild:\n\tcc -o a a.c\n")]);
+    let project = Project::new(&[
+        ("a.c", "int main(void) { return 0; }\n"),
+        ("Makefile", "all:\nbuild:\n\tcc -o a a.c\n"),
+    ]);
     let server = ScriptedServer::start(|request| match request.text().contains("Write the plan.") {
         true => Answer::text(
             json!({"tasks": [{"id": "a", "instructions": "a", "checks": ["make build"]}]}).to_string(),

@@ -134,8 +134,8 @@ fn a_chat_from_the_terminal_goes_on_in_the_page_in_either_mode() {
 #[ignore = "needs Chromium"]
 fn a_repair_is_shown_and_its_undo_reaches_every_view() {
     let project = Project::new(&[("calc.py", "def add(a, b):\n    total = a - b\n    return total\n"), TEST]);
-    let served =
-        Served::start(&project, &ScriptedServer::replies([Answer::text("No idea.")]), &["--model=tiny-1b"]);
+    let server = ScriptedServer::replies([Answer::text("No idea.")]);
+    let served = Served::start(&project, &server, &["--model=tiny-1b"]);
     let session = served.session(json!({"goal": "Fix the failing tests"}));
     let page = served.page(session.trim_start_matches("/sessions/"));
     page.shows("header .badge", "verified")

@@ -41,8 +41,9 @@ fn existing(text: &str, end: usize, files: &Files) -> Option<Range<usize>> {
     let starts = breaks.map(|(at, c)| line + at + c.len_utf8()).chain([line]).take(MAX_STARTS);
     let is_there = |start: &usize| {
         let path = &text[*start..end];
-        let is_in_folder =
-            path.rsplit_once('/').is_some_and(|(folder, name)| folder.contains(' ') && !name.contains(' ') && files.is_dir(folder));
+        let is_in_folder = path.rsplit_once('/').is_some_and(|(folder, name)| {
+            folder.contains(' ') && !name.contains(' ') && files.is_dir(folder)
+        });
         !path.starts_with([' ', '/']) && (is_in_folder || (files.exists(path) && !files.is_dir(path)))
     };
     let start = starts.filter(is_there).last()?;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use divvy_diagnostics::test_function;
 use divvy_task_model::{CheckResult, FileChange, TestStatus, is_load_failure};
+use divvy_verifier::is_test_path;
 use divvy_workspace::{Files, Store};
 
 use crate::code_map::{CodeMap, ItemId};
@@ -37,6 +38,7 @@ pub fn scope(
     }
     let changed_paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
     let map = CodeMap::read(index, files, &[task, &failing.join(" "), &changed_paths.join(" ")].join(" "));
+    let named = named_paths(task, files);
     let reach = |test: &str| map.test(test).map(|place| map.reach(place)).unwrap_or_default();
     let is_named =
         |place: ItemId| mentions(task, file_name(map.path(place))) || names_function(task, map.item(place));
@@ -45,16 +47,6 @@ pub fn scope(
             || map.test(test).is_some_and(|place| mentions(task, file_name(map.path(place))))
             || reach(test).into_iter().any(is_named)
     };
-    let is_known = failing.iter().any(names_test)
-        || map.functions().any(|place| marks_function(task, map.item(place)))
-        || named_paths(task, files).iter().any(|path| divvy_syntax::is_source(path) && files.exists(path));
-    let is_all = (!is_known && is_about_tests(task))
-        || EVERY_TEST.iter().any(|words| {
-            task.to_lowercase().contains(words)
-                && !failing.iter().any(|test| {
-                    map.test(test).is_some_and(|place| mentions(task, file_name(map.path(place))))
-                })
-        });
     let has_changed = |place: ItemId| {
         changes.iter().find(|change| change.path == map.path(place)).is_some_and(|change| {
             let before =
@@ -62,6 +54,19 @@ pub fn scope(
             !String::from_utf8_lossy(&before).contains(&map.text(place))
         })
     };
+    // A plain word names a function only if the work or a failing test bears that out.
+    let is_meant =
+        |place: ItemId| marks_function(task, map.item(place)) || (is_named(place) && has_changed(place));
+    let is_known = failing.iter().any(names_test)
+        || result
+            .tests
+            .keys()
+            .any(|test| test_function(test).contains('_') && mentions(task, test_function(test)))
+        || map.functions().any(is_meant)
+        || named.iter().any(|path| divvy_syntax::is_source(path) && files.exists(path));
+    let says_all = EVERY_TEST.iter().any(|words| task.to_lowercase().contains(words));
+    let is_all =
+        (!is_known && is_about_tests(task)) || (says_all && !named.iter().any(|path| is_test_path(path)));
     let concerns = |test: &&str| match () {
         () if is_all || names_test(test) => true,
         () if is_load_failure(test) => {

@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use git2::{Commit, Error, Oid, Repository, Sort};
 
 use crate::MAX_FILE_BYTES;
-use crate::git::git;
+use crate::git::{git, top_of};
 
 /// A content is `None` where the file is not there, and one zero byte where it is too large.
 #[non_exhaustive]
@@ -39,7 +39,10 @@ pub fn git_files(workspace: &Path, more: &[String]) -> Result<(String, Vec<GitFi
             Ok((size, _)) if size as u64 > MAX_FILE_BYTES => Some(vec![0]),
             _ => Some(repository.find_blob(id).ok()?.content().to_vec()),
         };
-        let committed = |path: &Path| content(head.as_ref()?.get_path(path).ok()?.id());
+        let committed = |path: &Path| match head.as_ref()?.get_path(path) {
+            Ok(entry) => content(entry.id()),
+            Err(_) => in_submodule(&repository.workdir()?.join(path)),
+        };
         let more = more.iter().map(|path| prefix.join(path));
         let more = more.filter(|path| repository.is_path_ignored(path) != Ok(true));
         let mut changed: BTreeMap<PathBuf, Staged> = more.map(|path| (path, Staged::AsCommitted)).collect();
@@ -63,6 +66,14 @@ pub fn git_files(workspace: &Path, more: &[String]) -> Result<(String, Vec<GitFi
             target.map_or("no branch".to_owned(), |name| name.trim_start_matches("refs/heads/").to_owned());
         Ok((if head.is_some() { branch } else { format!("{branch}, with no commit yet") }, files.collect()))
     })
+}
+
+/// A file's content in the last commit of the nearest repository.
+fn in_submodule(file: &Path) -> Option<Vec<u8>> {
+    let top = top_of(file.parent()?)?;
+    let repository = Repository::open(&top).ok()?;
+    let entry = repository.head().ok()?.peel_to_tree().ok()?.get_path(file.strip_prefix(top).ok()?).ok()?;
+    Some(repository.find_blob(entry.id()).ok()?.content().to_vec())
 }
 
 /// What the index holds of a file.

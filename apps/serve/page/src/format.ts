@@ -18,6 +18,7 @@ export const seconds = (millis: number) => (millis < 60_000 ? `${(millis / 1000)
 const FLAG_WORDS: [RegExp, string][] = [
   [/ \(--[a-z-]+\)/g, ""],
   [/ (or OPENAI_API_KEY|and --extra)|, or `divvy config`/g, ""],
+  [/^(?=https?:)/, "the server at "],
   [/--model\b/g, "the field Model"],
   [/--base-url\b/g, "the field Server"],
   [/--api-key\b/g, "the field Key"],

@@ -59,11 +59,11 @@ pub(super) fn ruling(
         None if is_loaded_by_runner(path) => tested(None),
         _ if file_name(path) == NPM => {
             match with_old_scripts(old, new) {
-            None => Ruling::Stands,
-            // Where nothing else differs, the old file keeps its layout too.
-            Some(restored) if restored == parsed(old) => tested(None),
-            Some(restored) => tested(Some(format!("{restored:#}\n"))),
-        }
+                None => Ruling::Stands,
+                // Where nothing else differs, the old file keeps its layout too.
+                Some(restored) if restored == parsed(old) => tested(None),
+                Some(restored) => tested(Some(format!("{restored:#}\n"))),
+            }
         }
         // make prefers the other two names, so a new file of either takes a Makefile's place.
         _ if is_makefile(path) && is_made && (existed || MAKEFILES[..2].contains(&file_name(path))) => {

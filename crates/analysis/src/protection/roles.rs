@@ -159,8 +159,12 @@ impl<'a> Roles<'a> {
 
     /// Whether the product uses it.
     fn is_used(&self, path: &str) -> bool {
-        self.holding(module(path), false)
-            .any(|(other, text)| module(other) != module(path) && !is_aside(other) && uses(&text, path))
+        self.holding(module(path), false).any(|(other, text)| {
+            module(other) != module(path)
+                && !is_aside(other)
+                && !self.steps().contains(&text)
+                && uses(&text, path)
+        })
     }
 
     fn claim(&self, path: &str) -> Claim {
