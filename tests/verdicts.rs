@@ -86,9 +86,13 @@ fn writing(calc: &'static str) -> ScriptedServer {
 
 #[test]
 fn where_the_goal_names_no_code_every_failing_test_counts() {
-    for goal in
-        ["Get the build green", "让所有测试通过", "Mach alles heil", "Fix double, so that all tests pass"]
-    {
+    for goal in [
+        "Get the build green",
+        "让所有测试通过",
+        "Mach alles heil",
+        "Get it green, on the double",
+        "Fix double, so that all tests pass",
+    ] {
         Project::new(&TWO_BUGS).run(&writing(DOUBLED), &[goal, ONCE[0], ONCE[1]]).ends("failed");
     }
     for goal in ["Fix double", "修复double函数"] {

@@ -21,6 +21,8 @@ const TEST_WORDS: &[&str] = &[
     "green",
     "ci",
 ];
+/// A goal that opens with a name and one of these reports on that function.
+const VERBS: &[&str] = &[" is ", " returns ", " gives ", " fails", " crashes", " should ", " must "];
 /// Names that are in most goals as plain words.
 const COMMON_NAMES: &[&str] =
     &["a", "new", "main", "run", "get", "set", "add", "make", "write", "fix", "is", "all", "to", "from"];
@@ -42,13 +44,15 @@ pub fn names_function(text: &str, item: &Item) -> bool {
 pub fn marks_function(text: &str, Item { name, .. }: &Item) -> bool {
     let leads = ["implement", "fix", "function", "finish", "write", "and"];
     let is_distinct = name.contains('_') || name.chars().skip(1).any(char::is_uppercase);
-    let text = without_files(text);
+    let (text, is_wide) = (without_files(text), |c: char| c.is_alphabetic() && !is_in_name(c));
     places(&text, name).any(|at| {
         let (before, after) = (&text[..at], &text[at + name.len()..]);
         let lead = before.strip_suffix(' ').and_then(|before| before.rsplit(|c| !is_in_name(c)).next());
         is_distinct
             || before.ends_with('`')
             || ["`", "(", " function", " in "].iter().any(|mark| after.starts_with(mark))
+            || (at == 0 && VERBS.iter().any(|verb| after.starts_with(verb)))
+            || (before.ends_with(is_wide) || after.starts_with(is_wide))
             || lead.is_some_and(|lead| leads.contains(&lead.to_lowercase().as_str()))
     })
 }

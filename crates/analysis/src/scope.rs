@@ -54,15 +54,9 @@ pub fn scope(
             !String::from_utf8_lossy(&before).contains(&map.text(place))
         })
     };
-    // A plain word names a function only if the work or a failing test bears that out.
-    let is_meant =
-        |place: ItemId| marks_function(task, map.item(place)) || (is_named(place) && has_changed(place));
-    let is_known = failing.iter().any(names_test)
-        || result
-            .tests
-            .keys()
-            .any(|test| test_function(test).contains('_') && mentions(task, test_function(test)))
-        || map.functions().any(is_meant)
+    // A plain word, as in "Get the build green", may be a function's name by chance.
+    let is_known = map.functions().any(|place| marks_function(task, map.item(place)))
+        || map.tests().any(|place| marks_function(task, map.item(place)))
         || named.iter().any(|path| divvy_syntax::is_source(path) && files.exists(path));
     let says_all = EVERY_TEST.iter().any(|words| task.to_lowercase().contains(words));
     let is_all =

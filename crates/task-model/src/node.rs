@@ -141,6 +141,9 @@ pub struct Node {
     /// A person added it while the session ran.
     pub is_added: bool,
     pub is_redone: bool,
+    /// What a person has said for its next attempts. These are among its constraints too.
+    #[serde(skip)]
+    pub(crate) hints: Vec<String>,
     /// It has passed, now or before it was redone.
     #[serde(skip)]
     pub has_passed: bool,

@@ -5,7 +5,7 @@ use divvy_syntax::Script;
 const MANAGERS: &[&str] = &["npm", "pnpm", "yarn", "bun", "pip", "pip3", "uv", "poetry", "pdm"];
 const ACTIONS: &[&str] = &["install", "i", "ci", "add", "remove", "uninstall", "update", "upgrade", "sync"];
 /// They may stand beside an installer, since they write nothing.
-const HARMLESS: &[&str] = &["cd", "tail", "head", "grep", "echo", "source", "."];
+const HARMLESS: &[&str] = &["cd", "tail", "head", "grep", "echo"];
 
 pub fn only_installs(command: &str) -> bool {
     let Script { commands, written, .. } = Script::parse(command);
@@ -20,8 +20,14 @@ pub fn only_installs(command: &str) -> bool {
         })
     };
     commands.iter().any(installs)
-        && commands.iter().all(|words| installs(words) || HARMLESS.contains(&words[0].as_str()))
+        && commands
+            .iter()
+            .all(|words| installs(words) || HARMLESS.contains(&words[0].as_str()) || activates(words))
         && written.iter().all(|file| file == "/dev/null")
+}
+
+fn activates(words: &[String]) -> bool {
+    matches!(words, [program, script] if ["source", "."].contains(&program.as_str()) && script.ends_with("/activate"))
 }
 
 #[cfg(test)]
@@ -35,6 +41,8 @@ mod tests {
             ("cd web && pnpm add -D vitest", true),
             (".venv/bin/python -m pip install six", true),
             ("uv pip install six", true),
+            (". .venv/bin/activate && pip install six", true),
+            (". ./other.sh && npm i", false),
             ("npm test", false),
             ("rm -rf node_modules/* && npm install", false),
             ("npm i; echo x > node_modules/a/index.js", false),

@@ -57,6 +57,10 @@ pub(super) async fn resume(mut invocation: Invocation<'_>) -> Result<u8, Error> 
         return chat::resume(settings, state).await;
     }
     let checks = if settings.source("check") == Some(&Source::Flag) { settings.checks() } else { Vec::new() };
+    let standing = sessions.standing(&state, &settings.workdir());
+    if state.outcome.as_ref().is_some_and(|outcome| outcome.status.name() != standing.status) {
+        view::note(&format!("the session is {}: {}", standing.status, standing.verdict));
+    }
     let is_over = state.outcome.is_some_and(|outcome| outcome.status.is_final());
     let may_be_amended = settings.guided();
     let engine = engine(&mut settings, !is_over || may_be_amended).await?;

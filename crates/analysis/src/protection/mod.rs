@@ -15,6 +15,7 @@ use divvy_workspace::Files;
 pub use renames::Renames;
 pub use requests::asks_to_change_tests;
 
+use crate::goal::{file_name, mentions};
 use crate::index::Index;
 use renames::words;
 use roles::{Role, Roles};
@@ -101,7 +102,12 @@ impl TestProtection {
             let is_asked =
                 || self.outputs.contains(&revision.path) || requests::asks_to_change(&self.goal, revision);
             match ruling {
-                Ruling::Tested(change) if is_asked() && change.alters => Ruling::Asked,
+                Ruling::Tested(change)
+                    if change.masks && !mentions(&self.goal, file_name(&revision.path)) =>
+                {
+                    Ruling::Tested(change)
+                }
+                Ruling::Tested(change) if is_asked() && (change.alters || change.masks) => Ruling::Asked,
                 Ruling::Tested(_) if is_asked() => Ruling::Stands,
                 ruling => ruling,
             }

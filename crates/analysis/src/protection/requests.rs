@@ -3,6 +3,7 @@
 use divvy_diagnostics::Revision;
 use divvy_verifier::is_test_path;
 
+use super::builds::is_build_file;
 use super::tests_kept::is_code;
 use crate::goal::mentions;
 
@@ -31,10 +32,12 @@ pub(super) fn asks_to_change(goal: &str, Revision { path, old, .. }: &Revision) 
     let lower = path.to_lowercase();
     let is_file =
         |word: &str| word.contains(['.', '/']) && format!("/{lower}/").contains(&format!("/{word}/"));
+    // What runs the tests must be named.
+    let runs_tests = is_build_file(path) || (path.ends_with(".sh") && !is_test_path(path));
     let is_it = |word: &str| {
         is_file(word)
-            || is_in(TEST_NOUNS, word)
-            || (!is_code(path) && is_in(DATA_NOUNS, word))
+            || (!runs_tests && is_in(TEST_NOUNS, word))
+            || (!runs_tests && !is_code(path) && is_in(DATA_NOUNS, word))
             || (word.starts_with("test_") && mentions(&old.to_lowercase(), word))
     };
     asks(goal, false, is_it) || (!is_test_path(path) && asks(goal, true, is_file))
@@ -72,6 +75,7 @@ mod tests {
             ("Say Hi, and update the snapshots to match", "golden/out.txt", true),
             ("Update the snapshots", "test_a.py", false),
             ("Update the code and the tests", "test_a.py", true),
+            ("Update the code and the tests", "package.json", false),
             ("Change test_sum to expect 6", "test_a.py", true),
             ("The test is wrong. It should expect 6", "test_a.py", true),
             ("Set the port to 80 in `config.yaml`.", "config.yaml", true),

@@ -22,8 +22,8 @@ pub(crate) struct TestSide {
     pub(crate) altered: Vec<String>,
     /// Changed with the user's leave, and not put back.
     permitted: Vec<String>,
-    /// One of them could hide a failure.
-    pub(crate) masks: bool,
+    /// Those among them that could hide a failure.
+    masking: Vec<String>,
     /// How the product works on the tests or their runner.
     pub(crate) forbidden: Option<String>,
 }
@@ -55,7 +55,7 @@ impl TestSide {
                     let hash = old_text.map(|text| log.store.put(text.as_bytes())).transpose()?;
                     let mixed = hash.zip(after.clone()).map(|(hash, after)| Version { hash, ..after });
                     side.altered.extend(alters.then(|| path.clone()));
-                    side.masks |= masks;
+                    side.masking.extend(masks.then(|| path.clone()));
                     side.back.push(FileChange { path, before: after, after: mixed.or(before) });
                 }
             }
@@ -81,6 +81,12 @@ impl TestSide {
         told.map(|(paths, why)| {
             format!("the tests or their data were changed in {}; {why}", paths.join(", "))
         })
+    }
+
+    /// The part that is never delivered.
+    pub(crate) fn masks(&self) -> Self {
+        let back = self.back.iter().filter(|change| self.masking.contains(&change.path));
+        Self { back: back.cloned().collect(), ..Self::default() }
     }
 
     /// For good.

@@ -16,6 +16,10 @@ pub(super) fn taken_out(side: &TestSide) -> String {
     )
 }
 
+fn left_out(side: &TestSide, why: &str) -> String {
+    format!("its change to {} is left out, since {why}", side.paths())
+}
+
 impl Leaf<'_> {
     /// `changes` may lose their test side.
     pub(crate) async fn prove(
@@ -24,9 +28,19 @@ impl Leaf<'_> {
         side: &TestSide,
         is_draft: bool,
     ) -> Flow<Verdict> {
+        let masks = side.masks();
+        if !masks.is_unchanged() {
+            masks.put_back(&self.copy, &self.files)?;
+            *changes = self.changes().await?;
+            if changes.is_empty() {
+                return Ok(Verdict::Failed(failure(FailureKind::Rejected, taken_out(&masks))));
+            }
+            self.doubt(left_out(&masks, "it could hide a failure"))?;
+            return Box::pin(self.prove(changes, &self.test_side(changes)?, is_draft)).await;
+        }
         let (results, verdict) = self.judge(changes, is_draft).await?;
         let stays = match &verdict {
-            Verdict::Passed => self.may_stay(side, &results).await?,
+            Verdict::Passed => side.holds(self.checker, (&self.copy, &self.files), &results).await?,
             Verdict::Failed(_) => {
                 side.is_unchanged() || (side.altered.is_empty() && !self.has_turned(&results))
             }
@@ -49,28 +63,14 @@ impl Leaf<'_> {
             }
             // A test of the model's own that fails may be all that shows the work to be wrong.
             (Verdict::Passed, failed @ Verdict::Failed(_)) if !is_enough => failed,
-            (Verdict::Passed, Verdict::Failed(failure)) => {
-                self.doubt(format!(
-                    "its change to {} is left out, since with that {}",
-                    side.paths(),
-                    failure.summary
-                ))?;
-                Verdict::Passed
-            }
+            (Verdict::Passed, Verdict::Failed(failure)) => self
+                .doubt(left_out(side, &format!("with that {}", failure.summary)))
+                .map(|()| Verdict::Passed)?,
             (Verdict::Passed, Verdict::Passed) => {
-                self.doubt(format!(
-                    "its change to {} is left out, since it could hide a failure",
-                    side.paths()
-                ))?;
-                Verdict::Passed
+                self.doubt(left_out(side, "the old tests do worse than the new")).map(|()| Verdict::Passed)?
             }
         };
         self.note_results(changes, results, verdict)
-    }
-
-    /// For work that has passed with its own test side.
-    pub(super) async fn may_stay(&self, side: &TestSide, results: &[CheckResult]) -> Flow<bool> {
-        Ok(!side.masks && side.holds(self.checker, (&self.copy, &self.files), results).await?)
     }
 
     pub(crate) async fn check(&self, changes: &[FileChange], is_draft: bool) -> Flow<Verdict> {

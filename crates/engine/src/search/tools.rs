@@ -161,7 +161,7 @@ impl Leaf<'_> {
         }
         let judging = async {
             let (results, verdict) = self.judge(changes, false).await?;
-            let may_stay = !verdict.has_passed() || self.may_stay(side, &results).await?;
+            let may_stay = !verdict.has_passed() || side.holds(self.checker, (copy, files), &results).await?;
             Ok((self.has_turned(&results), verdict, may_stay))
         };
         let (has_turned, verdict, may_stay) =

@@ -76,8 +76,7 @@ fn files_with_key(config: &Config, workspace: &Path) -> Vec<PathBuf> {
     let small = entries
         .filter(|entry| entry.metadata().is_ok_and(|file| file.is_file() && file.len() <= SEARCHED_BYTES));
     let holds_key = |path: &PathBuf| {
-        fs::read(path)
-            .is_ok_and(|bytes| config.real_secrets().any(|key| String::from_utf8_lossy(&bytes).contains(key)))
+        fs::read(path).is_ok_and(|bytes| config.holds_secret(&String::from_utf8_lossy(&bytes)))
     };
     small.map(|entry| entry.path()).filter(holds_key).collect()
 }
@@ -123,7 +122,7 @@ pub(crate) async fn warn_of_gaps(workdir: &Workdir) -> Flow<()> {
         && workdir.is_in_place().await?
         && Sandbox::namespace_fault().is_some()
     {
-        workdir.log.warn("this machine has no mount namespaces, so in place commands can reach .git, the sessions and any key in the workspace".into())?;
+        workdir.log.warn("this machine has no mount namespaces, so in place commands can reach .git, the sessions, the installed packages and any key in the workspace".into())?;
     }
     Ok(())
 }

@@ -232,7 +232,10 @@ impl State {
             Event::Suspected { lines, .. } => node.suspects.clone_from(lines),
             Event::Gained { gain, .. } => node.gain = Some(gain.clone()),
             Event::Doubted { text, .. } => node.doubts.push(text.clone()),
-            Event::Hinted { text, .. } => node.task.constraints.push(text.clone()),
+            Event::Hinted { text, .. } => {
+                node.task.constraints.push(text.clone());
+                node.hints.push(text.clone());
+            }
             Event::Checked { results, .. } => {
                 node.failed_check = results.last().filter(|result| !result.passed).cloned();
                 node.results = results.clone();

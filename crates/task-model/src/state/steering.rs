@@ -20,7 +20,8 @@ impl State {
         let request = self.chat.iter().flat_map(|chat| chat.turns.last()).map(|turn| &turn.request);
         let tasks =
             self.users_tasks().flat_map(|task| [&task.instructions].into_iter().chain(&task.constraints));
-        request.chain(tasks).map(String::as_str).collect::<Vec<_>>().join("\n")
+        let hints = self.tree.nodes().iter().flat_map(|node| &node.hints);
+        request.chain(tasks).chain(hints).map(String::as_str).collect::<Vec<_>>().join("\n")
     }
 
     pub(super) fn note_undo(&mut self, restored: &[String], skipped: &[String]) {
