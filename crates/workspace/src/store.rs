@@ -31,6 +31,11 @@ impl Store {
         Ok(Self { spare: Some(spare), ..self })
     }
 
+    /// So that nothing of a session outlasts its deletion.
+    pub fn remove_spare(&self) {
+        self.spare.iter().for_each(|spare| _ = fs::remove_dir_all(spare));
+    }
+
     /// Puts back what has been deleted.
     pub fn restore(&self) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;

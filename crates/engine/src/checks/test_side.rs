@@ -74,7 +74,7 @@ impl TestSide {
     /// What a reader of the result should know.
     pub(crate) fn doubts(&self) -> impl Iterator<Item = String> {
         let told = [
-            (&self.altered, "the checks pass with the old version too"),
+            (&self.altered, "no check does worse with the old version"),
             (&self.permitted, "you allowed that, so the checks were not run on the old version"),
         ];
         let told = told.into_iter().filter(|(paths, _)| !paths.is_empty());

@@ -93,9 +93,15 @@ impl Run {
         let secrets = config.real_secrets().map(str::to_owned).collect();
         let (mut shell, mut store) = (Shell::new(&workspace, environment), sessions.store(&id));
         if journal.is_some() {
-            shell = confine(shell, config, mirrors.join("tmp"), &hidden)?;
+            let spare = mirrors.join("contents");
+            shell = confine(
+                shell,
+                config,
+                mirrors.join("tmp"),
+                &[&hidden[..], std::slice::from_ref(&spare)].concat(),
+            )?;
             store.remove_leftovers();
-            store = store.with_spare(mirrors.join("contents"))?;
+            store = store.with_spare(spare)?;
         }
         let recorder = Recorder::new(journal, &history.unwrap_or_default(), secrets);
         let workdir = Workdir {

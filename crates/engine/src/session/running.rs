@@ -119,5 +119,6 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         self.run.log.recorder().close();
+        self.run.log.store.remove_spare();
     }
 }
