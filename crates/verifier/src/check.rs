@@ -13,6 +13,7 @@ use crate::runners::{Call, calls, rewritten};
 /// Of a failure's output, this much of the start and of the end is kept in its result.
 const LOG_HALF: usize = 1500;
 const MAX_RERUNS: usize = 60;
+const TIMED_OUT: &str = "it timed out after";
 
 pub struct Checked {
     pub result: CheckResult,
@@ -45,7 +46,7 @@ pub async fn run_check(
     };
     let has = |status| result.tests_with(status).next().is_some();
     let verdict = match output.exit_code {
-        _ if output.timed_out => Some(format!("it timed out after {limit:.0?} (--check-timeout)")),
+        _ if output.timed_out => Some(format!("{TIMED_OUT} {limit:.0?} (--check-timeout)")),
         Some(0) if must_name_tests && has(TestStatus::Failed) => {
             Some("it exited with 0, but tests failed".to_owned())
         }
@@ -59,15 +60,15 @@ pub async fn run_check(
         Some(0) => {
             return Ok(Checked { result: CheckResult { passed: true, ..result }, output: output.text });
         }
-        code if output.text.trim().is_empty() && failures.is_empty() => {
-            Some(code.map_or("it was killed".to_owned(), |code| {
-                format!("it exited with {code} and printed nothing")
-            }))
+        Some(code) if output.text.trim().is_empty() && failures.is_empty() => {
+            Some(format!("it exited with {code} and printed nothing"))
         }
         _ => None,
     };
     let causes = root_causes(if failures.is_empty() { &output.text } else { &failures });
-    result.causes = verdict.into_iter().chain(causes).take(25).collect();
+    // Last, since a failed assertion in C also ends in a signal, and says more.
+    let killed = (output.exit_code.is_none() && !output.timed_out).then(|| "it was killed".to_owned());
+    result.causes = verdict.into_iter().chain(causes).chain(killed).take(25).collect();
     let output = output.text + &failures;
     result.log = shortened(&output);
     Ok(Checked { result, output })
@@ -115,6 +116,11 @@ fn shortened(log: &str) -> String {
         &log[..log.floor_char_boundary(LOG_HALF)],
         &log[log.ceil_char_boundary(log.len() - LOG_HALF)..]
     )
+}
+
+/// Whether the check was stopped at its time limit. One that crashed has no exit code either.
+pub fn timed_out(result: &CheckResult) -> bool {
+    result.causes.first().is_some_and(|cause| cause.starts_with(TIMED_OUT))
 }
 
 /// The line that shows that the check itself is broken or its program is missing, which no code can mend.

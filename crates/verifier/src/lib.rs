@@ -14,7 +14,7 @@ mod trace;
 mod trials;
 mod warm;
 
-pub use check::{Checked, cannot_run, run_check};
+pub use check::{Checked, cannot_run, run_check, timed_out};
 pub use coverage::{Coverage, Runs};
 pub use probe::{Comparison, Probe};
 pub use projects::{checks_touching, default_checks};

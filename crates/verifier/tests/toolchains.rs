@@ -49,6 +49,14 @@ async fn each_default_passes_without_tests_and_fails_on_broken_code() {
     }
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn a_check_that_is_killed_says_so_and_has_not_timed_out() {
+    let result = check(&[], Some("echo building; kill -9 $$")).await;
+    assert_eq!(result.causes, ["building", "it was killed"]);
+    assert!(!timed_out(&result));
+}
+
 #[tokio::test]
 async fn each_runner_names_its_failing_and_passing_tests() {
     let unittest =

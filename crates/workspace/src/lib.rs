@@ -7,6 +7,7 @@ mod encoding;
 mod files;
 mod foreign;
 mod git;
+mod group;
 mod hazard;
 mod history;
 mod lock;

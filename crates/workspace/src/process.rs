@@ -8,13 +8,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use crate::capture::Capture;
+use crate::group::Group;
 use crate::platform;
 use crate::sandbox::{Cage, Sandbox};
 
@@ -201,17 +201,6 @@ impl Dialogue {
     }
 }
 
-struct Group {
-    leader: u32,
-    child: Box<dyn ChildWrapper>,
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        _ = self.child.start_kill();
-    }
-}
-
 impl Processes {
     /// In the sandbox, its commands can only read the installed packages.
     pub fn sparing_packages(mut self) -> Self {
@@ -229,7 +218,7 @@ impl Processes {
 
     /// Whether a command has left something running.
     pub fn has_background(&self) -> bool {
-        lock(&self.groups).iter().flatten().any(|group| platform::group_lives(group.leader))
+        lock(&self.groups).iter().flatten().any(Group::lives)
     }
 
     pub async fn run(&self, command: &str, limit: Duration) -> io::Result<Output> {
@@ -237,7 +226,7 @@ impl Processes {
         let mut group = self.spawn(command, [Stdio::null(), writer.try_clone()?.into(), writer.into()])?;
         let (capture, mut closed) = read_in_background(reader)?;
         let status = timeout(limit, group.child.inner_mut().wait()).await.ok().transpose()?;
-        if status.is_some() && platform::group_lives(group.leader) {
+        if status.is_some() && group.lives() {
             lock(&self.groups).get_or_insert_default().push(group);
         } else {
             drop(group);
@@ -288,11 +277,8 @@ impl Processes {
         shell.envs(variables.map(|(name, value)| (name, localised(value))));
         shell.env("PWD", &self.root).env(MARK, &self.mark);
         shell.stdin(input).stdout(output).stderr(errors);
-        let mut wrapped = CommandWrap::from(shell);
-        platform::detach(&mut wrapped);
         lock(&self.groups).get_or_insert_default();
-        let child = wrapped.spawn().map_err(crate::at(program))?;
-        Ok(Group { leader: child.id().unwrap_or_default(), child })
+        Group::start(shell).map_err(crate::at(program))
     }
 }
 

@@ -190,6 +190,22 @@ async fn background_children_live_as_long_as_their_scope() {
     }
 }
 
+/// A runtime ends the threads that have been idle, even one that started a long check.
+#[tokio::test]
+async fn a_confined_command_outlives_the_thread_that_asked_for_it() {
+    let project = Project::new(&[], true);
+    let sandbox = Sandbox { temporary: project.root.clone(), ..Sandbox::default() };
+    let scope = project.shell.confined(sandbox).scope(&project.root);
+    let runtime = tokio::runtime::Handle::current();
+    let start = || {
+        let _entered = runtime.enter();
+        scope.converse("cat").unwrap()
+    };
+    let mut cat = std::thread::scope(|threads| threads.spawn(start).join().unwrap());
+    cat.say("alive").await.unwrap();
+    assert_eq!(cat.hear().await.as_deref(), Some("alive\n"));
+}
+
 #[tokio::test]
 async fn a_time_out_kills_the_group_and_output_is_capped() {
     let project = Project::new(&[], true);

@@ -10,7 +10,7 @@ use divvy_task_model::{
     CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, State, TestStatus, gained,
     is_load_failure, shortfall,
 };
-use divvy_verifier::{Checked, cannot_run, narrowed, tested_language};
+use divvy_verifier::{Checked, cannot_run, narrowed, tested_language, timed_out};
 use divvy_workspace::{Files, Processes};
 
 use crate::checks::checker::{Checker, draft_limit, is_slow, timed_check};
@@ -73,7 +73,7 @@ impl Judge<'_> {
             }
             let (Checked { result, output }, short) = verdict;
             let mut failure = short.map(|short| explain(&result, &output, short));
-            if let Some(failure) = failure.as_mut().filter(|_| result.exit_code.is_none() && limit < whole) {
+            if let Some(failure) = failure.as_mut().filter(|_| timed_out(&result) && limit < whole) {
                 failure.kind = FailureKind::Slow;
                 failure.summary =
                     format!("the checks were stopped after {limit:.0?}, far more than they took before");
