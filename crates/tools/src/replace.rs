@@ -21,10 +21,16 @@ pub(crate) fn by_anchor(content: &[u8], old: &str, new: &str) -> Result<Vec<u8>,
     let places: Vec<usize> = std::iter::successors(view.find(&old), next).take(SHOWN_LINES).collect();
     let line_of = |at: usize| view[..at].find_iter("\n").count();
     match places[..] {
-        [] => refuse(format!(
-            "old_string is not in the file. Copy it exactly. The nearest lines are:\n{}",
-            nearest(&view, &old)
-        )),
+        [] => match numbered_place(&view, &old) {
+            Some(place) => {
+                let range = real_offset(content, place.start)..real_offset(content, place.end);
+                Ok(spliced(content, range, &without_numbers(&new)))
+            }
+            None => refuse(format!(
+                "old_string is not in the file. Copy it exactly. The nearest lines are:\n{}",
+                nearest(&view, &old)
+            )),
+        },
         [at] => {
             check_indentation(&view[view[..at].rfind_byte(b'\n').map_or(0, |end| end + 1)..at], &old, &new)?;
             Ok(spliced(content, real_offset(content, at)..real_offset(content, at + old.len()), &new))
@@ -37,6 +43,23 @@ pub(crate) fn by_anchor(content: &[u8], old: &str, new: &str) -> Result<Vec<u8>,
             ))
         }
     }
+}
+
+/// Small models copy lines with the numbers that they were shown. That is no guess if the text stands at that line.
+fn numbered_place(view: &[u8], old: &str) -> Option<Range<usize>> {
+    let (first, _) = split_number(old)?;
+    let before = view.lines_with_terminator().take(first.checked_sub(1)?).map(<[u8]>::len).sum::<usize>();
+    let (start, text) = (before.max(if view.starts_with(BOM) { BOM.len() } else { 0 }), without_numbers(old));
+    (!text.trim().is_empty() && view[start..].starts_with_str(&text)).then(|| start..start + text.len())
+}
+
+fn without_numbers(text: &str) -> String {
+    text.split_inclusive('\n').map(|line| split_number(line).map_or(line, |(_, rest)| rest)).collect()
+}
+
+fn split_number(line: &str) -> Option<(usize, &str)> {
+    let (number, rest) = line.split_once('|')?;
+    Some((number.parse().ok()?, rest))
 }
 
 /// Replaces whole lines, counted from 1. One past the last line appends.
@@ -123,9 +146,23 @@ pub(crate) fn numbered_line(at: usize, line: &[u8]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use bstr::ByteVec;
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn copied_line_numbers_are_left_out_where_they_are_right() {
+        let edit = |file: &str, old, new| {
+            by_anchor(file.as_bytes(), old, new).ok().map(|b| b.into_string().unwrap())
+        };
+        assert_eq!(edit("a\r\nb\r\n\r\nb", "2|b\n3|", "2|c\nd\n3|").unwrap(), "a\r\nc\r\nd\r\n\r\nb");
+        assert_eq!(edit("\u{feff}a\n", "1|a", "1|1|2").unwrap(), "\u{feff}1|2\n");
+        assert_eq!(edit("1|a\n", "1|a", "1|b").unwrap(), "1|b\n");
+        for wrong in ["1|b", "0|a", "9|a", "9|", "1|a\n2|x"] {
+            assert_eq!(edit("a\nb\n", wrong, "c"), None, "{wrong}");
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
