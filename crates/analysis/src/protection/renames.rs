@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use divvy_diagnostics::Revision;
 use divvy_syntax::{Kind, Language, outline};
+use heck::ToSnakeCase;
 
 use crate::goal::{mentions, stem};
 
@@ -68,7 +69,7 @@ impl Renames {
         };
         let lower = old.to_lowercase();
         (self.gone.contains(old) && self.fresh.contains(new))
-            || (lower.contains("test")
+            || (old.to_snake_case().split('_').any(|word| ["test", "tests"].contains(&word))
                 && pairs().any(|(gone, fresh)| {
                     lower.replace(&gone.to_lowercase(), &fresh.to_lowercase()) == new.to_lowercase()
                 }))
@@ -95,4 +96,23 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
         (word, rest) = rest.split_at(name.max(rest.chars().next()?.len_utf8()));
         Some(word)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_name_of_a_test_follows_a_rename_in_part() {
+        let renames =
+            Renames { gone: ["price".into()].into(), fresh: ["cost".into()].into(), ..Renames::default() };
+        for (old, new) in
+            [("test_price", "test_cost"), ("TestPrice", "TestCost"), ("PriceTests", "CostTests")]
+        {
+            assert!(renames.equate(old, new), "{old}");
+        }
+        for (old, new) in [("latest_price", "latest_cost"), ("testimonialPrice", "testimonialCost")] {
+            assert!(!renames.equate(old, new), "{old}");
+        }
+    }
 }

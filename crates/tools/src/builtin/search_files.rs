@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
 use divvy_syntax::is_source;
+use divvy_verifier::is_test_path;
 use divvy_workspace::is_foreign;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::sinks::Lossy;
@@ -86,7 +87,7 @@ impl Tool for SearchFiles {
             (!folder.is_empty() || !glob.is_empty()) && hits.iter().all(|hits| hits.is_foreign);
         let (foreign, mut own): (Vec<_>, Vec<_>) =
             hits.into_iter().partition(|hits| hits.is_foreign && !is_asked_for);
-        own.sort_by_key(|hits| (!is_source(&hits.path), hits.path.contains("test")));
+        own.sort_by_key(|hits| (!is_source(&hits.path), is_test_path(&hits.path)));
         let most = if own.len() == 1 { usize::MAX } else { SHOWN_OF_A_FILE };
         let lines = own.into_iter().flat_map(|Hits { path, lines, count, .. }| {
             let shown = lines.len().min(most);

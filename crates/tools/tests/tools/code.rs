@@ -85,3 +85,10 @@ async fn a_search_gives_source_first_caps_each_file_and_passes_over_foreign_file
     let asked = desk.call("search_files", json!({"pattern": "256", "glob": "uv.lock"})).await.unwrap();
     assert_eq!(asked.matches("uv.lock:").count(), 50);
 }
+
+#[tokio::test]
+async fn a_search_lists_tests_after_code_whose_name_merely_holds_test() {
+    let desk = Desk::roomy(&[("a_test.py", "x\n"), ("b.spec.js", "x\n"), ("testimonials.py", "x\n")]);
+    let found = desk.call("search_files", json!({"pattern": "x"})).await.unwrap();
+    assert!(found.starts_with("testimonials.py:1: x\n"), "{found}");
+}
