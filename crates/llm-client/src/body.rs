@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::echo::THOUGHT;
 use crate::fault::{Fault, Kind};
 use crate::servers::Server;
 use crate::{HttpOptions, Message, Request, Role};
@@ -37,6 +38,10 @@ pub(crate) struct Dialect {
     dropped: Vec<&'static str>,
     max_completion_tokens: bool,
     no_system_role: bool,
+    /// The model cannot stop reasoning, so it is asked for a low effort instead.
+    must_reason: bool,
+    /// It takes tools only with its reasoning switched off.
+    tools_need_no_effort: bool,
 }
 
 impl Dialect {
@@ -46,6 +51,15 @@ impl Dialect {
         if fault.kind == Kind::NoSystemRole && sent["messages"][0]["role"] == "system" {
             self.no_system_role = true;
             return true;
+        }
+        if has("tools") && fault.mentions("reasoning_effort") && fault.mentions("'none'") {
+            let is_remedy = fault.kind == Kind::NoNativeTools && sent["reasoning_effort"] != "none";
+            if is_remedy && !std::mem::replace(&mut self.tools_need_no_effort, true) {
+                return true;
+            }
+        }
+        if fault.mentions("reasoning is mandatory") {
+            return !std::mem::replace(&mut self.must_reason, true);
         }
         if !matches!(fault.kind, Kind::Rejected | Kind::Passing) {
             return false;
@@ -89,11 +103,17 @@ impl Dialect {
         let offered = [
             Some((server.prefix_cache)()),
             server.prefill.filter(|_| prefills).map(|fields| fields()),
-            think.map(|think| server.thinking(model, think)),
+            think.map(|think| match self.must_reason && !think {
+                true => json!({"reasoning": {"effort": "low"}}),
+                false => server.thinking(model, think),
+            }),
         ];
         offered.iter().flatten().for_each(|fields| merge(&mut body, fields));
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|field, value| !value.is_null() && !self.dropped.contains(&field.as_str()));
+        }
+        if self.tools_need_no_effort && !request.tools.is_empty() {
+            body["reasoning_effort"] = "none".into();
         }
         merge(&mut body, &Value::Object(options.extra.clone()));
         body
@@ -110,6 +130,7 @@ impl Dialect {
                 Some(last) if last.role == role && role != Role::Tool && last.tool_calls.is_empty() => {
                     last.content = format!("{}\n\n{}", last.content, message.content);
                     last.tool_calls.clone_from(&message.tool_calls);
+                    last.images.extend(message.images.iter().cloned());
                 }
                 _ => turns.push(Message { role, ..message.clone() }),
             }
@@ -120,6 +141,17 @@ impl Dialect {
 
 fn wire_message(message: &Message) -> Value {
     let mut wire = json!({"role": message.role, "content": message.content});
+    if !message.images.is_empty() {
+        let images = message
+            .images
+            .iter()
+            .map(|image| json!({"type": "image_url", "image_url": {"url": image.url()}}));
+        wire["content"] =
+            [json!({"type": "text", "text": message.content})].into_iter().chain(images).collect();
+    }
+    if !message.reasoning.is_empty() {
+        wire[THOUGHT] = json!(message.reasoning);
+    }
     if let Some(id) = &message.tool_call_id {
         wire["tool_call_id"] = json!(id);
     }

@@ -13,17 +13,17 @@ use crate::echo::Echoes;
 use crate::fault::{Fault, Kind};
 use crate::overflow::{Counted, SMALLEST_WINDOW, cut_at, with_margin};
 use crate::probe::Facts;
-use crate::sample::Sample;
+use crate::sample::{Sample, cut_thought, with_thought};
 use crate::stream::Assembly;
 use crate::{
-    Endpoint, Likelihood, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Usage,
-    estimate_tokens, parameters_in_name, stream, transport,
+    Abilities, Endpoint, Likelihood, Model, ModelError, ModelInfo, NativeCalls, Observer, Progress, Quirks,
+    Reply, Request, Usage, estimate_tokens, parameters_in_name, stream, transport,
 };
 
 const MAX_TRIES: u32 = 8;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const OVERTHINKING: &str =
-    "its thinking went past the budget, so it is asked to answer without (--think-budget)";
+    "its thinking went past the budget, so it is asked to answer from what it has (--think-budget)";
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -72,6 +72,9 @@ struct Learnt {
     window: Option<u32>,
     /// The model has been seen to think.
     thinks: bool,
+    /// The server has refused them.
+    lacks_tools: bool,
+    lacks_images: bool,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -80,8 +83,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl HttpModel {
     pub fn new(endpoint: Endpoint, name: impl Into<String>, options: HttpOptions) -> Self {
-        let learnt =
-            Learnt { endpoint, dialect: Dialect::default(), window: options.context_tokens, thinks: false };
+        let learnt = Learnt {
+            endpoint,
+            dialect: Dialect::default(),
+            window: options.context_tokens,
+            thinks: false,
+            lacks_tools: false,
+            lacks_images: false,
+        };
         Self {
             name: name.into(),
             options,
@@ -210,13 +219,14 @@ impl HttpModel {
         request: &Request,
         observers: &mut [&mut dyn Observer],
     ) -> Result<Vec<Reply>, ModelError> {
-        let estimate = request.prompt_tokens.unwrap_or_else(|| request.estimated_tokens());
         let stop = observers.first().and_then(|first| first.stop_text()).map(str::to_owned);
         let mut manner = Manner { samples: observers.len(), ..self.manner(request).await };
         // Thinking may hold the text too.
         manner.stop = stop.as_deref().filter(|_| manner.prefills);
         let (mut failed, mut adapted, mut wasted) = (0, 0, 0);
+        let (mut request, mut thought) = (request.clone(), String::new());
         loop {
+            let estimate = request.prompt_tokens.unwrap_or_else(|| request.estimated_tokens());
             let facts @ Facts { window, .. } = self.facts().await;
             let room = window.map(|window| window.saturating_sub(estimate));
             if room == Some(0) {
@@ -228,7 +238,7 @@ impl HttpModel {
             let Learnt { endpoint, dialect, .. } = self.learnt().clone();
             let mut body =
                 dialect.body(&self.name, &Request { max_tokens, ..request.clone() }, &self.options, manner);
-            lock(&self.echoes).add_to(&mut body, manner.server.prefill.is_some());
+            lock(&self.echoes).add_to(&mut body, manner.server);
             let opening = if manner.prefills { request.opening.as_str() } else { "" };
             let mut samples: Vec<Sample<'_>> = observers
                 .iter_mut()
@@ -237,14 +247,25 @@ impl HttpModel {
             let outcome = self.try_once(&endpoint, &body, &mut samples).await;
             let is_overthinking = samples.iter().any(|sample| sample.is_overthinking);
             let (cause, wait) =
-                match outcome.and_then(|assemblies| self.accept_all(assemblies, request, estimate, facts)) {
+                match outcome.and_then(|assemblies| self.accept_all(assemblies, &request, estimate, facts)) {
                     Ok(replies) if is_overthinking => {
                         wasted = replies.iter().map(|reply| reply.usage.output).sum();
+                        // A draft has no budget, and several samples have no one thought.
+                        if let ([only], Some(1..)) = (&replies[..], manner.think_budget) {
+                            thought = cut_thought(only);
+                            let longer = with_thought(&request, &thought);
+                            if window.is_none_or(|window| longer.estimated_tokens() < window - window / 8) {
+                                request = longer;
+                            }
+                        }
                         (self.learnt().thinks, manner.think, manner.think_budget) = (true, Some(false), None);
                         (OVERTHINKING.to_owned(), Duration::ZERO)
                     }
                     Ok(mut replies) => {
-                        replies.iter_mut().take(1).for_each(|first| first.usage.output += wasted);
+                        if let Some(first) = replies.first_mut() {
+                            first.usage.output += wasted;
+                            first.reasoning.insert_str(0, &thought);
+                        }
                         return Ok(replies);
                     }
                     // A refused field that --extra puts back would be learnt for ever.
@@ -305,7 +326,7 @@ impl HttpModel {
         }
         match tried.versioned().filter(|_| fault.kind == Kind::NotFound) {
             Some(versioned) => learnt.endpoint = versioned,
-            None => return lock(&self.echoes).learn(fault) || learnt.dialect.learn(fault, sent),
+            None => return lock(&self.echoes).learn(fault, sent) || learnt.dialect.learn(fault, sent),
         }
         true
     }
@@ -316,6 +337,9 @@ impl HttpModel {
     }
 
     async fn give_up(&self, fault: &Fault, endpoint: &Endpoint) -> ModelError {
+        // A call that the server could not parse says nothing of the next.
+        self.learnt().lacks_tools |= fault.kind == Kind::NoNativeTools && !fault.mentions("pars");
+        self.learnt().lacks_images |= fault.kind == Kind::NoImages;
         match endpoint.error(fault) {
             ModelError::Overflow { .. } => ModelError::Overflow { window: self.facts().await.window },
             ModelError::Refused { cause, mend } if fault.kind == Kind::UnknownModel => {
@@ -346,6 +370,19 @@ impl Model for HttpModel {
         }
     }
 
+    /// What a server does not tell is tried, until it refuses.
+    async fn abilities(&self) -> Abilities {
+        let (facts, learnt) = (self.facts().await, self.learnt());
+        Abilities {
+            calls: if learnt.lacks_tools {
+                NativeCalls::None
+            } else {
+                facts.told.calls.unwrap_or(NativeCalls::Server)
+            },
+            sees: facts.told.sees.unwrap_or(true) && !learnt.lacks_images,
+        }
+    }
+
     async fn complete(&self, request: &Request, observer: &mut dyn Observer) -> Result<Reply, ModelError> {
         Ok(self.ask(request, &mut [observer]).await?.pop().unwrap_or_default())
     }
@@ -364,7 +401,10 @@ impl Model for HttpModel {
     }
 
     async fn prefills(&self) -> bool {
-        let (server, endpoint) = (self.facts().await.server, self.learnt().endpoint.clone());
+        let (Facts { server, told, .. }, endpoint) = (self.facts().await, self.learnt().endpoint.clone());
+        if told.always_thinks || Quirks::of(&self.name).always_thinks {
+            return false;
+        }
         let probe = || async { endpoint.prefills(&self.name, server.ok_or(())?).await.ok_or(()) };
         self.options.think != Some(true) && self.prefills.get_or_try_init(probe).await == Ok(&true)
     }

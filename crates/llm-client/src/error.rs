@@ -9,6 +9,8 @@ pub enum ModelError {
     /// The model takes no native tools, or the server cannot parse its calls. Calls as text may do.
     #[error("the model cannot make native tool calls: {0}")]
     NoNativeTools(String),
+    #[error("the model cannot see images")]
+    NoImages,
     /// A refused key, an unknown model, a rejected request: only other settings help.
     #[error("{cause}")]
     Refused { cause: String, mend: String },

@@ -23,8 +23,12 @@ impl Endpoint {
             Err(fault) if fault.kind == crate::fault::Kind::Passing => return None,
             answer => answer.unwrap_or_default(),
         };
-        let text = answer["choices"][0]["message"]["content"].as_str().unwrap_or_default();
-        Some(text.strip_prefix(PROBE.1).unwrap_or(text).trim_start().starts_with(PROBE.2))
+        let message = &answer["choices"][0]["message"];
+        let thinks = ["reasoning_content", "reasoning"]
+            .iter()
+            .any(|field| message[field].as_str().is_some_and(|text| !text.trim().is_empty()));
+        let text = message["content"].as_str().unwrap_or_default();
+        Some(!thinks && text.strip_prefix(PROBE.1).unwrap_or(text).trim_start().starts_with(PROBE.2))
     }
 
     /// `body` is a chat request. A grammar leaves the model only `text` to write, and its odds are read before that applies.

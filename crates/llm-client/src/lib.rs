@@ -1,6 +1,7 @@
 //! divvy's [`Model`] trait, and its client for OpenAI-compatible servers.
 
 mod body;
+mod capabilities;
 mod catalogue;
 mod client;
 mod echo;
@@ -8,10 +9,12 @@ mod endpoint;
 mod error;
 mod extras;
 mod fault;
+mod image;
 mod message;
 mod model;
 mod overflow;
 mod probe;
+mod quirks;
 mod sample;
 mod servers;
 mod stream;
@@ -21,8 +24,10 @@ pub use catalogue::{USUAL_ADDRESSES, choose_model, parameters_in_name};
 pub use client::{HttpModel, HttpOptions};
 pub use endpoint::{Endpoint, Proxies};
 pub use error::ModelError;
+pub use image::{Image, ImageError};
 pub use message::{
     Finish, Likelihood, Message, Reply, Request, Role, ToolCall, ToolSpec, Usage, estimate_tokens,
 };
-pub use model::{Model, ModelInfo, Observer, Progress};
+pub use model::{Abilities, Model, ModelInfo, NativeCalls, Observer, Progress};
+pub use quirks::Quirks;
 pub use transport::send_over;

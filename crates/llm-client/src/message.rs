@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Image;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -22,11 +24,24 @@ pub struct Message {
     /// The call that a tool message answers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
+    /// What an assistant thought first, where its server set that apart.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    /// Only a user's message has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
 }
 
 impl Message {
     fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into(), tool_calls: Vec::new(), tool_call_id: None }
+        Self {
+            role,
+            content: content.into(),
+            tool_calls: Vec::new(),
+            tool_call_id: None,
+            reasoning: String::new(),
+            images: Vec::new(),
+        }
     }
 
     pub fn system(content: impl Into<String>) -> Self {
@@ -83,9 +98,11 @@ impl Request {
     /// The prompt's size by [`estimate_tokens`], with the chat template's framing.
     pub fn estimated_tokens(&self) -> u32 {
         const FRAMING: u32 = 5;
+        const IMAGE: u32 = 1000;
         let messages = self.messages.iter().map(|message| {
             let calls = message.tool_calls.iter().map(|call| FRAMING + estimate_tokens(&call.arguments));
-            FRAMING + estimate_tokens(&message.content) + calls.sum::<u32>()
+            let texts = estimate_tokens(&message.content) + estimate_tokens(&message.reasoning);
+            FRAMING + texts + calls.sum::<u32>() + IMAGE * message.images.len() as u32
         });
         let tools = self.tools.iter().map(|tool| {
             FRAMING + estimate_tokens(&tool.description) + estimate_tokens(&tool.parameters.to_string())

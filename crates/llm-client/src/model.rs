@@ -18,6 +18,11 @@ pub trait Model: Send + Sync {
         ModelInfo::default()
     }
 
+    /// What it takes besides plain text. Like [`Self::info`], it must be cheap after the first time.
+    async fn abilities(&self) -> Abilities {
+        Abilities::default()
+    }
+
     /// One reply. Passing faults are retried in here, and nowhere else.
     async fn complete(&self, request: &Request, observer: &mut dyn Observer) -> Result<Reply, ModelError>;
 
@@ -53,6 +58,28 @@ pub struct ModelInfo {
     pub parameters: Option<u64>,
     /// How many replies to one prompt cost little more than one.
     pub batch: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Abilities {
+    pub calls: NativeCalls,
+    /// It takes images, as far as is known.
+    pub sees: bool,
+}
+
+/// What becomes of a request's [`tools`](Request::tools).
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NativeCalls {
+    /// Nothing, so the prompt must describe them.
+    #[default]
+    None,
+    /// A server lists them, and reads the calls out of the reply.
+    Server,
+    /// The chat template lists them and shows earlier calls, but new calls come as text.
+    Template,
+    /// The template only lists them, so an earlier call must stay in the text of its message.
+    ListOnly,
 }
 
 #[derive(Debug, Clone, Copy)]

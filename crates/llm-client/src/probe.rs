@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use url::Url;
 
+use crate::capabilities::Capabilities;
 use crate::catalogue::choose_by_size;
 use crate::fault::{Fault, Kind};
 use crate::servers::{self, Server};
@@ -22,6 +23,7 @@ pub(crate) struct Facts {
     pub(crate) parameters: Option<u64>,
     /// How many replies it works on at once, if it says.
     pub(crate) slots: Option<usize>,
+    pub(crate) told: Capabilities,
 }
 
 impl Facts {
@@ -53,6 +55,7 @@ impl Endpoint {
             Kind::Passing => return ModelError::Unavailable(format!("{self} does not answer: {said}")),
             Kind::Overflow => return ModelError::Overflow { window: fault.window() },
             Kind::NoNativeTools => return ModelError::NoNativeTools(said),
+            Kind::NoImages => return ModelError::NoImages,
             Kind::Key if self.authorization.is_none() => {
                 ("wants a key", "give it with --api-key or OPENAI_API_KEY")
             }
@@ -100,10 +103,12 @@ impl Endpoint {
         let listed = entry(&listing, "data", "id", model);
         let loaded = entry(&studio, "data", "id", model);
         let mut parameters = listed["meta"]["n_params"].as_u64();
-        let mut slots = None;
+        let (mut slots, mut told) = (None, Capabilities::of_listing(listed));
         let (server, window) = if running["models"].is_array() {
             let loaded = self.loaded_by_ollama(model, running).await;
             parameters = loaded["details"]["parameter_size"].as_str().and_then(parameters_in_name);
+            let shown = self.fetch(&self.native("api/show"), Some(&json!({"model": model}))).await;
+            told = Capabilities::of_ollama(&shown.unwrap_or_default());
             (Some(&servers::OLLAMA), loaded["context_length"].as_u64())
         } else if props.get("default_generation_settings").is_some() {
             let is_router = props["default_generation_settings"]["n_ctx"] == 0;
@@ -113,9 +118,11 @@ impl Endpoint {
                 false => parameters.or(listing["data"][0]["meta"]["n_params"].as_u64()),
             };
             slots = Some(props["total_slots"].as_u64().unwrap_or(1) as usize);
+            told = Capabilities::of_llama_cpp(&props);
             (Some(&servers::LLAMA_CPP), props["default_generation_settings"]["n_ctx"].as_u64())
         } else if !loaded.is_null() {
             parameters = self.sizes().await.remove(model);
+            told = Capabilities::of_lm_studio(loaded);
             (
                 Some(&servers::LM_STUDIO),
                 self.loaded_by_lm_studio(model, loaded).await?["loaded_context_length"].as_u64(),
@@ -123,16 +130,18 @@ impl Endpoint {
         } else if let Some(window) = listed["max_model_len"].as_u64() {
             (Some(&servers::VLLM), Some(window))
         } else {
-            let server = (self.host() == "openrouter.ai").then_some(&servers::OPEN_ROUTER);
+            let hosted = servers::HOSTED
+                .iter()
+                .find(|(host, owner, _)| self.host() == *host || listed["owned_by"] == *owner);
             (
-                server,
+                hosted.map(|(.., server)| *server),
                 ["context_length", "context_window", "max_input_tokens"]
                     .iter()
                     .find_map(|key| listed[key].as_u64()),
             )
         };
         let window = window.and_then(|window| u32::try_from(window).ok()).filter(|&window| window > 0);
-        Some(Facts { server, window, parameters, slots })
+        Some(Facts { server, window, parameters, slots, told })
     }
 
     /// Of the `names` that the server offers, the best bet for writing code.

@@ -2,12 +2,28 @@
 
 use std::ops::ControlFlow;
 
-use crate::{Observer, Progress};
+use crate::{Observer, Progress, Reply, Request};
 
-/// Prose has about so many bytes a token. No server is asked to keep the budget: a model whose thought is closed
-/// in mid-sentence rambles on.
+/// Prose has about so many bytes a token.
 const THOUGHT_BYTES: usize = 5;
 const THINK: (&str, &str) = ("<think>", "</think>");
+
+/// The thinking of a reply that was stopped at its budget.
+pub(crate) fn cut_thought(reply: &Reply) -> String {
+    [reply.reasoning.as_str(), reply.text.trim_start().strip_prefix(THINK.0).unwrap_or_default()].concat()
+}
+
+/// No server but llama.cpp takes a reply's own unfinished thought, so it follows the last message. That keeps the cache too.
+pub(crate) fn with_thought(request: &Request, thought: &str) -> Request {
+    let mut request = Request { prompt_tokens: None, ..request.clone() };
+    if let Some(last) = request.messages.last_mut() {
+        last.content += &format!(
+            "\n\nYou have thought this so far:\n{}\n\nStop thinking, and act on it now.",
+            thought.trim()
+        );
+    }
+    request
+}
 
 pub(crate) struct Sample<'a> {
     observer: &'a mut dyn Observer,

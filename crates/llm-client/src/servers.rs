@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::Quirks;
+
 pub(crate) struct Server {
     /// The fields with which it may go on from a last assistant message. Whether it does is tried once.
     pub(crate) prefill: Option<fn() -> Value>,
@@ -12,6 +14,8 @@ pub(crate) struct Server {
     /// The fields that keep a prompt's start for the next request, where that must be asked for.
     pub(crate) prefix_cache: fn() -> Value,
     think_switch: fn(bool) -> Value,
+    /// The field in which it takes back a thought. Without one, that is the field in which it has sent any.
+    pub(crate) thought_field: Option<&'static str>,
     /// It drops old messages that do not fit, and ends a reply that has failed as if it were whole, but for its reason.
     pub(crate) is_silent_on_faults: bool,
 }
@@ -19,7 +23,7 @@ pub(crate) struct Server {
 impl Server {
     /// gpt-oss always thinks. It takes `none` for its usual effort, or is refused for it.
     pub(crate) fn thinking(&self, model: &str, think: bool) -> Value {
-        match !think && model.to_lowercase().contains("gpt-oss") {
+        match !think && Quirks::of(model).takes_effort {
             true => json!({"reasoning_effort": "low", "chat_template_kwargs": {"reasoning_effort": "low"}}),
             false => (self.think_switch)(think),
         }
@@ -48,6 +52,7 @@ pub(crate) const OTHER: Server = Server {
         crate::body::merge(&mut both, &template_switch(think));
         both
     },
+    thought_field: None,
     is_silent_on_faults: false,
 };
 pub(crate) const LLAMA_CPP: Server = Server {
@@ -56,10 +61,16 @@ pub(crate) const LLAMA_CPP: Server = Server {
     scores: true,
     prefix_cache: || json!({"cache_prompt": true}),
     think_switch: template_switch,
+    thought_field: Some("reasoning_content"),
     ..OTHER
 };
-pub(crate) const OLLAMA: Server =
-    Server { prefill: Some(nothing), think_switch: effort, is_silent_on_faults: true, ..OTHER };
+pub(crate) const OLLAMA: Server = Server {
+    prefill: Some(nothing),
+    think_switch: effort,
+    thought_field: Some("reasoning"),
+    is_silent_on_faults: true,
+    ..OTHER
+};
 pub(crate) const LM_STUDIO: Server = Server { prefill: Some(nothing), think_switch: effort, ..OTHER };
 pub(crate) const VLLM: Server = Server {
     prefill: Some(|| json!({"continue_final_message": true, "add_generation_prompt": false})),
@@ -69,3 +80,12 @@ pub(crate) const VLLM: Server = Server {
 };
 pub(crate) const OPEN_ROUTER: Server =
     Server { think_switch: |think| json!({"reasoning": {"enabled": think}}), ..OTHER };
+pub(crate) const DEEPSEEK: Server = Server {
+    think_switch: |think| json!({"thinking": {"type": if think { "enabled" } else { "disabled" }}}),
+    thought_field: Some("reasoning_content"),
+    ..OTHER
+};
+
+/// Hosted servers, which are known by their address. Behind a proxy, their listing names them as the models' owner.
+pub(crate) const HOSTED: &[(&str, &str, &Server)] =
+    &[("openrouter.ai", "openrouter", &OPEN_ROUTER), ("api.deepseek.com", "deepseek", &DEEPSEEK)];

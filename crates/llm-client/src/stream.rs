@@ -27,8 +27,8 @@ pub(crate) struct Assembly {
     pub(crate) finished: bool,
     /// The server has said why it ended, or the observer has ended it.
     pub(crate) has_reason: bool,
-    /// Its thinking came as `reasoning_content`.
-    pub(crate) has_reasoning_content: bool,
+    /// The field in which its thinking came.
+    pub(crate) thought_field: Option<&'static str>,
     /// Each call's `extra_content`.
     pub(crate) extras: Vec<Value>,
     /// The server wrote nothing.
@@ -150,16 +150,14 @@ impl Assembly {
     }
 
     fn take_delta(&mut self, delta: &Value, observer: &mut dyn Observer) -> ControlFlow<()> {
-        let text = |field: &str| delta[field].as_str().filter(|text| !text.is_empty());
-        if let Some(thought) = text("reasoning_content").or_else(|| text("reasoning")) {
-            self.reply.reasoning += thought;
-            self.has_reasoning_content |= text("reasoning_content").is_some();
-            observer.on(Progress::Reasoning(thought))?;
+        let thought = ["reasoning_content", "reasoning"]
+            .into_iter()
+            .find_map(|field| Some((field, delta[field].as_str().filter(|text| !text.is_empty())?)));
+        if let Some((field, thought)) = thought {
+            self.thought_field = Some(field);
+            self.take_text(thought, true, observer)?;
         }
-        if let Some(text) = text("content") {
-            self.reply.text += text;
-            observer.on(Progress::Text(text))?;
-        }
+        self.take_content(&delta["content"], false, observer)?;
         for call in delta["tool_calls"].as_array().into_iter().flatten() {
             let arguments = match &call["function"]["arguments"] {
                 Value::Null => String::new(),
@@ -170,6 +168,38 @@ impl Assembly {
             observer.on(Progress::Arguments(&arguments))?;
         }
         ControlFlow::Continue(())
+    }
+
+    /// A text, or a list of parts. A part of thinking holds either in turn.
+    fn take_content(
+        &mut self,
+        content: &Value,
+        is_thought: bool,
+        observer: &mut dyn Observer,
+    ) -> ControlFlow<()> {
+        match content {
+            Value::String(text) if !text.is_empty() => self.take_text(text, is_thought, observer),
+            Value::Array(parts) => {
+                parts.iter().try_for_each(|part| self.take_content(part, is_thought, observer))
+            }
+            Value::Object(_) => {
+                self.take_content(&content["thinking"], true, observer)?;
+                let is_thought =
+                    is_thought || ["thinking", "reasoning"].iter().any(|kind| content["type"] == *kind);
+                self.take_content(&content["text"], is_thought, observer)
+            }
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    fn take_text(&mut self, text: &str, is_thought: bool, observer: &mut dyn Observer) -> ControlFlow<()> {
+        if is_thought {
+            self.reply.reasoning += text;
+            observer.on(Progress::Reasoning(text))
+        } else {
+            self.reply.text += text;
+            observer.on(Progress::Text(text))
+        }
     }
 
     /// The call that a delta continues or starts. Ids and indices may be missing, or the same for all.

@@ -13,6 +13,7 @@ mod options;
 mod reply;
 mod room;
 mod source;
+mod tojson;
 
 pub use choice::{DEFAULT_MODEL, FALLBACK_MODEL, Recommended, recommended};
 pub use downloads::{Download, downloads, fetch, remove};

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use divvy_llm_client::{
-    Finish, Likelihood, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Usage,
+    Abilities, Finish, Likelihood, Model, ModelError, ModelInfo, NativeCalls, Observer, Reply, Request, Usage,
 };
 use llama_cpp_2::sampling::LlamaSampler;
 use llama_cpp_2::token::LlamaToken as Token;
@@ -14,12 +13,13 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::chat::{Chat, text_of, tokens_of};
 use crate::decode::{Decoder, Job, Picker, Sampler, Writer, Written};
-use crate::reply::Assembler;
+use crate::reply::{Assembler, after_thought, up_to_answer};
 use crate::source::{self, Located};
 use crate::{LoadError, LoadOptions, Step};
 
 /// Replies to one prompt that cost little more than one: on a processor, and on a GPU.
 const BATCHES: (usize, usize) = (4, 6);
+/// For a model whose file names none.
 const USUAL_TEMPERATURE: f64 = 0.7;
 /// No token is longer than this on average, so a longer prompt is refused before it is tokenised.
 const BYTES_A_TOKEN: usize = 32;
@@ -116,20 +116,23 @@ impl LocalModel {
         let ([start, suffix, middle], before, after) =
             (marks, self.chat.defused(before), self.chat.defused(after));
         let prompt = self.tokenised(format!("{start}{before}{suffix}{after}{middle}"), String::new())?;
-        Ok(self.write(&prompt, settings, None, observers).await?.unwrap_or_default())
+        Ok(self.write(&prompt, settings, None, observers).await?.into_iter().map(|own| own.reply).collect())
     }
 
     /// A reply can be started or held to a schema only if no thinking comes first.
     fn prompt(&self, request: &Request, think: Option<bool>) -> Result<Prompt, ModelError> {
-        if !request.tools.is_empty() {
-            return Err(ModelError::NoNativeTools(
-                "the built-in model writes its calls as text or JSON".into(),
-            ));
+        if !request.tools.is_empty() && self.chat.calls == NativeCalls::None {
+            return Err(ModelError::NoNativeTools("its chat template has no place for tools".into()));
+        }
+        if request.messages.iter().any(|message| !message.images.is_empty()) {
+            return Err(ModelError::NoImages);
         }
         let opening = if think == Some(true) || request.schema.is_some() { "" } else { &request.opening };
-        let think = if opening.is_empty() && request.schema.is_none() { think } else { Some(false) };
-        let text = self.chat.render(&request.messages, think);
+        let is_free = opening.is_empty() && request.schema.is_none();
+        let text =
+            self.chat.render(&request.messages, &request.tools, if is_free { think } else { Some(false) });
         let text = text.map_err(|why| refused(&format!("its chat template gave no prompt: {why}")))?;
+        let text = if is_free { text } else { up_to_answer(text) };
         self.tokenised(text + &self.chat.defused(opening), opening.to_owned())
     }
 
@@ -165,8 +168,9 @@ impl LocalModel {
             .schema
             .as_ref()
             .and_then(|schema| llama_cpp_2::json_schema_to_grammar(&schema.to_string()).ok());
+        let own = || self.decoder.model.meta_val_str("general.sampling.temp").ok()?.parse().ok();
         let sampler = |offset| Sampler {
-            temperature: request.temperature.unwrap_or(USUAL_TEMPERATURE) as f32,
+            temperature: request.temperature.or_else(own).unwrap_or(USUAL_TEMPERATURE) as f32,
             random: request
                 .seed
                 .map_or_else(fastrand::Rng::new, |seed| fastrand::Rng::with_seed(seed.wrapping_add(offset))),
@@ -177,14 +181,14 @@ impl LocalModel {
         (0..count as u64).map(sampler).map(Picker::Sampled).collect()
     }
 
-    /// `None` if one of them thinks for longer than its budget.
+    /// One that thinks for longer than its budget is stopped there.
     async fn write(
         &self,
         prompt: &Prompt,
         request: &Request,
         think_budget: Option<u32>,
         observers: &mut [&mut dyn Observer],
-    ) -> Result<Option<Vec<Reply>>, ModelError> {
+    ) -> Result<Vec<Assembler>, ModelError> {
         let max_tokens = request.max_tokens.map_or(usize::MAX, |most| most as usize);
         let mut call = self.start(&prompt.tokens, max_tokens, self.samplers(request, observers.len()));
         let mut replies: Vec<Assembler> = observers.iter().map(|_| Assembler::new(&prompt.text)).collect();
@@ -207,10 +211,10 @@ impl LocalModel {
                 _ => {}
             }
             if think_budget.is_some_and(|budget| own.thought_tokens > budget) {
-                return Ok(None);
+                call.halt(number);
             }
         }
-        Ok(Some(replies.into_iter().map(|own| own.reply).collect()))
+        Ok(replies)
     }
 }
 
@@ -235,6 +239,10 @@ impl Model for LocalModel {
         }
     }
 
+    async fn abilities(&self) -> Abilities {
+        Abilities { calls: self.chat.calls, sees: false }
+    }
+
     async fn prefills(&self) -> bool {
         self.think != Some(true)
     }
@@ -249,16 +257,24 @@ impl Model for LocalModel {
         observers: &mut [&mut dyn Observer],
     ) -> Result<Vec<Reply>, ModelError> {
         let prompt = self.prompt(request, self.think)?;
-        if let Some(replies) = self.write(&prompt, request, self.think_budget, observers).await? {
-            return Ok(replies);
+        let mut replies = Vec::new();
+        for (own, observer) in
+            self.write(&prompt, request, self.think_budget, observers).await?.into_iter().zip(observers)
+        {
+            let mut reply = own.reply;
+            if self.think_budget.is_some_and(|budget| own.thought_tokens > budget) {
+                let text = after_thought(&prompt.text, &self.chat.defused(&reply.reasoning));
+                let closed = self.tokenised(text, String::new())?;
+                for Assembler { reply: answer, .. } in
+                    self.write(&closed, request, None, &mut [&mut **observer]).await?
+                {
+                    reply.usage.output += answer.usage.output;
+                    (reply.text, reply.finish) = (answer.text, answer.finish);
+                }
+            }
+            replies.push(reply);
         }
-        for observer in &mut *observers {
-            _ = observer.on(Progress::Retrying { cause: "it thought for too long", wait: Duration::ZERO });
-        }
-        Ok(self
-            .write(&self.prompt(request, Some(false))?, request, None, observers)
-            .await?
-            .unwrap_or_default())
+        Ok(replies)
     }
 
     /// The text is tokenised with the prompt, since a token may span the two.

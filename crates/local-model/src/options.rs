@@ -15,13 +15,13 @@ pub struct LoadOptions {
     pub hub_url: String,
     pub hub_token: Option<String>,
     pub offline: bool,
-    /// At most the model's own. The default is 8,192.
+    /// At most the model's own. The default is 32,768, or less where memory is short.
     pub context_tokens: Option<u32>,
     /// Whether tokens are guessed from the prompt. The model checks each guess, so only rounding can change a reply.
     pub speculates: bool,
     /// The switch in a reasoning model's chat template. Unless it is on, a reply with an opening has no thinking.
     pub think: Option<bool>,
-    /// After so many tokens of thinking, the reply is asked for again without.
+    /// After so many tokens of thinking, the thought is closed, and the model answers from it.
     pub think_budget: Option<u32>,
 }
 

@@ -5,6 +5,25 @@ use std::ops::ControlFlow;
 use divvy_llm_client::{Observer, Progress, Reply};
 
 const THINK: (&str, &str) = ("<think>", "</think>");
+/// How gpt-oss's prompts end, and what must follow before an answer.
+const HARMONY: (&str, &str) = ("<|start|>assistant", "<|channel|>final<|message|>");
+/// A model whose thought is closed in mid-sentence rambles on.
+const ENOUGH: &str = "\n\nI have thought enough, and will now act on it.\n";
+
+/// The prompt, at the point where the answer itself starts. Some templates open a thought whatever they are told.
+pub(crate) fn up_to_answer(prompt: String) -> String {
+    match prompt.trim_end() {
+        end if end.ends_with(THINK.0) => format!("{end}\n\n{}\n\n", THINK.1),
+        end if end.ends_with(HARMONY.0) => prompt + HARMONY.1,
+        _ => prompt,
+    }
+}
+
+/// The prompt, and then a thought that is cut short and closed.
+pub(crate) fn after_thought(prompt: &str, thought: &str) -> String {
+    let opener = if prompt.trim_end().ends_with(THINK.0) { "" } else { THINK.0 };
+    format!("{prompt}{opener}{thought}{ENOUGH}{}\n\n", THINK.1)
+}
 
 pub(crate) struct Assembler {
     pub(crate) reply: Reply,
@@ -53,6 +72,19 @@ impl Assembler {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_answer_never_starts_inside_a_thought() {
+        assert_eq!(up_to_answer("a\n<think>\n".into()), "a\n<think>\n\n</think>\n\n");
+        assert_eq!(
+            up_to_answer("<|start|>assistant".into()),
+            "<|start|>assistant<|channel|>final<|message|>"
+        );
+        assert_eq!(up_to_answer("a\n".into()), "a\n");
+        for prompt in ["a\n", "a\n<think>"] {
+            assert_eq!(after_thought(prompt, "\nso"), format!("a\n<think>\nso{ENOUGH}</think>\n\n"));
+        }
+    }
 
     #[test]
     fn thinking_is_set_apart_whoever_opens_it_and_a_split_character_is_joined() {

@@ -26,8 +26,6 @@ use crate::backend::{self, Machine};
 use crate::options::Report;
 use crate::{LoadError, LoadOptions, Step, room};
 
-/// Small models lose their way in more, and the cache for it would be gigabytes.
-const USUAL_WINDOW: u32 = 8192;
 /// Tokens in one pass.
 const BATCH: u32 = 512;
 /// What is left free on a GPU.
@@ -53,9 +51,11 @@ pub(crate) struct Decoder {
 impl Decoder {
     pub(crate) fn start(file: &Path, options: &LoadOptions, report: Report<'_>) -> Result<Self, LoadError> {
         let machine = backend::machine()?;
-        let wanted = options.context_tokens.unwrap_or(USUAL_WINDOW);
+        let wanted = options.context_tokens.unwrap_or(room::LARGEST_WINDOW);
         let model = Arc::new(load(file, &machine, wanted, report)?);
-        let (window, has_gpu) = (wanted.min(model.n_ctx_train()), machine.gpu_memory > 0);
+        let fitting = room::window(machine.memory, model.size(), bytes_a_token(&model));
+        let (window, has_gpu) =
+            (options.context_tokens.unwrap_or(fitting).min(model.n_ctx_train()), machine.gpu_memory > 0);
         let parameters = context_parameters(&machine, window).with_n_seq_max(Sequences::count(&model) as u32);
         let ((jobs, queue), (started, outcome)) = (mpsc::channel(), mpsc::channel());
         let (own_model, llama, speculates) = (model.clone(), backend::backend()?, options.speculates);
@@ -121,6 +121,17 @@ fn load(file: &Path, machine: &Machine, window: u32, report: Report<'_>) -> Resu
         ));
     }
     Ok(model)
+}
+
+/// What each token of the window takes in the cache: a key and a value of 16 bits in each layer that attends.
+fn bytes_a_token(model: &LlamaModel) -> u64 {
+    let family = model.meta_val_str("general.architecture").unwrap_or_default();
+    let told = |key: &str| model.meta_val_str(&format!("{family}.{key}")).ok()?.parse::<u64>().ok();
+    let head =
+        told("attention.key_length").unwrap_or(model.n_embd() as u64 / u64::from(model.n_head().max(1)));
+    let heads = told("attention.head_count_kv").unwrap_or(model.n_head_kv().into());
+    let layers = u64::from(model.n_layer()) / told("full_attention_interval").unwrap_or(1).max(1);
+    layers * heads * head * 4
 }
 
 /// All sequences share one cache, so a common start is stored once and a copy costs nothing.
