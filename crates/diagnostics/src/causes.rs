@@ -164,6 +164,20 @@ pub fn places_in(log: &str) -> Vec<(String, usize)> {
     lines(log).filter_map(place_on).collect()
 }
 
+/// The places of the project's own that the first failure's traceback names, the innermost first.
+pub fn traceback_in(log: &str) -> Vec<(String, usize)> {
+    let from_start = lines(log).skip_while(|line| place_on(line).is_none());
+    let is_heading = |line: &str| {
+        ["===", "___", "--- FAIL", "---- ", "not ok"].iter().any(|start| line.starts_with(start))
+    };
+    let mut places: Vec<_> = from_start.take_while(|line| !is_heading(line)).filter_map(place_on).collect();
+    // Only Python prints the innermost call last.
+    if places.first().is_some_and(|(path, _)| path.ends_with(".py")) {
+        places.reverse();
+    }
+    places
+}
+
 /// The first place in the project's own code.
 fn own_place<'a>(mut lines: impl Iterator<Item = &'a &'a str>) -> Option<String> {
     lines.find_map(|line| place_on(line)).map(|(path, line)| format!("{path}:{line}: "))

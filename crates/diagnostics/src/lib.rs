@@ -9,10 +9,11 @@ mod review;
 mod sections;
 mod tally;
 mod tampering;
+mod unfinished;
 
 use fancy_regex::{Captures, Regex};
 
-pub use causes::{places_in, root_causes};
+pub use causes::{places_in, root_causes, traceback_in};
 pub use damage::{foreign_text, parse_error};
 pub use fingerprint::fingerprint;
 pub use results::{Verdict, test_function, test_results};
@@ -20,6 +21,7 @@ pub use review::{Finding, Revision, review};
 pub use sections::report_on;
 pub use tally::tests_run;
 pub use tampering::{clean_exits, tampering};
+pub use unfinished::unfinished_test;
 
 /// Longer lines are data, and are cut before any rule sees them.
 const MAX_LINE: usize = 1000;

@@ -44,6 +44,8 @@ pub struct Symbol {
     pub signature: String,
     /// Counted from 1. The first is that of its signature.
     pub lines: Range<usize>,
+    /// How many lines of decorators, attributes and comments stand above those.
+    pub above: usize,
 }
 
 pub fn is_source(path: &str) -> bool {
@@ -67,6 +69,7 @@ impl Item {
             owner: self.owner.clone(),
             signature: signature.trim_end_matches([':', '{', ' ']).chars().take(MAX_SIGNATURE).collect(),
             lines: self.lines.start + above..self.lines.end,
+            above,
         })
     }
 }
@@ -104,6 +107,7 @@ pub fn symbols_by_pattern(source: &str) -> Vec<Symbol> {
         (!STATEMENTS.contains(words.first()?)).then(|| Symbol {
             name: name.to_owned(),
             owner: None,
+            above: 0,
             signature: whole
                 .split('{')
                 .next()

@@ -5,9 +5,27 @@ use serde_json::{Map, Value, json};
 use crate::aliases::{ARGUMENTS, meanings, plain};
 use crate::error::{ToolError, refuse};
 
-/// Taken with the wrong meaning, or not taken, these would change a file in a way that was not asked for.
-const UNSUPPORTED: &[(&str, &[&str])] =
-    &[("append", &["true"]), ("mode", &["a", "append"]), ("encoding", &["base64"])];
+/// Arguments of other agents' tools that change nothing here, with the values for which that holds. None stands for all.
+const HARMLESS: &[(&str, &[&str])] = &[
+    (
+        "description explanation reason justification thought summary instruction instructions security_risk",
+        &[],
+    ),
+    ("line_numbers _n overwrite", &["true"]),
+    ("append with_escalated_permissions require_user_approval is_input", &["false"]),
+    ("mode", &["w", "write", "overwrite"]),
+    ("encoding", &["utf-8", "utf8"]),
+    ("output_mode", &["content"]),
+    ("expected_replacements", &["1"]),
+];
+
+/// What becomes of an argument that a tool's schema lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unknown {
+    Refused,
+    /// The tool gets it, and may know it.
+    Passed,
+}
 
 /// A schema from rows of name and type. A name that ends in `?` is optional.
 pub(crate) fn schema(rows: &[(&str, &str)]) -> Value {
@@ -30,10 +48,13 @@ pub(crate) fn schema(rows: &[(&str, &str)]) -> Value {
     schema
 }
 
-pub(crate) fn fit(arguments: Value, schema: &Value) -> Result<Value, ToolError> {
+pub(crate) fn fit(arguments: Value, schema: &Value, unknown: Unknown) -> Result<Value, ToolError> {
     let Some(properties) = schema["properties"].as_object() else { return Ok(arguments) };
     let given: Map<String, Value> = match arguments {
         Value::Object(named) => named,
+        Value::Array(in_order) if in_order.len() > properties.len() => {
+            return refuse("it has too many arguments");
+        }
         Value::Array(in_order) => properties.keys().cloned().zip(in_order).collect(),
         only => {
             labelled(&only, properties).unwrap_or_else(|| properties.keys().cloned().zip([only]).collect())
@@ -47,11 +68,11 @@ pub(crate) fn fit(arguments: Value, schema: &Value) -> Result<Value, ToolError> 
             .chain(meanings(ARGUMENTS, &key))
             .find(|name| properties.contains_key(*name));
         let Some(name) = name else {
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned).to_lowercase();
-            if UNSUPPORTED.iter().any(|(name, values)| *name == key && values.contains(&text.as_str())) {
-                return refuse(format!("there is no `{key}` argument"));
+            if unknown == Unknown::Passed {
+                fitted.insert(key, value);
+            } else if !is_harmless(&key, &value) {
+                return refuse(format!("nothing was done, since there is no argument `{key}`"));
             }
-            fitted.insert(key, value);
             continue;
         };
         let value = typed(value, &properties[name])
@@ -65,6 +86,14 @@ pub(crate) fn fit(arguments: Value, schema: &Value) -> Result<Value, ToolError> 
         Some(name) => refuse(format!("`{name}` is missing")),
         None => Ok(Value::Object(fitted)),
     }
+}
+
+fn is_harmless(key: &str, value: &Value) -> bool {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned).to_lowercase();
+    let covers = |(names, values): &(&str, &[&str])| {
+        names.split(' ').any(|name| name == key) && (values.is_empty() || values.contains(&text.as_str()))
+    };
+    ["", "[]", "{}"].contains(&text.as_str()) || HARMLESS.iter().any(covers)
 }
 
 /// A text of which every line is `argument: value`.
@@ -89,6 +118,11 @@ fn typed(value: Value, schema: &Value) -> Option<Value> {
         ("integer" | "number", Value::String(text)) => text.trim().parse().ok().map(Value::Number),
         ("boolean", Value::String(text)) => text.trim().to_lowercase().parse().ok().map(Value::Bool),
         ("object", Value::String(text)) => serde_json::from_str(&text).ok(),
+        ("array", one @ Value::Object(_)) => Some(json!([one])),
+        ("array", Value::String(text)) if schema["items"]["type"] == "object" => match text.trim() {
+            "" => Some(json!([])),
+            text => typed(serde_json::from_str(text).ok()?, schema).filter(Value::is_array),
+        },
         ("array", Value::String(text)) => {
             Some(serde_json::from_str(&text).ok().filter(Value::is_array).unwrap_or_else(|| {
                 text.split([',', '\n']).map(str::trim).filter(|item| !item.is_empty()).collect()

@@ -4,14 +4,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use divvy_diagnostics::Revision;
-use divvy_workspace::{FileError, Files, Processes, Shell, Touched, as_utf8, hash, in_encoding_of};
+use divvy_workspace::{Files, Processes, Shell, Touched, as_utf8, hash, in_encoding_of};
 
 use crate::error::refuse;
 use crate::{Services, ToolError, Web};
 
-const SUGGESTED_AMONG: usize = 5_000;
-
-type Writes = Vec<(String, Vec<u8>)>;
+pub(crate) type Writes = Vec<(String, Option<Vec<u8>>)>;
 
 pub struct ToolContext {
     files: Arc<Files>,
@@ -84,6 +82,11 @@ impl ToolContext {
         self.processes.has_background()
     }
 
+    /// Ends all that commands have left running.
+    pub fn stop_commands(&self) {
+        self.processes.stop_all();
+    }
+
     /// The attempt's changes so far, for `review_diff` and the git tools. Without them, they ask git alone.
     pub fn set_revisions(&self, revisions: Vec<Revision>) {
         *self.revisions.lock().unwrap_or_else(PoisonError::into_inner) = Some(revisions);
@@ -134,18 +137,16 @@ impl ToolContext {
         seen.insert(path.to_owned(), Seen { hash, known });
     }
 
-    /// A file's one spelling, and its content. The error for a missing one names a file that may be meant.
+    /// A file's one spelling, and its content.
     pub(crate) fn read(&self, path: &str) -> Result<(String, Vec<u8>), ToolError> {
         let path = self.files.resolve(path)?;
-        match self.files.read(&path) {
-            Err(missing @ FileError::Missing(_)) => {
-                let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_lowercase();
-                let mut all = self.files.walk("", None)?.take(SUGGESTED_AMONG);
-                let near = all.find(|other| strsim::levenshtein(&name(other), &name(&path)) <= 1);
-                refuse(near.map_or(missing.to_string(), |near| format!("{missing}; did you mean {near}?")))
-            }
-            content => Ok((path, as_utf8(content?))),
-        }
+        let content = as_utf8(self.files.read(&path)?);
+        Ok((path, content))
+    }
+
+    /// Whether the model has seen all of the file as it is now.
+    pub fn has_seen(&self, path: &str) -> bool {
+        self.read(path).is_ok_and(|(path, content)| self.require_read(&path, &content) == Ok(true))
     }
 
     /// Refuses unless the model has read the file as it is now. Says whether it has read all of it.
@@ -166,12 +167,25 @@ impl ToolContext {
     pub(crate) fn write(&self, path: &str, content: &[u8], whole: bool) -> Result<(), ToolError> {
         let encoded = in_encoding_of(&self.files.read(path).unwrap_or_default(), content);
         if let Some(writes) = self.rehearsal.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
-            writes.push((path.to_owned(), encoded));
+            writes.push((path.to_owned(), Some(encoded)));
             return Ok(());
         }
         self.files.write(path, &encoded)?;
         self.note_read(path, content, 0..if whole { content.len() } else { 0 });
         Ok(())
+    }
+
+    pub(crate) fn remove(&self, path: &str) -> Result<(), ToolError> {
+        match self.rehearsal.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
+            Some(writes) => writes.push((path.to_owned(), None)),
+            None => self.files.remove(path, false)?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn rename(&self, from: &str, to: &str) -> Result<(), ToolError> {
+        let is_rehearsal = self.rehearsal.lock().unwrap_or_else(PoisonError::into_inner).is_some();
+        if is_rehearsal { self.remove(from) } else { Ok(self.files.rename(from, to)?) }
     }
 
     /// As much of a text as fits, from a line on.

@@ -1,6 +1,6 @@
 //! Text that a model offers as code, and that is not.
 
-use divvy_syntax::{Kind, Language, outline};
+use divvy_syntax::{Kind, Language, outline, syntax_errors};
 
 const COMMENT_STARTS: &[&str] = &["#", "//", "/*", "<!--", "--", "{/*", "...", "…", "[...", "(...", "(rest"];
 const SUBJECTS: &[&str] =
@@ -16,6 +16,7 @@ const WHOLE: &[&str] = &[
     "omitted for brevity",
 ];
 const MAX_WORDS: usize = 12;
+const SHOWN: usize = 120;
 const PROSE_ENDINGS: &[&str] = &[".md", ".markdown", ".mdx", ".rst", ".txt"];
 
 /// The old file's functions, if the new code has functions of its own and none of those. It is then meant as an addition.
@@ -73,11 +74,32 @@ pub(crate) fn unfenced<'a>(path: &str, content: &'a str) -> &'a str {
     }
 }
 
-/// A line for the model, if its write has left a data file unparsable. It may be halfway through several edits.
-pub(crate) fn if_broken(path: &str, old: &[u8], new: &[u8]) -> String {
+/// A line for the model, if its change has left a file unparsable. It may be halfway through several edits.
+pub fn syntax_warning(path: &str, old: &[u8], new: &[u8]) -> String {
     let error = |content| divvy_diagnostics::parse_error(path, &String::from_utf8_lossy(content));
     let fresh = error(new).filter(|_| old.is_empty() || error(old).is_none());
-    fresh.map(|error| format!("\nWarning: {error}")).unwrap_or_default()
+    fresh
+        .or_else(|| new_syntax_error(path, old, new))
+        .map(|error| format!("\nWarning: {error}"))
+        .unwrap_or_default()
+}
+
+/// A grammar stumbles over some sound code, so only an error on a line that was not one before counts.
+fn new_syntax_error(path: &str, old: &[u8], new: &[u8]) -> Option<String> {
+    let language = Language::of(path)?;
+    let broken_lines = |content: &[u8]| -> Vec<(usize, String)> {
+        let text = String::from_utf8_lossy(content);
+        let lines: Vec<&str> = text.lines().collect();
+        let shown = |line: usize| lines.get(line - 1).map(|text| text.trim().chars().take(SHOWN).collect());
+        syntax_errors(language, content)
+            .into_iter()
+            .map(|line| (line, shown(line).unwrap_or_default()))
+            .collect()
+    };
+    let now = Some(broken_lines(new)).filter(|now| !now.is_empty())?;
+    let before = broken_lines(old);
+    let (line, text) = now.into_iter().find(|(_, text)| before.iter().all(|(_, earlier)| earlier != text))?;
+    Some(format!("{path} now has a syntax error, at or after line {line}: `{text}`"))
 }
 
 #[cfg(test)]

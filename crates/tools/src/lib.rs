@@ -5,13 +5,18 @@ mod arguments;
 #[cfg(feature = "browser")]
 mod browser;
 mod builtin;
+mod call;
 mod context;
+mod dialects;
 mod error;
 mod guard;
+mod indentation;
 mod installers;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod mcp_server;
+mod near_paths;
+mod patch;
 mod permissions;
 mod replace;
 mod services;
@@ -22,10 +27,11 @@ mod tool;
 mod toolbox;
 mod web;
 
+pub use call::Call;
 pub use context::ToolContext;
 pub use divvy_analysis::{Index, Indexed};
 pub use error::ToolError;
-pub use guard::elision;
+pub use guard::{elision, syntax_warning};
 pub use installers::only_installs;
 pub use mcp_server::McpServer;
 pub use permissions::{Permission, Permissions, Rule, forbidden};
@@ -33,5 +39,5 @@ pub use services::Services;
 pub use situation::Situation;
 pub use skills::Skills;
 pub use tool::{Tool, ToolOutput};
-pub use toolbox::{Call, Toolbox};
+pub use toolbox::Toolbox;
 pub use web::Web;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use crate::error::{ToolError, refuse};
+use crate::indentation::reindented;
 
 pub(crate) const BOM: &[u8] = "\u{feff}".as_bytes();
 const SHOWN_LINES: usize = 12;
@@ -20,29 +21,60 @@ pub(crate) fn by_anchor(content: &[u8], old: &str, new: &str) -> Result<Vec<u8>,
     let next = |from: &usize| Some(from + 1 + view.get(from + 1..)?.find(&old)?);
     let places: Vec<usize> = std::iter::successors(view.find(&old), next).take(SHOWN_LINES).collect();
     let line_of = |at: usize| view[..at].find_iter("\n").count();
+    let put = |(place, new): (Range<usize>, String)| {
+        spliced(content, real_offset(content, place.start)..real_offset(content, place.end), &new)
+    };
     match places[..] {
-        [] => match numbered_place(&view, &old) {
-            Some(place) => {
-                let range = real_offset(content, place.start)..real_offset(content, place.end);
-                Ok(spliced(content, range, &without_numbers(&new)))
-            }
-            None => refuse(format!(
-                "old_string is not in the file. Copy it exactly. The nearest lines are:\n{}",
-                nearest(&view, &old)
-            )),
-        },
+        [] => {
+            let by_number = numbered_place(&view, &old).map(|place| (place, without_numbers(&new)));
+            by_number.or_else(|| reindented(&view, &old, &new)).map(put).ok_or_else(|| missing(&view, &old))
+        }
         [at] => {
-            check_indentation(&view[view[..at].rfind_byte(b'\n').map_or(0, |end| end + 1)..at], &old, &new)?;
-            Ok(spliced(content, real_offset(content, at)..real_offset(content, at + old.len()), &new))
+            let lead = &view[view[..at].rfind_byte(b'\n').map_or(0, |end| end + 1)..at];
+            match check_indentation(lead, &old, &new) {
+                Ok(()) => Ok(put((at..at + old.len(), new))),
+                Err(error) if indent(&new) > indent(&old) => Err(error),
+                Err(error) => reindented(&view, &old, &new).map(put).ok_or(error),
+            }
         }
         _ => {
             let lines: String =
                 places.iter().map(|&at| numbered(&view, line_of(at)..line_of(at) + 1)).collect();
             refuse(format!(
-                "old_string is in the file more than once. Add lines around it until it is unique:\n{lines}"
+                "old_string is in the file more than once. Add lines around it until it is unique, or set replace_all:\n{lines}"
             ))
         }
     }
+}
+
+/// Replaces every place that holds `old`, and says how many there were.
+pub(crate) fn everywhere(content: &[u8], old: &str, new: &str) -> Result<(Vec<u8>, usize), ToolError> {
+    let (view, plain) = (content.replace("\r\n", "\n"), old.replace("\r\n", "\n"));
+    let places: Vec<usize> = view.find_iter(&plain).collect();
+    if places.len() < 2 || old.is_empty() || old == new {
+        return Ok((by_anchor(content, old, new)?, 1));
+    }
+    let ends = |text: &str| text.replace("\r\n", "\n").replace('\n', "\r\n");
+    let with_crlf = content.replace(ends(old), ends(new));
+    let replaced = match (content.contains_str("\r\n"), plain.contains('\n')) {
+        (false, _) => content.replace(&plain, new.replace("\r\n", "\n")),
+        (true, true) if content.find_iter(&ends(old)).count() < places.len() => {
+            return refuse("the file mixes line ends where old_string stands; replace one place at a time");
+        }
+        (true, _) => with_crlf,
+    };
+    Ok((replaced, places.len()))
+}
+
+fn missing(view: &[u8], old: &str) -> ToolError {
+    ToolError(format!(
+        "old_string is not in the file. Copy it exactly. The nearest lines are:\n{}",
+        nearest(view, old)
+    ))
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
 /// Small models copy lines with the numbers that they were shown. That is no guess if the text stands at that line.
@@ -99,7 +131,6 @@ fn real_offset(content: &[u8], in_view: usize) -> usize {
 
 /// `lead` is the part of the first line that the edit leaves in place.
 fn check_indentation(lead: &[u8], old: &str, new: &str) -> Result<(), ToolError> {
-    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let own = indent(&(lead.to_str_lossy() + old));
     let breaks = |text: &str| {
         let mut lines = text.lines();
@@ -115,7 +146,7 @@ fn check_indentation(lead: &[u8], old: &str, new: &str) -> Result<(), ToolError>
     Ok(())
 }
 
-fn nearest(view: &[u8], old: &str) -> String {
+pub(crate) fn nearest(view: &[u8], old: &str) -> String {
     let wanted: Vec<&str> = old.lines().map(str::trim).collect();
     let (offset, probe) =
         wanted.iter().enumerate().max_by_key(|(_, line)| line.len()).map_or((0, ""), |(at, line)| (at, line));

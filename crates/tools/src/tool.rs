@@ -1,7 +1,7 @@
 //! The trait behind which every tool stands.
 
 use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
+use divvy_llm_client::{Image, ToolSpec};
 use serde_json::Value;
 
 use crate::{Services, Situation, ToolContext, ToolError};
@@ -9,6 +9,11 @@ use crate::{Services, Situation, ToolContext, ToolError};
 #[async_trait]
 pub trait Tool: Send + Sync {
     fn spec(&self) -> ToolSpec;
+
+    /// Further arguments, by name and type, that other agents have and that are not worth their place in a prompt.
+    fn unlisted_arguments(&self) -> &[(&str, &str)] {
+        &[]
+    }
 
     /// Whether a call leaves every file as it was.
     fn is_read_only(&self) -> bool {
@@ -33,6 +38,8 @@ pub trait Tool: Send + Sync {
 #[non_exhaustive]
 pub enum ToolOutput {
     Text(String),
+    /// With words that say what it is.
+    Image(String, Image),
     /// The model says that the task is done, and how.
     Finish(String),
     GiveUp(String),

@@ -7,11 +7,9 @@ use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use crate::aliases::{TOOLS, meanings, plain};
-use crate::context::shortened;
-use crate::{Services, Situation, Tool, ToolContext, ToolError, ToolOutput, arguments, builtin};
-
-/// Room for a tool's own note on how to get the rest.
-const NOTE: usize = 300;
+use crate::arguments::{self, Unknown};
+use crate::dialects::{patch_in_command, translated};
+use crate::{Call, Services, Situation, Tool, ToolContext, ToolError, ToolOutput, builtin};
 
 #[derive(Clone)]
 pub struct Toolbox(Vec<Entry>);
@@ -22,14 +20,6 @@ struct Entry {
     tool: Arc<dyn Tool>,
     is_plug_in: bool,
     is_listed: bool,
-}
-
-/// A call of a known tool, with arguments that fit.
-pub struct Call {
-    pub name: String,
-    pub arguments: Value,
-    pub is_plug_in: bool,
-    tool: Arc<dyn Tool>,
 }
 
 struct Errand(ToolSpec);
@@ -106,6 +96,12 @@ impl Toolbox {
         self
     }
 
+    /// The same tools, with this one listed too.
+    pub fn also_listing(mut self, name: &str) -> Self {
+        self.0.iter_mut().for_each(|entry| entry.is_listed |= entry.spec.name == name);
+        self
+    }
+
     /// Each tool, with why it cannot work if it cannot.
     pub fn inventory<'a>(
         &'a self,
@@ -134,13 +130,23 @@ impl Toolbox {
     }
 
     pub fn resolve(&self, name: &str, arguments: Value) -> Result<Call, ToolError> {
-        let Entry { spec, tool, is_plug_in, .. } = self.find(name).ok_or_else(|| {
+        let named = self.entry(name)?;
+        if named.is_plug_in {
+            return named.call(arguments);
+        }
+        let (meant, arguments) = translated(&named.spec.name, arguments)?;
+        let call = self.entry(meant)?.call(arguments)?;
+        match call.command().map(|_| patch_in_command(&call.arguments)).transpose()?.flatten() {
+            Some(patch) => self.entry("apply_patch")?.call(patch),
+            None => Ok(call),
+        }
+    }
+
+    fn entry(&self, name: &str) -> Result<&Entry, ToolError> {
+        self.find(name).ok_or_else(|| {
             let names: Vec<&str> = self.specs().map(|spec| spec.name.as_str()).collect();
             ToolError(format!("there is no tool `{name}`. The tools are: {}", names.join(", ")))
-        })?;
-        let arguments = arguments::fit(arguments, &spec.parameters)
-            .map_err(|error| ToolError(format!("{error}. The call is {}", Self::signature(spec))))?;
-        Ok(Call { name: spec.name.clone(), arguments, is_plug_in: *is_plug_in, tool: tool.clone() })
+        })
     }
 
     /// `name(required, optional?)`.
@@ -158,50 +164,23 @@ impl Toolbox {
     }
 }
 
-impl Call {
-    pub fn is_read_only(&self) -> bool {
-        self.tool.is_read_only()
-    }
-
-    /// The shell command that it would run.
-    pub fn command(&self) -> Option<&str> {
-        self.arguments["command"].as_str().filter(|_| self.name == "run_bash")
-    }
-
-    /// The files that it names.
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        let listed = |name| self.arguments[name].as_array().into_iter().flatten();
-        let single = ["path", "from", "to"].map(|name| &self.arguments[name]);
-        single
-            .into_iter()
-            .chain(listed("paths"))
-            .chain(listed("edits").map(|edit| &edit["path"]))
-            .filter_map(Value::as_str)
-    }
-
-    /// What it is about, in a few words.
-    pub fn subject(&self) -> String {
-        let text =
-            ["command", "pattern", "url", "path", "from", "name", "query", "selector", "question", "task"]
-                .iter()
-                .find_map(|key| self.arguments[key].as_str());
-        text.unwrap_or_default().lines().next().unwrap_or_default().chars().take(120).collect()
-    }
-
-    /// The files that a call of `write_file` or `edit_file` would write, each with its new content.
-    pub async fn rehearse(&self, context: &ToolContext) -> Result<Vec<(String, Vec<u8>)>, ToolError> {
-        context.swap_rehearsal(Some(Vec::new()));
-        let output = self.run(context).await;
-        let writes = context.swap_rehearsal(None);
-        output.map(|_| writes.unwrap_or_default())
-    }
-
-    pub async fn run(&self, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let capped = |text: &str| shortened(text, context.limit() + NOTE, "Ask for less at a time.");
-        match self.tool.call(self.arguments.clone(), context).await {
-            Ok(ToolOutput::Text(text)) => Ok(ToolOutput::Text(capped(&text))),
-            Err(ToolError(text)) => Err(ToolError(capped(&text))),
-            ending => ending,
+impl Entry {
+    fn call(&self, arguments: Value) -> Result<Call, ToolError> {
+        let mut whole = self.spec.clone();
+        if let (Some(known), Value::Object(more)) = (
+            whole.parameters.get_mut("properties").and_then(Value::as_object_mut),
+            arguments::schema(self.tool.unlisted_arguments())["properties"].take(),
+        ) {
+            known.extend(more);
         }
+        // The last word of an attempt does the same whatever comes with it.
+        let is_open = self.is_plug_in || ["finish", "give_up"].contains(&whole.name.as_str());
+        let arguments = arguments::fit(
+            arguments,
+            &whole.parameters,
+            if is_open { Unknown::Passed } else { Unknown::Refused },
+        )
+        .map_err(|error| ToolError(format!("{error}. The call is {}", Toolbox::signature(&whole))))?;
+        Ok(Call { name: whole.name, arguments, is_plug_in: self.is_plug_in, tool: self.tool.clone() })
     }
 }

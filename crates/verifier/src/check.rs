@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use divvy_diagnostics::{Verdict, root_causes, test_function};
+use divvy_diagnostics::{Verdict, root_causes, test_function, unfinished_test};
 use divvy_task_model::{CheckResult, TestStatus};
 use divvy_workspace::Processes;
 
@@ -46,7 +46,10 @@ pub async fn run_check(
     };
     let has = |status| result.tests_with(status).next().is_some();
     let verdict = match output.exit_code {
-        _ if output.timed_out => Some(format!("{TIMED_OUT} {limit:.0?} (--check-timeout)")),
+        _ if output.timed_out => {
+            let test = unfinished_test(&output.text).map(|test| format!(", in the slow test {test}"));
+            Some(format!("{TIMED_OUT} {limit:.0?}{} (--check-timeout)", test.unwrap_or_default()))
+        }
         Some(0) if must_name_tests && has(TestStatus::Failed) => {
             Some("it exited with 0, but tests failed".to_owned())
         }

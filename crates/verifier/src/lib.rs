@@ -19,7 +19,7 @@ pub use coverage::{Coverage, Runs};
 pub use probe::{Comparison, Probe};
 pub use projects::{checks_touching, default_checks};
 pub use runners::{changes_runner_settings, is_loaded_by_runner, tested_language};
-pub use selection::{narrowed, selecting};
+pub use selection::{narrowed, narrowed_in, selecting};
 pub use suggestions::apply_suggestions;
 pub use toolchain::{Toolchain, detect, is_test_path};
 pub use trace::{Spot, scratch_folder, trace};

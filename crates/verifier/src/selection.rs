@@ -14,6 +14,12 @@ pub fn narrowed(command: &str, tests: &[&str]) -> Option<String> {
         .filter(|_| !tests.is_empty())
 }
 
+/// The same, where the runner may also be behind a script of the project in `root`.
+pub fn narrowed_in(root: &Path, command: &str, tests: &[&str]) -> Option<String> {
+    with_arguments(command, Some(root), |call| call.runner.selecting(call.arguments, tests))
+        .filter(|_| !tests.is_empty())
+}
+
 /// The same, by the runner's own names for the tests.
 pub fn selecting(command: &str, tests: &[String]) -> Option<String> {
     selecting_in(None, command, tests)

@@ -1,5 +1,6 @@
 //! The user's files and processes: confinement, mirrors, merging and commands.
 
+mod background;
 mod capture;
 mod commit;
 mod dependencies;
@@ -24,6 +25,7 @@ mod workbench;
 use std::io;
 use std::path::Path;
 
+pub use background::Activity;
 pub use commit::commit;
 pub use encoding::{as_utf8, in_encoding_of};
 pub use files::{FileError, Files, MAX_FILE_BYTES, Scribe, Touched};

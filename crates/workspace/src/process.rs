@@ -13,6 +13,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+use crate::background::{Activity, Background};
 use crate::capture::Capture;
 use crate::group::Group;
 use crate::platform;
@@ -163,6 +164,7 @@ impl Shell {
             root: root.to_owned(),
             mark,
             groups: Mutex::default(),
+            started: Mutex::default(),
             cage: Mutex::default(),
             spares_packages: false,
         }
@@ -176,6 +178,7 @@ pub struct Processes {
     mark: String,
     /// Those of commands that have ended and left something running. `None` until a command has run.
     groups: Mutex<Option<Vec<Group>>>,
+    started: Mutex<Vec<Background>>,
     /// Built for the first command.
     cage: Mutex<Option<Cage>>,
     spares_packages: bool,
@@ -219,6 +222,7 @@ impl Processes {
     /// Whether a command has left something running.
     pub fn has_background(&self) -> bool {
         lock(&self.groups).iter().flatten().any(Group::lives)
+            || lock(&self.started).iter_mut().any(Background::lives)
     }
 
     pub async fn run(&self, command: &str, limit: Duration) -> io::Result<Output> {
@@ -237,14 +241,45 @@ impl Processes {
                 break;
             }
         }
-        let root = self.root.to_string_lossy();
-        let text = lock(&capture).text().replace(&format!("{root}{}", std::path::MAIN_SEPARATOR), "");
-        let mut text = swap_path(&text, &root, ".");
+        let mut text = self.with_relative_paths(&lock(&capture).text());
         let has_failed = status.is_some_and(|status| !status.success());
         if has_failed && self.shell.is_confined() && REFUSALS.iter().any(|words| text.contains(words)) {
             text += SANDBOX_NOTE;
         }
         Ok(Output { exit_code: status.and_then(|status| status.code()), timed_out: status.is_none(), text })
+    }
+
+    fn with_relative_paths(&self, text: &str) -> String {
+        let root = self.root.to_string_lossy();
+        swap_path(&text.replace(&format!("{root}{}", std::path::MAIN_SEPARATOR), ""), &root, ".")
+    }
+
+    /// Starts a command and does not wait for it. Gives its number, from 1.
+    pub fn start(&self, command: &str) -> io::Result<usize> {
+        let (reader, writer) = io::pipe()?;
+        let group = self.spawn(command, [Stdio::null(), writer.try_clone()?.into(), writer.into()])?;
+        let mut started = lock(&self.started);
+        started.push(Background::new(group, read_in_background(reader)?.0));
+        Ok(started.len())
+    }
+
+    /// How a started command stands, and what it has printed since the last look. `None` for an unknown number.
+    pub fn look_at(&self, number: usize) -> Option<(Activity, String)> {
+        let (activity, text) = lock(&self.started).get_mut(number.checked_sub(1)?)?.look();
+        Some((activity, self.with_relative_paths(&text)))
+    }
+
+    /// Kills a started command, and all that it has started.
+    pub fn stop(&self, number: usize) {
+        lock(&self.started).get_mut(number.wrapping_sub(1)).into_iter().for_each(Background::stop);
+    }
+
+    /// Kills all that its commands have started.
+    pub fn stop_all(&self) {
+        lock(&self.started).iter_mut().for_each(Background::stop);
+        if lock(&self.groups).take().is_some() {
+            platform::kill_marked(&format!("{MARK}={}", self.mark));
+        }
     }
 
     /// Starts a command that is spoken to line by line.
@@ -284,13 +319,11 @@ impl Processes {
 
 impl Drop for Processes {
     fn drop(&mut self) {
-        if lock(&self.groups).take().is_some() {
-            platform::kill_marked(&format!("{MARK}={}", self.mark));
-        }
+        self.stop_all();
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

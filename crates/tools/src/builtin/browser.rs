@@ -20,7 +20,11 @@ pub(super) const ALL: [BrowserTool; 5] = [
         &[("selector", "string"), ("text", "string"), ("clear?", "boolean")],
     ),
     BrowserTool("browser_text", "Read the page.", &[("selector?", "string")]),
-    BrowserTool("browser_screenshot", "Save a PNG.", &[("path", "string")]),
+    BrowserTool(
+        "browser_screenshot",
+        "Look at the page, and save a PNG if a path is given.",
+        &[("path?", "string")],
+    ),
 ];
 
 #[async_trait]
@@ -37,9 +41,7 @@ impl Tool for BrowserTool {
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         match &context.services().browser {
             #[cfg(feature = "browser")]
-            Some(program) => {
-                super::browser_actions::act(self.0, arguments, program, context).await.map(ToolOutput::Text)
-            }
+            Some(program) => super::browser_actions::act(self.0, arguments, program, context).await,
             _ => Err(ToolError("the browser is off, until the user gives --browser. Use run_bash".into())),
         }
     }

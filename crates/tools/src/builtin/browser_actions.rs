@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
+use divvy_llm_client::Image;
 use serde_json::Value;
 
 use super::text;
 use crate::browser::{Browser, Page};
 use crate::error::{blocking, refuse};
 use crate::web::web_url;
-use crate::{ToolContext, ToolError};
+use crate::{ToolContext, ToolError, ToolOutput};
 
 /// A script that never ends would hold the tab for ever.
 const CALL_LIMIT: Duration = Duration::from_secs(45);
@@ -40,7 +41,7 @@ pub(crate) async fn act(
     arguments: Value,
     program: &Path,
     context: &ToolContext,
-) -> Result<String, ToolError> {
+) -> Result<ToolOutput, ToolError> {
     let selector = Some(text(&arguments, "selector").trim())
         .filter(|selector| !selector.is_empty())
         .unwrap_or("body")
@@ -64,15 +65,24 @@ pub(crate) async fn act(
             .await?
         }
         "browser_text" => on_page(program, context, move |page| page.text(&selector)).await?,
-        _ => {
-            let path = context.files().resolve(text(&arguments, "path"))?;
-            if !path.to_lowercase().ends_with(".png") {
-                return refuse("`path` must end in .png");
-            }
-            let (picture, errors) = on_page(program, context, Page::screenshot).await?;
-            context.files().write_any_size(&path, &picture)?;
-            (format!("Saved {path}."), errors)
-        }
+        _ => return screenshot(text(&arguments, "path"), program, context).await,
     };
-    Ok(said + &errors)
+    Ok(ToolOutput::Text(said + &errors))
+}
+
+async fn screenshot(path: &str, program: &Path, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    let path = context.files().resolve(path)?;
+    if !path.is_empty() && !path.to_lowercase().ends_with(".png") {
+        return refuse("`path` must end in .png");
+    }
+    let (picture, errors) = on_page(program, context, Page::screenshot).await?;
+    let mut said = "This is the page.".to_owned();
+    if !path.is_empty() {
+        context.files().write_any_size(&path, &picture)?;
+        said = format!("Saved {path}.");
+    }
+    Ok(match Image::new(&picture) {
+        Ok(image) => ToolOutput::Image(said + &errors, image),
+        Err(error) => ToolOutput::Text(format!("{said} It cannot be shown, since it {error}.{errors}")),
+    })
 }

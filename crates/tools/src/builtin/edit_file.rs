@@ -7,10 +7,10 @@ use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use super::{number, spec, text};
-use crate::arguments::{fit, schema};
+use crate::arguments::{Unknown, fit, schema};
 use crate::error::refuse;
-use crate::guard::{added_to, elision, if_broken};
-use crate::replace::{by_anchor, by_lines, numbered, spliced};
+use crate::guard::{added_to, elision, syntax_warning};
+use crate::replace::{by_anchor, by_lines, everywhere, numbered, spliced};
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
 
 const SHOWN_LINES: usize = 8;
@@ -27,6 +27,7 @@ impl Tool for EditFile {
                 ("path", "string"),
                 ("old_string?", "string"),
                 ("new_string?", "string"),
+                ("replace_all?", "boolean"),
                 ("edits?", "object[]"),
                 ("start_line?", "integer"),
                 ("end_line?", "integer"),
@@ -35,24 +36,27 @@ impl Tool for EditFile {
         )
     }
 
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, mut arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (path, old) = context.read(text(&arguments, "path"))?;
-        let whole = context.require_read(&path, &old)?;
-        let mut content = old.clone();
-        match arguments["edits"].as_array().filter(|edits| !edits.is_empty()) {
+        // Text that is quoted shows what is known of the file. A line's number does not.
+        let is_by_number =
+            number(&arguments, "start_line").is_some() && text(&arguments, "old_string").is_empty();
+        let whole = if is_by_number { context.require_read(&path, &old)? } else { context.has_seen(&path) };
+        let (mut content, mut places) = (old.clone(), 0);
+        match listed_edits(&arguments)? {
             None => {
-                content = match addition(&path, &old, &arguments) {
-                    Some(new) => appended(&old, new),
+                (content, places) = match addition(&path, &old, &arguments) {
+                    Some(new) => (appended(&old, new), 1),
                     None => edited(&content, &arguments)?,
                 }
             }
             Some(edits) => {
-                let pair = schema(&[("old_string", "string"), ("new_string", "string")]);
-                for (number, edit) in (1..).zip(edits) {
-                    let result = fit(edit.clone(), &pair).and_then(|edit| edited(&content, &edit));
-                    content = result
-                        .map_err(|error| ToolError(format!("no edit was made. Edit {number}: {error}")))?;
+                for (number, edit) in (1..).zip(&edits) {
+                    let (next, count) =
+                        edited(&content, edit).map_err(|error| failed_edit(number, &error))?;
+                    (content, places) = (next, places + count);
                 }
+                arguments["edits"] = edits.into();
             }
         }
         if let Some(why) = foreign_text(&path, &old, &new_text(&arguments)) {
@@ -62,11 +66,42 @@ impl Tool for EditFile {
         let first = old.lines().zip(content.lines()).take_while(|(old, new)| old == new).count();
         let shown = numbered(&content, first.saturating_sub(1)..first + SHOWN_LINES - 1);
         Ok(ToolOutput::Text(format!(
-            "Edited {path}:{}. It now reads:\n{shown}{}",
+            "Edited {path}:{}{}. It now reads:\n{shown}{}",
             first + 1,
-            if_broken(&path, &old, &content)
+            if places > 1 { format!(" and {} more places", places - 1) } else { String::new() },
+            syntax_warning(&path, &old, &content)
         )))
     }
+}
+
+fn failed_edit(number: usize, why: &dyn std::fmt::Display) -> ToolError {
+    ToolError(format!("no edit was made. Edit {number}: {why}"))
+}
+
+/// The list in `edits`, if there is one, with each edit's names settled.
+fn listed_edits(arguments: &Value) -> Result<Option<Vec<Value>>, ToolError> {
+    let Some(edits) = arguments["edits"].as_array().filter(|edits| !edits.is_empty()) else {
+        return Ok(None);
+    };
+    if ["old_string", "new_string", "content"].iter().any(|name| !text(arguments, name).is_empty()) {
+        return refuse("no edit was made. Give either `edits`, or one edit by itself");
+    }
+    let rows = [
+        ("old_string", "string"),
+        ("new_string", "string"),
+        ("replace_all?", "boolean"),
+        ("path?", "string"),
+    ];
+    let fitted = (1..).zip(edits).map(|(number, edit)| {
+        let mut edit = fit(edit.clone(), &schema(&rows), Unknown::Refused)
+            .map_err(|error| failed_edit(number, &error))?;
+        if !["", text(arguments, "path")].contains(&text(&edit, "path")) {
+            return Err(failed_edit(number, &"it names another file; make a call for each"));
+        }
+        edit["replace_all"] = edit["replace_all"].as_bool().or(arguments["replace_all"].as_bool()).into();
+        Ok(edit)
+    });
+    fitted.collect::<Result<_, _>>().map(Some)
 }
 
 /// All that the call would put into the file.
@@ -94,7 +129,8 @@ fn appended(old: &[u8], new: &str) -> Vec<u8> {
     spliced(old, old.len()..old.len(), &format!("{gap}{}\n", new.replace("\r\n", "\n").trim_matches('\n')))
 }
 
-fn edited(content: &[u8], edit: &Value) -> Result<Vec<u8>, ToolError> {
+/// Also says in how many places.
+fn edited(content: &[u8], edit: &Value) -> Result<(Vec<u8>, usize), ToolError> {
     let Some(new) = edit["new_string"].as_str().or(edit["content"].as_str()) else {
         return refuse("give `old_string` and `new_string`; or `start_line`, `end_line` and `content`");
     };
@@ -110,10 +146,13 @@ fn edited(content: &[u8], edit: &Value) -> Result<Vec<u8>, ToolError> {
         return refuse("\u{fffd} stands for bytes that are not UTF-8; edit around them");
     }
     match (text(edit, "old_string"), number(edit, "start_line")) {
-        ("", Some(first)) => by_lines(content, first, number(edit, "end_line").unwrap_or(first), new),
+        ("", Some(first)) => {
+            Ok((by_lines(content, first, number(edit, "end_line").unwrap_or(first), new)?, 1))
+        }
         ("", None) if edit["new_string"].is_null() => refuse(
             "`content` alone only adds a new function. For any other change give `old_string` and `new_string`",
         ),
-        (old, _) => by_anchor(content, old, new),
+        (old, _) if edit["replace_all"] == true => everywhere(content, old, new),
+        (old, _) => Ok((by_anchor(content, old, new)?, 1)),
     }
 }

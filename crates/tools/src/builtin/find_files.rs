@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use super::{spec, text};
+use super::{number, spec, text};
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
 
 pub(super) struct FindFiles;
@@ -15,14 +15,34 @@ impl Tool for FindFiles {
         spec("find_files", "Find files by glob.", &[("pattern", "string")])
     }
 
+    fn unlisted_arguments(&self) -> &[(&str, &str)] {
+        &[("path?", "string"), ("max_results?", "integer")]
+    }
+
     fn is_read_only(&self) -> bool {
         true
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let found = matching_files(context, text(&arguments, "path"), text(&arguments, "pattern"))?;
-        Ok(ToolOutput::Text(context.listing(found, "No file matches.", "Use a narrower pattern.")))
+        Ok(ToolOutput::Text(context.listing(
+            at_most(found, &arguments),
+            "No file matches.",
+            "Use a narrower pattern.",
+        )))
     }
+}
+
+/// No more lines than `max_results`, and then a word of the rest.
+pub(super) fn at_most(
+    lines: impl Iterator<Item = String>,
+    arguments: &Value,
+) -> impl Iterator<Item = String> {
+    let most = number(arguments, "max_results").filter(|&most| most > 0).unwrap_or(usize::MAX);
+    let marked = lines
+        .enumerate()
+        .map(move |(at, line)| if at < most { line } else { "[There are more.]".to_owned() });
+    marked.take(most.saturating_add(1))
 }
 
 /// A glob without a slash matches the file's name, at any depth. An empty one matches all.
@@ -39,5 +59,10 @@ pub(super) fn matching_files(
     };
     let built = globset::GlobBuilder::new(&glob).literal_separator(true).case_insensitive(true).build();
     let matcher = built.map_err(|error| ToolError(error.to_string()))?.compile_matcher();
-    Ok(context.files().walk(folder, None)?.filter(move |path| !path.ends_with('/') && matcher.is_match(path)))
+    // It may be meant from the folder, or from the root.
+    let start = format!("{}/", context.files().resolve(folder)?);
+    let matches = move |path: &str| {
+        matcher.is_match(path) || path.strip_prefix(&start).is_some_and(|rest| matcher.is_match(rest))
+    };
+    Ok(context.files().walk(folder, None)?.filter(move |path| !path.ends_with('/') && matches(path)))
 }

@@ -60,7 +60,7 @@ impl Tool for FindSymbol {
             }
             let shown = definitions(context, path, &content, owner, name).into_iter().map(|symbol| {
                 let place = symbol.owner.as_ref().map(|owner| format!(" (in {owner})")).unwrap_or_default();
-                let has_room = symbol.lines.len() > 1 && bodies.next().is_some();
+                let has_room = symbol.lines.len() + symbol.above > 1 && bodies.next().is_some();
                 let body = if has_room { body(context, path, &content, &symbol) } else { String::new() };
                 format!("{path}:{}: {}{place}{body}", symbol.lines.start, symbol.signature)
             });
@@ -84,9 +84,9 @@ fn definitions(context: &ToolContext, path: &str, content: &[u8], owner: &str, n
 }
 
 /// Its numbered lines, as far as there is room. The model may then edit them.
-fn body(context: &ToolContext, path: &str, content: &[u8], Symbol { lines, .. }: &Symbol) -> String {
+fn body(context: &ToolContext, path: &str, content: &[u8], Symbol { lines, above, .. }: &Symbol) -> String {
     let mut text = "\n".to_owned();
-    for (at, line) in content.lines().enumerate().take(lines.end - 1).skip(lines.start - 1) {
+    for (at, line) in content.lines().enumerate().take(lines.end - 1).skip(lines.start - 1 - above) {
         let shown = numbered_line(at, line);
         if text.len() + shown.len() > context.limit() / (BODIES + 1) {
             text += &format!("[Read on with start_line {}.]", at + 1);

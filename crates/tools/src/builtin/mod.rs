@@ -1,5 +1,7 @@
 //! The built-in tools, one file each.
 
+mod apply_patch;
+mod background;
 mod browser;
 #[cfg(feature = "browser")]
 mod browser_actions;
@@ -47,10 +49,13 @@ pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
         Arc::new(delete_path::DeletePath),
         Arc::new(move_path::MovePath),
         Arc::new(run_bash::RunBash),
+        Arc::new(background::ReadOutput),
+        Arc::new(background::StopCommand),
         Arc::new(review_diff::ReviewDiff),
         Arc::new(finish::Finish),
         Arc::new(give_up::GiveUp),
         // These come and go with the task, so they stand after what every prompt has.
+        Arc::new(apply_patch::ApplyPatch),
         Arc::new(outline::Outline),
         Arc::new(find_symbol::FindSymbol),
         Arc::new(skill::LoadSkill),

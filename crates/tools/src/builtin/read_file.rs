@@ -2,9 +2,10 @@
 
 use async_trait::async_trait;
 use bstr::ByteSlice;
-use divvy_llm_client::ToolSpec;
+use divvy_llm_client::{Image, ImageError, ToolSpec};
 use serde_json::Value;
 
+use super::list_dir::tree;
 use super::{number, spec};
 use crate::context::shortened;
 use crate::error::refuse;
@@ -20,7 +21,7 @@ impl Tool for ReadFile {
     fn spec(&self) -> ToolSpec {
         spec(
             "read_file",
-            "Read a file, or up to 8 paths.",
+            "Read a file or an image, or up to 8 paths.",
             &[
                 ("path?", "string"),
                 ("start_line?", "integer"),
@@ -28,6 +29,10 @@ impl Tool for ReadFile {
                 ("paths?", "string[]"),
             ],
         )
+    }
+
+    fn unlisted_arguments(&self) -> &[(&str, &str)] {
+        &[("limit?", "integer")]
     }
 
     fn is_read_only(&self) -> bool {
@@ -40,6 +45,16 @@ impl Tool for ReadFile {
             [&arguments["path"]].into_iter().chain(listed).filter_map(Value::as_str).collect();
         if !(1..=MAX_PATHS).contains(&paths.len()) {
             return refuse(format!("give `path`, or `paths` with at most {MAX_PATHS} files"));
+        }
+        if let [path] = paths[..] {
+            if context.files().is_dir(path) {
+                return tree(context, path, 2).map(ToolOutput::Text);
+            }
+            match Image::new(&context.files().read(path)?) {
+                Ok(image) => return Ok(ToolOutput::Image(format!("{path} is an image."), image)),
+                Err(ImageError::NoImage) => {}
+                Err(error) => return refuse(format!("{path} {error}")),
+            }
         }
         let files = paths.iter().map(|path| context.read(path)).collect::<Result<Vec<_>, _>>()?;
         if let Some((path, _)) = files.iter().find(|(_, content)| content.contains(&0)) {

@@ -4,41 +4,105 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
+use divvy_syntax::Script;
 use serde_json::Value;
 
+use super::background::report;
 use super::{number, spec, text};
 use crate::context::shortened;
+use crate::error::refuse;
 use crate::{Tool, ToolContext, ToolError, ToolOutput, only_installs};
 
 const USUAL_SECONDS: usize = 60;
 const MAX_SECONDS: usize = 1800;
+/// Most commands that fail to start have done so by then.
+const FIRST_LOOK: Duration = Duration::from_secs(1);
 
 pub(super) struct RunBash;
 
 #[async_trait]
 impl Tool for RunBash {
     fn spec(&self) -> ToolSpec {
-        spec("run_bash", "Run a command.", &[("command", "string"), ("timeout_sec?", "integer")])
+        let arguments = [
+            ("command", "string"),
+            ("cwd?", "string"),
+            ("timeout_sec?", "integer"),
+            ("background?", "boolean"),
+        ];
+        spec("run_bash", "Run a command.", &arguments)
+    }
+
+    fn unlisted_arguments(&self) -> &[(&str, &str)] {
+        &[("timeout_ms?", "integer")]
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (command, folder) =
+            (text(&arguments, "command"), context.files().resolve(text(&arguments, "cwd"))?);
+        let (script, usual) = (in_folder(command, &folder, context)?, context.processes());
+        let failed = |error| ToolError(format!("the command could not start: {error}"));
+        if arguments["background"] == true {
+            let id = usual.start(&script).map_err(failed)?;
+            let report = report(context, id, FIRST_LOOK, true).await?;
+            return Ok(ToolOutput::Text(format!(
+                "Started with id {id}, for read_output and stop_command. {report}"
+            )));
+        }
         let seconds = number(&arguments, "timeout_sec")
-            .filter(|&seconds| seconds > 0)
-            .unwrap_or(USUAL_SECONDS)
-            .min(MAX_SECONDS);
-        let (command, usual) = (text(&arguments, "command"), context.processes());
+            .or(number(&arguments, "timeout_ms").map(|millis| millis.div_ceil(1000)));
+        let seconds = seconds.filter(|&seconds| seconds > 0).unwrap_or(USUAL_SECONDS).min(MAX_SECONDS);
         // The usual scope may not write to the installed packages.
         let own = only_installs(command).then(|| usual.shell().scope(usual.root()));
-        let output = own.as_ref().unwrap_or(usual).run(command, Duration::from_secs(seconds as u64)).await;
-        let output = output.map_err(|error| ToolError(format!("the command could not start: {error}")))?;
+        let output = own
+            .as_ref()
+            .unwrap_or(usual)
+            .run(&script, Duration::from_secs(seconds as u64))
+            .await
+            .map_err(failed)?;
         let ending = match output.exit_code {
             _ if output.timed_out => {
-                format!("Killed after {seconds} s. Raise timeout_sec, or start a server with `&`.")
+                format!("Killed after {seconds} s. Raise timeout_sec, or for a server set background.")
             }
             Some(code) => format!("Exit code {code}."),
             None => "Killed by a signal.".to_owned(),
         };
         let text = shortened(&output.text, context.limit(), "Send the output to a file, or through grep.");
+        note_files_in(&format!("{command}\n{text}"), command, &folder, context);
         Ok(ToolOutput::Text(format!("{ending}\n{text}")))
+    }
+}
+
+fn in_folder(command: &str, folder: &str, context: &ToolContext) -> Result<String, ToolError> {
+    match folder {
+        "" => Ok(command.to_owned()),
+        _ if !context.files().is_dir(folder) => {
+            refuse(format!("nothing was run, since `{folder}` is no folder"))
+        }
+        _ if context.shell().is_posix() => {
+            Ok(format!("cd -- './{}' || exit\n{command}", folder.replace('\'', r"'\''")))
+        }
+        _ => Ok(format!(
+            "Set-Location -ErrorAction Stop -LiteralPath '{}'\n{command}",
+            folder.replace('\'', "''")
+        )),
+    }
+}
+
+/// A file that the model has just written or printed whole, as with `cat`, is one that it has read.
+fn note_files_in(seen: &str, command: &str, folder: &str, context: &ToolContext) {
+    let (Script { commands, written, .. }, mut folder) =
+        (Script::parse(command), std::path::PathBuf::from(folder));
+    let mut paths = Vec::new();
+    for words in &commands {
+        match &words[..] {
+            [program, to] if program == "cd" => folder.push(to),
+            _ => paths.extend(words[1..].iter().map(|word| folder.join(word))),
+        }
+    }
+    paths.extend(written.iter().map(|word| folder.join(word)));
+    for path in paths.iter().filter_map(|path| path.to_str()).filter(|path| path.len() < 256) {
+        if context.files().read_text(path).is_ok_and(|text| seen.contains(text.trim())) {
+            context.note_shown(path);
+        }
     }
 }

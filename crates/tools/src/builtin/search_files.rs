@@ -10,12 +10,14 @@ use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, SearcherBuilder};
 use serde_json::Value;
 
-use super::find_files::matching_files;
-use super::{spec, text};
+use super::find_files::{at_most, matching_files};
+use super::{number, spec, text};
+use crate::replace::numbered;
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
 
 const MAX_LINE: usize = 200;
 const MAX_MATCHES: u64 = 1000;
+const MAX_CONTEXT: usize = 20;
 const MAX_FILES: usize = 2000;
 const SHOWN_OF_A_FILE: usize = 8;
 
@@ -39,6 +41,15 @@ impl Tool for SearchFiles {
         )
     }
 
+    fn unlisted_arguments(&self) -> &[(&str, &str)] {
+        &[
+            ("path?", "string"),
+            ("max_results?", "integer"),
+            ("ignore_case?", "boolean"),
+            ("context?", "integer"),
+        ]
+    }
+
     fn is_read_only(&self) -> bool {
         true
     }
@@ -47,7 +58,7 @@ impl Tool for SearchFiles {
         let pattern = text(&arguments, "pattern");
         let mut builder = RegexMatcherBuilder::new();
         builder
-            .case_insensitive(arguments["case_sensitive"] != true)
+            .case_insensitive(arguments["case_sensitive"] != true && arguments["ignore_case"] != false)
             .multi_line(true)
             .crlf(true)
             .line_terminator(None);
@@ -59,14 +70,21 @@ impl Tool for SearchFiles {
             .max_matches(Some(MAX_MATCHES))
             .build();
         let (folder, glob) = (text(&arguments, "path"), text(&arguments, "glob"));
+        let around = number(&arguments, "context").unwrap_or(0).min(MAX_CONTEXT);
         let mut hits: Vec<Hits> = Vec::new();
         for path in matching_files(context, folder, glob)? {
             let (content, mut lines) = (context.files().read(&path).unwrap_or_default(), Vec::new());
             let sink = Lossy(|number, line| {
-                lines.push(format!(
-                    "{path}:{number}: {}",
-                    line[..line.floor_char_boundary(MAX_LINE)].trim_end()
-                ));
+                let found =
+                    format!("{path}:{number}: {}", line[..line.floor_char_boundary(MAX_LINE)].trim_end());
+                let at = number as usize - 1;
+                lines.push(match around {
+                    0 => found,
+                    _ => format!(
+                        "{found}\n{}",
+                        numbered(&content, at.saturating_sub(around)..at + around + 1).trim_end()
+                    ),
+                });
                 Ok(true)
             });
             _ = searcher.search_slice(&matcher, &content, sink);
@@ -103,7 +121,7 @@ impl Tool for SearchFiles {
             )
         });
         Ok(ToolOutput::Text(context.listing(
-            lines.chain(passed_over),
+            at_most(lines, &arguments).chain(passed_over),
             "No line matches.",
             "Use a narrower pattern, or a glob.",
         )))

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::{spec, text};
 use crate::error::refuse;
-use crate::guard::{added_to, elision, if_broken, unfenced};
+use crate::guard::{added_to, elision, syntax_warning, unfenced};
+use crate::near_paths::twin;
 use crate::replace::{BOM, spliced};
 use crate::{Tool, ToolContext, ToolError, ToolOutput};
 
@@ -22,7 +23,10 @@ impl Tool for WriteFile {
         let path = context.files().resolve(text(&arguments, "path"))?;
         let new = unfenced(&path, text(&arguments, "content"));
         let old = if context.files().exists(&path) { context.read(&path)?.1 } else { Vec::new() };
-        if !context.require_read(&path, &old)? {
+        // What the user's project lacks, the attempt has made itself.
+        let is_own =
+            context.files().root() != context.workspace() && !context.workspace().join(&path).exists();
+        if !is_own && !context.require_read(&path, &old)? {
             return refuse(format!("you have read only a part of {path}; change it with edit_file"));
         }
         let Ok(old_text) = str::from_utf8(&old) else {
@@ -33,7 +37,7 @@ impl Tool for WriteFile {
         if let Some(line) = elision(new, old_text) {
             return refuse(format!("the line `{line}` leaves code out; write all of it, or use edit_file"));
         }
-        if let Some([first, second, _, ..]) = added_to(&path, &old, new).as_deref() {
+        if let Some([first, second, _, ..]) = added_to(&path, &old, new).filter(|_| !is_own).as_deref() {
             return refuse(format!(
                 "this would remove {first}, {second} and all else from {path}. To add the code at its end, call edit_file \
                 with only path and content. To replace the file, delete it first"
@@ -46,13 +50,17 @@ impl Tool for WriteFile {
             spliced(&old, start..old.len(), &new.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
         };
         if content == old && !old.is_empty() {
-            return refuse(format!("{path} already has exactly this content"));
+            return Ok(ToolOutput::Text(format!(
+                "{path} already has exactly this content, so nothing has changed."
+            )));
         }
+        let twin = twin(context.files(), &path).filter(|_| !context.files().exists(&path));
         context.write(&path, &content, true)?;
         Ok(ToolOutput::Text(format!(
-            "Wrote {path} ({} lines).{}",
+            "Wrote {path} ({} lines).{}{}",
             new.lines().count(),
-            if_broken(&path, &old, &content)
+            twin.map(|twin| format!(" It is a new file; did you mean {twin}?")).unwrap_or_default(),
+            syntax_warning(&path, &old, &content)
         )))
     }
 }

@@ -12,7 +12,7 @@ use crate::Toolbox;
 
 const BASH: &str = "run_bash";
 /// A rule on one of these holds for all.
-const WRITERS: &[&str] = &["write_file", "edit_file", "delete_path", "move_path"];
+const WRITERS: &[&str] = &["write_file", "edit_file", "apply_patch", "delete_path", "move_path"];
 const READER: &str = "read_file";
 
 #[derive(Debug, Clone, PartialEq, Eq)]

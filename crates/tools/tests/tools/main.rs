@@ -46,7 +46,11 @@ impl Desk {
     }
 
     async fn call(&self, name: &str, arguments: Value) -> Result<String, String> {
-        match async { Toolbox::default().resolve(name, arguments)?.run(&self.context).await }.await {
+        match async {
+            Toolbox::default().resolve(name, arguments)?.located(&self.context).run(&self.context).await
+        }
+        .await
+        {
             Ok(ToolOutput::Text(text)) => Ok(text),
             Ok(ending) => panic!("{ending:?}"),
             Err(error) => Err(error.0),

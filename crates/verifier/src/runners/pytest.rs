@@ -23,7 +23,10 @@ impl Runner for Pytest {
             true => String::new(),
             false => format!(" -o cache_dir={}", quoted(folder)),
         };
-        Ok(format!(" -rA {}{cache}{arguments}", report_flags(folder)))
+        // It then names each test as that starts, which shows the one that never ends.
+        let naming =
+            if arguments.contains(" -v") || arguments.contains(" -- ") { "" } else { " --verbosity=1" };
+        Ok(format!(" -rA {}{cache}{arguments}{naming}", report_flags(folder)))
     }
 
     fn read(&self, run: &Finished<'_>) -> Option<Report> {
