@@ -20,9 +20,13 @@ pub(crate) fn command() -> Command {
     };
     let words =
         |name: &'static str, help: &'static str| Arg::new("words").value_name(name).num_args(1..).help(help);
+    let image = value("image", "FILE", "Attach an image, for a model that sees; repeatable")
+        .action(ArgAction::Append);
+    let attempt = |help| value("attempt", "N", help).value_parser(value_parser!(u32));
     let goal = [
         words("GOAL", "What is to be done").required_unless_present("plan-file"),
         value("plan-file", "FILE", "A written plan"),
+        image.clone(),
     ];
     let planning =
         [value("out", "FILE", "Write the plan file"), switch("strict", "Exit with 1 on any warning")];
@@ -30,6 +34,7 @@ pub(crate) fn command() -> Command {
         words("REQUEST", "The first request"),
         switch("direct", "One agent with one conversation, for a stronger model"),
         switch("once", "Answer the request, and exit"),
+        image.clone(),
     ];
     let session = [value("session", "ID", "The session [default: the latest]")];
     let pruning = [
@@ -69,14 +74,15 @@ pub(crate) fn command() -> Command {
         .subcommands([
             with("run", "Plan, work and verify", WORKING, &goal),
             with("plan", "Plan, save the session and stop", WORKING, &[&goal[..], &planning].concat()),
-            with("ask", "Answer a question about the workspace, and change nothing", TALKING, &[words("QUESTION", "The question").required(true)]),
+            with("ask", "Answer a question about the workspace, and change nothing", TALKING, &[words("QUESTION", "The question").required(true), image]),
             with("chat", "Talk with a foreman that hands out tasks, or with one agent", WORKING, &chatting),
             with("resume", "Go on with a run or a chat; a terminal offers a list of them", WORKING, &session),
             with("serve", "Watch and steer sessions in a web page", WORKING, &divvy_serve::arguments()),
             with("acp", "Speak the Agent Client Protocol on standard input and output, for an editor", WORKING, &[]),
             with("status", "A session's tree, with usage for each task", LOOKING, &session),
             with("report", "What happened in a session, and why", LOOKING, &session),
-            with("diff", "What a session changed", LOOKING, &session),
+            with("diff", "What a session changed", LOOKING, &[session[0].clone(), attempt("The change of this attempt, which was kept aside")]),
+            with("apply", "Put a change that was kept aside into the workspace", LOOKING, &[session[0].clone(), attempt("[default: the best]")]),
             with("undo", "Take back what a session changed", LOOKING, &session),
             with("sessions", "List the sessions", LOOKING, &[]),
             with("prune", "Delete old sessions", LOOKING, &pruning),

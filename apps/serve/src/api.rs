@@ -42,6 +42,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/sessions/{id}/turns", post(say))
         .route("/sessions/{id}/turns/undo", post(undo_turn))
         .route("/sessions/{id}/undo", post(undo))
+        .route("/sessions/{id}/apply", post(apply))
         .fallback(async || {
             Problem::new(StatusCode::NOT_FOUND, "there is no such route", "see the API reference")
         })
@@ -200,12 +201,21 @@ async fn transcript(State(app): Shared, Path((id, hash)): Path<(String, String)>
 }
 
 #[derive(Deserialize)]
-struct Turn {
+struct Part {
     turn: Option<usize>,
+    attempt: Option<u32>,
 }
 
-async fn diff(State(app): Shared, Path(id): Path<String>, Query(Turn { turn }): Query<Turn>) -> Reply {
+async fn diff(
+    State(app): Shared,
+    Path(id): Path<String>,
+    Query(Part { turn, attempt }): Query<Part>,
+) -> Reply {
     look(app, id, move |app, Read { state, .. }| {
+        if let Some(attempt) = attempt {
+            let diff = app.sessions.diff_of_attempt(&state.session, attempt);
+            return Ok(json!({"diff": diff.map_err(|error| Problem(StatusCode::NOT_FOUND, error))?}));
+        }
         let of_turn = |turn: usize| Some(state.chat.as_ref()?.turns.get(turn)?.steps.concat());
         let changes = turn.map_or_else(|| state.net_changes(), |turn| of_turn(turn).unwrap_or_default());
         Ok(json!({"diff": app.sessions.patch(&state.session, &changes)?}))
@@ -248,6 +258,16 @@ async fn undo(State(app): Shared, Path(id): Path<String>) -> Reply {
             "restored": undone.restored, "skipped": undone.skipped, "removed": undone.removed, "partly": undone.partly,
             "lines": undone.lines(),
         }))
+    })
+    .await
+}
+
+async fn apply(State(app): Shared, Path(id): Path<String>, part: Body<Part>) -> Reply {
+    let Json(Part { attempt, .. }) = part?;
+    look(app, id, move |app, read| {
+        let kept = app.sessions.apply(&read.state.session, attempt, &app.workdir);
+        let kept = kept.map_err(|error| Problem(StatusCode::CONFLICT, error))?;
+        Ok(json!({"attempt": kept.attempt, "applied": kept.summary().paths}))
     })
     .await
 }

@@ -23,6 +23,8 @@ pub(crate) fn session(app: &App, state: &State) -> Value {
     view["error"] = error.into();
     view["outcome"] = json!(state.outcome);
     view["warnings"] = json!(state.warnings);
+    view["kept"] = state.kept.iter().map(|kept| json!(kept.summary())).collect();
+    view["best_kept"] = state.best_kept().map(|kept| kept.attempt).into();
     view["requests"] = requests.collect();
     view["tasks"] = state.tree.outline().into_iter().map(|(level, node)| row(level, node)).collect();
     view["turns"] = state.chat.iter().flat_map(|chat| &chat.turns).map(turn).collect();

@@ -1,6 +1,6 @@
 //! All that a fresh context is told, and how much of it fits.
 
-use divvy_llm_client::{Message, ModelInfo, Request, estimate_tokens};
+use divvy_llm_client::{Image, Message, ModelInfo, Request, estimate_tokens};
 use divvy_task_model::Task;
 
 /// Assumed where the server does not tell. An overflow corrects it.
@@ -31,6 +31,8 @@ pub struct Brief {
     pub files: Vec<(String, String)>,
     /// What is wrong now, or went wrong last time.
     pub failure: String,
+    /// What the user has attached.
+    pub images: Vec<Image>,
 }
 
 /// A finished task that this one builds on.

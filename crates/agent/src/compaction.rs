@@ -1,13 +1,13 @@
 //! Winning back room in a long conversation: first at no call, and only then with a summary.
 
-use divvy_llm_client::{Finish, Message, Model, ModelError};
+use divvy_llm_client::{Finish, Message, Model, ModelError, NativeCalls};
 
 use crate::brief::start_of;
 use crate::conversation::Conversation;
 use crate::history::{Next, Turn};
 use crate::repetition::Repetition;
 use crate::reply::without_thinking;
-use crate::{ActionFormat, window_of};
+use crate::window_of;
 
 /// The newest turns, which stay as they are.
 const SPARED: usize = 2;
@@ -76,7 +76,9 @@ impl Conversation<'_> {
 /// With about so many tokens for each side.
 fn retold(turn: &Turn, tokens: u32) -> String {
     let speakers = ["Programmer", if turn.next == Next::User { "User" } else { "Tool" }];
-    let messages = turn.messages(ActionFormat::Text);
+    let mut turn = turn.clone();
+    turn.forget_thinking();
+    let messages = turn.messages(NativeCalls::None);
     let lines = speakers.iter().zip(&messages);
     lines.map(|(speaker, message)| format!("{speaker}: {}\n", start_of(&message.content, tokens))).collect()
 }

@@ -1,9 +1,10 @@
 //! A tool loop's history, as a request in one of the action formats and within the window.
 
-use divvy_llm_client::{Finish, Message, Reply, Request, ToolSpec, estimate_tokens};
+use divvy_llm_client::{Finish, Message, NativeCalls, Reply, Request, ToolSpec, estimate_tokens};
 use divvy_tools::Toolbox;
 use serde_json::json;
 
+use crate::brief::start_of;
 use crate::{History, Sampling};
 
 /// A count that differs more from the estimate is no count of the whole prompt.
@@ -29,8 +30,10 @@ const EXAMPLES: &[(&str, &str)] = &[
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ActionFormat {
-    /// Tags, in which code needs no escaping.
+    /// Native where the server or the model's template has such calls, else text.
     #[default]
+    Auto,
+    /// Tags, in which code needs no escaping.
     Text,
     Json,
     /// The server's own tool calls.
@@ -40,7 +43,9 @@ pub enum ActionFormat {
 pub(crate) struct Conversation<'a> {
     pub(crate) role: &'static str,
     pub(crate) toolbox: &'a Toolbox,
+    /// Never `Auto`.
     pub(crate) format: ActionFormat,
+    pub(crate) native: NativeCalls,
     pub(crate) sampling: Sampling,
     pub(crate) window: u32,
     pub(crate) history: &'a mut History,
@@ -53,7 +58,25 @@ impl Conversation<'_> {
 
     /// Half of what the fixed text leaves. The other half is for the history.
     pub(crate) fn opening_room(&self) -> u32 {
-        self.room().saturating_sub(estimate_tokens(&self.system())) / 2
+        let tools = Request { tools: self.native_tools(), ..Request::default() }.estimated_tokens();
+        self.room().saturating_sub(estimate_tokens(&self.system()) + tools) / 2
+    }
+
+    fn native_tools(&self) -> Vec<ToolSpec> {
+        let listed = self.specs().filter(|spec| !UNLISTED.contains(&spec.name.as_str()));
+        listed.filter(|_| self.format == ActionFormat::Native).cloned().collect()
+    }
+
+    /// Makes room in an attempt's history. `recap` stands in for what goes, and stays as it is until the next cut.
+    /// A cut voids the server's cache, so it frees half of the room for the history.
+    pub(crate) fn cut_for(&mut self, recap: &str) {
+        let turns = std::mem::take(&mut self.history.turns);
+        self.history.summary.clear();
+        let spare = self.room().saturating_sub(self.size());
+        start_of(recap, spare / 4).clone_into(&mut self.history.summary);
+        self.history.turns = turns;
+        let goal = self.room() - spare / 2;
+        while self.size() > goal && self.history.turns.len() > 1 && self.history.forget_some() {}
     }
 
     fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
@@ -62,8 +85,14 @@ impl Conversation<'_> {
 
     fn system(&self) -> String {
         let calls = match self.format {
+            // Such a template leaves it to the system message to say how a call is written.
+            ActionFormat::Native if self.native == NativeCalls::ListOnly => {
+                return format!("{}\n{}", self.role, include_str!("prompts/json_calls.txt").trim_end());
+            }
             ActionFormat::Native => return self.role.trim_end().to_owned(),
-            ActionFormat::Text => include_str!("prompts/text_calls.txt").to_owned() + &self.example(),
+            ActionFormat::Auto | ActionFormat::Text => {
+                include_str!("prompts/text_calls.txt").to_owned() + &self.example()
+            }
             ActionFormat::Json => include_str!("prompts/json_calls.txt").to_owned(),
         };
         let tools: String = self
@@ -115,18 +144,18 @@ impl Conversation<'_> {
     }
 
     fn build(&self, note: &str) -> Request {
-        let mut messages = vec![Message::system(self.system()), Message::user(self.history.first_message())];
-        messages.extend(self.history.turns.iter().flat_map(|turn| turn.messages(self.format)));
+        let first =
+            Message { images: self.history.images.clone(), ..Message::user(self.history.first_message()) };
+        let native = if self.format == ActionFormat::Native { self.native } else { NativeCalls::None };
+        let mut messages = vec![Message::system(self.system()), first];
+        messages.extend(self.history.turns.iter().flat_map(|turn| turn.messages(native)));
         if let Some(last) = messages.last_mut().filter(|_| !note.is_empty()) {
             last.content = format!("{}\n\n{note}", last.content);
         }
         let mut request = self.sampling.request(messages);
         match self.format {
-            ActionFormat::Text => {}
-            ActionFormat::Native => {
-                request.tools =
-                    self.specs().filter(|spec| !UNLISTED.contains(&spec.name.as_str())).cloned().collect()
-            }
+            ActionFormat::Auto | ActionFormat::Text => {}
+            ActionFormat::Native => request.tools = self.native_tools(),
             ActionFormat::Json => {
                 let calls = self.specs().map(|spec| {
                     let properties = json!({"name": {"enum": [spec.name]}, "arguments": spec.parameters});

@@ -1,13 +1,16 @@
 //! What has been said in a tool loop, and the ways to make it shorter.
 
-use divvy_llm_client::{Message, Reply};
+use divvy_llm_client::{Image, Message, NativeCalls, Reply, ToolCall};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{ActionFormat, brief};
+use crate::reply::{before_calls, without_thinking};
+use crate::{RawCall, brief};
 
 const DROPPED: &str = "[Left out to save room.]";
+const RECENT: usize = 3;
 const NOT_RUN: &str = "Not run.";
+const UNSEEN: &str = "[You cannot see images, so do without this one.]";
 
 /// A reply, and what answered it. No cut parts the two.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -16,6 +19,9 @@ pub(crate) struct Turn {
     /// One for each call; or one for the whole reply.
     pub(crate) results: Vec<String>,
     pub(crate) next: Next,
+    /// They go with the results.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) images: Vec<Image>,
 }
 
 /// Who answers a reply.
@@ -27,36 +33,73 @@ pub(crate) enum Next {
 }
 
 impl Turn {
-    /// Keeps what the model said, without its thinking.
+    /// Keeps what the model said, and its thinking where that stood.
     pub(crate) fn new(reply: &Reply, is_readable: bool) -> Self {
-        let text = crate::reply::without_thinking(&reply.text).trim();
-        let text = if is_readable { text } else { brief::start_of(text, 100) };
+        let text = if is_readable {
+            reply.text.trim()
+        } else {
+            brief::start_of(without_thinking(&reply.text).trim(), 100)
+        };
         let text = if text.is_empty() && reply.tool_calls.is_empty() { "(nothing)" } else { text };
-        Self {
-            said: Message { tool_calls: reply.tool_calls.clone(), ..Message::assistant(text) },
-            results: Vec::new(),
-            next: Next::Harness,
-        }
+        let reasoning = if is_readable { reply.reasoning.clone() } else { String::new() };
+        Self::of(
+            Message { tool_calls: reply.tool_calls.clone(), reasoning, ..Message::assistant(text) },
+            Next::Harness,
+        )
     }
 
-    pub(crate) fn messages(&self, format: ActionFormat) -> Vec<Message> {
-        let calls = &self.said.tool_calls;
-        if format == ActionFormat::Native && !calls.is_empty() {
+    fn of(said: Message, next: Next) -> Self {
+        Self { said, results: Vec::new(), next, images: Vec::new() }
+    }
+
+    /// Turns calls that came as text into native ones, for a template to write in its own way.
+    pub(crate) fn make_native(&mut self, calls: &[RawCall], knows: &dyn Fn(&str) -> bool) {
+        let (thought, words) = before_calls(&self.said.content, knows);
+        self.said.reasoning += thought;
+        self.said.content = words.to_owned();
+        // Mistral's template wants nine letters and digits.
+        let native = |call: &RawCall| ToolCall {
+            id: (0..9).map(|_| fastrand::alphanumeric()).collect(),
+            name: call.name.clone(),
+            arguments: call.arguments.to_string(),
+        };
+        self.said.tool_calls = calls.iter().map(native).collect();
+    }
+
+    /// What the model said to its reader.
+    pub(crate) fn words(&self) -> &str {
+        without_thinking(&self.said.content).trim()
+    }
+
+    pub(crate) fn forget_thinking(&mut self) {
+        if !self.words().is_empty() || !self.said.tool_calls.is_empty() {
+            self.said.content = self.words().to_owned();
+        }
+        self.said.reasoning.clear();
+    }
+
+    /// `native` is how the request's tools are offered.
+    pub(crate) fn messages(&self, native: NativeCalls) -> Vec<Message> {
+        let (calls, images) = (&self.said.tool_calls, self.images.clone());
+        if !calls.is_empty() && !matches!(native, NativeCalls::None | NativeCalls::ListOnly) {
             let results = self.results.iter().map(String::as_str).chain(std::iter::repeat(NOT_RUN));
             let answers = calls.iter().zip(results).map(|(call, result)| Message::tool(&call.id, result));
-            return [self.said.clone()].into_iter().chain(answers).collect();
+            // Servers take no image in a tool's answer.
+            let shown =
+                (!images.is_empty()).then(|| Message { images, ..Message::user("Here is the image.") });
+            return [self.said.clone()].into_iter().chain(answers).chain(shown).collect();
         }
         let spelled = calls
             .iter()
             .map(|call| format!("\n{{\"name\": {}, \"arguments\": {}}}", json!(call.name), call.arguments));
-        vec![
-            Message::assistant(self.said.content.clone() + &spelled.collect::<String>()),
-            Message::user(if self.results.is_empty() {
-                NOT_RUN.to_owned()
-            } else {
-                self.results.join("\n\n")
-            }),
-        ]
+        let content = self.said.content.clone() + &spelled.collect::<String>();
+        let results = if self.results.is_empty() { NOT_RUN.to_owned() } else { self.results.join("\n\n") };
+        let answer = match native == NativeCalls::ListOnly && self.next == Next::Harness && images.is_empty()
+        {
+            true => Message::tool("", results),
+            false => Message { images, ..Message::user(results) },
+        };
+        vec![Message { content, tool_calls: Vec::new(), ..self.said.clone() }, answer]
     }
 }
 
@@ -69,6 +112,9 @@ pub struct History {
     /// Goes before the user's next words.
     pub aside: String,
     pub(crate) opening: String,
+    /// They go with the opening.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) images: Vec<Image>,
     /// Of the turns that are gone.
     pub(crate) summary: String,
     /// The user's latest words, if their turn is gone.
@@ -78,7 +124,7 @@ pub struct History {
     pub(crate) calibration: Option<f64>,
     /// Compactions in a row that saved little.
     pub(crate) futile: u32,
-    /// The server has refused native calls.
+    /// Native calls have been refused, or have not worked.
     pub(crate) lacks_native: bool,
     /// A reply that is still arriving.
     #[serde(skip)]
@@ -99,7 +145,7 @@ impl History {
     /// Ends the model's part, with what had arrived of a reply, so that the user can speak next.
     pub fn close(&mut self) {
         let arrived = std::mem::take(&mut self.arriving);
-        let words = crate::reply::without_thinking(&arrived).trim();
+        let words = without_thinking(&arrived).trim();
         self.close_with(&format!("{words}\n[Stopped here.]"));
     }
 
@@ -108,14 +154,29 @@ impl History {
             self.turns.last().is_some_and(|turn| turn.next == Next::User && turn.results.is_empty());
         if !is_closed && !self.is_empty() {
             let words = Some(words.trim()).filter(|words| !words.is_empty()).unwrap_or("(nothing)");
-            self.turns.push(Turn { said: Message::assistant(words), results: Vec::new(), next: Next::User });
+            self.turns.push(Turn::of(Message::assistant(words), Next::User));
         }
     }
 
-    pub(crate) fn hear(&mut self, words: &str) {
+    /// Thinking belongs to one task, and templates drop it at the user's next words.
+    pub(crate) fn hear(&mut self, words: &str, images: &[Image]) {
         self.close();
+        self.turns.iter_mut().for_each(Turn::forget_thinking);
         let words = format!("{}\n\n{words}", std::mem::take(&mut self.aside));
-        self.turns.last_mut().into_iter().for_each(|turn| turn.results = vec![words.trim().to_owned()]);
+        if let Some(turn) = self.turns.last_mut() {
+            (turn.results, turn.images) = (vec![words.trim().to_owned()], images.to_vec());
+        }
+    }
+
+    /// For a model that cannot see. Says whether there were any.
+    pub(crate) fn drop_images(&mut self) -> bool {
+        let mut had_any = !std::mem::take(&mut self.images).is_empty();
+        for turn in self.turns.iter_mut().filter(|turn| !turn.images.is_empty()) {
+            turn.images.clear();
+            turn.results.last_mut().into_iter().for_each(|result| *result = format!("{result}\n{UNSEEN}"));
+            had_any = true;
+        }
+        had_any
     }
 
     pub(crate) fn first_message(&self) -> String {
@@ -139,7 +200,14 @@ impl History {
     /// Puts a placeholder for the oldest bulky output of a tool, sparing so many of the newest turns.
     pub(crate) fn drop_output(&mut self, spared: usize) -> bool {
         let older = self.turns.len().saturating_sub(spared);
-        let outputs = self.turns[..older].iter_mut().filter(|turn| turn.next == Next::Harness);
+        let is_harness = |turn: &&mut Turn| turn.next == Next::Harness;
+        if let Some(turn) =
+            self.turns[..older].iter_mut().filter(is_harness).find(|turn| !turn.images.is_empty())
+        {
+            turn.images.clear();
+            return true;
+        }
+        let outputs = self.turns[..older].iter_mut().filter(is_harness);
         let bulky =
             outputs.flat_map(|turn| &mut turn.results).find(|result| result.len() > 4 * DROPPED.len());
         bulky.map(|result| DROPPED.clone_into(result)).is_some()
@@ -147,7 +215,8 @@ impl History {
 
     /// The oldest output goes first, then the oldest turn, then the summary, and at last half of the newest turn.
     pub(crate) fn forget_some(&mut self) -> bool {
-        if self.drop_output(1) {
+        // Older turns go whole before the newest lose their output, which the model is still working with.
+        if self.drop_output(RECENT) || (self.turns.len() <= RECENT && self.drop_output(1)) {
             return true;
         }
         if self.turns.len() > 1 {
@@ -157,7 +226,9 @@ impl History {
         let Some(newest) = self.turns.last_mut() else { return false };
         let arguments = newest.said.tool_calls.iter_mut().map(|call| &mut call.arguments);
         let results = newest.results.iter_mut().filter(|_| newest.next == Next::Harness);
-        let texts = results.chain([&mut newest.said.content, &mut self.summary]).chain(arguments);
+        let texts = results
+            .chain([&mut newest.said.content, &mut newest.said.reasoning, &mut self.summary])
+            .chain(arguments);
         let longest = texts.max_by_key(|text| text.len()).filter(|text| text.len() > 16 * DROPPED.len());
         longest
             .map(|text| *text = format!("{}\n{DROPPED}", &text[..text.floor_char_boundary(text.len() / 2)]))

@@ -38,7 +38,7 @@ pub enum Split {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Strategy {
-    /// Repair and drafts first for a model under 7B, else tools. When one stalls, the next is tried.
+    /// Repair and drafts first for a model under 3.5B, else tools. When one stalls, the next is tried.
     #[default]
     Auto,
     /// Wherever the target is known.
@@ -139,6 +139,7 @@ pub struct Config {
     pub budget_tokens: Option<u64>,
     pub max_cost: Option<f64>,
     pub prices: Prices,
+    /// Without one, the tool loop sends none.
     pub temperature: Option<f64>,
     pub seed: Option<u64>,
     /// The frontend's own settings, which are kept with the session.
@@ -189,7 +190,7 @@ impl Config {
             explore: true,
             cannot_call_tools: false,
             limits: Limits::default(),
-            max_steps: 20,
+            max_steps: 100,
             check_timeout: Duration::from_secs(300),
             max_time: None,
             budget_tokens: None,

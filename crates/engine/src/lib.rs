@@ -32,14 +32,14 @@ pub use context::guidance::GUIDANCE_FILES;
 pub use control::Controller;
 pub use divvy_agent::ActionFormat;
 pub use divvy_llm_client::{
-    Finish, Likelihood, Message, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, Role,
-    ToolCall, ToolSpec, Usage,
+    Abilities, Finish, Image, Likelihood, Message, Model, ModelError, ModelInfo, NativeCalls, Observer,
+    Progress, Reply, Request, Role, ToolCall, ToolSpec, Usage,
 };
 pub use divvy_task_model::{
-    Answer, Author, Candidate, Chat, ChatMode, CheckResult, CheckSummary, Command, Dispatch, Event, Evidence,
-    Exchange, Failure, FailureKind, FileChange, FileKind, Gain, Ledger, Limits, Method, Node, NodeStatus,
-    Origin, Outcome, Pending, Plan, PlanError, Price, Prices, Question, ROOT, Record, State, Status,
-    SuspectLine, Tally, Task, TestStatus, Tokens, Topic, Tree, Version, speaker,
+    Answer, Author, Candidate, Cause, Chat, ChatMode, CheckResult, CheckSummary, Command, Dispatch, Event,
+    Evidence, Exchange, Failure, FailureKind, FileChange, FileKind, Gain, KeptAttempt, KeptSummary, Ledger,
+    Limits, Method, Node, NodeStatus, Origin, Outcome, Pending, Plan, PlanError, Price, Prices, Question,
+    ROOT, Record, State, Status, SuspectLine, Tally, Task, TestStatus, Tokens, Topic, Tree, Version, speaker,
 };
 pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
 pub use divvy_workspace::{Files, Sandbox};

@@ -47,7 +47,8 @@ impl Settings {
         config.action_format = match self.action_format() {
             Some("json") => ActionFormat::Json,
             Some("native") => ActionFormat::Native,
-            _ => ActionFormat::Text,
+            Some(_) => ActionFormat::Text,
+            None => ActionFormat::Auto,
         };
         // Checks run in a copy of the workspace, so the path must be relative.
         let report =

@@ -103,8 +103,8 @@ settings! {
     context_tokens: Model, "context-tokens", Count(256), "", Ignored, "The context window [default: detected]";
     extra: Model, "extra", Json, "", Ignored, "A JSON object merged into each request";
     think: Model, "think", Choice(&["on", "off"]), "", Ignored, "Thinking, for reasoning models [default: off for drafts]";
-    think_budget: Model, "think-budget", Count(0), "1024", Ignored, "Tokens of thinking before one reply; 0: no limit";
-    temperature: Model, "temperature", Number, "", Ignored, "[default: 0.2 for a first try, then 0.7]";
+    think_budget: Model, "think-budget", Count(0), "2048", Ignored, "Tokens of thinking before one reply; 0: no limit";
+    temperature: Model, "temperature", Number, "", Ignored, "[default: the server's own with tools; for drafts 0.2, then 0.7]";
     seed: Model, "seed", LargeCount, "", Ignored, "Makes sampling repeatable";
     request_timeout: Model, "request-timeout", Time, "", Ignored, "For one request [default: none]";
 
@@ -112,7 +112,7 @@ settings! {
     junit: Method, "junit", Text("PATH"), "", Ignored, "Where a check writes a JUnit report, from the workspace's root";
     split: Method, "split", Choice(&["auto", "always", "never"]), "auto", Ignored, "When to cut the goal into tasks";
     strategy: Method, "strategy", Choice(&["auto", "draft", "tools"]), "auto", Ignored, "Ask for code blocks, or give tools";
-    action_format: Method, "action-format", Choice(&["text", "json", "native"]), "text", Ignored, "How tools are called";
+    action_format: Method, "action-format", Choice(&["text", "json", "native"]), "", Ignored, "How tools are called [default: native where the model has that, else text]";
     native_tools: Method, "native-tools", Switch, "off", Ignored, "The same as --action-format native";
     parallel: Method, "parallel", Count(1), "1", Lowers, "Leaves worked on at once";
     isolate: Method, "isolate", Switch, "on", Ignored, "Work in a mirror, and merge what passes";
@@ -124,7 +124,7 @@ settings! {
     protect: Method, "protect", List("GLOB"), "", Adds, "Files that must not change; repeatable";
     allow_test_edits: Method, "allow-test-edits", Switch, "off", Ignored, "Let existing tests be changed";
 
-    max_steps: Limits, "max-steps", Count(1), "20", Lowers, "Model calls in one attempt with tools";
+    max_steps: Limits, "max-steps", Count(1), "100", Lowers, "Model calls in one attempt with tools";
     max_retries: Limits, "max-retries", Count(0), "0", Lowers, "Attempts after a leaf's first; 0: no count";
     max_stall: Limits, "max-stall", Count(0), "3", Lowers, "Equal failures in a row before a split; 0: off";
     max_depth: Limits, "max-depth", Count(0), "2", Lowers, "How often a goal may be cut";

@@ -67,6 +67,8 @@ pub struct Dispatch {
     pub changed: Vec<String>,
     /// What the checks show, in words.
     pub verdict: String,
+    /// The best of its attempts that were kept aside.
+    pub kept: Option<u32>,
 }
 
 impl Exchange {

@@ -281,6 +281,30 @@ pub enum Event {
     Switched {
         mode: ChatMode,
     },
+    /// The model has handed its work in, and is told why that cannot stand. The attempt goes on.
+    Objected {
+        node: String,
+        text: String,
+    },
+    /// The model did not end the attempt, so its last state that passed is taken.
+    Unfinished {
+        node: String,
+        reason: String,
+    },
+    /// Of an attempt that has not failed: what was left out of its delivery, or what it had when the run stopped.
+    KeptAside {
+        node: String,
+        changes: Vec<FileChange>,
+    },
+    /// The user puts a change that was kept aside into the workspace. Stored before the first file is written.
+    Applied {
+        attempt: u32,
+        changes: Vec<FileChange>,
+    },
+    /// By their hashes.
+    ImagesAttached {
+        images: Vec<String>,
+    },
 }
 
 impl Event {
@@ -331,6 +355,11 @@ impl Event {
             | Self::Hinted { .. }
             | Self::Attached { .. }
             | Self::Switched { .. }
+            | Self::Objected { .. }
+            | Self::Unfinished { .. }
+            | Self::KeptAside { .. }
+            | Self::Applied { .. }
+            | Self::ImagesAttached { .. }
             | Self::Result(_) => true,
         }
     }

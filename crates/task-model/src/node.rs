@@ -43,6 +43,8 @@ pub enum FailureKind {
     Slow,
     GaveUp,
     OutOfSteps,
+    /// The model kept making the same calls, with the same results.
+    Stuck,
     OutOfTime,
     /// The task does not fit the model's window.
     TooLarge,
@@ -66,7 +68,7 @@ pub struct Failure {
     /// Identifies the code of a draft.
     pub candidate: Option<String>,
     pub millis: u64,
-    /// What an attempt with tools had changed, for the next one to see.
+    /// What the attempt had changed, which is kept aside.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<FileChange>,
     /// Of its attempt. The state knows it from the event that started that.
@@ -110,6 +112,11 @@ pub struct Node {
     pub depth: u32,
     pub status: NodeStatus,
     pub attempts: u32,
+    /// The latest attempt's number among all of the session.
+    #[serde(skip)]
+    pub(crate) attempt_in_session: u32,
+    /// Why the model did not end the latest attempt, of which an earlier state has passed.
+    pub unfinished: Option<String>,
     /// Of the latest attempt.
     pub method: Option<Method>,
     /// The calls that were made for it before that method began.

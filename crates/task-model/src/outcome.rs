@@ -23,12 +23,41 @@ pub enum Status {
     Interrupted,
     /// The user has taken its changes back.
     Undone,
+    /// The user has applied a change that was kept aside.
+    Applied,
+}
+
+/// Why delivered work is `unverified`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    NoChecks,
+    /// No check failed before the work and passes now.
+    NoEvidence,
+    /// Tests that the goal may mean failed before, and still fail.
+    OldFailures,
+    /// The model did not end its work, so its last state that passed was delivered.
+    Unfinished,
+}
+
+/// An attempt whose change was kept aside.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct KeptSummary {
+    /// Among all attempts of the session, from 1.
+    pub attempt: u32,
+    pub task: String,
+    pub paths: Vec<String>,
 }
 
 impl Status {
     /// Whether resuming the session only repeats this result.
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Verified | Self::Unverified | Self::Answered | Self::Failed | Self::Undone)
+        matches!(
+            self,
+            Self::Verified | Self::Unverified | Self::Answered | Self::Failed | Self::Undone | Self::Applied
+        )
     }
 
     pub fn name(self) -> &'static str {
@@ -41,6 +70,7 @@ impl Status {
             Self::Paused => "paused",
             Self::Interrupted => "interrupted",
             Self::Undone => "undone",
+            Self::Applied => "applied",
         }
     }
 }
@@ -85,6 +115,10 @@ pub struct Outcome {
     pub this_run: Tally,
     /// Why it is not verified.
     pub reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(default)]
+    pub kept: Vec<KeptSummary>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub answer: String,
     /// Reasons to distrust work that passed its checks.

@@ -1,5 +1,6 @@
 //! The command `acp`: the Agent Client Protocol on standard input and output, for editors.
 
+mod commands;
 mod editor;
 mod prompt;
 mod thread;
@@ -45,7 +46,7 @@ impl Server {
         *lock(&self.shows_buffers) = request.client_capabilities.fs.read_text_file;
         let capabilities = AgentCapabilities::new()
             .load_session(true)
-            .prompt_capabilities(PromptCapabilities::new().embedded_context(true))
+            .prompt_capabilities(PromptCapabilities::new().embedded_context(true).image(true))
             .mcp_capabilities(McpCapabilities::new().http(true));
         InitializeResponse::new(ProtocolVersion::V1)
             .agent_capabilities(capabilities)
@@ -73,7 +74,9 @@ impl Server {
         let editor = self.editor(connection, request.session_id.clone());
         let thread =
             Thread::new(&self.sources, &request.cwd, &request.mcp_servers, editor).and_then(Thread::loaded);
-        Ok(LoadSessionResponse::new().modes(self.keep(thread.map_err(refusal)?).modes()))
+        let thread = self.keep(thread.map_err(refusal)?);
+        thread.offer_commands();
+        Ok(LoadSessionResponse::new().modes(thread.modes()))
     }
 
     fn thread(&self, id: &SessionId) -> Reply<Arc<Thread>> {
@@ -94,7 +97,12 @@ pub(crate) async fn serve(sources: Sources) -> Result<u8, Error> {
         )
         .on_receive_request(
             async |request: NewSessionRequest, responder, connection| {
-                responder.respond_with_result(server.start(&request, connection))
+                let started = server.start(&request, connection);
+                let thread = started.as_ref().ok().and_then(|new| server.thread(&new.session_id).ok());
+                // An editor takes no update for a session that it has not heard of.
+                responder
+                    .respond_with_result(started)
+                    .inspect(|()| thread.iter().for_each(|thread| thread.offer_commands()))
             },
             on_receive_request!(),
         )

@@ -1,11 +1,12 @@
 //! An editor's prompt and MCP servers, as the engine takes them.
 
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource, McpServer};
-use divvy_engine::{Files, Prompt};
+use divvy_engine::{Files, Image, Prompt};
 use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::updates::fenced;
+use crate::Error;
 
 /// A file's name stands in the words where the user mentioned it.
 pub(super) fn prompt_of(blocks: &[ContentBlock], files: &Files) -> Prompt {
@@ -36,6 +37,17 @@ pub(super) fn prompt_of(blocks: &[ContentBlock], files: &Files) -> Prompt {
     }
     prompt.words = words.join(" ");
     prompt
+}
+
+pub(super) fn images_of(blocks: &[ContentBlock]) -> Result<Vec<Image>, Error> {
+    let given = blocks.iter().filter_map(|block| match block {
+        ContentBlock::Image(image) => Some(Image::from_base64(&image.data)),
+        _ => None,
+    });
+    let images: Result<_, _> = given.collect();
+    images.map_err(|error| {
+        Error::new(format!("the attachment {error}"), "attach a smaller one, as a PNG or JPEG")
+    })
 }
 
 fn path_of(uri: &str, files: &Files) -> Option<String> {

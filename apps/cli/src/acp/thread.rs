@@ -14,9 +14,9 @@ use divvy_settings::{Models, Settings};
 use serde_json::Value;
 
 use super::editor::Editor;
-use super::lock;
-use super::prompt::{prompt_of, server_entry};
+use super::prompt::{images_of, prompt_of, server_entry};
 use super::updates::Updates;
+use super::{commands, lock};
 use crate::{Error, view};
 
 const MODES: [(ChatMode, &str, &str, &str); 2] = [
@@ -117,18 +117,28 @@ impl Thread {
 
     pub(super) async fn prompt(&self, blocks: &[ContentBlock]) -> Result<StopReason, Error> {
         let mut held = self.engine.lock().await;
+        let (id, checks) = (&*self.editor.session.0, self.settings.checks());
+        let (mut prompt, images) = (prompt_of(blocks, &self.settings.config().files()?), images_of(blocks)?);
+        if let Some(answer) = commands::obey(&prompt.words, &self.sessions(), id, &self.settings.workdir())? {
+            self.editor.tell(super::updates::message(&answer));
+            return Ok(StopReason::EndTurn);
+        }
         let engine = match &mut *held {
             Some(engine) => engine,
             none => none.insert(tokio::task::block_in_place(|| self.connect())?),
         };
-        let (id, checks) = (&*self.editor.session.0, self.settings.checks());
-        let mut prompt = prompt_of(blocks, &self.settings.config().files()?);
         prompt.mode = Some(*lock(&self.mode));
-        let session = match self.sessions().find(Some(id)) {
-            Ok(_) => engine.continue_chat(id, ChatInput::Prompt(prompt), checks),
-            Err(_) => engine.open_chat(Some(id), prompt, checks),
+        let session = match (self.sessions().find(Some(id)), prompt.words.trim() == "/undo") {
+            (Ok(_), true) => engine.continue_chat(id, ChatInput::Undo, checks),
+            (Err(_), true) => return Err(Error::new("nothing has been said yet", "type a request first")),
+            (Ok(_), false) => engine.continue_chat(id, ChatInput::Prompt(prompt), checks),
+            (Err(_), false) => engine.open_chat(Some(id), prompt, checks),
         };
-        self.watch(session?).await
+        self.watch(session?.with_images(images)).await
+    }
+
+    pub(super) fn offer_commands(&self) {
+        self.editor.tell(commands::offer());
     }
 
     fn connect(&self) -> Result<Engine, Error> {

@@ -16,7 +16,7 @@ use crate::view;
 const KINDS: &[(ToolKind, &[&str])] = &[
     (ToolKind::Read, &["read_file", "list_dir", "outline"]),
     (ToolKind::Search, &["search_files", "find_files", "find_symbol", "explore"]),
-    (ToolKind::Edit, &["write_file", "edit_file"]),
+    (ToolKind::Edit, &["write_file", "edit_file", "apply_patch"]),
     (ToolKind::Execute, &["run_bash"]),
 ];
 
@@ -105,7 +105,7 @@ impl Updates {
             Event::Requested { request, .. } => {
                 vec![SessionUpdate::ToolCall(ToolCall::new(request_id(*request), "Asks for your leave"))]
             }
-            Event::Concluded { outcome } => vec![verdict(outcome)],
+            Event::Concluded { outcome } => vec![verdict(&self.state, outcome)],
             Event::Result(outcome) => self.answer(outcome).into_iter().collect(),
             _ => Vec::new(),
         };
@@ -129,11 +129,13 @@ impl Updates {
     fn answer(&self, outcome: &Outcome) -> Option<SessionUpdate> {
         let turn = self.state.chat.as_ref()?.turns.last()?;
         match outcome.status {
+            // An undo is answered, and is no turn.
+            Status::Answered if turn.answer != outcome.answer => Some(message(&outcome.answer)),
             Status::Answered => Some(turn.own_answer())
                 .filter(|answer| !answer.is_empty() && answer.trim() != self.spoken.trim())
                 .map(message),
             status if turn.work.last().is_some_and(|work| work.status == status) => None,
-            _ => Some(verdict(outcome)),
+            _ => Some(verdict(&self.state, outcome)),
         }
     }
 
@@ -187,13 +189,20 @@ fn check(id: String, lead: &str, result: &CheckResult) -> SessionUpdate {
     SessionUpdate::ToolCall(call.status(status(result.passed)).content(causes.into_iter().collect()))
 }
 
-fn verdict(outcome: &Outcome) -> SessionUpdate {
+fn verdict(state: &State, outcome: &Outcome) -> SessionUpdate {
     let checks = outcome.checks.iter().map(|check| format!("\n- {}", view::checked(check)));
     let doubts = outcome.doubts.iter().map(|doubt| format!("\n- Doubt: {doubt}"));
+    let kept = view::offered(state, outcome).map(|kept| {
+        format!(
+            "\n- Kept aside: {}. `/diff {}` shows it, and `/apply` puts it in.",
+            view::kept_line(kept),
+            kept.attempt
+        )
+    });
     message(&format!(
         "**{}**: {}.\n{}",
         outcome.status.name(),
         outcome.verdict(),
-        checks.chain(doubts).collect::<String>()
+        checks.chain(doubts).chain(kept).collect::<String>()
     ))
 }

@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use divvy_engine::{
-    ActionFormat, Config, Engine, Message, ModelError, Plan, Progress, Request, Sandbox, Split, Strategy,
-    ToolSpec,
+    ActionFormat, Config, Engine, Message, ModelError, NativeCalls, Plan, Progress, Request, Sandbox, Split,
+    Strategy, ToolSpec,
 };
 use divvy_settings::{Models, Settings, explained};
 use divvy_verifier::{Toolchain, detect};
@@ -21,7 +21,7 @@ const TRIAL_TIME: Duration = Duration::from_secs(300);
 const TRIAL_FILE: &str = "greeting.txt";
 /// In the order of preference.
 const FORMATS: [(&str, ActionFormat); 3] =
-    [("text", ActionFormat::Text), ("native", ActionFormat::Native), ("json", ActionFormat::Json)];
+    [("native", ActionFormat::Native), ("text", ActionFormat::Text), ("json", ActionFormat::Json)];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Health {
@@ -185,7 +185,7 @@ impl Doctor {
             if working.is_empty() { Health::Warning } else { Health::Ok },
             "learnt",
             &finding,
-            "name the files or functions in your goal, or use a model of 7B or more",
+            "name the files or functions in your goal, or use a model of 4B or more",
         );
         Ok(())
     }
@@ -211,6 +211,9 @@ async fn speeds(models: &Models) -> Result<(f64, f64), ModelError> {
 
 /// The tool loop would fall back to text by itself, and hide the answer.
 async fn calls_natively(models: &Models) -> bool {
+    if models.main.abilities().await.calls == NativeCalls::None {
+        return false;
+    }
     let clock = ToolSpec {
         name: "clock".into(),
         description: "Tells the time.".into(),
@@ -223,7 +226,9 @@ async fn calls_natively(models: &Models) -> bool {
         ..Request::default()
     };
     let reply = models.main.complete(&request, &mut |_: Progress<'_>| ControlFlow::Continue(())).await;
-    reply.is_ok_and(|reply| !reply.tool_calls.is_empty())
+    // Where only the template has them, the loop reads a call out of the text.
+    let is_read_by_us = models.main.abilities().await.calls != NativeCalls::Server;
+    reply.is_ok_and(|reply| !reply.tool_calls.is_empty() || (is_read_by_us && reply.text.contains("clock")))
 }
 
 /// One real attempt, in a folder of its own.

@@ -1,4 +1,4 @@
-//! The commands over stored sessions: `status`, `report`, `diff`, `undo`, `sessions` and `prune`.
+//! The commands over stored sessions: `status`, `report`, `diff`, `apply`, `undo`, `sessions` and `prune`.
 
 use divvy_engine::{Sessions, Standing, State, Undone};
 use divvy_settings::Settings;
@@ -10,13 +10,24 @@ use crate::{Error, view};
 pub(super) fn inspect(command: &str, mut invocation: Invocation<'_>) -> Result<u8, Error> {
     let (sessions, settings) = invocation.sessions()?;
     let id = || sessions.find(invocation.text("session"));
-    let json = settings.json();
+    let (json, attempt) =
+        (settings.json(), invocation.matches.try_get_one::<u32>("attempt").ok().flatten().copied());
+    let diff =
+        || attempt.map_or_else(|| sessions.diff(&id()?), |attempt| sessions.diff_of_attempt(&id()?, attempt));
     match command {
         "sessions" => list(&sessions, &settings),
         "prune" => prune(&sessions, &invocation, json)?,
         "undo" => return undo(&sessions, &id()?, &settings),
-        "diff" if json => view::print_json(&json!({"session": id()?, "diff": sessions.diff(&id()?)?})),
-        "diff" => view::print_raw(&sessions.diff(&id()?)?),
+        "diff" if json => view::print_json(&json!({"session": id()?, "diff": diff()?})),
+        "diff" => view::print_raw(&diff()?),
+        "apply" => match sessions.apply(&id()?, attempt, &settings.workdir())? {
+            kept if json => view::print_json(
+                &json!({"session": id()?, "attempt": kept.attempt, "applied": kept.summary().paths}),
+            ),
+            kept => {
+                view::print(&view::clean(&format!("{} `divvy undo` takes it back.", view::applied(&kept))))
+            }
+        },
         "report" if json => {
             sessions.records(&id()?)?.iter().for_each(|record| view::print_json(&json!(record)))
         }
@@ -39,6 +50,7 @@ fn status(sessions: &Sessions, state: &State, settings: &Settings) {
         };
         let mut summary = summary(state, &standing);
         summary["tasks"] = state.tree.outline().into_iter().map(|(_, node)| task(node)).collect();
+        summary["kept"] = state.kept.iter().map(|kept| json!(kept.summary())).collect();
         return view::print_json(&summary);
     }
     view::print(&format!(
@@ -46,7 +58,7 @@ fn status(sessions: &Sessions, state: &State, settings: &Settings) {
         state.session,
         standing.status,
         view::clean(&standing.verdict).lines().flat_map(|line| [line, "\n"]).collect::<String>(),
-        view::tree(state).join("\n"),
+        [view::tree(state), view::kept_lines(state)].concat().join("\n"),
         view::ledger(state)
     ));
 }

@@ -12,8 +12,11 @@ mod watch;
 mod wizard;
 mod work;
 
+use std::fs::File;
+use std::io::Read;
+
 use clap::ArgMatches;
-use divvy_engine::Sessions;
+use divvy_engine::{Image, Sessions};
 use divvy_serve::Sources;
 use divvy_settings::{Flags, Settings, Source, flags_of};
 use serde_json::Value;
@@ -84,6 +87,22 @@ impl Invocation<'_> {
 
     fn text(&self, name: &str) -> Option<&str> {
         self.matches.try_get_one::<String>(name).ok()?.map(String::as_str)
+    }
+
+    fn images(&self) -> Result<Vec<Image>, Error> {
+        let read = |path: &String| {
+            let refusal = |why: String| {
+                Error::new(
+                    format!("{path} {why}"),
+                    "give --image a PNG, JPEG, GIF or WebP file of up to 5 MiB",
+                )
+            };
+            let mut bytes = Vec::new();
+            let read = File::open(path).and_then(|file| file.take(Image::READ_BYTES).read_to_end(&mut bytes));
+            read.map_err(|error| refusal(format!("cannot be read: {error}")))?;
+            Image::new(&bytes).map_err(|error| refusal(error.to_string()))
+        };
+        self.matches.get_many::<String>("image").into_iter().flatten().map(read).collect()
     }
 
     fn words(&self) -> Option<String> {

@@ -15,9 +15,9 @@ use crate::view::{self, Input};
 
 pub(super) async fn run(invocation: &Invocation<'_>) -> Result<u8, Error> {
     let mut settings = invocation.settings()?;
-    let plan = plan_of(invocation, &settings)?;
+    let (plan, images) = (plan_of(invocation, &settings)?, invocation.images()?);
     let engine = engine(&mut settings, true).await?;
-    work(&engine, engine.start(plan)?, &settings).await
+    work(&engine, engine.start(plan)?.with_images(images), &settings).await
 }
 
 pub(super) async fn plan(invocation: &Invocation<'_>) -> Result<u8, Error> {
@@ -25,9 +25,11 @@ pub(super) async fn plan(invocation: &Invocation<'_>) -> Result<u8, Error> {
         tasks.iter().any(|task| task.large || has_large(&task.tasks))
     }
     let mut settings = invocation.settings()?;
-    let plan = plan_of(invocation, &settings)?;
-    let session =
-        engine(&mut settings, plan.tasks.is_empty() || has_large(&plan.tasks)).await?.start(plan)?;
+    let (plan, images) = (plan_of(invocation, &settings)?, invocation.images()?);
+    let session = engine(&mut settings, plan.tasks.is_empty() || has_large(&plan.tasks))
+        .await?
+        .start(plan)?
+        .with_images(images);
     let (code, state) =
         shown(session, &settings, &mut Input::new(&settings, Vec::new()), Session::plan).await?;
     if let Some(path) = invocation.text("out").filter(|_| code == 0) {
@@ -41,7 +43,9 @@ pub(super) async fn plan(invocation: &Invocation<'_>) -> Result<u8, Error> {
 
 pub(super) async fn ask(invocation: &Invocation<'_>) -> Result<u8, Error> {
     let mut settings = invocation.settings()?;
-    let session = engine(&mut settings, true).await?.ask(&invocation.words().unwrap_or_default())?;
+    let images = invocation.images()?;
+    let session =
+        engine(&mut settings, true).await?.ask(&invocation.words().unwrap_or_default())?.with_images(images);
     Ok(shown(session, &settings, &mut Input::new(&settings, Vec::new()), Session::run).await?.0)
 }
 

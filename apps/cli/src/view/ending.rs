@@ -3,6 +3,7 @@
 use divvy_engine::{CheckSummary, NodeStatus, Outcome, State, Status};
 use divvy_settings::{Settings, Source};
 
+use super::kept::{kept_line, offered};
 use super::lines::{counted, short, usage};
 use super::terminal::{Tone, clean, painted};
 
@@ -16,7 +17,7 @@ pub(crate) fn ending(state: &State, settings: &Settings) -> String {
     let mut lines = verdict(state, outcome);
     lines.push(row_of("used", &usage(&outcome.usage)));
     lines.extend((outcome.this_run != outcome.usage).then(|| row_of("this run", &usage(&outcome.this_run))));
-    lines.extend((!outcome.session.is_empty()).then(|| row_of("next", &next(outcome, settings))));
+    lines.extend((!outcome.session.is_empty()).then(|| row_of("next", &next(state, outcome, settings))));
     lines.join("\n")
 }
 
@@ -42,6 +43,13 @@ pub(super) fn verdict(state: &State, outcome: &Outcome) -> Vec<String> {
         let kept: Vec<String> = leaves.map(|node| node.task.id.clone()).collect();
         (!kept.is_empty()).then(|| row("kept", format!("{}, which passed", listed(&kept))));
     }
+    if let Some(kept) = offered(state, outcome) {
+        let commands = format!("; /diff {} shows it, and /apply puts it in", kept.attempt);
+        row(
+            "aside",
+            format!("kept {}{}", kept_line(kept), if state.chat.is_some() { &commands } else { "" }),
+        );
+    }
     for check in outcome.checks.iter().take(LISTED) {
         row("checked", checked(check));
         (!check.tests_failed.is_empty())
@@ -61,7 +69,7 @@ fn headline(outcome: &Outcome) -> String {
     format!("{}: {}", painted(tone, outcome.status.name()), clean(&outcome.verdict()))
 }
 
-fn listed(names: &[String]) -> String {
+pub(super) fn listed(names: &[String]) -> String {
     let more =
         if names.len() > LISTED { format!(" and {} more", names.len() - LISTED) } else { String::new() };
     names[..names.len().min(LISTED)].join(", ") + &more
@@ -81,14 +89,24 @@ pub(crate) fn checked(check: &CheckSummary) -> String {
     format!("`{}` {}{tests}{before}", short(&check.command), if check.passed { "passes" } else { "fails" })
 }
 
-fn next(outcome: &Outcome, settings: &Settings) -> String {
+fn next(state: &State, outcome: &Outcome, settings: &Settings) -> String {
     let given =
         ["workdir", "datadir"].into_iter().filter(|name| settings.source(name) == Some(&Source::Flag));
     let place: String = given
         .filter_map(|name| Some(format!(" --{name} {}", shlex::try_quote(settings.text(name)?).ok()?)))
         .collect();
     match outcome.status {
-        Status::Verified => format!("`divvy diff{place}` shows the change, and `undo` takes it back"),
+        Status::Failed | Status::Unverified | Status::Verified
+            if let Some(kept) = offered(state, outcome) =>
+        {
+            format!(
+                "`divvy diff --attempt {}{place}` shows what was kept aside, and `divvy apply{place}` puts it in; `report` shows each attempt",
+                kept.attempt
+            )
+        }
+        Status::Verified | Status::Applied => {
+            format!("`divvy diff{place}` shows the change, and `undo` takes it back")
+        }
         Status::Unverified => format!("read `divvy diff{place}`; with --check CMD, a run can prove its work"),
         Status::Planned => format!("`divvy resume{place}` does the work"),
         Status::Undone => "a new run starts from the files as they are".to_owned(),

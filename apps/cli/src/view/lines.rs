@@ -155,6 +155,11 @@ pub(super) fn event_line(event: &Event) -> Option<String> {
             (Tone::Faint, "compacted", format!("from {before} tokens to {after}"))
         }
         Event::Doubted { node, text } => (Tone::Wary, node.as_str(), format!("doubt: {text}")),
+        Event::Objected { node, text } => (Tone::Wary, node.as_str(), format!("is sent back: {text}")),
+        Event::Unfinished { node, reason } => {
+            (Tone::Wary, node.as_str(), format!("goes back to its last state that passed, since {reason}"))
+        }
+        Event::Applied { attempt, .. } => (Tone::Faint, "applied", format!("attempt {attempt}")),
         Event::AttemptFailed { node, failure } => (Tone::Wary, node.as_str(), failure.summary.clone()),
         Event::Reopened { node, failure, .. } => {
             (Tone::Wary, node.as_str(), format!("is opened again: {}", failure.summary))

@@ -30,6 +30,7 @@ pub(crate) fn report(sessions: &Sessions, id: &str, settings: &Settings) -> Resu
     }
     let open = state.tree.nodes().iter().filter(|node| node.status != NodeStatus::Passed);
     lines.extend(open.filter_map(last_failure));
+    lines.extend(super::kept_lines(&state));
     lines.extend([ledger(&state), ending(&state, settings)]);
     Ok(lines.join("\n"))
 }
@@ -44,9 +45,15 @@ fn exchange(transcript: &Value) -> String {
         .as_array()
         .and_then(|messages| messages.last()?["content"].as_str());
     let replies = transcript["replies"].as_array().into_iter().flatten();
-    let said: Vec<String> =
-        replies.map(|reply| quoted("    < ", reply["text"].as_str().unwrap_or_default())).collect();
+    let said: Vec<String> = replies.map(|reply| quoted("    < ", &words_and_calls(reply))).collect();
     clean(&format!("model call\n{}\n{}", quoted("    > ", asked.unwrap_or_default()), said.join("\n\n")))
+}
+
+fn words_and_calls(reply: &Value) -> String {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let calls = reply["tool_calls"].as_array().into_iter().flatten();
+    let calls = calls.map(|call| format!("\n{} {}", text(&call["name"]), text(&call["arguments"])));
+    (text(&reply["text"]) + &calls.collect::<String>()).trim_start_matches('\n').to_owned()
 }
 
 fn quoted(mark: &str, text: &str) -> String {

@@ -58,6 +58,7 @@ export function describe(event: Event): string {
       return event.reason;
     case "warning":
     case "doubted":
+    case "objected":
     case "said":
     case "hinted":
       return event.text;

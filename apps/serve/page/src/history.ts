@@ -79,6 +79,8 @@ export class History {
       case "tool_called":
         this.calls.push(event);
         return void attempt?.steps.push(event);
+      case "objected":
+        return void attempt?.steps.push(event);
       case "drafted":
         return void Object.assign(attempt ?? {}, { how: `${event.question} draft` });
       case "checked":

@@ -68,6 +68,8 @@ export type Turn = {
   is_undone: boolean;
 };
 
+export type Kept = { attempt: number; task: string; paths: string[] };
+
 export type Server = {
   base_url: string | null;
   model: string | null;
@@ -83,6 +85,8 @@ export type Session = Summary & {
   requests: Request[];
   tasks: Row[];
   turns: Turn[];
+  kept: Kept[];
+  best_kept: number | null;
   settings: Server;
 };
 
@@ -129,6 +133,7 @@ export type Event = { seq: number; time: number; node?: string } & (
   | { event: "tried"; node: string; candidate: Candidate; outcome: string }
   | { event: "chose"; node: string; candidate: Candidate; reason: string }
   | { event: "reproduced"; node: string; tests: string[] }
+  | { event: "objected"; node: string; text: string }
   | { event: "checked"; node: string; results: CheckResult[] }
   | { event: "attempt_failed"; node: string; failure: { summary: string } }
   | { event: "node_passed"; node: string; summary: string }

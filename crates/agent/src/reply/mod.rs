@@ -2,6 +2,7 @@
 //!
 //! A miss costs one more turn; a misreading damages a file. So whatever has two readings is refused.
 
+mod dsml;
 mod envelope;
 mod intent;
 mod literal;
@@ -41,6 +42,32 @@ pub fn parse_reply(text: &str, knows: &dyn Fn(&str) -> bool) -> Parsed {
 /// A native call's arguments. Cut ones are an error.
 pub(crate) fn parse_arguments(text: &str) -> Result<Value, String> {
     envelope::arguments_from_text(text).map_err(|fault| fault.to_string())
+}
+
+/// Models write a list of edits as a string, and seldom as strict JSON.
+pub(crate) fn with_lists_read(mut arguments: Value) -> Value {
+    if let Some(edits) = arguments.get_mut("edits")
+        && let Some(text) = edits.as_str()
+    {
+        let mut reader = Reader::new(text);
+        if let Some(list) = reader.value().ok().filter(|_| reader.rest().trim().is_empty()) {
+            *edits = list;
+        }
+    }
+    arguments
+}
+
+/// The thinking in a reply that makes calls, and its words before them, each without the model's marks.
+pub(crate) fn before_calls<'a>(text: &'a str, knows: &dyn Fn(&str) -> bool) -> (&'a str, &'a str) {
+    let scan = scan::scan(text, knows);
+    let first = scan.sightings.first().map_or(text.len(), |call| call.span.start);
+    let words = text.get(scan.answer_start..first).unwrap_or_default();
+    let is_mark = |at: &usize| {
+        words[at + 1..].starts_with(['|', '｜'])
+            || words[*at..].split('>').next().is_some_and(|tag| tag.contains("call"))
+    };
+    let mark = words.match_indices('<').map(|(at, _)| at).find(is_mark);
+    (thinking::inside(&text[..scan.answer_start]), words[..mark.unwrap_or(words.len())].trim())
 }
 
 /// What follows the model's thinking. An unclosed think block leaves nothing.

@@ -1,5 +1,6 @@
 //! String literals: where one ends, and what its escapes mean.
 
+use super::literal::starts_with_keyword;
 use super::{Fault, leading_name, names_a_path, thinking};
 
 /// Gemma's quotes, inside which nothing is escaped.
@@ -24,8 +25,8 @@ pub(super) fn key(text: &str) -> Option<Read> {
 pub(super) fn value(text: &str, python: bool, depth: usize) -> Option<Read> {
     let cut = (text.len(), Err(Fault::Cut));
     if let Some(quote) = VERBATIM_QUOTES.iter().find(|quote| text.starts_with(**quote)) {
-        let body = text[quote.len()..].split_once(quote);
-        return Some(body.map_or(cut, |(body, _)| (body.len() + 2 * quote.len(), Ok(body.to_owned()))));
+        let body = verbatim(&text[quote.len()..], quote, depth);
+        return Some(body.map_or(cut, |body| (body.len() + 2 * quote.len(), Ok(body.replace(quote, "\"")))));
     }
     let raw = text.starts_with('r');
     let quote = *QUOTES.iter().find(|quote| text[usize::from(raw)..].starts_with(**quote))?;
@@ -41,6 +42,24 @@ pub(super) fn value(text: &str, python: bool, depth: usize) -> Option<Read> {
     let string =
         if raw { Ok(body[..end].to_owned()) } else { unescape(&body[..end], python || quote != "\"") };
     Some((start + end + quote.len(), string))
+}
+
+/// Gemma also writes its quote for a plain one inside a string. Those come in pairs, and the last is followed by more of the call.
+fn verbatim<'a>(text: &'a str, quote: &str, depth: usize) -> Option<&'a str> {
+    let ends_string = |rest: &str| {
+        let after = rest.trim_start_matches(|c: char| c.is_whitespace() || "}]".contains(c));
+        let closers = rest[..rest.len() - after.len()].matches(['}', ']']).count();
+        match after.strip_prefix(',').map(str::trim_start) {
+            _ if closers >= depth => !after.starts_with(quote),
+            Some(next) => {
+                starts_with_keyword(next) || (depth > 1 && (next.starts_with(quote) || next.starts_with('{')))
+            }
+            None => after.is_empty(),
+        }
+    };
+    let (end, _) =
+        text.match_indices(quote).step_by(2).find(|(at, _)| ends_string(&text[at + quote.len()..]))?;
+    Some(&text[..end])
 }
 
 fn closing(body: &str, quote: &str) -> Option<usize> {

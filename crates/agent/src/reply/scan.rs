@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::tag::Tag;
-use super::{Fault, Found, Knows, RawCall, envelope, leading_name, markup, thinking, tokens};
+use super::{Fault, Found, Knows, RawCall, dsml, envelope, leading_name, markup, thinking, tokens};
 
 /// Tags that give the tool's name as `=name` or `name="…"`.
 const CALL_TAGS: &[&str] = &["function", "invoke", "tool", "tool_call", "tool_use", "function_call"];
@@ -170,7 +170,7 @@ impl<'a> Scanner<'a> {
 
     fn explicit_call(&mut self) -> Option<Found> {
         let rest = self.rest();
-        if let Some(found) = tokens::read_announced(rest, self.knows) {
+        if let Some(found) = tokens::read_announced(rest, self.knows).or_else(|| dsml::read(rest)) {
             return Some(found);
         }
         let tag = Tag::read(rest)?;

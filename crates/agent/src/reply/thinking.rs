@@ -26,6 +26,14 @@ pub(super) fn block_len(text: &str) -> Option<usize> {
     Some(closers.find(|(at, end)| !is_quoted(&text[..*at], &text[*end..])).map_or(text.len(), |(_, end)| end))
 }
 
+/// A think block without its marks.
+pub(super) fn inside(block: &str) -> &str {
+    BLOCKS.iter().chain([&HARMONY_ANALYSIS]).fold(block.trim(), |text, (opener, closer)| {
+        let text = text.strip_prefix(opener).unwrap_or(text);
+        text.strip_suffix(closer).unwrap_or(text).trim()
+    })
+}
+
 /// The length of the closer that `text` starts with.
 pub(super) fn closer_len(text: &str) -> Option<usize> {
     let mut closers = BLOCKS.iter().map(|(_, closer)| *closer).chain([HARMONY_FINAL]);

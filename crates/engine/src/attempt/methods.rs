@@ -11,8 +11,9 @@ use crate::sync::lock;
 pub(crate) async fn next_step(attempts: &Attempts, index: usize) -> (Step, Method) {
     let workers = &attempts.workers;
     let mut order = match workers.config.strategy {
+        _ if !workers.log.images().is_empty() => return step_by(attempts, index, &[Tools]),
         Strategy::Tools => vec![Tools],
-        _ if workers.models.prefers_drafts(workers.models.roles.main.info().await) => {
+        _ if workers.models.prefers_drafts(&*workers.models.roles.main).await => {
             vec![Repair, Draft, Tools]
         }
         _ => vec![Tools, Repair, Draft],
@@ -30,13 +31,15 @@ pub(crate) async fn next_step(attempts: &Attempts, index: usize) -> (Step, Metho
         Tools if workers.config.strategy == Strategy::Draft => is_unfit(Draft) || is_too_large,
         method => !is_unfit(method),
     });
+    step_by(attempts, index, &order)
+}
+
+fn step_by(Attempts { workers, .. }: &Attempts, index: usize, order: &[Method]) -> (Step, Method) {
     let mut limits = workers.config.limits.clone();
     if workers.config.split == Split::Never {
         limits.max_depth = 0;
     }
-    workers
-        .log
-        .read(|state| limits.step_by(&state.tree[index], workers.models.roles.strong.is_some(), &order))
+    workers.log.read(|state| limits.step_by(&state.tree[index], workers.models.roles.strong.is_some(), order))
 }
 
 /// Whether the leaf's last attempt has failed, and left drafts that are not tried yet.

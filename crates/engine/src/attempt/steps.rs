@@ -26,6 +26,8 @@ enum Ending {
     Passed {
         summary: String,
         changes: Vec<FileChange>,
+        /// From those to all that the model had made.
+        left_out: Vec<FileChange>,
     },
     Failed(Failure),
     /// The method has nothing to work on in this leaf.
@@ -46,7 +48,9 @@ pub(crate) async fn attempt(attempts: &Attempts, index: usize, method: Method, s
     let files = Arc::new(if copy.in_place { noted(workdir, files) } else { files });
     let model = models.roles.strong.as_ref().filter(|_| stuck).unwrap_or(&models.roles.main);
     let worker = Worker::new(&attempts.workers, index, &**model, files.clone());
-    let time_left = config.limits.time_left(&node).unwrap_or(Duration::MAX);
+    // A conversation keeps its own time, since it may have something to deliver when that is up.
+    let time_left =
+        config.limits.time_left(&node).filter(|_| method != Method::Tools).unwrap_or(Duration::MAX);
     let mut leaf = Leaf {
         config,
         log,
@@ -70,18 +74,22 @@ pub(crate) async fn attempt(attempts: &Attempts, index: usize, method: Method, s
         }
     };
     let ending = log.control.guard(timed).await;
+    let ending = put_aside(&leaf, method, ending).await;
     // A mirror is simply reset. Work in place must be undone.
     if leaf.copy.in_place && !matches!(ending, Ok(Ending::Passed { .. })) {
-        record_action(workdir, &leaf.copy, &leaf.files).await?;
         take_back(workdir).await?;
     }
     let millis = || leaf.started.elapsed().as_millis() as u64;
     let mut failure = match ending? {
-        Ending::Passed { summary, changes } => {
+        Ending::Passed { summary, changes, left_out } => {
             models.note_whether_tools_work(method == Method::Tools);
-            match merge(workdir, index, &leaf.copy, changes, summary, millis()).await? {
-                Verdict::Passed => return Ok(()),
-                Verdict::Failed(conflict) => conflict,
+            match merge(workdir, index, &leaf.copy, changes.clone(), summary, millis()).await? {
+                Verdict::Passed if left_out.is_empty() => return Ok(()),
+                Verdict::Passed => return log.emit(Event::KeptAside { node: id, changes: left_out }),
+                Verdict::Failed(mut conflict) => {
+                    conflict.changes = changes;
+                    conflict
+                }
             }
         }
         Ending::Failed(failure) => failure,
@@ -94,25 +102,48 @@ pub(crate) async fn attempt(attempts: &Attempts, index: usize, method: Method, s
     log.emit(Event::AttemptFailed { node: id, failure })
 }
 
+/// Keeps the changes of an attempt that has failed, or that the run's end has stopped.
+async fn put_aside(leaf: &Leaf<'_>, method: Method, mut ending: Flow<Ending>) -> Flow<Ending> {
+    if leaf.copy.in_place && !matches!(ending, Ok(Ending::Passed { .. })) {
+        record_action(leaf.workdir, &leaf.copy, &leaf.files).await?;
+    }
+    match &mut ending {
+        Ok(Ending::Failed(failure)) if failure.changes.is_empty() && method != Method::Tools => {
+            failure.changes = leaf.own_changes().await?
+        }
+        // What has stopped the run matters more than that this fails too.
+        Err(_) if method == Method::Tools => {
+            if let Some(changes) = leaf.own_changes().await.ok().filter(|changes| !changes.is_empty()) {
+                _ = leaf.log.emit(Event::KeptAside { node: leaf.node.task.id.clone(), changes });
+            }
+        }
+        _ => {}
+    }
+    ending
+}
+
 async fn work_and_check(attempts: &Attempts, leaf: &Leaf<'_>, method: Method) -> Flow<Ending> {
     let mut search = attempts.search(method, leaf);
-    let work = match search.propose().await? {
+    let mut work = match search.propose().await? {
         Proposal::Change(work) => work,
         Proposal::Failed(failure) => return Ok(Ending::Failed(failure)),
         Proposal::Unfit => return Ok(Ending::Unfit),
     };
     // Taken before the checks run, since those may leave files.
-    let mut changes = leaf.changes().await?;
+    let (has_passed, mut changes) = match work.passed.take() {
+        Some(changes) => (true, changes),
+        None => (false, leaf.changes().await?),
+    };
     let candidate = work.identity(&changes);
     let tried =
         leaf.node.failures.iter().rfind(|earlier| candidate.is_some() && earlier.candidate == candidate);
     let verdict = match tried.filter(|earlier| earlier.kind != FailureKind::Slow) {
+        _ if has_passed => Verdict::Passed,
         Some(earlier) => Verdict::Failed(earlier.clone()),
         None => review_and_check(leaf, &mut *search, &mut changes, method).await?,
     };
     if let Verdict::Failed(mut failure) = verdict {
-        failure.changes = if method == Method::Tools { changes } else { Vec::new() };
-        failure.candidate = candidate;
+        (failure.changes, failure.candidate) = (changes, candidate);
         return Ok(Ending::Failed(failure));
     }
     let results = leaf.log.read(|state| state.tree[leaf.index].results.clone());
@@ -121,7 +152,7 @@ async fn work_and_check(attempts: &Attempts, leaf: &Leaf<'_>, method: Method) ->
         .into_iter()
         .try_for_each(|finding| leaf.log.warn(finding.text))?;
     if let Verdict::Failed(mut failure) = approval(attempts, leaf, &changes).await? {
-        failure.candidate = work.identity(&changes);
+        (failure.candidate, failure.changes) = (work.identity(&changes), changes);
         return Ok(Ending::Failed(failure));
     }
     refuse_unsaved(leaf.workdir, &changes).await?;
@@ -130,7 +161,7 @@ async fn work_and_check(attempts: &Attempts, leaf: &Leaf<'_>, method: Method) ->
         known => known,
     };
     reproduced.into_iter().try_for_each(|tests| leaf.note_reproduced(tests))?;
-    Ok(Ending::Passed { summary: summarise(&work.summary, &changes), changes })
+    Ok(Ending::Passed { summary: summarise(&work.summary, &changes), changes, left_out: work.left_out })
 }
 
 async fn review_and_check(
@@ -148,7 +179,7 @@ async fn review_and_check(
         return Ok(failed);
     }
     let checking = started.elapsed();
-    if let suspect @ Verdict::Failed(_) = leaf.suspicion(changes, method).await? {
+    if let suspect @ Verdict::Failed(_) = leaf.suspicion(changes, leaf.is_patient(method)).await? {
         return Ok(suspect);
     }
     match search.observe(changes, checking).await? {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use async_trait::async_trait;
 use divvy_agent::{Brief, Compaction, Ending, History, Overseer, Purpose, window_of};
-use divvy_llm_client::Model;
+use divvy_llm_client::{Model, Quirks};
 use divvy_task_model::{Event, Task, speaker};
 use divvy_tools::{Call, Situation, ToolContext, ToolError, ToolOutput, Toolbox};
 use divvy_workspace::version;
@@ -19,7 +19,7 @@ use crate::models::meter::Meter;
 use crate::tool_use::equipment::toolbox;
 use crate::tool_use::explore::{EXPLORE, EXPLORE_DESCRIPTION, Said, explore, words_of};
 use crate::tool_use::guard::ToolGuard;
-use crate::tool_use::worker::{Worker, Workers};
+use crate::tool_use::worker::{APPLY_PATCH, Worker, Workers};
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::in_place::{noted, record_action};
 
@@ -67,14 +67,17 @@ async fn converse(
         Brief { files: Vec::new(), task: task.clone(), ..brief_of(&workers.workdir, task, &worker.files) };
     let (toolbox, situation) = (chat_tools(workers).await?, Situation::new(words, &brief.listing, &context));
     if history.is_empty() {
-        if workers.models.prefers_drafts(worker.model.info().await) {
+        if workers.models.prefers_drafts(&worker.model).await {
             workers.log.warn(
                 "a model this small can hardly call tools; `divvy chat` without --direct works with it"
                     .to_owned(),
             )?;
         }
         let fitting = toolbox.clone().offered(&situation);
-        let fits = |name: &String| window >= ROOMY || fitting.specs().any(|spec| spec.name == *name);
+        let fits = |name: &String| match name.as_str() {
+            APPLY_PATCH => Quirks::of(worker.model.name()).patches,
+            _ => window >= ROOMY || fitting.specs().any(|spec| spec.name == *name),
+        };
         let able = toolbox.inventory(&workers.workdir.services).filter(|(_, lack)| lack.is_none());
         history.tools = able
             .map(|(spec, _)| spec.name.clone())

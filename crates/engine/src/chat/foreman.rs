@@ -14,7 +14,7 @@ use crate::config::Strategy;
 use crate::context::attached::attached;
 use crate::context::briefing::brief_of;
 use crate::error::{Flow, Stop};
-use crate::models::roles::SMALL_MODEL;
+use crate::models::roles::is_small;
 use crate::run::driver::drive;
 use crate::run::parts::Run;
 use crate::sync::lock;
@@ -38,7 +38,7 @@ struct Dispatcher<'a> {
 }
 
 pub(super) async fn answer(run: &Arc<Run>, words: &str) -> Flow<Said> {
-    let is_small = run.models.roles.main.info().await.parameters.is_some_and(|size| size < SMALL_MODEL);
+    let is_small = is_small(&*run.models.roles.main).await == Some(true);
     if run.config.cannot_call_tools || (is_small && run.config.strategy != Strategy::Tools) {
         return stand_in(run, words).await;
     }
@@ -65,12 +65,13 @@ pub(super) async fn answer(run: &Arc<Run>, words: &str) -> Flow<Said> {
 async fn talk(run: &Run, words: &str, orders: mpsc::UnboundedSender<Order>) -> Flow<Ending> {
     let files = Arc::new(run.workdir.files(&run.workdir.path)?);
     let worker = Worker::speaking(&run.workers, speaker::FOREMAN, &*run.models.roles.main, files.clone());
-    let Brief { task, mut listing, files: mut shown, .. } =
+    let Brief { task, mut listing, files: mut shown, images, .. } =
         brief_of(&run.workdir, Task::new(speaker::FOREMAN, words), &files);
     listing.sort_by_key(|path| !mentions(words, stem(path)));
     listing.truncate(LISTED_FILES);
     shown.retain(|(path, _)| task.inputs.contains(path));
-    let brief = Brief { task, listing, files: shown, setting: run.log.read(notes), ..Brief::default() };
+    let brief =
+        Brief { task, listing, images, files: shown, setting: run.log.read(notes), ..Brief::default() };
     let mut toolbox = Toolbox::empty()
         .with_errand("dispatch", "Have a worker do one self-contained task, and check it.", "task")
         .with_errand("respond", "Answer the user, or ask them. It ends your turn.", "text");
@@ -169,8 +170,12 @@ fn reported(work: &Dispatch) -> String {
     let is_done = matches!(work.status, Status::Verified | Status::Unverified);
     let said = work.summary.split(" (changed ").next().filter(|_| is_done).unwrap_or_default();
     let said = if said.is_empty() { String::new() } else { format!(" The worker says: {}", shortened(said)) };
+    let kept = work
+        .kept
+        .map(|attempt| format!(" Attempt {attempt} is kept aside, and the user can apply it."))
+        .unwrap_or_default();
     format!(
-        "{}: {}. Changed: {changed}.{said}",
+        "{}: {}. Changed: {changed}.{said}{kept}",
         work.status.name(),
         cut(&work.verdict, VERDICT_CHARS).trim_end_matches('.')
     )

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use divvy_llm_client::Image;
 use divvy_task_model::{Event, Outcome};
 
 use super::prompt::Prompt;
@@ -67,7 +68,9 @@ pub(crate) async fn turn(run: &Arc<Run>, input: &ChatInput) -> Flow<Outcome> {
 }
 
 async fn hear(run: &Arc<Run>, prompt: Prompt) -> Flow<Said> {
-    let Prompt { words, files, notes, mode } = prompt.with_mentions(&run.workdir.files(&run.workdir.path)?);
+    let workspace = run.workdir.files(&run.workdir.path)?;
+    let Prompt { words, files, notes, mode } = prompt.with_mentions(&workspace);
+    run.log.images().extend(files.iter().filter_map(|path| Image::new(&workspace.read(path).ok()?).ok()));
     let switched =
         mode.filter(|mode| run.log.read(|state| state.chat.as_ref().is_some_and(|chat| chat.mode != *mode)));
     switched.into_iter().try_for_each(|mode| run.log.emit(Event::Switched { mode }))?;

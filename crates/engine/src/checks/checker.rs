@@ -1,13 +1,13 @@
 //! Running a check, and what earlier runs have taught about it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use divvy_analysis::names_function;
 use divvy_analysis::{CodeMap, Symptoms, Traces};
 use divvy_task_model::FileChange;
-use divvy_verifier::{Checked, checks_touching, default_checks, run_check};
+use divvy_verifier::{Checked, checks_touching, default_checks, run_check, timed_out};
 use divvy_workspace::{Files, Processes};
 
 use crate::checks::required::required_checks;
@@ -20,6 +20,8 @@ use crate::workdir::root::Workdir;
 const SHORTEST: Duration = Duration::from_secs(3);
 /// Times the longest run of the same tests.
 const MARGIN: u32 = 10;
+/// A slower check is not run whole after every edit.
+pub(crate) const QUICK: Duration = Duration::from_secs(30);
 const DISK_FULL: &str = "No space left on device";
 
 pub(crate) struct Checker {
@@ -28,6 +30,8 @@ pub(crate) struct Checker {
     pub(crate) workdir: Arc<Workdir>,
     /// By command: the longest that it has taken to run its tests.
     times: Mutex<HashMap<String, Duration>>,
+    /// The checks that have once taken longer than [`QUICK`], or have not ended.
+    slow: Mutex<HashSet<String>>,
     /// By command: the whole output of a check that failed before the work.
     pub(crate) baseline_logs: Mutex<HashMap<String, String>>,
     pub(crate) traces: Mutex<Traces>,
@@ -40,6 +44,7 @@ impl Checker {
             log: workdir.log.clone(),
             workdir,
             times: Mutex::default(),
+            slow: Mutex::default(),
             baseline_logs: Mutex::default(),
             traces: Mutex::default(),
         }
@@ -47,6 +52,10 @@ impl Checker {
 
     pub(crate) fn longest_time(&self, command: &str) -> Option<Duration> {
         lock(&self.times).get(command).copied()
+    }
+
+    pub(crate) fn is_quick(&self, command: &str) -> bool {
+        !lock(&self.slow).contains(command)
     }
 
     /// Those of the projects in which the goal names a folder, a file or a function. If it names none, those of all.
@@ -95,6 +104,9 @@ pub(crate) async fn timed_check(
     let checked = run_check(processes, command, limit, needs_tests).await?;
     if !checked.result.passed && checked.output.contains(DISK_FULL) && is_disk_full(checker) {
         return Err(checker.log.control.pause("the disk is full, so no check can be trusted".to_owned()));
+    }
+    if started.elapsed() > QUICK || timed_out(&checked.result) {
+        lock(&checker.slow).insert(command.to_owned());
     }
     if checked.result.exit_code.is_some() && !checked.result.tests.is_empty() {
         let mut times = lock(&checker.times);

@@ -40,6 +40,7 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
         changes: &changes,
         is_partial: index != 0,
         draft_timeouts: None,
+        limit: checker.config.check_timeout,
     };
     let (mut results, mut short) = (Vec::new(), None);
     for list in &lists {
@@ -95,6 +96,7 @@ pub(crate) async fn check_failed_leaf(checker: &Checker, index: usize) -> Flow<(
         changes: &changes,
         is_partial: false,
         draft_timeouts: None,
+        limit: checker.config.check_timeout,
     };
     let verdict = judge.run(&required, &mut results).await?;
     let is_own = |now: &CheckResult| {

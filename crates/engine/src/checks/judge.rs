@@ -39,6 +39,8 @@ pub(crate) struct Judge<'a> {
     pub(crate) is_partial: bool,
     /// For a draft: how many before it were too slow.
     pub(crate) draft_timeouts: Option<u32>,
+    /// For one check.
+    pub(crate) limit: Duration,
 }
 
 impl Judge<'_> {
@@ -50,7 +52,7 @@ impl Judge<'_> {
     ) -> Flow<Verdict> {
         let processes = self.checker.workdir.shell.scope(self.files.root());
         for check in required {
-            let whole = self.checker.config.check_timeout;
+            let whole = self.limit;
             let limit = self
                 .draft_timeouts
                 .map_or(whole, |timeouts| draft_limit(self.checker, &check.command, timeouts));
@@ -72,7 +74,8 @@ impl Judge<'_> {
                 }
             }
             let (Checked { result, output }, short) = verdict;
-            let mut failure = short.map(|short| explain(&result, &output, short));
+            let mut failure =
+                short.map(|short| explain(self.latest_results.get(&check.command), &result, &output, short));
             if let Some(failure) = failure.as_mut().filter(|_| timed_out(&result) && limit < whole) {
                 failure.kind = FailureKind::Slow;
                 failure.summary =
@@ -224,13 +227,27 @@ pub(super) fn note_flaky(checker: &Checker, first: &CheckResult, second: &CheckR
     checker.log.emit(Event::Flaky { check: first.command.clone(), tests })
 }
 
-fn explain(result: &CheckResult, output: &str, short: Shortfall) -> Failure {
+/// Tests that did not fail `before` come first, since they tell of the latest change.
+pub(super) fn explain(
+    before: Option<&CheckResult>,
+    result: &CheckResult,
+    output: &str,
+    mut short: Shortfall,
+) -> Failure {
+    let is_old =
+        |test: &String| before.is_some_and(|before| before.tests.get(test) == Some(&TestStatus::Failed));
+    if let Shortfall::Fails(tests) = &mut short {
+        tests.sort_by_key(is_old);
+    }
     let (what, tests) = match &short {
+        // The tests that it did not reach are not to blame.
+        _ if timed_out(result) => ("does not end".to_owned(), &Vec::new()),
         Shortfall::Broke(tests) => ("no longer passes or runs".to_owned(), tests),
         Shortfall::Fewer { before, now } => (format!("runs {now} of its {before} tests"), &Vec::new()),
         Shortfall::Fails(tests) => ("fails".to_owned(), tests),
     };
-    let report = report_on(output, tests);
+    let (new, old) = tests.split_at(tests.iter().take_while(|test| !is_old(test)).count());
+    let report = report_on(output, new) + &report_on(output, old);
     let causes = if report.is_empty() { result.causes.clone() } else { root_causes(&report) };
     let log =
         if report.is_empty() { &result.log } else { &report[..report.floor_char_boundary(REPORT_BYTES)] };

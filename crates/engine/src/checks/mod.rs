@@ -4,5 +4,6 @@ pub(crate) mod baseline;
 pub(crate) mod checker;
 pub(crate) mod group;
 pub(crate) mod judge;
+pub(crate) mod nearest;
 pub(crate) mod required;
 pub(crate) mod test_side;

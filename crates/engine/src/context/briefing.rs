@@ -4,7 +4,7 @@ use divvy_agent::{Brief, Earlier};
 use divvy_analysis::{by_relevance, file_name, mentions, named_paths, stem};
 use divvy_diagnostics::{report_on, root_causes};
 use divvy_syntax::is_source;
-use divvy_task_model::{Failure, FailureKind, State, Status, Task};
+use divvy_task_model::{Failure, FailureKind, Method, State, Status, Task};
 use divvy_verifier::detect;
 use divvy_workspace::Files;
 
@@ -42,7 +42,9 @@ fn read_brief(checker: &Checker, index: usize, files: &Files) -> Brief {
         .log
         .read(|state| state.tree[index].failures.iter().rfind(is_telling).cloned())
     {
-        Some(failure) => {
+        Some(mut failure) => {
+            // A small model would copy its failed draft.
+            failure.changes.retain(|_| failure.method == Some(Method::Tools));
             let tried = patch(&failure.changes, &checker.log.store).unwrap_or_default();
             let tried = match tried.floor_char_boundary(DIFF_BYTES) {
                 0 => String::new(),
@@ -52,6 +54,7 @@ fn read_brief(checker: &Checker, index: usize, files: &Files) -> Brief {
             // A failure that no check has judged says nothing of what is still wrong.
             let still = match failure.kind {
                 FailureKind::Checks => String::new(),
+                _ if !failure.detail.is_empty() => String::new(),
                 _ => failing_now(checker, &brief.checks, &brief.task.tests),
             };
             format!(
@@ -73,6 +76,7 @@ fn with_project(workdir: &Workdir, mut brief: Brief, built_on: Vec<String>, file
     let (attached, notes) = workdir.log.read(attached);
     brief.task.inputs.extend(attached.iter().cloned());
     brief.task.constraints.extend(notes);
+    brief.images = workdir.log.images().clone();
     let toolchain = detect(files).map(|toolchain| format!("This is a {} project. ", toolchain.name));
     brief.setting = format!("{}Commands run in {}.", toolchain.unwrap_or_default(), workdir.shell.name());
     let all: Vec<String> = files

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use divvy_agent::Brief;
 use divvy_analysis::{CodeMap, ItemId, mentions, named_paths, names_function, names_in};
+use divvy_diagnostics::report_on;
 use divvy_llm_client::estimate_tokens;
 use divvy_syntax::{Item, Kind, Language, Symbol, is_source, symbols_by_pattern};
 use divvy_task_model::{SuspectLine, Task};
@@ -11,6 +12,8 @@ use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
+use crate::context::traceback::{FailingFunction, failing_function};
+use crate::sync::lock;
 
 const TOKENS: u32 = 1500;
 /// Of that, what the failing test may take.
@@ -88,7 +91,13 @@ pub(crate) fn excerpts(
     let is_shown = |place| {
         brief.files.iter().any(|(path, text)| path == map.path(place) && estimate_tokens(text) <= TOKENS / 2)
     };
-    let wanted = whole.chain(signatures).filter(|(place, _)| seen.insert(*place) && !is_shown(*place));
+    let failing = where_it_fails(checker, brief, files, &symptoms.failing);
+    let is_failing = |place| {
+        failing.as_ref().is_some_and(|own| own.path == map.path(place) && own.name == map.item(place).path())
+    };
+    let wanted = whole
+        .chain(signatures)
+        .filter(|(place, _)| seen.insert(*place) && !is_shown(*place) && !is_failing(*place));
     let fitting = wanted.filter_map(|(place, is_whole)| {
         let texts = is_whole.then(|| code(&map, place)).into_iter().chain(signature(&map, place));
         let text = texts.into_iter().find(|text| estimate_tokens(text) <= left)?;
@@ -101,7 +110,22 @@ pub(crate) fn excerpts(
     let listed = (!lines.is_empty()).then(|| {
         (String::new(), format!("The likeliest lines, by what the tests run:{}", listed.collect::<String>()))
     });
-    unparsed.into_iter().chain(fitting).chain(listed.or_else(|| outlines(brief, &map))).collect()
+    let failing = failing.iter().map(|function| (function.path.clone(), function.text.clone()));
+    failing.chain(unparsed).chain(fitting).chain(listed.or_else(|| outlines(brief, &map))).collect()
+}
+
+/// By a traceback in the task's own words, or else in what a failing check has printed.
+fn where_it_fails(
+    checker: &Checker,
+    brief: &Brief,
+    files: &Files,
+    tests: &[String],
+) -> Option<FailingFunction> {
+    let logs: Vec<String> =
+        brief.checks.iter().filter_map(|check| lock(&checker.baseline_logs).get(check).cloned()).collect();
+    let reports = logs.into_iter().map(|log| if tests.is_empty() { log } else { report_on(&log, tests) });
+    let mut texts = [brief.task.instructions.clone()].into_iter().chain(reports);
+    texts.find_map(|text| failing_function(&checker.workdir, files, &text))
 }
 
 /// As in `` `read` `` or `read()`, and not in `thread()`.

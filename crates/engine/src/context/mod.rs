@@ -4,3 +4,4 @@ pub(crate) mod attached;
 pub(crate) mod briefing;
 pub(crate) mod excerpts;
 pub(crate) mod guidance;
+pub(crate) mod traceback;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use divvy_llm_client::{
-    Likelihood, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, estimate_tokens,
+    Abilities, Likelihood, Model, ModelError, ModelInfo, Observer, Progress, Reply, Request, estimate_tokens,
 };
 use divvy_task_model::{Event, Prices, Tokens};
 use serde_json::json;
@@ -31,6 +31,10 @@ impl Model for Meter<'_> {
 
     async fn info(&self) -> ModelInfo {
         self.model.info().await
+    }
+
+    async fn abilities(&self) -> Abilities {
+        self.model.abilities().await
     }
 
     async fn complete(&self, request: &Request, observer: &mut dyn Observer) -> Result<Reply, ModelError> {
@@ -87,6 +91,11 @@ impl Meter<'_> {
             input: sum.input.saturating_add(reply.usage.input),
             output: sum.output.saturating_add(reply.usage.output),
         });
+        // Each request of a conversation would store them again.
+        let mut request = request.clone();
+        for message in &mut request.messages {
+            message.content.extend(message.images.drain(..).map(|_| "\n[image]"));
+        }
         let mut transcript =
             json!({"model": model.name(), "request": request, "replies": replies, "whole": is_whole});
         log.recorder().redact(&mut transcript);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use divvy_agent::Sampling;
-use divvy_llm_client::{Model, ModelError, ModelInfo};
+use divvy_llm_client::{Model, ModelError, Quirks};
 
 use crate::config::{Config, Strategy};
 use crate::error::{EngineError, Stop};
@@ -14,9 +14,15 @@ use crate::models::replay::Replays;
 use crate::storage::log::Log;
 
 /// Below this size, a model does better with one question than with tools.
-pub(crate) const SMALL_MODEL: u64 = 7_000_000_000;
+const SMALL_MODEL: u64 = 3_500_000_000;
 /// A first try takes the likeliest answer, and later ones must differ from it.
 const TEMPERATURES: (f64, f64) = (0.2, 0.7);
+
+/// `None` for a model of unknown size.
+pub(crate) async fn is_small(model: &dyn Model) -> Option<bool> {
+    let by_size = model.info().await.parameters.map(|size| size < SMALL_MODEL);
+    Quirks::of(model.name()).drafts_first.then_some(true).or(by_size)
+}
 
 #[derive(Clone)]
 pub(crate) struct Roles {
@@ -58,13 +64,14 @@ impl Models {
         self.does_better_without_tools.store(!they_work, Ordering::Relaxed);
     }
 
-    pub(crate) fn prefers_drafts(&self, info: ModelInfo) -> bool {
+    pub(crate) async fn prefers_drafts(&self, model: &dyn Model) -> bool {
         match self.config.strategy {
+            // Only the tool loop shows images.
+            _ if !self.log.images().is_empty() => false,
             Strategy::Draft => true,
             Strategy::Tools => false,
             Strategy::Auto => {
-                let is_small = info.parameters.is_some_and(|size| size < SMALL_MODEL);
-                is_small || self.does_better_without_tools.load(Ordering::Relaxed)
+                is_small(model).await == Some(true) || self.does_better_without_tools.load(Ordering::Relaxed)
             }
         }
     }
@@ -82,6 +89,10 @@ impl Models {
         match error {
             ModelError::Unavailable(cause) => self.log.control.pause(cause),
             ModelError::Refused { cause, mend } => Stop::Fatal(EngineError::new(cause, mend)),
+            ModelError::NoImages => Stop::Fatal(EngineError::new(
+                error.to_string(),
+                "leave the image out, or name a --model that sees",
+            )),
             other => {
                 Stop::Fatal(EngineError::new(other.to_string(), "try another --model or --action-format"))
             }

@@ -58,7 +58,7 @@ async fn cut_goal(planner: &Planner, files: &Files, eager: bool) -> Flow<()> {
     let may_cut = split != Split::Never && planner.config.limits.max_depth > 0;
     let mut whole = Task::new(ONLY_TASK, &goal);
     whole.integrates = true;
-    if planner.models.prefers_drafts(planner.models.roles.main.info().await)
+    if planner.models.prefers_drafts(&*planner.models.roles.main).await
         && planner.config.uses(Technique::Survey)
     {
         take_baseline(planner).await?;

@@ -1,17 +1,28 @@
 //! The status of a run that has nothing left to do, and the reason for it.
 
 use divvy_analysis::scope;
-use divvy_task_model::{CheckResult, Evidence, NodeStatus, State, Status, TestStatus};
+use divvy_task_model::{Cause, CheckResult, Evidence, NodeStatus, Outcome, State, Status, TestStatus};
 
 use crate::error::Flow;
 use crate::workdir::root::Workdir;
 
 const NO_TURN: &str = "no check failed before the work and passes now";
 
-pub(super) fn conclusion(workdir: &Workdir) -> Flow<(Status, String)> {
+pub(super) fn conclusion(workdir: &Workdir) -> Flow<Outcome> {
     let Workdir { log, path, .. } = workdir;
     if let Some(reason) = log.read(why_failed) {
-        return Ok((Status::Failed, reason));
+        return Ok(log.outcome(Status::Failed, reason));
+    }
+    let unverified = |cause: Cause, reason: String| {
+        let mut outcome = log.outcome(Status::Unverified, reason);
+        outcome.cause = Some(cause);
+        outcome
+    };
+    if let Some(why) = log.read(|state| state.tree.nodes().iter().find_map(|node| node.unfinished.clone())) {
+        let reason = format!(
+            "the model did not finish, so this is its last state that passed, and may lack a part of the goal. It ended because {why}"
+        );
+        return Ok(unverified(Cause::Unfinished, reason));
     }
     let (evidence, goal, results) =
         log.read(|state| (state.evidence(), state.goal().to_owned(), state.tree[0].results.clone()));
@@ -19,13 +30,16 @@ pub(super) fn conclusion(workdir: &Workdir) -> Flow<(Status, String)> {
     let may_be_meant =
         |result: &CheckResult| !scope(result, &goal, &[], &files, workdir.index(), &log.store).is_known;
     Ok(match evidence {
-        Evidence::None => (Status::Unverified, log.read(why_unverified)),
+        Evidence::None => unverified(
+            if results.is_empty() { Cause::NoChecks } else { Cause::NoEvidence },
+            log.read(why_unverified),
+        ),
         Evidence::Model if results.iter().any(may_be_meant) => {
             let why =
                 "only the model's own check has turned, and the goal may mean the tests that still fail";
-            (Status::Unverified, why.to_owned())
+            unverified(Cause::OldFailures, why.to_owned())
         }
-        _ => (Status::Verified, String::new()),
+        _ => log.outcome(Status::Verified, String::new()),
     })
 }
 

@@ -57,8 +57,7 @@ pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
     {
         return Err(Stop::Halted);
     }
-    let (status, reason) = conclusion(&run.workdir)?;
-    Ok(run.log.outcome(status, reason))
+    conclusion(&run.workdir)
 }
 
 /// A leaf that waits for a person leaves its place to another, unless they share the workspace.

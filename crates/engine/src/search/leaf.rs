@@ -9,7 +9,7 @@ use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
 use crate::checks::judge::Judge;
-use crate::checks::required::{is_guard, required_checks};
+use crate::checks::required::{RequiredCheck, is_guard, required_checks};
 use crate::checks::test_side::TestSide;
 use crate::config::Config;
 use crate::error::Flow;
@@ -43,6 +43,11 @@ pub(crate) struct Leaf<'a> {
 impl Leaf<'_> {
     pub(crate) async fn changes(&self) -> Flow<Vec<FileChange>> {
         self.copy.changes(&self.files, &self.node.task.outputs).await
+    }
+
+    /// What the attempt has made, even if it was stopped in the middle of a check.
+    pub(crate) async fn own_changes(&self) -> Flow<Vec<FileChange>> {
+        self.copy.own_changes(&self.files, &self.node.task.outputs).await
     }
 
     /// Of the leaf's own time.
@@ -119,6 +124,17 @@ impl Leaf<'_> {
         changes: &[FileChange],
         is_draft: bool,
     ) -> Flow<(Vec<CheckResult>, Verdict)> {
+        let ((judge, required), mut results) = (self.judge_of(changes, is_draft), Vec::new());
+        let verdict = judge.run(&required, &mut results).await?;
+        Ok((results, verdict))
+    }
+
+    /// With the checks that these changes must pass.
+    pub(super) fn judge_of<'j>(
+        &'j self,
+        changes: &'j [FileChange],
+        is_draft: bool,
+    ) -> (Judge<'j>, Vec<RequiredCheck>) {
         let Self { index, node, files, latest_results, .. } = self;
         let found = self.checker.default_checks_of_changes(files, changes);
         let (required, is_partial) = self.log.read(|state| {
@@ -145,9 +161,8 @@ impl Leaf<'_> {
             draft_timeouts: is_draft.then(|| {
                 node.failures.iter().filter(|failure| failure.kind == FailureKind::Slow).count() as u32
             }),
+            limit: self.config.check_timeout,
         };
-        let mut results = Vec::new();
-        let verdict = judge.run(&required, &mut results).await?;
-        Ok((results, verdict))
+        (judge, required)
     }
 }

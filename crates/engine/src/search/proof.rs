@@ -2,18 +2,16 @@
 
 use divvy_analysis::asks_for_tests;
 use divvy_task_model::{CheckResult, Event, FailureKind, FileChange};
+use divvy_verifier::timed_out;
 
 use crate::checks::test_side::TestSide;
 use crate::error::Flow;
 use crate::search::leaf::Leaf;
 use crate::verdict::{Verdict, failure};
 
-/// What a model is told when its change to the test side is taken out.
+/// Why a change to the test side cannot be delivered.
 pub(super) fn taken_out(side: &TestSide) -> String {
-    format!(
-        "{} must stay as it was, so that change was taken out; change the code instead (--allow-test-edits)",
-        side.paths()
-    )
+    format!("{} must stay as it was; change the code instead (--allow-test-edits)", side.paths())
 }
 
 fn left_out(side: &TestSide, why: &str) -> String {
@@ -21,6 +19,24 @@ fn left_out(side: &TestSide, why: &str) -> String {
 }
 
 impl Leaf<'_> {
+    /// Whether the changes can be delivered whole.
+    pub(super) async fn prove_whole(&self, changes: &[FileChange], side: &TestSide) -> Flow<Verdict> {
+        let refused = |side: &TestSide| Ok(Verdict::Failed(failure(FailureKind::Rejected, taken_out(side))));
+        if !side.masks().is_unchanged() {
+            return refused(&side.masks());
+        }
+        let (results, verdict) = self.judge(changes, false).await?;
+        if verdict.has_passed() && !side.holds(self.checker, (&self.copy, &self.files), &results).await? {
+            return refused(side);
+        }
+        side.doubts().filter(|_| verdict.has_passed()).try_for_each(|doubt| self.doubt(doubt))?;
+        if side.is_unchanged() {
+            return self.note_results(changes, results, verdict);
+        }
+        // What passes with other tests is no gain.
+        self.log.emit(Event::Checked { node: self.node.task.id.clone(), results }).map(|()| verdict)
+    }
+
     /// `changes` may lose their test side.
     pub(crate) async fn prove(
         &self,
@@ -42,7 +58,9 @@ impl Leaf<'_> {
         let stays = match &verdict {
             Verdict::Passed => side.holds(self.checker, (&self.copy, &self.files), &results).await?,
             Verdict::Failed(_) => {
-                side.is_unchanged() || (side.altered.is_empty() && !self.has_turned(&results))
+                // A check that did not end says nothing of the tests that were added.
+                let is_shown = self.has_turned(&results) && !results.iter().any(timed_out);
+                side.is_unchanged() || (side.altered.is_empty() && !is_shown)
             }
         };
         if stays {

@@ -41,6 +41,10 @@ pub(crate) struct Work {
     pub(crate) drafts: Vec<String>,
     /// The hash of the file that a repair has changed.
     pub(crate) repair: Option<String>,
+    /// The changes to deliver, where the search has had them reviewed and checked itself.
+    pub(crate) passed: Option<Vec<FileChange>>,
+    /// From those to all that the model had made.
+    pub(crate) left_out: Vec<FileChange>,
     /// A check, and the tests that were written for it and seen to fail.
     pub(crate) reproduced: Option<(String, Vec<String>)>,
 }

@@ -39,15 +39,18 @@ pub(super) fn probe<'a>(processes: &'a Processes, Written { target, .. }: &'a Wr
 }
 
 impl Leaf<'_> {
-    /// Work that has passed may be turned down all the same.
-    pub(crate) async fn suspicion(&self, changes: &[FileChange], method: Method) -> Flow<Verdict> {
+    /// Whether a suspect draft or repair is still turned down. Another draft is cheap, and another repair is not.
+    pub(crate) fn is_patient(&self, method: Method) -> bool {
+        let suspects = self.node.failures.iter().filter(|failure| failure.kind == FailureKind::Suspect);
+        let patience = if method == Method::Draft { MAX_SUSPECTS } else { 1 };
+        suspects.map(|failure| &failure.candidate).collect::<HashSet<_>>().len() < patience
+    }
+
+    /// Work that has passed may be turned down all the same. Without patience, it is taken with a doubt.
+    pub(crate) async fn suspicion(&self, changes: &[FileChange], is_patient: bool) -> Flow<Verdict> {
         if !self.config.uses(Technique::Guards) {
             return Ok(Verdict::Passed);
         }
-        let suspects = self.node.failures.iter().filter(|failure| failure.kind == FailureKind::Suspect);
-        // Another draft is cheap. A whole attempt with tools is not.
-        let patience = if method == Method::Draft { MAX_SUSPECTS } else { 1 };
-        let is_patient = suspects.map(|failure| &failure.candidate).collect::<HashSet<_>>().len() < patience;
         for written in self.changed_functions(changes)? {
             match self.flaw(&written, &self.files.read(&written.target.path).unwrap_or_default()).await? {
                 Some(flaw) if is_patient => return Ok(Verdict::Failed(failure(FailureKind::Suspect, flaw))),

@@ -1,31 +1,23 @@
-//! The search that gives the model tools. The checks are run for it as soon as it has edited, and it stops once they pass.
+//! The search that gives the model tools. An attempt is one conversation, which only the model ends, or a limit.
 
-use std::collections::HashSet;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use divvy_agent::{Brief, Ending, Lead, Overseer, Purpose};
-use divvy_analysis::{asks_for_tests, named_paths};
-use divvy_task_model::{FailureKind, FileChange, Method};
-use divvy_tools::{Call, ToolContext, ToolError, ToolOutput};
+use divvy_agent::{Brief, Ending, Purpose};
+use divvy_analysis::named_paths;
+use divvy_task_model::{Event, Failure, FailureKind, FileChange, Method};
 
-use crate::checks::required::required_checks;
-use crate::checks::test_side::TestSide;
-use crate::context::briefing::{brief, without_flags};
+use crate::context::briefing::brief;
 use crate::error::Flow;
-use crate::search::feedback::causes;
+use crate::search::hand_in::Terms;
+use crate::search::leader::{Leader, Progress};
 use crate::search::leaf::Leaf;
-use crate::search::proof::taken_out;
 use crate::search::proposal::{Proposal, Search, Work, too_large};
-use crate::sync::lock;
-use crate::tool_use::guard::{ANNOUNCING, ToolGuard};
-use crate::verdict::{Verdict, failure};
-
-/// A slower check is not run after every edit.
-const QUICK: Duration = Duration::from_secs(30);
-const TOLD_BYTES: usize = 900;
+use crate::search::remarks::told;
+use crate::tool_use::guard::ToolGuard;
+use crate::verdict::failure;
+use crate::workdir::copies::between;
+use crate::workdir::in_place::record_action;
 
 const REGRESSION_TEST: &str = "no test shows this bug yet, so also add one that fails without your fix";
 
@@ -36,85 +28,87 @@ impl Search for Tools<'_> {
     async fn propose(&mut self) -> Flow<Proposal> {
         let leaf = self.0;
         leaf.begin(Method::Tools)?;
-        let (brief, lines) = (leaf.brief_for_tools(), leaf.suspect_lines().await?);
-        let guard = ToolGuard::new(&leaf.worker, Some(&leaf.copy)).knowing(&brief.guidance);
+        let brief = leaf.brief_for_tools();
         let leader =
-            Leader { leaf, guard, has_acted: false.into(), has_edited: false.into(), told: Mutex::default() };
-        Ok(Proposal::Failed(match leaf.worker.use_tools(Purpose::Work, &brief, &lines, &leader).await? {
-            Ending::Finished(summary) => return Ok(Proposal::Change(Work { summary, ..Work::default() })),
-            Ending::GaveUp(why) => failure(FailureKind::GaveUp, format!("the model gave up: {why}")),
-            Ending::OutOfSteps => {
+            Leader::new(leaf, ToolGuard::new(&leaf.worker, Some(&leaf.copy)).knowing(&brief.guidance));
+        let talk = async {
+            leaf.worker.use_tools(Purpose::Work, &brief, &leaf.suspect_lines().await?, &leader).await
+        };
+        let ending = tokio::select! {
+            ending = talk => Some(ending?),
+            () = leaf.started.reaches(leaf.config.limits.time_left(&leaf.node).unwrap_or(Duration::MAX)) => None,
+        };
+        if leaf.copy.in_place {
+            record_action(leaf.workdir, &leaf.copy, &leaf.files).await?;
+        }
+        let (mut progress, made) = (leader.progress(), leaf.own_changes().await?);
+        match (ending, progress.accepted.take()) {
+            (Some(Ending::Finished(summary)), Some(passed)) => self.deliver(summary, passed, &made).await,
+            (ending, _) => self.salvage(ending, progress, made).await,
+        }
+    }
+}
+
+impl Tools<'_> {
+    async fn deliver(&self, summary: String, passed: Vec<FileChange>, made: &[FileChange]) -> Flow<Proposal> {
+        let left_out = between(&passed, made);
+        if !left_out.is_empty() {
+            self.0.copy.rewind(&self.0.files, &passed).await?;
+        }
+        Ok(Proposal::Change(Work { summary, passed: Some(passed), left_out, ..Work::default() }))
+    }
+
+    /// Takes the last state that passed, if there is one. `None` for an attempt whose time is up.
+    async fn salvage(
+        &self,
+        ending: Option<Ending>,
+        progress: Progress,
+        made: Vec<FileChange>,
+    ) -> Flow<Proposal> {
+        let (leaf, node) = (self.0, || self.0.node.task.id.clone());
+        let mut failure = self.failure_of(ending, &progress, &made);
+        let is_disowned = |good: &Vec<FileChange>| failure.kind == FailureKind::GaveUp && *good == made;
+        if let Some(good) =
+            progress.last_good.filter(|good| !is_disowned(good) && failure.kind != FailureKind::Conflict)
+        {
+            leaf.copy.rewind(&leaf.files, &good).await?;
+            if let Ok(passed) = leaf.hand_in(&good, Terms::WhatStands).await? {
+                leaf.log.emit(Event::Unfinished { node: node(), reason: failure.summary })?;
+                return self.deliver("It is unfinished.".to_owned(), passed, &made).await;
+            }
+        }
+        // They rank it among the attempts that are kept aside.
+        if progress.changes == made && !progress.look.results.is_empty() {
+            leaf.log.emit(Event::Checked { node: node(), results: progress.look.results })?;
+        }
+        failure.changes = made;
+        Ok(Proposal::Failed(failure))
+    }
+
+    fn failure_of(&self, ending: Option<Ending>, progress: &Progress, made: &[FileChange]) -> Failure {
+        let refusal = progress.refusal.as_ref().filter(|refusal| refusal.changes == made);
+        let mut failure = match (ending, refusal) {
+            (Some(Ending::Finished(_) | Ending::Stuck | Ending::OutOfSteps), Some(refusal)) => {
+                return refusal.failure.clone();
+            }
+            (Some(Ending::Finished(_) | Ending::Stuck), None) => {
+                failure(FailureKind::Stuck, "the model kept making the same calls, with the same results")
+            }
+            (Some(Ending::OutOfSteps), None) => {
                 failure(FailureKind::OutOfSteps, "it used up its steps without calling finish (--max-steps)")
             }
-            Ending::Unreadable(why) => {
-                leaf.models.note_whether_tools_work(false);
+            (Some(Ending::GaveUp(why)), _) => {
+                failure(FailureKind::GaveUp, format!("the model gave up: {why}"))
+            }
+            (Some(Ending::Unreadable(why)), _) => {
+                self.0.models.note_whether_tools_work(false);
                 failure(FailureKind::Unreadable, why)
             }
-            Ending::TooLarge => too_large(),
-        }))
-    }
-}
-
-/// Follows each edit with the checks.
-struct Leader<'a> {
-    leaf: &'a Leaf<'a>,
-    guard: ToolGuard<'a>,
-    /// Since the last lead: a call may have changed files, and a file tool has.
-    has_acted: AtomicBool,
-    has_edited: AtomicBool,
-    /// The files of which it has heard that they are of the test side.
-    told: Mutex<HashSet<String>>,
-}
-
-#[async_trait]
-impl Overseer for Leader<'_> {
-    async fn run(&self, call: &Call, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        self.has_acted.fetch_or(!call.is_read_only() && call.name != "finish", Ordering::Relaxed);
-        self.guard.run(call, context).await
-    }
-
-    fn note(&self, tool: &str, subject: &str, error: Option<&str>) {
-        self.has_edited.fetch_or(error.is_none() && ANNOUNCING.contains(&tool), Ordering::Relaxed);
-        self.guard.note(tool, subject, error);
-    }
-
-    async fn lead(&self) -> Lead {
-        match self.has_acted.swap(false, Ordering::Relaxed) {
-            true => self.leaf.log.control.or_halt(self.after_action().await).await,
-            false => Lead::Nothing,
-        }
-    }
-}
-
-impl Leader<'_> {
-    async fn after_action(&self) -> Flow<Lead> {
-        let (leaf, changes) = (self.leaf, self.leaf.changes().await?);
-        let (side, has_edited) = (leaf.test_side(&changes)?, self.has_edited.swap(false, Ordering::Relaxed));
-        let is_complete =
-            leaf.node.task.outputs.iter().all(|path| path.contains('*') || leaf.files.exists(path));
-        let is_due = has_edited && is_complete && !changes.is_empty();
-        if (is_due || side.forbidden.is_some())
-            && let Verdict::Failed(objection) = leaf.review(&changes, &side).await?
-        {
-            return Ok(Lead::Object(format!(
-                "This would be turned down: {}.",
-                without_flags(&objection.summary)
-            )));
-        }
-        let lead = if is_due { leaf.checked(&changes, &side).await? } else { Lead::Nothing };
-        let untold: Vec<&str> = side
-            .altered
-            .iter()
-            .filter(|path| lock(&self.told).insert(path.to_string()))
-            .map(String::as_str)
-            .collect();
-        Ok(match lead {
-            Lead::Nothing if !untold.is_empty() => Lead::Tell(format!(
-                "{} belongs to the tests. The checks must also pass with it as it was, so fix the code.",
-                untold.join(", ")
-            )),
-            lead => lead,
-        })
+            (Some(Ending::TooLarge), _) => too_large(),
+            (None, _) => failure(FailureKind::OutOfTime, "its time ran out (--max-elapsed)"),
+        };
+        failure.detail = progress.look.failure.as_ref().map(told).unwrap_or_default();
+        failure
     }
 }
 
@@ -142,51 +136,5 @@ impl Leaf<'_> {
             .constraints
             .extend(new.map(|path| format!("{path} does not exist yet; write_file creates a file")));
         brief
-    }
-
-    /// What the checks say now, where they are quick.
-    async fn checked(&self, changes: &[FileChange], side: &TestSide) -> Flow<Lead> {
-        let Self { node, files, copy, latest_results, .. } = self;
-        let commands = self.log.read(|state| required_checks(state, self.index, &state.defaults));
-        let is_slow = |command: &String| self.checker.longest_time(command).is_some_and(|time| time > QUICK);
-        let has_tests =
-            |command: &String| latest_results.get(command).is_some_and(|before| !before.tests.is_empty());
-        // A check that is no test suite may leave files, which only a mirror can be rid of.
-        let are_suites = commands.iter().all(|check| has_tests(&check.command));
-        if commands.is_empty()
-            || commands.iter().any(|check| is_slow(&check.command))
-            || (copy.in_place && !are_suites)
-        {
-            return Ok(Lead::Nothing);
-        }
-        let judging = async {
-            let (results, verdict) = self.judge(changes, false).await?;
-            let may_stay = !verdict.has_passed() || side.holds(self.checker, (copy, files), &results).await?;
-            Ok((self.has_turned(&results), verdict, may_stay))
-        };
-        let (has_turned, verdict, may_stay) =
-            if are_suites { judging.await? } else { copy.without_traces(files, judging).await? };
-        if !may_stay {
-            side.put_back(copy, files)?;
-            return Ok(Lead::Object(without_flags(&taken_out(side)) + "."));
-        }
-        let has_new_test = changes.iter().any(|change| divvy_verifier::is_test_path(&change.path));
-        let owes_test = asks_for_tests(&node.task.instructions) && !has_new_test;
-        Ok(match verdict {
-            Verdict::Failed(failure) => {
-                let causes = causes(&failure);
-                Lead::Object(format!(
-                    "The checks were run, and fail:\n{}",
-                    &causes[..causes.floor_char_boundary(TOLD_BYTES)]
-                ))
-            }
-            // Any other check may cover only a part of the task.
-            Verdict::Passed if has_turned && are_suites && !owes_test => {
-                Lead::Done("The checks pass.".to_owned())
-            }
-            Verdict::Passed => {
-                Lead::Tell("The checks were run, and pass. If the task is done, call finish.".to_owned())
-            }
-        })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use divvy_llm_client::Image;
 use divvy_task_model::{Event, Outcome, Record, State, Status};
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -41,6 +42,12 @@ impl Session {
         Self { run: Arc::new(run), job, opening }
     }
 
+    /// Attaches images to the goal, or to this turn of a chat. The run ends with an error if the model cannot see.
+    pub fn with_images(self, images: Vec<Image>) -> Self {
+        self.run.log.images().extend(images);
+        self
+    }
+
     /// The state before this run. [`State::apply`] keeps it up with the events.
     pub fn state(&self) -> State {
         self.run.log.read(State::clone)
@@ -75,6 +82,7 @@ impl Session {
         std::mem::take(&mut self.opening)
             .into_iter()
             .try_for_each(|event| run.log.recorder().record(event))?;
+        run.log.keep_images()?;
         let ended = tokio::select! {
             ended = self.work() => ended,
             never = self.watch_the_time() => match never {},

@@ -1,7 +1,9 @@
 //! A run's state, and the one way to change it.
 
+use std::io;
 use std::sync::{Mutex, MutexGuard};
 
+use divvy_llm_client::Image;
 use divvy_task_model::{ChatMode, Event, Outcome, State, Status};
 use divvy_workspace::Store;
 
@@ -15,15 +17,41 @@ pub(crate) struct Log {
     pub(crate) store: Store,
     pub(crate) control: Controller,
     recorder: Mutex<Recorder>,
+    images: Mutex<Vec<Image>>,
 }
 
 impl Log {
     pub(crate) fn new(recorder: Recorder, store: Store) -> Self {
-        Self { store, control: Controller::default(), recorder: Mutex::new(recorder) }
+        Self {
+            store,
+            control: Controller::default(),
+            recorder: Mutex::new(recorder),
+            images: Mutex::default(),
+        }
     }
 
     pub(crate) fn recorder(&self) -> MutexGuard<'_, Recorder> {
         lock(&self.recorder)
+    }
+
+    /// What the user has attached to the goal, or to this turn of a chat.
+    pub(crate) fn images(&self) -> MutexGuard<'_, Vec<Image>> {
+        lock(&self.images)
+    }
+
+    /// Stores the images of this run, or takes up those with which the goal was begun.
+    pub(crate) fn keep_images(&self) -> Result<(), EngineError> {
+        let (given, earlier) = (self.images().clone(), self.read(|state| state.images.clone()));
+        if !self.recorder().is_stored() || self.read(|state| state.chat.is_some()) {
+            return Ok(());
+        }
+        if given.is_empty() {
+            let stored = earlier.iter().map(|hash| Ok(serde_json::from_slice(&self.store.get(hash)?)?));
+            *self.images() = stored.collect::<io::Result<_>>()?;
+            return Ok(());
+        }
+        let hashes = given.iter().map(|image| self.store.put(&serde_json::to_vec(image)?));
+        self.record(Event::ImagesAttached { images: hashes.collect::<io::Result<_>>()? })
     }
 
     pub(crate) fn read<T>(&self, look: impl FnOnce(&State) -> T) -> T {

@@ -2,6 +2,7 @@
 
 pub(crate) mod diff;
 pub(crate) mod journal;
+mod kept;
 pub(crate) mod log;
 pub(crate) mod recorder;
 pub(crate) mod sessions;

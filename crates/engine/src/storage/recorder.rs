@@ -48,7 +48,10 @@ impl Recorder {
         if let Some(journal) = self.journal.as_mut().filter(|_| record.event.is_stored()) {
             journal.append(
                 &line,
-                matches!(record.event, Event::Merging { .. } | Event::Wrote { .. } | Event::Result(_)),
+                matches!(
+                    record.event,
+                    Event::Merging { .. } | Event::Wrote { .. } | Event::Applied { .. } | Event::Result(_)
+                ),
             )?;
         }
         self.state.apply(&record);

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use divvy_agent::{Brief, Ending, Purpose, answer_from_brief};
-use divvy_llm_client::Model;
 use divvy_task_model::{Outcome, Status, Task, speaker};
 use divvy_tools::ToolError;
 
@@ -54,7 +53,7 @@ pub(crate) async fn explore(workers: &Workers, question: &str) -> Flow<Said> {
     let files = Arc::new(workers.workdir.files(&workers.workdir.path)?);
     let worker = Worker::speaking(workers, speaker::EXPLORER, workers.models.roles.cheap(), files.clone());
     let brief = brief_of(&workers.workdir, Task::new(speaker::EXPLORER, question), &files);
-    let ending = if workers.models.prefers_drafts(worker.model.info().await) {
+    let ending = if workers.models.prefers_drafts(&worker.model).await {
         let brief = Brief { excerpts: excerpts(&workers.checker, 0, &brief, &files, &[]), ..brief };
         answer_from_brief(&worker.model, &brief, workers.models.sampling(0, 0))
             .await
@@ -74,6 +73,7 @@ pub(crate) fn words_of(ending: Ending) -> Said {
         Ending::GaveUp(why) | Ending::Unreadable(why) => why,
         Ending::Finished(_) => "it finished without a word".to_owned(),
         Ending::OutOfSteps => "it used up its steps (--max-steps)".to_owned(),
+        Ending::Stuck => "it kept making the same calls".to_owned(),
         Ending::TooLarge => "the request does not fit its window".to_owned(),
     })
 }

@@ -22,8 +22,8 @@ use crate::workdir::in_place::watched;
 use crate::workdir::review::why_protected;
 use crate::workdir::unsaved::why_unsaved;
 
-/// These say what they write before they do.
-pub(crate) const ANNOUNCING: &[&str] = &["write_file", "edit_file"];
+/// These tell the journal of each write before they make it.
+const ANNOUNCING: &[&str] = &["write_file", "edit_file"];
 
 pub(crate) struct ToolGuard<'a> {
     pub(crate) worker: &'a Worker<'a>,
@@ -120,7 +120,7 @@ impl ToolGuard<'_> {
     /// The call as a patch, which is empty if it cannot be told. `None` for one that will fail by itself.
     async fn preview(&self, call: &Call, context: &ToolContext) -> Flow<Option<String>> {
         let Worker { workers, files, .. } = self.worker;
-        if !ANNOUNCING.contains(&call.name.as_str()) {
+        if !call.is_edit() {
             return Ok(Some(String::new()));
         }
         let Ok(writes) = call.rehearse(context).await else { return Ok(None) };
@@ -130,7 +130,7 @@ impl ToolGuard<'_> {
         let mut changes = Vec::new();
         for (path, content) in writes {
             let before = files.read(&path).ok().map(|old| version(&old)).transpose()?;
-            changes.push(FileChange { path, before, after: Some(version(&content)?) });
+            changes.push(FileChange { path, before, after: content.map(|new| version(&new)).transpose()? });
         }
         Ok(Some(patch(&changes, &workers.log.store)?))
     }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use divvy_agent::{Brief, Ending, Overseer, Purpose, ToolLoop, window_of};
-use divvy_llm_client::Model;
+use divvy_agent::{Brief, Ending, Overseer, Purpose, Sampling, ToolLoop, window_of};
+use divvy_llm_client::{Model, Quirks};
 use divvy_task_model::{Event, SuspectLine};
 use divvy_tools::{Situation, ToolContext, Toolbox};
 use divvy_workspace::Files;
@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::context::excerpts::{excerpts, focused};
 use crate::error::Flow;
 use crate::models::meter::Meter;
-use crate::models::roles::{Models, SMALL_MODEL};
+use crate::models::roles::{Models, is_small};
 use crate::person::Person;
 use crate::storage::log::Log;
 use crate::tool_use::equipment::{Equipment, toolbox};
@@ -23,6 +23,7 @@ use crate::workdir::root::Workdir;
 const ANSWER_BYTES: (usize, usize) = (1_000, 24_000);
 
 pub(super) const ASK: &str = "ask";
+pub(crate) const APPLY_PATCH: &str = "apply_patch";
 
 /// What every worker needs.
 pub(crate) struct Workers {
@@ -64,7 +65,7 @@ impl<'a> Worker<'a> {
     }
 
     pub(crate) async fn is_large(&self) -> bool {
-        self.model.info().await.parameters.is_some_and(|size| size >= SMALL_MODEL)
+        is_small(&self.model).await == Some(false)
     }
 
     /// `lines` are the likeliest to hold a bug. All that the model started has ended when this returns.
@@ -89,7 +90,9 @@ impl<'a> Worker<'a> {
             }
             _ => all.clone(),
         };
-        let toolbox = &toolbox.offered(&situation);
+        let toolbox = toolbox.offered(&situation);
+        let toolbox =
+            &if Quirks::of(model.name()).patches { toolbox.also_listing(APPLY_PATCH) } else { toolbox };
         let skills = self.workers.workdir.services.skills.index(window_of(model.info().await), &situation);
         let brief = focused(brief.clone(), lines);
         let brief = &Brief {
@@ -127,7 +130,9 @@ impl<'a> Worker<'a> {
         overseer: &'l dyn Overseer,
     ) -> ToolLoop<'l> {
         let (format, max_steps) = (self.workers.config.action_format, self.workers.config.max_steps);
-        let sampling = self.workers.models.sampling(self.index, self.attempt);
+        // A model is trained in such a loop at its own temperature, which its server knows.
+        let temperature = self.workers.config.temperature;
+        let sampling = Sampling { temperature, ..self.workers.models.sampling(self.index, self.attempt) };
         ToolLoop { model: &self.model, toolbox, context, purpose, format, max_steps, sampling, overseer }
     }
 

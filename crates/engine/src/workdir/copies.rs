@@ -1,11 +1,12 @@
 //! The copy of the project that a step works in: a mirror, or in place the workspace itself.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use divvy_task_model::{Event, FileChange, State};
-use divvy_workspace::{Files, Workbench, mirror_hazard};
+use divvy_workspace::{Files, Touched, Workbench, mirror_hazard};
 
 use crate::error::Flow;
 use crate::sync::{blocking, lock};
@@ -17,6 +18,8 @@ pub(crate) struct WorkCopy<'a> {
     pub(crate) in_place: bool,
     workbench: Arc<Mutex<Workbench>>,
     workdir: &'a Workdir,
+    /// The attempt's own changes, while other work is done that may hide them.
+    covered: Mutex<Option<Vec<FileChange>>>,
 }
 
 impl WorkCopy<'_> {
@@ -48,29 +51,58 @@ impl WorkCopy<'_> {
         Ok(divvy_workspace::apply(&self.root, changes, &self.workdir.log.store).map(drop)?)
     }
 
-    /// Does the work in a mirror, and takes back what it has written.
+    /// Like [`Self::changes`], but right even if [`Self::without_traces`] has been cut short.
+    pub(crate) async fn own_changes(&self, files: &Files, outputs: &[String]) -> Flow<Vec<FileChange>> {
+        let covered = lock(&self.covered).clone();
+        match covered {
+            Some(changes) => Ok(changes),
+            None => self.changes(files, outputs).await,
+        }
+    }
+
+    /// Does the work, and takes back what it has written. In place, that is only what the harness has written.
     pub(crate) async fn without_traces<T>(
         &self,
         files: &Files,
         work: impl Future<Output = Flow<T>>,
     ) -> Flow<T> {
-        let all_changes = || {
-            let (mut touched, store) = (files.touched(), self.workdir.log.store.clone());
-            touched.anything = true;
-            self.with(move |copy| copy.changes(&touched, &store))
-        };
-        let (kept, result) = (all_changes().await?, work.await?);
-        let back = |now: FileChange| {
-            let wanted = kept
-                .iter()
-                .find(|change| change.path == now.path)
-                .map_or(now.before, |change| change.after.clone());
-            FileChange { path: now.path, before: now.after, after: wanted }
-        };
-        let undoing: Vec<FileChange> = all_changes().await?.into_iter().map(back).collect();
-        divvy_workspace::apply(&self.root, &undoing, &self.workdir.log.store)?;
-        Ok(result)
+        let before = self.all_changes(files).await?;
+        *lock(&self.covered) = Some(before.clone());
+        let result = work.await?;
+        self.rewind(files, &before).await.map(|()| result)
     }
+
+    /// Leaves the copy with these changes, and no others.
+    pub(crate) async fn rewind(&self, files: &Files, wanted: &[FileChange]) -> Flow<()> {
+        let steps = between(&self.all_changes(files).await?, wanted);
+        if self.in_place && !steps.is_empty() {
+            self.workdir.log.emit(Event::Wrote { changes: steps.clone() })?;
+        }
+        wanted.iter().for_each(|change| files.touch(&change.path));
+        divvy_workspace::apply(&self.root, &steps, &self.workdir.log.store)?;
+        *lock(&self.covered) = None;
+        Ok(())
+    }
+
+    async fn all_changes(&self, files: &Files) -> Flow<Vec<FileChange>> {
+        if self.in_place {
+            return self.changes(files, &[]).await;
+        }
+        let (touched, store) =
+            (Touched { anything: true, ..files.touched() }, self.workdir.log.store.clone());
+        self.with(move |copy| copy.changes(&touched, &store)).await
+    }
+}
+
+/// What turns files with the changes `from` into files with the changes `to`. Both start from the same files.
+pub(crate) fn between(from: &[FileChange], to: &[FileChange]) -> Vec<FileChange> {
+    let mut steps: BTreeMap<&str, FileChange> =
+        to.iter().map(|change| (&*change.path, change.clone())).collect();
+    for FileChange { path, before, after } in from {
+        let back = || FileChange { path: path.clone(), before: None, after: before.clone() };
+        steps.entry(path).or_insert_with(back).before.clone_from(after);
+    }
+    steps.into_values().filter(|step| step.before != step.after).collect()
 }
 
 impl Drop for WorkCopy<'_> {
@@ -114,7 +146,7 @@ impl Workdir {
             }
         };
         let root = lock(&workbench).root().to_owned();
-        let copy = WorkCopy { root, in_place, workbench, workdir: self };
+        let copy = WorkCopy { root, in_place, workbench, workdir: self, covered: Mutex::default() };
         let _steady = home.merging.lock().await;
         copy.with(Workbench::reset).await?;
         self.shell.allow_writing(lock(&copy.workbench).dependency_folders());

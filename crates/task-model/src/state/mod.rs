@@ -1,5 +1,6 @@
 //! A session as the fold of its events.
 
+mod kept;
 mod proof;
 mod steering;
 mod turns;
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+pub use self::kept::KeptAttempt;
 use crate::change::add_step;
 use crate::{
     Answer, Author, Chat, CheckResult, Event, Evidence, Exchange, Failure, FileChange, Ledger, NodeStatus,
@@ -62,6 +64,13 @@ pub struct State {
     pub outcome: Option<Outcome>,
     /// A file among the installed packages that a command has changed.
     pub edited_package: Option<String>,
+    /// In the order of their attempts.
+    pub kept: Vec<KeptAttempt>,
+    /// The hashes of the images that the user has attached to the goal.
+    pub images: Vec<String>,
+    /// How many attempts the session has begun, and in a chat how many goals.
+    attempts: u32,
+    goals: u32,
     /// The files that an undo has put back, until the session goes on.
     restored: Vec<String>,
 }
@@ -132,6 +141,8 @@ impl State {
                 .into_iter()
                 .for_each(|turn| (turn.files, turn.notes) = (files.clone(), notes.clone())),
             Event::Switched { mode } => self.with_chat(|chat| chat.mode = *mode),
+            Event::Applied { attempt, changes } => self.note_applied(*attempt, changes),
+            Event::ImagesAttached { images } => self.images.clone_from(images),
             Event::TakenBack => self.unsettled.clear(),
             Event::Warning { text } => self.warnings.push(text.clone()),
             Event::Result(outcome) => {
@@ -158,6 +169,9 @@ impl State {
             | Event::Gained { node, .. }
             | Event::Doubted { node, .. }
             | Event::Hinted { node, .. }
+            | Event::Objected { node, .. }
+            | Event::Unfinished { node, .. }
+            | Event::KeptAside { node, .. }
             | Event::Checked { node, .. }
             | Event::AttemptFailed { node, .. }
             | Event::Merging { node, .. }
@@ -199,6 +213,13 @@ impl State {
     }
 
     fn apply_to_node(&mut self, index: usize, event: &Event) {
+        match event {
+            Event::AttemptStarted { attempt, .. } => self.number_attempt(index, *attempt),
+            Event::AttemptFailed { failure: Failure { changes, .. }, .. }
+            | Event::KeptAside { changes, .. } => self.keep_aside(index, changes),
+            Event::NodePassed { .. } => self.settle_kept(index),
+            _ => {}
+        }
         let node = self.tree.node_mut(index);
         match event {
             Event::Planned { .. }
@@ -227,11 +248,14 @@ impl State {
                 (node.attempts, node.method) = (*attempt, Some(*method));
                 node.results.clear();
                 node.doubts.clear();
+                node.unfinished = None;
                 self.tree.set_status(index, NodeStatus::Running);
             }
             Event::Suspected { lines, .. } => node.suspects.clone_from(lines),
             Event::Gained { gain, .. } => node.gain = Some(gain.clone()),
             Event::Doubted { text, .. } => node.doubts.push(text.clone()),
+            Event::Objected { .. } => node.doubts.clear(),
+            Event::Unfinished { reason, .. } => node.unfinished = Some(reason.clone()),
             Event::Hinted { text, .. } => {
                 node.task.constraints.push(text.clone());
                 node.hints.push(text.clone());
@@ -359,12 +383,15 @@ impl State {
         if merged.as_ref().is_some_and(|(_, changes, _)| !changes.is_empty()) {
             self.tree.outdate_failures();
         }
-        for change in merged.into_iter().flat_map(|(_, changes, _)| changes) {
-            add_step(self.history.entry(change.path.clone()).or_default(), &change);
-            let before = self.changes.remove(&change.path).map_or(change.before, |earlier| earlier.before);
-            if before != change.after {
-                self.changes.insert(change.path.clone(), FileChange { before, ..change });
-            }
+        merged.into_iter().flat_map(|(_, changes, _)| changes).for_each(|change| self.note_change(change));
+    }
+
+    /// It has reached the workspace.
+    fn note_change(&mut self, change: FileChange) {
+        add_step(self.history.entry(change.path.clone()).or_default(), &change);
+        let before = self.changes.remove(&change.path).map_or(change.before, |earlier| earlier.before);
+        if before != change.after {
+            self.changes.insert(change.path.clone(), FileChange { before, ..change });
         }
     }
 

@@ -18,6 +18,8 @@ impl State {
             usage: self.usage.total,
             this_run: self.run_usage.total,
             reason,
+            cause: None,
+            kept: self.kept_summaries(),
             answer: String::new(),
             doubts: passed.flat_map(|node| node.doubts.clone()).collect(),
             flaky: self

@@ -34,7 +34,7 @@ impl State {
             } else {
                 format!(", except in {}", skipped.join(", "))
             };
-            (outcome.status, outcome.evidence) = (Status::Undone, Evidence::None);
+            (outcome.status, outcome.evidence, outcome.cause) = (Status::Undone, Evidence::None, None);
             (outcome.reason, outcome.changed) =
                 (format!("its changes were taken back{left}"), skipped.to_vec());
             (outcome.checks, outcome.doubts) = Default::default();

@@ -59,8 +59,21 @@ impl State {
     /// A new tree, of which nothing is known yet.
     pub(super) fn begin_goal(&mut self, goal: &str) {
         self.settle();
-        let Self { session, started, seq, settings, warnings, usage, run_usage, granted, chat, .. } =
-            std::mem::take(self);
+        let Self {
+            session,
+            started,
+            seq,
+            settings,
+            warnings,
+            usage,
+            run_usage,
+            granted,
+            chat,
+            kept,
+            attempts,
+            goals,
+            ..
+        } = std::mem::take(self);
         let checks = chat.as_ref().map(|chat| chat.checks.clone()).unwrap_or_default();
         *self = Self {
             session,
@@ -72,6 +85,9 @@ impl State {
             run_usage,
             granted,
             chat,
+            kept,
+            attempts,
+            goals: goals + 1,
             ..Self::default()
         };
         goal.clone_into(&mut self.tree.node_mut(0).task.instructions);
@@ -86,6 +102,10 @@ impl State {
             summary: if is_done { self.tree[0].summary.clone() } else { outcome.reason.clone() },
             changed: outcome.changed.clone(),
             verdict: outcome.verdict(),
+            kept: self
+                .best_kept()
+                .map(|kept| kept.attempt)
+                .filter(|best| outcome.kept.iter().any(|own| own.attempt == *best)),
         };
         if let Some(turn) = self.latest_turn() {
             turn.work.push(dispatch);

@@ -5,7 +5,7 @@ mod slash;
 
 use std::io::IsTerminal;
 
-use divvy_engine::{ChatInput, ChatMode, Engine, Prompt, Session, Sessions, State, Status};
+use divvy_engine::{ChatInput, ChatMode, Engine, Image, Prompt, Session, Sessions, State, Status};
 use divvy_settings::{Models, Settings};
 
 use super::Invocation;
@@ -27,6 +27,8 @@ struct Chat {
     added: Vec<String>,
     /// The output of the user's commands, which goes with the next.
     notes: Vec<String>,
+    /// They go with the next request.
+    images: Vec<Image>,
     /// Earlier chats, while the next line may be the number of one.
     picker: Option<Picker>,
 }
@@ -43,7 +45,8 @@ pub(super) async fn chat(invocation: Invocation<'_>) -> Result<u8, Error> {
         }
         words => words,
     };
-    let mut chat = Chat::open(invocation.settings()?, mode).await?;
+    let images = invocation.images()?;
+    let mut chat = Chat { images, ..Chat::open(invocation.settings()?, mode).await? };
     match first {
         Some(words) if is_once => chat.say(words).await,
         first => chat.converse(first).await,
@@ -71,6 +74,7 @@ impl Chat {
             input,
             added: Vec::new(),
             notes: Vec::new(),
+            images: Vec::new(),
             picker: None,
         })
     }
@@ -175,13 +179,15 @@ impl Chat {
 
     async fn turn(&mut self, said: ChatInput) -> Result<u8, Error> {
         let (engine, checks) = (self.engine(), self.settings.checks());
+        let images =
+            if matches!(said, ChatInput::Prompt(_)) { std::mem::take(&mut self.images) } else { Vec::new() };
         let session = match (&self.state, said) {
             (Some(state), said) => engine.continue_chat(&state.session, said, checks)?,
             (None, ChatInput::Prompt(prompt)) => engine.open_chat(None, prompt, checks)?,
             (None, _) => return Err(Error::new("nothing has been said yet", "type a request first")),
         };
         let Watched { code, state, spoken } =
-            watch(session, &self.settings, &mut self.input, Session::run).await?;
+            watch(session.with_images(images), &self.settings, &mut self.input, Session::run).await?;
         let latest = state.chat.as_ref().and_then(|chat| chat.turns.last());
         match state.outcome.as_ref().filter(|_| !self.settings.json()) {
             None => {}

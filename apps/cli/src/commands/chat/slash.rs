@@ -27,7 +27,8 @@ const COMMANDS: &[(&str, &str)] = &[
     ("/perm", "The rules, and what you have allowed in this session"),
     ("/allow RULE", "Save a rule, such as: /allow bash(cargo *)"),
     ("/deny RULE", "Such as: /deny write_file(*.lock)"),
-    ("/diff", "What this chat has changed"),
+    ("/diff [N]", "What this chat has changed, or what attempt N has kept aside"),
+    ("/apply [N]", "Put a change that was kept aside into the workspace"),
     ("/undo", "Take back the latest turn's changes"),
     ("/clear", "Forget the conversation"),
     ("/exit", "Or Ctrl-D. `divvy resume` comes back."),
@@ -74,6 +75,19 @@ impl Chat {
             "/tools" | "/skills" => view::clean(&self.inventory(name == "/tools").await?),
             "/perm" => view::clean(&self.permissions(&state)),
             "/allow" | "/deny" => view::clean(&self.add_rule(&format!("{} {rest}", &name[1..]))?),
+            "/apply" | "/diff" if self.state.is_none() => "Nothing has been changed.".to_owned(),
+            "/apply" => {
+                let kept = self.sessions().apply(
+                    &state.session,
+                    view::attempt_number(rest)?,
+                    &self.settings.workdir(),
+                )?;
+                self.state = Some(self.sessions().state(&state.session)?);
+                view::clean(&format!("{} /undo takes it back.", view::applied(&kept)))
+            }
+            "/diff" if let Some(attempt) = view::attempt_number(rest)? => {
+                requests::diff(&self.sessions().diff_of_attempt(&state.session, attempt)?)
+            }
             "/diff" if state.net_changes().is_empty() => "Nothing has been changed.".to_owned(),
             "/diff" => requests::diff(&self.sessions().diff(&state.session)?),
             _ => {

@@ -3,6 +3,7 @@ import { call } from "../api";
 import { counted, inPageWords, spent } from "../format";
 import { useAction } from "../hooks";
 import type { Command, Session } from "../types";
+import { KeptAside } from "./KeptAside";
 import { Badge, Marked, Trouble } from "./parts";
 import { ServerFields, serverChoices, textOf } from "./ServerFields";
 
@@ -112,7 +113,10 @@ export function Header({ session, base, send, canAmend }: Props) {
       )}
       <Trouble problem={problem ?? session.error} />
       {session.outcome && session.status !== "answered" && <Verdict session={session} />}
-      {undone.length > 0 && !isRunning && (
+      {session.best_kept !== null && !isRunning && session.status !== "applied" && (
+        <KeptAside base={base} kept={session.kept} best={session.best_kept} />
+      )}
+      {undone.length > 0 && session.status !== "applied" && !isRunning && (
         <p class="notice sentence" id="undone">
           {undone.join("; ")}
         </p>

@@ -1,0 +1,33 @@
+//! The function in which a traceback ends.
+
+use divvy_diagnostics::traceback_in;
+use divvy_syntax::{Kind, Language};
+use divvy_verifier::is_test_path;
+use divvy_workspace::Files;
+
+use crate::workdir::root::Workdir;
+
+const MAX_BYTES: usize = 12 << 10;
+
+pub(crate) struct FailingFunction {
+    pub(crate) path: String,
+    pub(crate) name: String,
+    /// All of its lines, under their place.
+    pub(crate) text: String,
+}
+
+/// `None` where it ends in a test, as a failed assertion does.
+pub(crate) fn failing_function(workdir: &Workdir, files: &Files, log: &str) -> Option<FailingFunction> {
+    let log = log.replace(&format!("{}/", workdir.path.display()), "");
+    let (path, line) = traceback_in(&log)
+        .into_iter()
+        .find(|(path, _)| files.exists(path))
+        .filter(|(path, _)| !is_test_path(path))?;
+    let source = files.read_text(&path).ok()?;
+    let items = workdir.index().outline(Language::of(&path)?, source.as_bytes());
+    let function = items.iter().rfind(|item| item.kind == Kind::Function && item.lines.contains(&line))?;
+    let (first, count) = (function.lines.start, function.lines.len());
+    let code = source.lines().skip(first - 1).take(count).collect::<Vec<_>>().join("\n");
+    let text = format!("{path}:{first}-{}\n```\n{code}\n```", first + count - 1);
+    (text.len() <= MAX_BYTES).then(|| FailingFunction { path, name: function.path(), text })
+}

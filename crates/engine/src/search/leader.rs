@@ -1,0 +1,200 @@
+//! The harness in a model's conversation: it follows each edit with the checks, and answers each `finish`.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use async_trait::async_trait;
+use divvy_agent::Overseer;
+use divvy_task_model::{Event, Failure, FailureKind, FileChange, Version};
+use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, syntax_warning};
+
+use crate::context::traceback::failing_function;
+use crate::error::Flow;
+use crate::search::hand_in::Terms;
+use crate::search::leaf::Leaf;
+use crate::search::remarks::{Look, told};
+use crate::storage::diff::patch;
+use crate::sync::lock;
+use crate::tool_use::guard::ToolGuard;
+use crate::workdir::copies::between;
+
+/// Of the files that a command has changed, so many are parsed.
+const PARSED_FILES: usize = 20;
+
+pub(super) struct Leader<'a> {
+    leaf: &'a Leaf<'a>,
+    guard: ToolGuard<'a>,
+    progress: Mutex<Progress>,
+}
+
+/// What is known of the attempt so far.
+#[derive(Default)]
+pub(super) struct Progress {
+    /// Since the last look: a call may have changed files, and one that is no file tool may have.
+    has_acted: bool,
+    has_run: bool,
+    /// The changes as of the last look, and how they stood.
+    pub(super) changes: Vec<FileChange>,
+    pub(super) look: Look,
+    /// The latest changes with which something had turned, and nothing was broken.
+    pub(super) last_good: Option<Vec<FileChange>>,
+    /// The latest changes that were handed in and turned down.
+    pub(super) refusal: Option<Refusal>,
+    pub(super) accepted: Option<Vec<FileChange>>,
+    /// The files and functions of which the model has had its one word.
+    told: HashSet<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct Refusal {
+    pub(super) changes: Vec<FileChange>,
+    pub(super) failure: Failure,
+    /// No other terms would take them either.
+    is_final: bool,
+}
+
+#[async_trait]
+impl Overseer for Leader<'_> {
+    async fn run(&self, call: &Call, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        if !call.is_read_only() {
+            let mut progress = lock(&self.progress);
+            (progress.has_acted, progress.has_run) = (true, progress.has_run || !call.is_edit());
+        }
+        self.guard.run(call, context).await
+    }
+
+    fn note(&self, tool: &str, subject: &str, error: Option<&str>) {
+        self.guard.note(tool, subject, error);
+    }
+
+    async fn remark(&self, context: &ToolContext) -> Option<String> {
+        self.leaf.log.control.or_halt(self.after_calls(context).await).await
+    }
+
+    async fn objection(&self, context: &ToolContext) -> Option<String> {
+        self.leaf.log.control.or_halt(self.at_finish(context).await).await
+    }
+
+    fn recap(&self) -> Option<String> {
+        let Progress { changes, look, .. } = &*lock(&self.progress);
+        let paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
+        if paths.is_empty() {
+            return Some("Your oldest steps are left out. You have not changed any file yet.".to_owned());
+        }
+        Some(format!(
+            "Your oldest steps are left out. You have changed {}, and those edits are in place.\n{}\nYour edits so far:\n{}",
+            paths.join(", "),
+            look.words().unwrap_or_default(),
+            patch(changes, &self.leaf.log.store).unwrap_or_default()
+        ))
+    }
+}
+
+impl<'a> Leader<'a> {
+    pub(super) fn new(leaf: &'a Leaf<'a>, guard: ToolGuard<'a>) -> Self {
+        Self { leaf, guard, progress: Mutex::default() }
+    }
+
+    pub(super) fn progress(&self) -> Progress {
+        std::mem::take(&mut lock(&self.progress))
+    }
+
+    async fn after_calls(&self, context: &ToolContext) -> Flow<Option<String>> {
+        if !std::mem::take(&mut lock(&self.progress).has_acted) {
+            return Ok(None);
+        }
+        let (leaf, changes) = (self.leaf, self.leaf.changes().await?);
+        let (step, has_run) = {
+            let mut progress = lock(&self.progress);
+            (between(&progress.changes, &changes), std::mem::take(&mut progress.has_run))
+        };
+        if step.is_empty() {
+            return Ok(None);
+        }
+        let side = leaf.test_side(&changes)?;
+        let look = leaf.look_at(&changes, &side).await?;
+        // A file tool's own answer has told of any.
+        let mut remarks: Vec<String> = step
+            .iter()
+            .filter(|_| has_run)
+            .take(PARSED_FILES)
+            .map(|change| self.syntax_warning(change))
+            .collect();
+        remarks.extend(look.words());
+        remarks.extend(look.failure.as_ref().and_then(|failure| self.unseen_function(failure, context)));
+        let mut progress = lock(&self.progress);
+        let untold = side.altered.iter().filter(|path| progress.told.insert(path.to_string()));
+        remarks.extend(untold.map(|path| {
+            format!("{path} belongs to the tests. The checks must also pass with it as it was.")
+        }));
+        if look.failure.is_none() && leaf.has_turned(&look.results) {
+            progress.last_good = Some(changes.clone());
+        }
+        (progress.changes, progress.look) = (changes, look);
+        Ok(remarks
+            .iter()
+            .map(|remark| remark.trim().to_owned())
+            .filter(|remark| !remark.is_empty())
+            .reduce(|all, next| all + "\n" + &next))
+    }
+
+    fn syntax_warning(&self, FileChange { path, before, after }: &FileChange) -> String {
+        let content = |version: &Option<Version>| self.leaf.log.store.get(&version.as_ref()?.hash).ok();
+        content(after)
+            .map(|new| syntax_warning(path, &content(before).unwrap_or_default(), &new))
+            .unwrap_or_default()
+    }
+
+    /// The function in which the failure's traceback ends, unless the model has seen it.
+    fn unseen_function(&self, failure: &Failure, context: &ToolContext) -> Option<String> {
+        let log = failure.detail.split_once("\n\n")?.1;
+        let function = failing_function(self.leaf.workdir, &self.leaf.files, log)?;
+        let is_new = !context.has_seen(&function.path)
+            && lock(&self.progress).told.insert(format!("{}:{}", function.path, function.name));
+        is_new.then(|| format!("It fails in {}", function.text))
+    }
+
+    async fn at_finish(&self, context: &ToolContext) -> Flow<Option<String>> {
+        // A server that it has left would answer the checks with older code, or hold their port.
+        let stopped =
+            if context.has_background() { " Your background commands have been stopped." } else { "" };
+        context.stop_commands();
+        let (leaf, changes) = (self.leaf, self.leaf.changes().await?);
+        let earlier = lock(&self.progress).refusal.clone().filter(|refusal| refusal.changes == changes);
+        let refusal = match earlier {
+            Some(refusal) if refusal.is_final => refusal,
+            earlier => match leaf
+                .hand_in(&changes, if earlier.is_some() { Terms::WhatStands } else { Terms::Whole })
+                .await?
+            {
+                Ok(accepted) => {
+                    lock(&self.progress).accepted = Some(accepted);
+                    return Ok(None);
+                }
+                Err(failure) => {
+                    let may_stand =
+                        failure.kind == FailureKind::Suspect || !leaf.test_side(&changes)?.is_unchanged();
+                    let is_final = earlier.is_some() || !may_stand;
+                    Refusal {
+                        changes: changes.clone(),
+                        failure: earlier.map_or(failure, |first| first.failure),
+                        is_final,
+                    }
+                }
+            },
+        };
+        let failure = refusal.failure.clone();
+        {
+            let mut progress = lock(&self.progress);
+            (progress.refusal, progress.changes) = (Some(refusal), changes);
+            progress.look = Look::of(failure.clone());
+        }
+        // No edit of the model's mends that someone else has changed its files.
+        if failure.kind == FailureKind::Conflict {
+            return Ok(None);
+        }
+        leaf.log.emit(Event::Objected { node: leaf.node.task.id.clone(), text: failure.summary.clone() })?;
+        let way_on = "Your edits are still in place. Mend this and call finish again, or call give_up.";
+        Ok(Some(format!("It is not finished.\n{}\n{way_on}{stopped}", told(&failure))))
+    }
+}
