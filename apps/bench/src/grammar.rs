@@ -9,6 +9,8 @@ const AFTER: &str = "Every flag of divvy is taken. --model may be repeated, for 
     --max-time [default: 5m] and --budget-tokens cap each run of each agent.";
 const AGENT: &str =
     "divvy [the default], divvy-without-TECHNIQUE, one-shot, best-of-n, or NAME=COMMAND; repeatable";
+const WITH_A_MODEL: [&str; 9] =
+    ["list", "prove", "case", "repeat", "agent", "corpus", "mbpp", "history", "model"];
 
 pub(crate) fn command() -> Command {
     let flag = |name: &'static str, help: &'static str| Arg::new(name).long(name).help(help);
@@ -50,9 +52,24 @@ pub(crate) fn command() -> Command {
             flag("part", "Which part of MBPP+ or of the real fixes [default: tuning]")
                 .value_parser(["tuning", "test"])
                 .requires("parted"),
+            flag(
+                "commits",
+                "With no model, replay the latest commits of a repository [--limit: 25]; repeatable",
+            )
+            .value_name("ADDRESS[#REVISION]")
+            .action(ArgAction::Append),
+            path("recording", "With no model, replay the recorded calls of one; repeatable")
+                .action(ArgAction::Append),
+            path("start", "The project in which the recordings were made").requires("recording"),
+            flag("root", "A path by which the recordings name that project; repeatable")
+                .value_name("PATH")
+                .value_parser(clap::builder::NonEmptyStringValueParser::new())
+                .action(ArgAction::Append)
+                .requires("recording"),
             path("out", "Where results go. Runs that are already there are not made again")
                 .default_value("bench-results"),
         ])
+        .group(ArgGroup::new("replayed").args(["commits", "recording"]).conflicts_with_all(WITH_A_MODEL))
         .group(ArgGroup::new("parted").args(["mbpp", "history"]))
         .args(arguments(&[Group::Model, Group::Method, Group::Limits, Group::Reach]))
 }

@@ -1,7 +1,7 @@
 //! Cases from git histories: the code before a fix, with the tests that came with the fix.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use divvy_settings::Settings;
 use divvy_verifier::is_test_path;
@@ -15,6 +15,7 @@ use crate::tree::Tree;
 
 /// A commit's message would often give the fix away.
 const GOAL: &str = "Fix the bug that makes the tests fail.";
+const MEND: &str = "check the repository's address and the network";
 const SHORT_HASH: usize = 8;
 
 #[derive(Deserialize)]
@@ -89,14 +90,10 @@ pub(crate) async fn fetch(
     environment: &BTreeMap<String, String>,
 ) -> Result<(), Error> {
     let Some(Fix { repository, commit, packages }) = case.fix.clone() else { return Ok(()) };
-    let clone = cache.join(format!("git-{}", &divvy_workspace::hash(repository.as_bytes())[..16]));
-    let (folder, mend) = (clone.to_string_lossy(), "check the repository's address and the network");
-    if !clone.exists() {
-        crate::tell(&format!("note: cloning {repository}"));
-        run_tool("git", &["clone", "--quiet", "--bare", "--", &repository, &folder], mend).await?;
-    }
+    let clone = cloned(&repository, cache).await?;
+    let folder = clone.to_string_lossy();
     if before_and_after(&clone, &commit).is_err() {
-        run_tool("git", &["--git-dir", &folder, "fetch", "--quiet", "origin", "+HEAD:refs/latest"], mend)
+        run_tool("git", &["--git-dir", &folder, "fetch", "--quiet", "origin", "+HEAD:refs/latest"], MEND)
             .await?;
     }
     let (before, after) = before_and_after(&clone, &commit).map_err(|error| {
@@ -119,13 +116,24 @@ pub(crate) async fn fetch(
     Ok(())
 }
 
+/// A bare clone, which is made once.
+pub(crate) async fn cloned(repository: &str, cache: &Path) -> Result<PathBuf, Error> {
+    let clone = cache.join(format!("git-{}", &divvy_workspace::hash(repository.as_bytes())[..16]));
+    if !clone.exists() {
+        crate::tell(&format!("note: cloning {repository}"));
+        run_tool("git", &["clone", "--quiet", "--bare", "--", repository, &clone.to_string_lossy()], MEND)
+            .await?;
+    }
+    Ok(clone)
+}
+
 fn before_and_after(clone: &Path, commit: &str) -> Result<(Tree, Tree), git2::Error> {
     let repository = Repository::open_bare(clone)?;
     let fix = repository.find_commit_by_prefix(commit)?;
     Ok((files(&repository, &fix.parent(0)?.tree()?)?, files(&repository, &fix.tree()?)?))
 }
 
-fn files(repository: &Repository, tree: &git2::Tree<'_>) -> Result<Tree, git2::Error> {
+pub(crate) fn files(repository: &Repository, tree: &git2::Tree<'_>) -> Result<Tree, git2::Error> {
     let mut blobs = Vec::new();
     tree.walk(TreeWalkMode::PreOrder, |folder, entry| {
         let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));

@@ -10,6 +10,7 @@ mod history;
 mod mbpp;
 mod packages;
 mod relay;
+mod replay;
 mod report;
 mod results;
 mod reuse;
@@ -45,14 +46,18 @@ async fn main() -> ExitCode {
 }
 
 async fn run(matches: &ArgMatches) -> Result<u8, Error> {
+    let environment = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let environment: std::collections::BTreeMap<_, _> = environment.collect();
+    if let Some(report) = replay::run(matches, &environment).await? {
+        print(&report);
+        return Ok(0);
+    }
     let mut cases = chosen(matches)?;
     if matches.get_flag("list") {
         cases.iter().for_each(|case| print(&format!("{:32}{:12}{}", case.id, case.language, case.shape)));
         return Ok(0);
     }
-    let environment = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let environment: std::collections::BTreeMap<_, _> = environment.collect();
     let shell = Shell::new(tempfile::tempdir()?.path(), environment.clone());
     for case in cases.iter_mut().filter(|case| case.fix.is_some()) {
         history::fetch(case, &Home::of_user()?.cache.join("bench"), &environment).await?;

@@ -41,7 +41,12 @@ impl Tree {
             let (old, new) = (self.text(path), other.text(path));
             similar::TextDiff::from_lines(&old, &new).unified_diff().header(path, path).to_string()
         };
-        self.under(other).0.keys().filter(|path| self.0.get(*path) != other.0.get(*path)).map(patch).collect()
+        self.differences(other).iter().map(patch).collect()
+    }
+
+    /// The paths whose content is not the same in both.
+    pub(crate) fn differences(&self, other: &Self) -> Vec<String> {
+        self.under(other).0.into_keys().filter(|path| self.0.get(path) != other.0.get(path)).collect()
     }
 
     pub(crate) fn of(files: impl IntoIterator<Item = (String, String)>) -> Self {
