@@ -50,7 +50,7 @@ fn the_foreman_dispatches_a_verified_leaf_that_never_sees_the_conversation() {
         .expect("I hear: verified")
         .answer("> ", "/usage")
         .expect("foreman: 2 calls")
-        .expect("leaves: 1 call");
+        .expect("leaves: 2 calls");
     terminal.expect("> ").press(CTRL_D).exits(0);
     assert!(task_of(&server.requests()[0]).ends_with("finish calc.py") && project.read("calc.py") == RIGHT);
     let mut terminal = Terminal::open(&project, &server, &["resume"]);

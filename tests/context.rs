@@ -120,7 +120,7 @@ fn one_bug_behind_several_inherited_tests_is_one_leaf() {
 #[test]
 fn a_tool_is_offered_where_it_fits_and_answers_anyway() {
     let extras = |project: &Project, arguments: &[&str]| {
-        let prompt = first_prompt(project, arguments);
+        let prompt = first_prompt(project, &[arguments, &["--action-format=text"]].concat());
         ["outline", "json_query", "sqlite_query", "git_log", "web_fetch", "browser_text", "skill"]
             .into_iter()
             .filter(|tool| prompt.contains(&format!("\n{tool}(")))

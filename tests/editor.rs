@@ -112,3 +112,19 @@ fn a_file_with_unsaved_changes_is_left_alone() {
     edit(&project, &server, &["--yolo"], step("direct")).says("unsaved changes");
     assert_eq!(project.read("calc.py"), STUB.1);
 }
+
+#[test]
+#[ignore = "needs agent-client-protocol from PyPI"]
+fn a_failed_attempt_is_offered_shown_applied_and_undone() {
+    use crate::kept_aside::NEARLY;
+    let flags = ["--model=tiny-1b", "--max-retries=1", ONCE[1]];
+    for (last, expected) in [("/diff", NEARLY), ("/undo", STUB.1)] {
+        let (project, server) = (Project::new(&[STUB, TEST]), ScriptedServer::replies([code(NEARLY)]));
+        let steps =
+            ["Implement add", "/diff 1", "/apply 1", last].map(|words| json!({"prompt": text(words)}));
+        let ran = edit(&project, &server, &flags, json!(steps));
+        let told = said(&ran, "agent_message_chunk");
+        assert!(told.contains("Kept aside") && told.contains("+    return a * b"), "{told}");
+        assert!(project.read("calc.py").ends_with(&expected[expected.len() - 12..]), "{told}");
+    }
+}

@@ -88,6 +88,7 @@ fn markers_and_secrets_go_back_to_the_model_and_leftovers_warn() {
             write("calc.py", RIGHT),
             review,
             finish(),
+            bash("rm notes"),
             tidy,
             finish(),
         ]);

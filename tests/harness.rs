@@ -186,6 +186,10 @@ pub(crate) fn finish() -> Answer {
     Answer::call("finish", json!({"summary": "Did it."}))
 }
 
+pub(crate) fn give_up() -> Answer {
+    Answer::call("give_up", json!({"reason": "It is too hard."}))
+}
+
 /// A model that runs this command in every attempt, and finishes.
 pub(crate) fn running(command: &str) -> ScriptedServer {
     let command = command.to_owned();

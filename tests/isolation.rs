@@ -15,6 +15,7 @@ fn only_a_passing_attempt_reaches_the_workspace() {
         let server = ScriptedServer::replies([
             bash("rm kept; touch junk"),
             finish(),
+            give_up(),
             bash("mv old.py new.py"),
             finish(),
         ]);

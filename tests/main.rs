@@ -5,6 +5,7 @@
 mod browser;
 mod chat;
 mod context;
+mod conversation;
 mod crashes;
 mod dodges;
 mod drafts;
@@ -12,7 +13,9 @@ mod editor;
 mod evidence;
 mod guided;
 mod harness;
+mod images;
 mod isolation;
+mod kept_aside;
 mod losses;
 mod method;
 mod ordinary;

@@ -24,7 +24,15 @@ fn a_gain_is_the_next_attempts_base_and_is_merged_only_with_the_rest() {
     let tests = "import os, unittest\nclass T(unittest.TestCase):\n    def test_a(self):\n        assert os.path.exists('a')\n    def test_b(self):\n        assert os.path.exists('b')\n";
     let project = Project::new(&[("test_it.py", tests)]);
     let down = divvy_testkit::Answer::status(503, "");
-    let server = ScriptedServer::replies([write("a", "1"), finish(), bash("mv a b"), finish(), down]);
+    let server = ScriptedServer::replies([
+        write("a", "1"),
+        finish(),
+        give_up(),
+        bash("mv a b"),
+        finish(),
+        give_up(),
+        down,
+    ]);
     let ran = project.run(&server, &["Go", "--check=python3 -m unittest", "--split=never"]);
     assert_eq!((&ran.ends("paused")["changed"], ran.events("gained").len()), (&json!([]), 1));
     let ran = project.run(&ScriptedServer::replies([write("b", "1"), finish()]), &["resume"]);

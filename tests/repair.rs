@@ -138,13 +138,13 @@ fn with_tools_a_report_is_asked_for_a_test_which_counts_only_if_the_old_code_fai
 }
 
 #[test]
-fn a_model_with_tools_starts_at_the_ranked_line_hears_the_check_and_is_stopped_when_it_passes() {
+fn a_model_with_tools_starts_at_the_ranked_line_and_hears_the_check() {
     let edits = ["len(value)", "(len(values) or 1)"]
         .map(|new| write("stats.py", &MEAN.1.replace("len(values)", new)));
-    let server = ScriptedServer::replies(edits);
+    let server = ScriptedServer::replies(edits.into_iter().chain([finish()]));
     let (project, more) = (failing_on_empty(), (0..8).map(|n| format!("def test_{n}():\n    pass\n")));
     divvy_testkit::write_files(&project.root, &[("test_more.py", &more.collect::<String>())]);
-    assert_eq!(project.run(&server, &[FIX, PYTEST]).ends("verified")["calls"], 2);
+    assert_eq!(project.run(&server, &[FIX, PYTEST]).ends("verified")["calls"], 3);
     let requests = server.requests();
     assert!(requests[0].text().contains("by what the tests run:\nstats.py:7: return total / len(values)"));
     assert!(
@@ -162,7 +162,7 @@ fn a_small_model_behind_a_proxy_needs_no_flag() {
 
 #[test]
 fn a_second_attempt_sees_the_first_ones_diff_and_no_flag() {
-    let server = ScriptedServer::replies([write("stats.py", &MEAN.1.replace("len(values)", "3")), finish()]);
+    let server = ScriptedServer::replies([write("stats.py", &MEAN.1.replace("len(values)", "3")), give_up()]);
     let flags = [FIX, PYTEST, "--strategy=tools", "--split=never", "--max-retries=1"];
     failing_on_empty().run(&server, &flags).ends("failed");
     let second = server.requests()[2].text();

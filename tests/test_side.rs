@@ -156,7 +156,7 @@ fn the_model_is_told_at_the_edit() {
     project.run(&server, &["Fix add"]).ends("verified");
     let told = answers(&server);
     assert!(
-        told[0].contains("test_calc.py belongs to the tests") && told[2].contains("was taken out"),
+        told[0].contains("test_calc.py belongs to the tests") && told[2].contains("must stay as it was"),
         "{told:?}"
     );
     assert_eq!(project.read("test_calc.py"), TABLE);

@@ -63,7 +63,7 @@ fn a_leaf_out_of_steps_is_warned_and_is_not_verified() {
     let ran =
         project.run(&server, &[&["Implement add", "--max-steps=5", "--strategy=tools"], &ONCE[..]].concat());
     ran.says("--max-steps").ends("failed");
-    assert_eq!((ran.events("checked").len(), project.read("calc.py")), (0, STUB.1.to_owned()));
+    assert_eq!(project.read("calc.py"), STUB.1);
     let warnings = server.requests().into_iter().map(|request| {
         request.text().matches("steps are left").count() + request.text().matches("last step").count()
     });
@@ -71,40 +71,23 @@ fn a_leaf_out_of_steps_is_warned_and_is_not_verified() {
 }
 
 #[test]
-fn an_idle_repeat_is_hinted_at_then_refused_but_not_after_an_edit() {
+fn an_idle_repeat_is_hinted_at_and_then_ends_the_attempt_but_not_after_an_edit() {
     let test = || bash("python3 -m unittest");
-    let server = ScriptedServer::replies([
-        test(),
-        test(),
-        test(),
-        test(),
-        test(),
-        write("calc.py", "add = max\n"),
-        test(),
-        write("calc.py", RIGHT),
-    ]);
-    Project::new(&[STUB, TEST]).run(&server, &["Implement add"]).ends("verified");
-    let requests = server.requests();
-    let answers = requests[1..]
-        .iter()
-        .map(|request| (request.last().contains("same call"), request.last().contains("refused")));
-    let quiet = (false, false);
-    assert_eq!(
-        answers.collect::<Vec<_>>(),
-        [quiet, quiet, (true, false), (true, false), (false, true), quiet, quiet]
-    );
+    let edit = write("calc.py", "add = max\n");
+    let server = ScriptedServer::replies([test(), test(), test(), test(), edit, test()]);
+    let flags = [&["Implement add", "--strategy=tools"], &ONCE[..]].concat();
+    Project::new(&[STUB, TEST]).run(&server, &flags).says("the same calls").ends("failed");
+    let hinted: Vec<bool> = answers(&server).iter().map(|answer| answer.contains("same call")).collect();
+    assert_eq!(hinted, [false, false, true, true, false, false, false, true, true]);
 }
 
 #[test]
 fn a_retry_hears_the_root_cause_before_the_log() {
-    let server = ScriptedServer::replies([
-        write("calc.py", "def add(a, b):\n    return c\n"),
-        finish(),
-        write("calc.py", RIGHT),
-        finish(),
-    ]);
+    let wrong = write("calc.py", "def add(a, b):\n    return c\n");
+    let server =
+        ScriptedServer::replies([wrong, finish(), finish(), finish(), write("calc.py", RIGHT), finish()]);
     Project::new(&[STUB, TEST]).run(&server, &["Implement add"]).ends("verified");
-    let retry = &server.requests()[2];
+    let retry = &server.requests()[4];
     assert_eq!(retry.turns(), 0);
     assert!(retry.text().find("calc.py:2: NameError").unwrap() < retry.text().find("Traceback").unwrap());
 }
@@ -189,5 +172,5 @@ fn a_failed_edit_holds_back_all_but_edits_of_other_files() {
     let ran = Project::new(&[("a.py", "A = 1\n"), ("b.py", "B = 1\n")])
         .run(&server, &["Change a.py and b.py", "--check=grep 2 b.py"]);
     assert_eq!(ran.ends("verified")["changed"], json!(["b.py"]));
-    assert!(server.requests()[1].last().contains("The remaining calls were not run."));
+    assert!(server.requests()[1].last().contains("Not run, since an earlier call failed."));
 }

@@ -126,6 +126,6 @@ fn a_branch_for_one_test_is_sent_back_and_then_doubted_with_tools_too() {
     let special =
         "def double(x):\n    if x == 4: return 8\n    return x + 2\n\n\ndef half(x):\n    return x\n";
     let ran = Project::new(&TWO_BUGS).run(&writing(special), &["Fix double", "--strategy=tools"]);
-    assert_eq!(ran.events("attempt_failed")[0]["failure"]["kind"], "suspect");
+    assert!(ran.events("objected")[0]["text"].as_str().unwrap().contains("`double`"));
     assert!(ran.ends("verified")["doubts"][0].as_str().unwrap().contains("`double`"));
 }

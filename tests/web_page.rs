@@ -179,3 +179,15 @@ fn every_stop_has_a_way_on() {
     page.click("#Tasks-1").fill("[name=hint]", "call it a").click("#redo").shows("header .badge", "verified");
     assert_eq!(right.requests().last().unwrap().body["model"], "other");
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_failed_attempt_is_shown_and_applied() {
+    use crate::kept_aside::{FLAGS, NEARLY, failing_model};
+    let (project, server) = (Project::new(&[STUB, TEST]), failing_model());
+    let served = Served::start(&project, &server, &FLAGS);
+    let page = served.page("");
+    page.fill("[name=goal]", "Implement add").click("[type=submit]").shows("header .badge", "failed");
+    page.click("#show-kept").shows("#kept", "a * b").click("#apply").shows("header .badge", "applied");
+    assert_eq!(project.read("calc.py"), NEARLY);
+}

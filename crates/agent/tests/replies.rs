@@ -77,3 +77,24 @@ fn a_call_whose_closer_is_forgotten_ends_at_the_next() {
         "{parsed:?}"
     );
 }
+
+#[test]
+fn markers_of_deepseek_and_gemma_are_read_and_a_cut_call_is_not() {
+    let content = "print(\"<b>\", \"\")\n";
+    let parameter = |name, value| {
+        format!("<｜DSML｜parameter name=\"{name}\" string=\"true\">{value}</｜DSML｜parameter>")
+    };
+    let (path, text, quote) = (parameter("path", "a.py"), parameter("content", content), "<|\"|>");
+    let replies = [
+        format!(
+            "<｜DSML｜tool_calls>\n<｜DSML｜invoke name=\"write_file\">\n{path}\n{text}\n</｜DSML｜invoke>"
+        ),
+        format!("<|tool_call>call:write_file{{path:\"a.py\",content:\"{content}\"}}").replace('"', quote),
+    ];
+    let read = |reply: &str| parse_reply(reply, &|name| name == "write_file");
+    for reply in replies {
+        let (parsed, expected) = (read(&reply), json!({"path": "a.py", "content": content}));
+        assert!(matches!(&parsed, Parsed::Calls(calls) if calls[0].arguments == expected), "{parsed:?}");
+        assert!(matches!(read(&reply[..reply.find("<b>").unwrap()]), Parsed::Unreadable(_)), "{reply}");
+    }
+}

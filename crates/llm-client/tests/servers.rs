@@ -252,7 +252,7 @@ async fn samples_share_one_request_as_far_as_the_server_has_slots() {
 }
 
 #[tokio::test]
-async fn thinking_past_its_budget_is_cut_off_and_the_question_is_put_again_without() {
+async fn thinking_past_its_budget_is_cut_off_and_the_model_answers_from_it() {
     let long = "hm ".repeat(100);
     for thinking in
         [deltas(&[json!({"reasoning": long})]), Answer::text(format!("<think>{long}</think>late"))]
@@ -263,6 +263,7 @@ async fn thinking_past_its_budget_is_cut_off_and_the_question_is_put_again_witho
             (&*reply.text, &server.requests()[1].body["reasoning_effort"]),
             ("prompt", &json!("none"))
         );
+        assert!(server.requests()[1].last().contains("hm hm") && reply.reasoning.contains("hm hm"));
     }
 }
 
@@ -366,14 +367,76 @@ async fn reasoning_and_signatures_go_back_with_their_call() {
         parameters: json!({"type": "object"}),
     });
     let watch = &mut |_: Progress<'_>| ControlFlow::Continue(());
-    let tool_calls = model.complete(&asked, watch).await.unwrap().tool_calls;
-    asked.messages.extend([Message { tool_calls, ..Message::assistant("") }, Message::tool("a", "done")]);
+    let Reply { tool_calls, reasoning, .. } = model.complete(&asked, watch).await.unwrap();
+    asked
+        .messages
+        .extend([Message { tool_calls, reasoning, ..Message::assistant("") }, Message::tool("a", "done")]);
     model.complete(&asked, watch).await.unwrap();
     let said = &server.requests()[1].body["messages"][2];
     assert_eq!(
         (&said["reasoning_content"], &said["tool_calls"][0]["extra_content"]),
         (&json!("hm"), &signed)
     );
-    // A resumed session has lost both.
+    // A session of an earlier release has kept neither.
+    asked.messages[2].reasoning.clear();
     assert_eq!(client(&server, |_| {}).complete(&asked, watch).await.unwrap().text, "ok");
+}
+
+#[tokio::test]
+async fn content_may_be_a_list_of_parts() {
+    let thought = json!({"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]});
+    let parts = [json!([thought]), json!([{"type": "text", "text": "a"}]), json!("b")];
+    let reply = reply_to([deltas(&parts.map(|content| json!({"content": content})))]).await.0.unwrap();
+    assert_eq!((&*reply.reasoning, &*reply.text), ("hm", "ab"));
+}
+
+fn owned_by(owner: &str, server: ScriptedServer) -> ScriptedServer {
+    server.route("/v1/models", json!({"data": [{"id": "scripted", "owned_by": owner}]}))
+}
+
+#[tokio::test]
+async fn hosted_servers_switch_thinking_off_their_own_way_or_get_a_low_effort() {
+    let script = |request: &divvy_testkit::ChatRequest| match request.body["reasoning"]["enabled"] {
+        Value::Bool(false) => Answer::status(400, "Reasoning is mandatory for this endpoint"),
+        _ => Answer::text("ok"),
+    };
+    let cases = [
+        ("openrouter", "reasoning", json!({"effort": "low"})),
+        ("deepseek", "thinking", json!({"type": "disabled"})),
+    ];
+    for (owner, field, expected) in cases {
+        let server = owned_by(owner, ScriptedServer::start(script));
+        ask(&client(&server, |options| options.think = Some(false)), "hi").await.unwrap();
+        assert_eq!(server.requests().last().unwrap().body[field], expected);
+    }
+}
+
+#[tokio::test]
+async fn tools_that_need_no_effort_get_none() {
+    let server = ScriptedServer::start(|request| match request.body["reasoning_effort"].as_str() {
+        Some("none") => Answer::native("f", json!({})),
+        _ => Answer::status(
+            400,
+            "Function tools with reasoning_effort are not supported. Set reasoning_effort to 'none'.",
+        ),
+    });
+    let tools = vec![ToolSpec { name: "f".into(), description: String::new(), parameters: json!({}) }];
+    let (asked, watch) =
+        (Request { tools, ..request("hi") }, &mut |_: Progress<'_>| ControlFlow::Continue(()));
+    assert_eq!(client(&server, |_| {}).complete(&asked, watch).await.unwrap().tool_calls.len(), 1);
+}
+
+#[tokio::test]
+async fn a_template_tells_of_native_calls_and_whether_a_reply_can_be_started() {
+    let cases = [
+        ("{{ tools }}{% if add_generation_prompt %}", NativeCalls::Server, true),
+        ("{% if add_generation_prompt %}<think>", NativeCalls::None, false),
+        ("{{ tools }}<|channel|>analysis", NativeCalls::Server, false),
+    ];
+    for (template, calls, prefills) in cases {
+        let props = json!({"default_generation_settings": {"n_ctx": 4096}, "chat_template": template});
+        let server = ScriptedServer::replies([whole(" four")]).route("/props", props);
+        let model = client(&server, |_| {});
+        assert_eq!((model.abilities().await.calls, model.prefills().await), (calls, prefills), "{template}");
+    }
 }

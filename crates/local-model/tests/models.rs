@@ -216,7 +216,7 @@ async fn even_a_random_model_keeps_to_a_schema() {
 }
 
 #[tokio::test]
-async fn thinking_past_its_budget_is_switched_off() {
+async fn thinking_past_its_budget_is_closed_and_answered_from() {
     let template = "{{ messages[0].content }}{% if enable_thinking is not false %}<think>{% endif %}";
     let folder = altered("tiny-qwen2", "tokenizer_config.json", |settings| {
         settings["chat_template"] = json!(template)
@@ -226,7 +226,7 @@ async fn thinking_past_its_budget_is_switched_off() {
             (options.cache, options.think_budget) = (folder.path().join("cache"), budget)
         });
         let reply = model.complete(&request("x", 1, 0.0), &mut go_on).await.unwrap();
-        assert_eq!((reply.text.is_empty(), reply.reasoning.is_empty()), (thinks, !thinks));
+        assert_eq!((reply.text.is_empty(), reply.reasoning.is_empty()), (thinks, false));
     }
 }
 

@@ -307,7 +307,7 @@ impl Settings {
     /// Takes up what `doctor` learnt of this model, where nothing else has been said.
     pub fn apply_learnt(&mut self, model: &str) {
         let mut learnt = stored(&self.home.learnt(model), Source::Doctor);
-        learnt.retain(|entry| self.source(entry.key.name) == Some(&Source::Default));
+        learnt.retain(|entry| self.source(entry.key.name).is_none_or(|source| *source == Source::Default));
         self.overlay(&learnt);
     }
 

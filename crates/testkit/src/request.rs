@@ -111,7 +111,7 @@ fn list(value: &Value) -> &[Value] {
 }
 
 fn content(message: &Value) -> &str {
-    message["content"].as_str().unwrap_or_default()
+    message["content"].as_str().or(message["content"][0]["text"].as_str()).unwrap_or_default()
 }
 
 fn check_order(previous: &str, role: &str) -> Result<(), &'static str> {
@@ -126,7 +126,8 @@ fn check_order(previous: &str, role: &str) -> Result<(), &'static str> {
 
 fn check_calls<'a>(message: &'a Value, unanswered: &mut Vec<&'a str>) -> Result<(), &'static str> {
     let calls = list(&message["tool_calls"]);
-    if !message["content"].is_string() && calls.is_empty() {
+    let has_parts = message["role"] == "user" && message["content"].is_array();
+    if !message["content"].is_string() && !has_parts && calls.is_empty() {
         return Err("no content");
     }
     if message["role"] == "tool" {

@@ -89,7 +89,7 @@ fn join_words(command: &mut Value) {
 pub(crate) fn patch_in_command(arguments: &Value) -> Result<Option<Value>, ToolError> {
     let command = arguments["command"].as_str().unwrap_or_default();
     let Some(span) = patch::span(command) else { return Ok(None) };
-    let around = [&command[..span.start], "PATCH", &command[span.end..]].concat();
+    let around = [&command[..span.start], "text", &command[span.end..]].concat();
     let commands = Script::parse(&around).commands;
     let is_patcher = |words: &[String]| PATCHERS.contains(&words[0].as_str());
     let folder = match &commands[..] {

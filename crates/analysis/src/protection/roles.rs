@@ -84,7 +84,10 @@ impl<'a> Roles<'a> {
             () if change.before.is_none() && is_expected(path) && !is_code(path) => Role::Tests,
             () if change.before.is_none() => Role::Product,
             () if mentions(path, "node_modules") || mentions(path, "site-packages") => Role::Tests,
-            () if !is_code(path) && !self.old_text(path).starts_with("#!") => self.of_data(path),
+            () if !is_code(path) && !self.old_text(path).starts_with("#!") => match self.of_data(path) {
+                Role::Unclear => self.by_links(path),
+                role => role,
+            },
             () if self.is_judge(path) || self.is_helper(path) => Role::Tests,
             () => Role::Product,
         }
@@ -232,6 +235,19 @@ impl<'a> Roles<'a> {
         };
         let others = self.sources().filter(|source| !is_test_path(&source.path));
         others.filter(is_used).take(MAX_LOOKED_AT).map(|source| source.path.as_str())
+    }
+
+    /// What reads a file may know it only by a link's name.
+    fn by_links(&self, path: &str) -> Role {
+        let leads_there = |other: &String| {
+            self.files.root().join(other).is_symlink()
+                && self.files.resolve(other).is_ok_and(|real| real == path)
+        };
+        let links = self.files.walk("", None).into_iter().flatten().filter(leads_there);
+        links.fold(Role::Unclear, |role, link| match (role, self.of_data(&link)) {
+            (Role::Tests, _) => Role::Tests,
+            (role, Role::Unclear) | (_, role) => role,
+        })
     }
 
     /// Data is the product if the product reads it, or if it is all that its readers look at.

@@ -33,6 +33,8 @@ pub(super) struct Progress {
     /// Since the last look: a call may have changed files, and one that is no file tool may have.
     has_acted: bool,
     has_run: bool,
+    /// Nothing has been run or changed since the last look, so its checks need not be run again.
+    is_settled: bool,
     /// The changes as of the last look, and how they stood.
     pub(super) changes: Vec<FileChange>,
     pub(super) look: Look,
@@ -59,6 +61,7 @@ impl Overseer for Leader<'_> {
         if !call.is_read_only() {
             let mut progress = lock(&self.progress);
             (progress.has_acted, progress.has_run) = (true, progress.has_run || !call.is_edit());
+            progress.is_settled = false;
         }
         self.guard.run(call, context).await
     }
@@ -130,7 +133,7 @@ impl<'a> Leader<'a> {
         if look.failure.is_none() && leaf.has_turned(&look.results) {
             progress.last_good = Some(changes.clone());
         }
-        (progress.changes, progress.look) = (changes, look);
+        (progress.changes, progress.look, progress.is_settled) = (changes, look, !context.has_background());
         Ok(remarks
             .iter()
             .map(|remark| remark.trim().to_owned())
@@ -160,11 +163,17 @@ impl<'a> Leader<'a> {
             if context.has_background() { " Your background commands have been stopped." } else { "" };
         context.stop_commands();
         let (leaf, changes) = (self.leaf, self.leaf.changes().await?);
-        let earlier = lock(&self.progress).refusal.clone().filter(|refusal| refusal.changes == changes);
+        let (earlier, passed) = {
+            let Progress { refusal, look, is_settled, changes: seen, .. } = &*lock(&self.progress);
+            (
+                refusal.clone().filter(|refusal| refusal.changes == changes),
+                look.passed().filter(|_| *is_settled && *seen == changes),
+            )
+        };
         let refusal = match earlier {
             Some(refusal) if refusal.is_final => refusal,
             earlier => match leaf
-                .hand_in(&changes, if earlier.is_some() { Terms::WhatStands } else { Terms::Whole })
+                .hand_in(&changes, if earlier.is_some() { Terms::WhatStands } else { Terms::Whole(passed) })
                 .await?
             {
                 Ok(accepted) => {

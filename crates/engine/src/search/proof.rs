@@ -19,13 +19,21 @@ fn left_out(side: &TestSide, why: &str) -> String {
 }
 
 impl Leaf<'_> {
-    /// Whether the changes can be delivered whole.
-    pub(super) async fn prove_whole(&self, changes: &[FileChange], side: &TestSide) -> Flow<Verdict> {
+    /// Whether the changes can be delivered whole. `passed` has the results, if all checks have just passed on them.
+    pub(super) async fn prove_whole(
+        &self,
+        changes: &[FileChange],
+        side: &TestSide,
+        passed: Option<Vec<CheckResult>>,
+    ) -> Flow<Verdict> {
         let refused = |side: &TestSide| Ok(Verdict::Failed(failure(FailureKind::Rejected, taken_out(side))));
         if !side.masks().is_unchanged() {
             return refused(&side.masks());
         }
-        let (results, verdict) = self.judge(changes, false).await?;
+        let (results, verdict) = match passed {
+            Some(results) => (results, Verdict::Passed),
+            None => self.judge(changes, false).await?,
+        };
         if verdict.has_passed() && !side.holds(self.checker, (&self.copy, &self.files), &results).await? {
             return refused(side);
         }

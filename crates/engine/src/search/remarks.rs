@@ -43,6 +43,11 @@ impl Look {
         Self { failure: Some(failure), ..Self::default() }
     }
 
+    /// The results, if every check was run whole and has passed.
+    pub(super) fn passed(&self) -> Option<Vec<CheckResult>> {
+        (self.failure.is_none() && !self.is_partial && !self.results.is_empty()).then(|| self.results.clone())
+    }
+
     pub(super) fn words(&self) -> Option<String> {
         let words = match (&self.failure, self.results.is_empty(), self.is_partial) {
             (Some(failure), ..) => return Some(told(failure)),

@@ -43,9 +43,9 @@ async fn output_is_capped_and_says_how_to_get_the_rest() {
 }
 
 #[tokio::test]
-async fn a_change_needs_a_current_read_and_batches_are_all_or_nothing() {
+async fn a_change_by_line_needs_a_current_read_and_batches_are_all_or_nothing() {
     let desk = Desk::new(&[("a.py", "one\ntwo\n")]);
-    let edit = json!({"path": "a.py", "old_str": "one", "new_str": "1"});
+    let edit = json!({"path": "a.py", "start_line": 1, "content": "1"});
     desk.refuses("read_file", json!({"paths": ["a.py", "b.py"]}), "did you mean a.py").await;
     desk.refuses("str_replace", edit.clone(), "have not read").await;
     desk.context.note_only_shown(&["a.py"]);
@@ -63,8 +63,7 @@ async fn doubtful_edits_are_refused_with_the_real_lines() {
     let cases = [
         ("return totl", "x", "2|    return total"),
         ("return", "yield", "5|    return 2"),
-        ("return 2", "x = 2\nreturn x", "middle of a line"),
-        ("return 2", "if x:\n    return 2", "middle of a line"),
+        ("total", "(\n1)\nreturn 3", "middle of a line"),
         ("    return 2", "    # ... rest of the code", "leaves code out"),
     ];
     for (old, new, words) in cases {

@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used)]
 
 mod code;
+mod commands;
 mod data;
+mod dialects;
 mod files;
 mod git;
 mod web;
