@@ -103,7 +103,7 @@ fn a_long_attempt_keeps_its_goal_edits_and_failure_and_seldom_rewrites_its_promp
 
 #[test]
 fn each_edit_hears_its_own_failure_and_the_function_in_which_that_ends() {
-    let filler: String = (0..400).map(|n| format!("def other{n}():\n    return {n}\n\n\n")).collect();
+    let filler: String = (0..3000).map(|n| format!("def other{n}():\n    return {n}\n\n\n")).collect();
     let deep = format!("{filler}def share(a):\n    whole = 100\n    return whole // a\n");
     let calls_it = write("calc.py", "from deep import share\n\ndef add(a, b):\n    return share(0)\n");
     let server =

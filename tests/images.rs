@@ -15,7 +15,7 @@ fn an_attached_image_and_one_that_is_read_reach_the_model() {
         bash("touch a"),
         finish(),
     ]);
-    Project::new(&[IMAGE])
+    Project::new(&[IMAGE, STUB])
         .run(&server, &["Draw it", "--image", IMAGE.0, "--check=test -e a"])
         .ends("verified");
     let images =

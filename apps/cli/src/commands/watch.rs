@@ -55,7 +55,7 @@ pub(super) async fn watch(
     let code = match outcome?.status {
         Status::Verified | Status::Answered | Status::Planned => 0,
         Status::Paused => 3,
-        Status::Unverified => 4,
+        Status::Unverified | Status::Applied => 4,
         Status::Interrupted => interrupted.unwrap_or(divvy_settings::INTERRUPTED),
         _ => 1,
     };
