@@ -65,7 +65,9 @@ fn a_flaky_test_is_reported_and_is_neither_evidence_nor_a_fault() {
         .run(&server, &flags)
         .ends("verified");
     assert_eq!(result["flaky"], json!(["test_luck.T.test_luck"]));
-    Project::new(&[STUB, TEST, ("test_luck.py", &failing_on("range(3, 99)"))]).run(&server, &flags).ends("failed");
+    Project::new(&[STUB, TEST, ("test_luck.py", &failing_on("range(3, 99)"))])
+        .run(&server, &flags)
+        .ends("failed");
 }
 
 #[test]

@@ -174,3 +174,26 @@ fn a_failed_edit_holds_back_all_but_edits_of_other_files() {
     assert_eq!(ran.ends("verified")["changed"], json!(["b.py"]));
     assert!(server.requests()[1].last().contains("Not run, since an earlier call failed."));
 }
+
+#[test]
+fn a_method_that_the_goal_names_with_its_class_is_shown_and_words_elsewhere_are_not() {
+    let server = ScriptedServer::replies([give_up()]);
+    let filler = "# A long file.\n".repeat(3000);
+    let cache = format!("class Cache:\n    def set(self):\n        self.wanted = 1\n{filler}");
+    let query = format!("def exists():\n    return 'unwanted'\n{filler}");
+    let goal = "Cache.set does nothing when the key exists";
+    Project::new(&[("cache.py", &cache), ("query.py", &query)]).run(&server, &[&[goal], &ONCE[..]].concat());
+    let prompt = server.requests()[0].text();
+    assert!(prompt.contains("self.wanted") && !prompt.contains("unwanted"), "{prompt}");
+}
+
+#[test]
+fn a_template_that_only_lists_tools_keeps_its_own_system_message() {
+    let abilities = json!({"supports_tools": true, "supports_tool_calls": false});
+    let props = json!({"default_generation_settings": {"n_ctx": 8192}, "chat_template_caps": abilities});
+    let server = ScriptedServer::replies([give_up()]).route("/props", props);
+    Project::new(&[STUB, TEST]).run(&server, &[&["Implement add"], &ONCE[..]].concat());
+    let first = &server.requests()[0];
+    assert!(first.body["messages"][0]["role"] == "user" && first.body["tools"].is_array());
+    assert!(first.text().contains("call finish"));
+}

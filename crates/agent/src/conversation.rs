@@ -85,10 +85,6 @@ impl Conversation<'_> {
 
     fn system(&self) -> String {
         let calls = match self.format {
-            // Such a template leaves it to the system message to say how a call is written.
-            ActionFormat::Native if self.native == NativeCalls::ListOnly => {
-                return format!("{}\n{}", self.role, include_str!("prompts/json_calls.txt").trim_end());
-            }
             ActionFormat::Native => return self.role.trim_end().to_owned(),
             ActionFormat::Auto | ActionFormat::Text => {
                 include_str!("prompts/text_calls.txt").to_owned() + &self.example()
@@ -147,7 +143,13 @@ impl Conversation<'_> {
         let first =
             Message { images: self.history.images.clone(), ..Message::user(self.history.first_message()) };
         let native = if self.format == ActionFormat::Native { self.native } else { NativeCalls::None };
-        let mut messages = vec![Message::system(self.system()), first];
+        let mut messages = match native {
+            // Such a template says how a call is written only where there is no system message.
+            NativeCalls::ListOnly => {
+                vec![Message { content: format!("{}\n\n{}", self.system(), first.content), ..first }]
+            }
+            _ => vec![Message::system(self.system()), first],
+        };
         messages.extend(self.history.turns.iter().flat_map(|turn| turn.messages(native)));
         if let Some(last) = messages.last_mut().filter(|_| !note.is_empty()) {
             last.content = format!("{}\n\n{note}", last.content);

@@ -54,16 +54,27 @@ pub(crate) fn excerpts(
     let places: Vec<String> =
         named_paths(&symptoms.goal, files).into_iter().filter(|path| files.exists(path)).collect();
     let is_in_reach = |place: ItemId| places.is_empty() || places.iter().any(|path| path == map.path(place));
-    let is_named = |place: &ItemId| {
-        let item = map.item(*place);
+    let is_written_as_code = |place: &ItemId| {
+        let (item, goal) = (map.item(*place), &symptoms.goal);
         let is_marked = item.name.contains('_')
             || item.name.chars().skip(1).any(char::is_uppercase)
-            || is_quoted(&symptoms.goal, &item.name);
+            || is_quoted(goal, &item.name);
         brief.task.functions.iter().any(|name| item.is_called(name))
-            || (names_function(&symptoms.goal, item)
-                && (is_marked || (is_in_reach(*place) && map.named(&item.name).count() <= NAMESAKES)))
+            || (is_marked && names_function(goal, item))
+            || (item.path() != item.name && mentions(&goal.replace("::", "."), &item.path()))
     };
-    let named: Vec<ItemId> = map.functions().filter(is_named).take(CANDIDATES).collect();
+    let is_a_word = |place: &ItemId| {
+        let item = map.item(*place);
+        names_function(&symptoms.goal, item)
+            && is_in_reach(*place)
+            && map.named(&item.name).count() <= NAMESAKES
+    };
+    let mut named: Vec<ItemId> = map.functions().filter(is_written_as_code).take(CANDIDATES).collect();
+    // Beside a name that is written as code, a plain word counts only in the same file.
+    let is_beside =
+        |place: &ItemId| named.is_empty() || named.iter().any(|&own| map.path(own) == map.path(*place));
+    let words: Vec<ItemId> = map.functions().filter(is_a_word).filter(is_beside).take(CANDIDATES).collect();
+    named.extend(words);
     let test = symptoms
         .failing
         .iter()
