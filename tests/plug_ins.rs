@@ -83,11 +83,8 @@ fn the_reference_server_answers_over_stdio_and_http_once_it_is_allowed() {
                 ("run_bash", json!({"command": "touch b"})),
             ]);
             project.run(&server, &["Echo it", "--check=ls b"]).says("needs your leave").ends("paused");
-            let prompt = server.requests()[0].text();
-            assert!(
-                prompt.contains("mcp__demo__echo(message)") && prompt.matches("mcp__demo").count() == 1,
-                "{prompt}"
-            );
+            let tools = server.requests()[0].body["tools"].to_string();
+            assert!(tools.contains("mcp__demo__echo") && tools.matches("mcp__demo").count() == 1, "{tools}");
             project.run(&server, &["resume", "--permissions=allow mcp__demo"]).ends("verified");
             assert_eq!(answers(&server)[0], "Echo: ping");
         }

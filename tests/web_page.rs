@@ -101,6 +101,7 @@ fn a_chat_from_the_terminal_goes_on_in_the_page_in_either_mode() {
             Answer::call("dispatch", json!({"task": "Implement add in calc.py"}))
         }
         last if last.contains("Task: Implement add") => write("calc.py", RIGHT),
+        last if last.starts_with("Wrote calc.py") => finish(),
         last if last.starts_with("verified") => Answer::text(format!("All done. {MARKUP}")),
         last if last.contains("Task: Note it") => write("notes", "hello\n"),
         last if last.starts_with("Wrote notes") => Answer::text("Noted."),
@@ -187,7 +188,8 @@ fn a_failed_attempt_is_shown_and_applied() {
     let (project, server) = (Project::new(&[STUB, TEST]), failing_model());
     let served = Served::start(&project, &server, &FLAGS);
     let page = served.page("");
-    page.fill("[name=goal]", "Implement add").click("[type=submit]").shows("header .badge", "failed");
+    page.fill("[name=goal]", "Implement add").click("[type=submit]").click(".plan [name=yes]");
+    page.shows("header .badge", "failed");
     page.click("#show-kept").shows("#kept", "a * b").click("#apply").shows("header .badge", "applied");
     assert_eq!(project.read("calc.py"), NEARLY);
 }
