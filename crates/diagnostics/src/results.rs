@@ -12,6 +12,9 @@ pub enum Verdict {
     Failed,
 }
 
+/// Stands between a name and its count, from the second test that has it.
+const NAMESAKE: &str = " ~";
+
 type Results = Vec<(String, Verdict)>;
 const RUNNERS: &[fn(&str) -> Results] = &[unittest, pytest, cargo, go, tap, mocha, node_spec];
 
@@ -27,6 +30,8 @@ pub fn test_results(log: &str) -> BTreeMap<String, Verdict> {
 
 /// The name that a test has in its source.
 pub fn test_function(test: &str) -> &str {
+    let namesake = test.rsplit_once(NAMESAKE).filter(|(_, number)| number.parse::<u32>().is_ok());
+    let test = namesake.map_or(test, |(name, _)| name);
     if let Some((_, item)) = test.strip_prefix("doc::").and_then(|test| test.split_once(" - ")) {
         return item.rsplit("::").next().unwrap_or(item);
     }
@@ -50,6 +55,16 @@ fn verdict(word: &str) -> Option<Verdict> {
         }
         _ => None,
     }
+}
+
+/// JavaScript's runners name a test once, and without its file. So a name that comes again is another test's.
+fn numbered(results: Results) -> Results {
+    let mut counts = BTreeMap::<String, u32>::new();
+    let number = |(name, verdict): (String, Verdict)| {
+        let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        (if count == 1 { name } else { format!("{name}{NAMESAKE}{count}") }, verdict)
+    };
+    results.into_iter().map(number).collect()
 }
 
 fn load_failure(file: &str) -> String {
@@ -178,7 +193,7 @@ fn tap(log: &str) -> Results {
             nesting.end(end.at(1), end.at(3), verdict);
         }
     }
-    nesting.results
+    numbered(nesting.results)
 }
 
 /// Its TAP has no dash before a name, and no nesting.
@@ -188,7 +203,7 @@ fn mocha(log: &str) -> Results {
     let verdict = |test: &crate::Groups<'_>| {
         verdict(test.at(1)).filter(|_| test.at(3).is_empty()).unwrap_or(Verdict::Skipped)
     };
-    tests.map(|test| (test.at(2).to_owned(), verdict(&test))).collect()
+    numbered(tests.map(|test| (test.at(2).to_owned(), verdict(&test))).collect())
 }
 
 fn node_spec(log: &str) -> Results {
@@ -201,5 +216,5 @@ fn node_spec(log: &str) -> Results {
             verdict => nesting.end(found.at(1), found.at(3), verdict.unwrap_or(Verdict::Skipped)),
         }
     }
-    nesting.results
+    numbered(nesting.results)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use divvy_diagnostics::places_in;
 use divvy_workspace::{Files, Shell, is_foreign};
 
-use crate::toolchain::{SURVEYED, Toolchain, detect, is_test_path, own_checks};
+use crate::toolchain::{Toolchain, detect, is_test_path, own_checks};
 
 /// How far below the root a project's marker file is looked for.
 const DEPTH: usize = 4;
@@ -33,7 +33,7 @@ pub fn checks_touching(files: &Files, shell: &Shell, paths: &[String]) -> Vec<St
 fn projects_below(files: &Files) -> Vec<String> {
     let at_root =
         detect(files).filter(|toolchain| toolchain.is_marked(files)).map(|toolchain| toolchain.name);
-    let paths = files.walk("", Some(DEPTH)).into_iter().flatten().take(SURVEYED);
+    let paths = files.walk("", Some(DEPTH)).into_iter().flatten();
     let marked = paths.filter(|path| !is_test_path(path) && !is_foreign(path, &[])).filter_map(|path| {
         let (folder, name) = path.rsplit_once('/')?;
         (Some(Toolchain::marked_by(name)?.name) != at_root).then(|| folder.to_owned())

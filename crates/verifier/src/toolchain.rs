@@ -1,9 +1,9 @@
 //! Which toolchains a project uses, and how to check it when nobody has said.
 
+use std::collections::BTreeSet;
+
 use divvy_workspace::{Files, Shell, is_foreign};
 
-/// How many entries are looked at for tests and sources.
-pub(crate) const SURVEYED: usize = 5_000;
 /// Parses each file, and writes nothing. `compileall` would also walk virtual environments.
 const PYTHON_SYNTAX: &str = r#"-c "import pathlib; [compile(p.read_bytes(), str(p), 'exec') for p in pathlib.Path().rglob('*.py') if not any(x[0] == '.' or x in ('site-packages', 'node_modules') for x in p.parts)]""#;
 const NODE_SYNTAX: &str = r"find . -name node_modules -prune -o \( -name '*.js' -o -name '*.mjs' -o -name '*.cjs' \) -print0 | xargs -0 -n1 node --check";
@@ -35,7 +35,7 @@ static TOOLCHAINS: &[Toolchain] = &[
     Toolchain {
         name: "Python",
         program: if cfg!(windows) { "py" } else { "python3" },
-        markers: &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini"],
+        markers: &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "manage.py"],
         endings: &[".py"],
         checks: python_checks,
     },
@@ -67,6 +67,7 @@ static TOOLCHAINS: &[Toolchain] = &[
         endings: &[],
         checks: cmake_checks,
     },
+    Toolchain { name: "Rake", program: "rake", markers: &["Rakefile"], endings: &[], checks: rake_checks },
     Toolchain {
         name: "Make",
         program: "make",
@@ -116,8 +117,7 @@ impl Project<'_> {
 }
 
 fn sources(files: &Files, endings: &'static [&str]) -> impl Iterator<Item = String> + use<> {
-    let all =
-        files.walk("", Some(4)).into_iter().flatten().take(if endings.is_empty() { 0 } else { SURVEYED });
+    let all = files.walk("", None).into_iter().flatten().take_while(move |_| !endings.is_empty());
     all.filter(move |path| endings.iter().any(|ending| path.ends_with(ending)) && !is_foreign(path, &[]))
 }
 
@@ -175,44 +175,54 @@ fn rust_checks(project: &Project<'_>) -> Vec<String> {
 }
 
 fn python_checks(project: &Project<'_>) -> Vec<String> {
+    let tests = project.sources(&[".py"]).filter(|path| is_test_path(path));
+    let mut tests =
+        tests.map(|path| (project.text(&path), path)).filter(|(text, _)| text.contains("def test")).peekable();
     let python = project.shell.python();
-    let tests: Vec<(String, String)> = project
-        .sources(&[".py"])
-        .filter(|path| is_test_path(path))
-        .map(|path| (project.text(&path), path))
-        .filter(|(text, _)| text.contains("def test"))
-        .collect();
-    let is_unittest = |(text, path): &(String, String)| {
-        text.contains("TestCase")
-            && !text.contains("pytest")
-            && path.rsplit('/').next().is_some_and(|name| name.starts_with("test"))
-    };
-    let folder_of = |path: &str| path.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
-    let mut folders: Vec<String> = tests.iter().map(|(_, path)| folder_of(path)).collect();
-    folders.sort();
-    folders.dedup();
-    let is_plain = |folder: &String| folder.chars().all(|c| c.is_ascii_alphanumeric() || "_/".contains(c));
+    if tests.peek().is_none() {
+        return vec![format!("{python} {PYTHON_SYNTAX}")];
+    }
     let wants_pytest = ["pytest.ini", "conftest.py"].iter().any(|name| project.files.exists(name))
         || project.text("pyproject.toml").contains("tool.pytest");
+    let runner = match () {
+        () if wants_pytest => None,
+        () if project.text("manage.py").contains("django") => Some("manage.py test".to_owned()),
+        () => unittest_call(project, tests),
+    };
+    let has_source_folder =
+        project.files.is_dir("src") && !project.files.exists("src/__init__.py") && project.shell.is_posix();
+    let search_path = if has_source_folder { "PYTHONPATH=src " } else { "" };
+    vec![format!("{search_path}{python} {}", runner.as_deref().unwrap_or("-m pytest"))]
+}
+
+/// `None` unless one call of unittest runs all these tests, each of which is a text and its path.
+fn unittest_call(project: &Project<'_>, tests: impl Iterator<Item = (String, String)>) -> Option<String> {
+    let only_pytest_runs =
+        |line: &str| line.starts_with("def test") || (line.starts_with("class Test") && !line.contains('('));
+    let folder_of = |(text, path): (String, String)| {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        let is_unittest = text.contains("TestCase") && !text.contains("pytest") && name.starts_with("test");
+        (is_unittest && !text.lines().any(only_pytest_runs)).then(|| folder.to_owned())
+    };
+    let folders: BTreeSet<String> = tests.map(folder_of).collect::<Option<_>>()?;
     let is_discovered = |folder: &String| {
         folder.is_empty() || (!folder.contains('/') && project.files.exists(&format!("{folder}/__init__.py")))
     };
-    let runner = match &folders[..] {
-        [] => PYTHON_SYNTAX.to_owned(),
-        _ if wants_pytest || !tests.iter().all(is_unittest) => "-m pytest".to_owned(),
-        _ if folders.iter().all(is_discovered) => "-m unittest".to_owned(),
-        [folder] if is_plain(folder) => format!("-m unittest discover -s {folder}"),
-        _ => "-m pytest".to_owned(),
-    };
-    let mut checks = vec![format!("{python} {runner}")];
-    if project.files.is_dir("src")
-        && !project.files.exists("src/__init__.py")
-        && !folders.is_empty()
-        && project.shell.is_posix()
-    {
-        checks[0].insert_str(0, "PYTHONPATH=src ");
+    if folders.iter().all(is_discovered) {
+        return Some("-m unittest".to_owned());
     }
-    checks
+    let is_plain = |folder: &&String| folder.chars().all(|c| c.is_ascii_alphanumeric() || "_/".contains(c));
+    let only = folders.first().filter(|_| folders.len() == 1).filter(is_plain)?;
+    Some(format!("-m unittest discover -s {only}"))
+}
+
+/// Its default task may do anything, so only one that runs tests is called.
+fn rake_checks(project: &Project<'_>) -> Vec<String> {
+    let rules = project.text("Rakefile");
+    let tasks = [("spec", ["RSpec", "task :spec"]), ("test", ["TestTask", "task :test"])];
+    let task = tasks.into_iter().find(|(_, signs)| signs.iter().any(|sign| rules.contains(sign)));
+    let bundler = if project.files.exists("Gemfile") { "bundle exec " } else { "" };
+    task.map(|(task, _)| format!("{bundler}rake {task}")).into_iter().collect()
 }
 
 fn node_checks(project: &Project<'_>) -> Vec<String> {

@@ -57,8 +57,8 @@ def enter(frame: FrameType, _event: str, _argument: object) -> Callable[..., obj
 
 
 def rearm(event: str, _: object) -> None:
-    """A test that overflows the stack turns tracing off. pytest sets a variable between any two tests."""
-    if event == "os.putenv" and sys.gettrace() is None:
+    """A stack overflow ends tracing, and pytest-cov takes it over. pytest sets a variable between any two tests."""
+    if event == "os.putenv" and sys.gettrace() is not enter:
         for stale in (tests, printing, called):
             stale.clear()
         sys.settrace(enter)  # type: ignore[arg-type]

@@ -169,3 +169,68 @@ async fn jest_and_vitest_say_where_a_test_fails_and_which_file_does_not_load() {
         assert!(result.causes.iter().any(|cause| cause.starts_with("a.test.js:2: ")), "{result:?}");
     }
 }
+
+fn found_in(project: Project<'_>) -> Vec<String> {
+    let folder = tempfile::Builder::new().prefix("project").tempdir().unwrap();
+    write_files(folder.path(), project);
+    let files = Files::open(folder.path(), Vec::new()).unwrap();
+    default_checks(&files, &Shell::new(files.root(), std::env::vars().collect()))
+}
+
+#[test]
+fn tests_are_found_however_deep_or_late_they_lie_and_in_whatever_form() {
+    let plain = "def test_a(): pass\n";
+    let mixed = format!("import unittest\nclass T(unittest.TestCase):\n def test_b(s): pass\n{plain}");
+    let names: Vec<String> = (0..5100).map(|n| format!("app/{n}.txt")).collect();
+    let large: Vec<_> = names.iter().map(|name| (name.as_str(), "")).chain([("tests/test_a.py", plain)]).collect();
+    let cases: [(Project<'_>, &str); 5] = [
+        (&[("a/b/c/d/e/tests/test_a.py", plain)], "-m pytest"),
+        (&large, "-m pytest"),
+        (&[("test_a.py", &mixed)], "-m pytest"),
+        (&[("Rakefile", "Rake::TestTask.new")], "rake test"),
+        (&[("Rakefile", "RSpec::Core::RakeTask.new"), ("Gemfile", "")], "bundle exec rake spec"),
+    ];
+    for (project, ending) in cases {
+        let found = found_in(project);
+        assert!(matches!(&found[..], [check] if check.ends_with(ending)), "{:?}: {found:?}", project[0]);
+    }
+    assert_eq!(found_in(&[("Rakefile", "task :default => :deploy")]), [""; 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs Django"]
+async fn djangos_runner_names_its_tests() {
+    let manage = "import os, django.core.management as m\nos.environ['DJANGO_SETTINGS_MODULE'] = 'conf'\nm.execute_from_command_line()\n";
+    let settings = "SECRET_KEY = 'x'\nDATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3'}}\n";
+    let tests =
+        "from django.test import TestCase\nclass T(TestCase):\n def test_bad(s): s.fail()\n def test_good(s): pass\n";
+    let result = check(&[("manage.py", manage), ("conf.py", settings), ("tests.py", tests)], None).await;
+    assert_eq!(results(&result), ["Failed tests.T.test_bad", "Passed tests.T.test_good"], "{result:?}");
+}
+
+#[tokio::test]
+async fn no_test_hides_behind_another() {
+    let tests = ("test_a.py", "def test_a(): assert 0\ndef test_b(): pass\n");
+    let result = check(&[tests, ("pytest.ini", "[pytest]\naddopts = -x\n")], None).await;
+    assert_eq!(results(&result), ["Failed test_a.py::test_a", "Passed test_a.py::test_b"]);
+    let works = |body| format!("require('node:test')('works', () => {{ {body} }});\n");
+    let result = check(&[("a.test.js", &works("")), ("b.test.js", &works("throw 1"))], None).await;
+    assert_eq!(results(&result), ["Passed works", "Failed works ~2"]);
+}
+
+#[tokio::test]
+async fn a_disabled_test_has_not_passed() {
+    let xml = "<testsuite><testcase name='off' classname='off' status='disabled'/></testsuite>";
+    assert_eq!(results(&check(&[("made", xml)], Some("cp made new.xml")).await), ["Skipped off"]);
+}
+
+#[tokio::test]
+async fn tests_are_traced_though_a_plugin_traces_them_too() {
+    let folder = tempfile::Builder::new().prefix("project").tempdir().unwrap();
+    let plugin = ("conftest.py", "import sys\nsys.settrace(lambda *_: None)\n");
+    write_files(folder.path(), &[plugin, ("a.py", "def f(): pass\n"), ("test_a.py", "import a\ndef test_f(): a.f()\n")]);
+    let root = folder.path().canonicalize().unwrap();
+    let shell = Shell::new(&root, std::env::vars().collect());
+    let traced = trace(&shell.scope(&root), "python3 -m pytest", Duration::from_secs(300)).await.unwrap();
+    assert!(traced[0].1.contains(&("a.py".to_owned(), 1)), "{traced:?}");
+}

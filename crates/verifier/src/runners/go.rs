@@ -37,8 +37,9 @@ impl Runner for Go {
         &["go test"]
     }
 
+    /// Go's cache of results misses a change to a program that a test starts. A count turns it off.
     fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
-        Ok(format!("{} >{}", with_first("-json", arguments), quoted(folder.join(FILE))))
+        Ok(format!("{} >{}", with_first("-json -count=1", arguments), quoted(folder.join(FILE))))
     }
 
     fn read(&self, run: &Finished<'_>) -> Option<Report> {

@@ -41,6 +41,8 @@ fn case(node: Node<'_, '_>) -> Case {
         verdict: match (failure, child("skipped")) {
             (Some(_), _) => Verdict::Failed,
             (_, Some(_)) => Verdict::Skipped,
+            // ctest marks a disabled test in no other way.
+            _ if node.attribute("status") == Some("disabled") => Verdict::Skipped,
             _ => Verdict::Passed,
         },
         text: texts.into_iter().flatten().find(|text| !text.trim().is_empty()).unwrap_or_default().to_owned(),

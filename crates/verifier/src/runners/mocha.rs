@@ -12,9 +12,9 @@ impl Runner for Mocha {
         &["_mocha", "mocha"]
     }
 
-    /// Of two reporters, the last one counts.
+    /// Of two reporters, the last one counts. With `--bail`, one old failure would hide all later tests.
     fn reporting(&self, arguments: &str, _folder: &Path) -> io::Result<String> {
-        Ok(format!("{arguments} --reporter tap"))
+        Ok(format!("{arguments} --reporter tap --no-bail"))
     }
 
     /// Its report drops each `#` from a title, and methods are often titled `#name`.

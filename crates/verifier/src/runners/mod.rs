@@ -28,6 +28,7 @@ pub use settings::{changes_runner_settings, is_loaded_by_runner};
 /// The first whose name a command calls is its runner.
 const RUNNERS: &[&dyn Runner] = &[
     &unittest::Unittest,
+    &unittest::Django,
     &pytest::Pytest,
     &pytest::Tox,
     &cargo::Cargo,

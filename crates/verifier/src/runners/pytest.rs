@@ -26,7 +26,9 @@ impl Runner for Pytest {
         // It then names each test as that starts, which shows the one that never ends.
         let naming =
             if arguments.contains(" -v") || arguments.contains(" -- ") { "" } else { " --verbosity=1" };
-        Ok(format!(" -rA {}{cache}{arguments}{naming}", report_flags(folder)))
+        // With `-x`, one old failure would hide all later tests.
+        let to_the_end = if arguments.contains(" -- ") { "" } else { " --maxfail=0" };
+        Ok(format!(" -rA {}{cache}{arguments}{naming}{to_the_end}", report_flags(folder)))
     }
 
     fn read(&self, run: &Finished<'_>) -> Option<Report> {

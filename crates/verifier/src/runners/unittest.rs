@@ -1,4 +1,4 @@
-//! Python's unittest, which writes no report.
+//! Python's unittest, which writes no report, and Django's runner, which is built on it.
 
 use std::io;
 use std::path::Path;
@@ -28,6 +28,23 @@ impl Runner for Unittest {
 
     fn loaded(&self) -> &'static [&'static str] {
         &["sitecustomize.py", "usercustomize.py", "unittest.py", "unittest/", "doctest.py"]
+    }
+}
+
+pub(super) struct Django;
+
+impl Runner for Django {
+    fn names(&self) -> &'static [&'static str] {
+        &["manage.py test"]
+    }
+
+    /// It would ask before it replaces a test database that an earlier run has left.
+    fn reporting(&self, arguments: &str, _folder: &Path) -> io::Result<String> {
+        Ok(format!("{} --noinput --verbosity=2", arguments.replace(" --failfast", "")))
+    }
+
+    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
+        Unittest.selecting(arguments, tests)
     }
 }
 
