@@ -230,7 +230,11 @@ async fn command(State(app): Shared, Path(id): Path<String>, command: Body<Comma
         Ok((state.outcome.is_none() && answered.is_none_or(|request| state.requests.contains_key(&request)))
             .into())
     });
-    match (waits.await?.0 == true, app.runs.controller(&id), command) {
+    let waits = waits.await?.0 == true;
+    if !waits && command.is_amendment() {
+        app.runs.cleared_up(&id).await;
+    }
+    match (waits, app.runs.controller(&id), command) {
         (true, Some(controller), command) => controller.send(command),
         (_, None, amendment) if amendment.is_amendment() => {
             let open = |engine: &Engine, id: &str, checks| {

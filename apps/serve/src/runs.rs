@@ -16,6 +16,7 @@ use crate::feed::lock;
 use crate::problem::{Problem, blocking};
 
 const TEXTS_KEPT: usize = 4_096;
+const CLEARING_UP: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(10);
 
 /// What the page may choose. It has no `Debug`, since it may hold a key.
@@ -107,6 +108,16 @@ impl Default for Runs {
 impl Runs {
     pub(crate) fn controller(&self, id: &str) -> Option<Controller> {
         lock(&self.running).get(id).cloned()
+    }
+
+    /// A run that has given its result still clears up for a moment. This waits for that, but not for a run that follows it.
+    pub(crate) async fn cleared_up(&self, id: &str) {
+        let ended = async {
+            while self.controller(id).is_some() {
+                tokio::time::sleep(POLL).await;
+            }
+        };
+        _ = tokio::time::timeout(CLEARING_UP, ended).await;
     }
 
     pub(crate) async fn interrupt_all(&self) {
