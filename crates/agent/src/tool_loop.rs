@@ -20,7 +20,7 @@ const OUT_OF_STEPS: &str =
     "You have no steps left. Make no call. Tell the user what is done, and what is left.";
 /// A data file may repeat itself for a while.
 const ENDLESS_BYTES: usize = 8 << 10;
-const NO_CALL: &str = "That reply made no tool call, so nothing happened. Is all of the task done? If so, call finish. If not, make your next call.";
+const NO_CALL: &str = "That reply made no tool call, so nothing happened: code or JSON without a tool's name changes no file. Is all of the task done? If so, call finish. If not, make your next call.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {

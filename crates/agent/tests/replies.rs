@@ -98,3 +98,10 @@ fn markers_of_deepseek_and_gemma_are_read_and_a_cut_call_is_not() {
         assert!(matches!(read(&reply[..reply.find("<b>").unwrap()]), Parsed::Unreadable(_)), "{reply}");
     }
 }
+
+#[tokio::test]
+async fn a_tools_name_may_stand_under_any_key_beside_its_arguments() {
+    let reply = |name| json!([{"arguments": {"path": "a", "content": "b"}, "label": name}]).to_string();
+    assert_eq!(written_by(&reply("write_file")).await, [json!({"path": "a", "content": "b"})]);
+    assert!(written_by(&reply("example")).await.is_empty());
+}

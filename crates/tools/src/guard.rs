@@ -99,7 +99,13 @@ fn new_syntax_error(path: &str, old: &[u8], new: &[u8]) -> Option<String> {
     let now = Some(broken_lines(new)).filter(|now| !now.is_empty())?;
     let before = broken_lines(old);
     let (line, text) = now.into_iter().find(|(_, text)| before.iter().all(|(_, earlier)| earlier != text))?;
-    Some(format!("{path} now has a syntax error, at or after line {line}: `{text}`"))
+    // The grammar may give up on all of a file, and then blames its first line.
+    let is_line_end = |byte: &u8| *byte == b'\n';
+    let kept = old.split(is_line_end).zip(new.split(is_line_end)).take_while(|(old, new)| old == new).count();
+    Some(match line == 1 && kept > 0 {
+        true => format!("{path} now has a syntax error, at or after line {}", kept + 1),
+        false => format!("{path} now has a syntax error, at or after line {line}: `{text}`"),
+    })
 }
 
 #[cfg(test)]

@@ -80,6 +80,12 @@ pub(super) fn calls_in(value: Value, knows: Knows) -> Result<Vec<RawCall>, Fault
     if let Some(inner) = WRAPPER_KEYS.iter().find_map(|key| map.shift_remove(*key)) {
         return calls_in(inner, knows);
     }
+    // Beside its arguments, a tool's name needs no known key.
+    let tool = map.values().filter_map(Value::as_str).find(|name| knows(name)).map(str::to_owned);
+    if let Some(name) = tool.filter(|_| map.len() == 2 && map.get("arguments").is_some_and(Value::is_object))
+    {
+        return Ok(named_call(name, map, knows)?.into_iter().collect());
+    }
     let alone = map.len() == 1;
     match map.into_iter().next() {
         Some((name, arguments))

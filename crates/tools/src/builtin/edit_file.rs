@@ -22,18 +22,21 @@ impl Tool for EditFile {
     fn spec(&self) -> ToolSpec {
         spec(
             "edit_file",
-            "Replace exact text, or lines by content. To add a function, give only path and content.",
+            "Replace exact text. To add a function, give only path and content.",
             &[
                 ("path", "string"),
                 ("old_string?", "string"),
                 ("new_string?", "string"),
                 ("replace_all?", "boolean"),
                 ("edits?", "object[]"),
-                ("start_line?", "integer"),
-                ("end_line?", "integer"),
                 ("content?", "string"),
             ],
         )
+    }
+
+    /// A model that is shown these guesses the numbers of lines that it has seen without them.
+    fn unlisted_arguments(&self) -> &[(&str, &str)] {
+        &[("start_line?", "integer"), ("end_line?", "integer")]
     }
 
     async fn call(&self, mut arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
@@ -59,6 +62,9 @@ impl Tool for EditFile {
                 arguments["edits"] = edits.into();
             }
         }
+        if is_by_number && divvy_syntax::is_source(&path) {
+            content = reindented(&old, &arguments).unwrap_or(content);
+        }
         if let Some(why) = foreign_text(&path, &old, &new_text(&arguments)) {
             return refuse(why);
         }
@@ -72,6 +78,22 @@ impl Tool for EditFile {
             syntax_warning(&path, &old, &content)
         )))
     }
+}
+
+/// Models often leave out the indent of the lines that they replace. In the middle of a block, it cannot be meant.
+fn reindented(old: &[u8], edit: &Value) -> Option<Vec<u8>> {
+    let (first, new) =
+        (number(edit, "start_line")?, edit["content"].as_str().or(edit["new_string"].as_str())?);
+    let (last, file) = (number(edit, "end_line").unwrap_or(first), old.to_str_lossy());
+    let replaced = file.lines().nth(first.checked_sub(1)?)?;
+    let indent = replaced.strip_suffix(replaced.trim_start()).filter(|indent| !indent.is_empty())?;
+    let next = file.lines().skip(last).find(|line| !line.trim().is_empty())?;
+    // A line that opens or closes a block, or a label or directive, may well stand at the margin.
+    let is_statement =
+        |line: &str| line.starts_with(char::is_alphabetic) && !line.trim_end().ends_with([':', '{']);
+    let indented: String = new.split_inclusive('\n').flat_map(|line| [indent, line]).collect();
+    let is_misplaced = !new.is_empty() && new.lines().all(is_statement) && next.starts_with([' ', '\t']);
+    by_lines(old, first, last, &indented).ok().filter(|_| is_misplaced)
 }
 
 fn failed_edit(number: usize, why: &dyn std::fmt::Display) -> ToolError {

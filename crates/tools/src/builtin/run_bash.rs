@@ -23,17 +23,13 @@ pub(super) struct RunBash;
 #[async_trait]
 impl Tool for RunBash {
     fn spec(&self) -> ToolSpec {
-        let arguments = [
-            ("command", "string"),
-            ("cwd?", "string"),
-            ("timeout_sec?", "integer"),
-            ("background?", "boolean"),
-        ];
+        let arguments = [("command", "string"), ("timeout_sec?", "integer"), ("background?", "boolean")];
         spec("run_bash", "Run a command.", &arguments)
     }
 
+    /// A model that is shown `cwd` fills it with a made-up `path/to/project`.
     fn unlisted_arguments(&self) -> &[(&str, &str)] {
-        &[("timeout_ms?", "integer")]
+        &[("cwd?", "string"), ("timeout_ms?", "integer")]
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
@@ -75,9 +71,9 @@ impl Tool for RunBash {
 fn in_folder(command: &str, folder: &str, context: &ToolContext) -> Result<String, ToolError> {
     match folder {
         "" => Ok(command.to_owned()),
-        _ if !context.files().is_dir(folder) => {
-            refuse(format!("nothing was run, since `{folder}` is no folder"))
-        }
+        _ if !context.files().is_dir(folder) => refuse(format!(
+            "nothing was run, since `{folder}` is no folder; without `cwd`, a command runs in the project's root"
+        )),
         _ if context.shell().is_posix() => {
             Ok(format!("cd -- './{}' || exit\n{command}", folder.replace('\'', r"'\''")))
         }

@@ -139,3 +139,26 @@ async fn a_new_function_is_added_and_does_not_replace_the_file() {
         format!("{old}\r\ndef d(): pass\r\n\r\ndef e(): pass\r\n")
     );
 }
+
+#[tokio::test]
+async fn lines_get_the_indent_that_they_lack_only_in_the_middle_of_a_block() {
+    for (line, content, expected) in [
+        (2, "b = 2\nc = 3", "if a:\n    b = 2\n    c = 3\n    d = 1\n"),
+        (3, "d = 2", "if a:\n    b = 1\nd = 2\n"),
+    ] {
+        let desk = Desk::new(&[("a.py", "if a:\n    b = 1\n    d = 1\n")]);
+        desk.call("read_file", json!({"path": "a.py"})).await.unwrap();
+        desk.call("edit_file", json!({"path": "a.py", "start_line": line, "content": content}))
+            .await
+            .unwrap();
+        assert_eq!(String::from_utf8(desk.bytes("a.py")).unwrap(), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_syntax_error_is_placed_at_the_edit_though_the_grammar_gives_up_on_the_file() {
+    let source = "\"\"\"\nTools.\n\"\"\"\n\n\nclass A:\n    def f(self):\n        if a:\n            b()\n        else:\n            c()\n";
+    let edit = json!({"path": "a.py", "old_string": "if a:", "new_string": "else:"});
+    let told = Desk::roomy(&[("a.py", source)]).call("edit_file", edit).await.unwrap();
+    assert!(told.contains("syntax error") && !told.contains("line 1:"), "{told}");
+}
