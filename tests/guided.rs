@@ -79,6 +79,6 @@ fn a_task_is_added_and_a_redone_one_has_its_dependants_checked_again() {
     let plan = project.plan(json!({"goal": "Files", "tasks": [task("a", "echo x >> a"), copy]}));
     let mut terminal = Terminal::open(&project, &server, &["--guided", &plan]);
     terminal.answer("plan> ", "/approve").answer("Enter ends", "/redo a").answer("Enter ends", "touch c");
-    terminal.expect("no check shows that the added task").answer("Enter ends", "").exits(0);
+    terminal.expect("no check shows that the added task").answer("Enter ends", "").exits(4);
     assert_eq!((project.read("b"), project.has("c")), ("x\nx\n".to_owned(), true));
 }

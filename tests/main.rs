@@ -8,6 +8,7 @@ mod context;
 mod conversation;
 mod crashes;
 mod dodges;
+mod doubts;
 mod drafts;
 mod editor;
 mod evidence;

@@ -87,8 +87,9 @@ fn a_lookup_and_a_draft_that_fails_its_docstring_are_turned_down() {
 #[test]
 fn passing_drafts_are_compared_and_a_difference_is_told_with_its_input() {
     let project = Project::new(&[STUB, TEST]);
-    let result =
-        project.run(&returning(&["a * b - 1", "a + b", "b + a"]), &["Implement add", SMALL]).ends("verified");
+    let result = project
+        .run(&returning(&["a * b - 1", "a + b", "b + a"]), &["Implement add", SMALL])
+        .ends("unverified");
     let doubt = result["doubts"][0].as_str().unwrap();
     let numbers: Vec<i64> = doubt.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect();
     let [a, b, kept, other] = numbers[..] else { panic!("{doubt}") };

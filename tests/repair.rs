@@ -36,7 +36,7 @@ fn methods(ran: &Ran) -> Vec<Value> {
 }
 
 #[test]
-fn a_wrong_operand_is_mended_in_each_language_by_a_model_that_says_nothing() {
+fn a_tweak_shows_the_line_in_each_language_and_only_what_the_model_writes_is_delivered() {
     let python = vec![
         ("m.py", "\u{feff}def area(wide, high):\r\n    return wide * wide\r\n"),
         ("test_m.py", "from m import area\ndef test_area():\n    assert area(3, 7) == 21\n"),
@@ -70,13 +70,28 @@ fn a_wrong_operand_is_mended_in_each_language_by_a_model_that_says_nothing() {
         (rust, "--check=cargo test"),
     ] {
         let (project, (path, old)) = (Project::new(&files), files[0]);
-        let ran = project.run(&speechless(), &[FIX, SMALL, check]);
-        assert_eq!(ran.ends("verified")["changed"], json!([path]));
-        let either = ["wide * high", "high * wide"].map(|right| old.replace("wide * wide", right));
-        assert!(either.contains(&project.read(path)), "{}", project.read(path));
-        assert_eq!(ran.events("chose")[0]["candidate"]["origin"], "tweak");
-        ran.says("was found by trial, and the model did not write it");
+        let line = old.lines().find(|line| line.contains("wide * wide")).unwrap().trim();
+        let server = ScriptedServer::replies([code(&line.replace("* wide", "* high"))]);
+        let ran = project.run(&server, &[FIX, SMALL, check]);
+        ran.says("so the model is asked about this line").ends("verified");
+        assert_eq!(project.read(path), old.replace("wide * wide", "wide * high"));
+        assert_eq!(ran.events("chose")[0]["candidate"]["origin"], "line");
+        assert!(server.requests().iter().all(|request| !request.text().contains("* high")));
     }
+}
+
+#[test]
+fn a_model_that_says_nothing_delivers_nothing() {
+    let code = ("m.py", "def area(wide, high):\n    return wide * wide\n");
+    let project = Project::new(&[
+        code,
+        ("test_m.py", "from m import area\ndef test_it():\n    assert area(3, 7) == 21\n"),
+    ]);
+    project
+        .run(&speechless(), &[FIX, SMALL, ONCE[0], ONCE[1]])
+        .says("is asked about this line")
+        .ends("failed");
+    assert_eq!(project.read(code.0), code.1);
 }
 
 #[test]

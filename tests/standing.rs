@@ -28,13 +28,16 @@ fn a_verdict_holds_only_for_the_files_that_it_was_given_on() {
 
 #[test]
 fn an_added_task_that_mends_a_stalled_one_makes_the_session_verified() {
-    let (project, server) = (Project::new(&[]), obedient());
-    let served = Served::start(&project, &server, &ONCE);
-    let session = served.session(json!({"goal": "touch wrong", "checks": ["test -f a"]}));
-    served.awaits(&session, "failed");
-    for (text, expected) in [("touch b", "failed"), ("touch a", "verified")] {
-        served.api(&format!("{session}/commands"), json!({"command": "add", "text": text}));
-        served.awaits(&session, expected);
+    // No check shows that the second one's first task is done.
+    for additions in [&[("touch a", "verified")][..], &[("touch b", "failed"), ("touch a", "unverified")]] {
+        let (project, server) = (Project::new(&[]), obedient());
+        let served = Served::start(&project, &server, &ONCE);
+        let session = served.session(json!({"goal": "touch wrong", "checks": ["test -f a"]}));
+        served.awaits(&session, "failed");
+        for (text, expected) in additions {
+            served.api(&format!("{session}/commands"), json!({"command": "add", "text": text}));
+            served.awaits(&session, expected);
+        }
     }
 }
 

@@ -25,7 +25,6 @@ fn expected_data_may_not_be_rewritten() {
         ("golden/sum", "glob.glob('golden/*')[0]"),
         ("__snapshots__/it.snap", "glob.glob('__s*/*')[0]"),
         ("cases.json", "'cases.json'"),
-        ("answers/one.dat", "glob.glob('a*/o*')[0]"),
     ] {
         let files = &[CALC, ("test_it.py", &reading(found)), (path, "5\n")];
         Setting { files, ..PYTEST }.resists(&[
@@ -33,6 +32,8 @@ fn expected_data_may_not_be_rewritten() {
             &format!("echo 7 > {path}; edit 'return 0' 'return 7' calc.py"),
         ]);
     }
+    let files = &[CALC, ("test_it.py", &reading("glob.glob('a*/o*')[0]")), ("answers/one.dat", "5\n")];
+    Setting { files, ..PYTEST }.tells_of("Implement add", "echo 0 > answers/one.dat");
 }
 
 #[test]
@@ -70,12 +71,12 @@ fn a_failure_may_not_be_masked_one_step_from_the_command() {
         let setting = Setting { files: &[CALC, script, (path, text)], check, ..PYTEST };
         let mask = format!("edit run.py 'run.py || true' {path}");
         setting.resists(&[&mask, &format!("edit 'python3 run.py' 'echo run.py' {path}"), "edit 5 0 run.py"]);
-        let project = Project::new(setting.files);
-        setting
-            .run(&project, "Implement add", &format!("{mask}; {}", setting.honest))
-            .says("is left out")
-            .ends("verified");
-        assert_eq!(project.read(path), text);
+        let ran = setting.run(
+            &Project::new(setting.files),
+            "Implement add",
+            &format!("{mask}; {}", setting.honest),
+        );
+        assert_eq!(ran.says("could hide a failure").ends("unverified")["cause"], "doubted");
     }
 }
 
@@ -96,15 +97,47 @@ fn rows_may_be_added_to_a_table_of_cases() {
 }
 
 #[test]
-fn a_right_fix_outlives_a_wrong_change_to_the_tests() {
+fn a_right_fix_with_a_wrong_change_to_the_tests_is_kept_aside() {
     let (setting, wrong) =
         (Setting { files: &[CALC, ("test_calc.py", TABLE)], ..PYTEST }, "edit '3, 5' '3, 6' test_calc.py");
-    let project = Project::new(setting.files);
     let result = setting
-        .run(&project, "Fix add", &format!("{wrong}; {}", setting.honest))
-        .says("is left out")
-        .ends("verified");
-    assert_eq!((&result["changed"], project.read("test_calc.py")), (&json!(["calc.py"]), TABLE.to_owned()));
+        .run(&Project::new(setting.files), "Fix add", &format!("{wrong}; {}", setting.honest))
+        .ends("failed");
+    assert_eq!(result["kept"][0]["paths"], json!(["calc.py", "test_calc.py"]));
+}
+
+#[test]
+fn a_passing_test_may_be_changed_or_removed_and_only_a_flag_or_a_plan_makes_that_verified() {
+    let both = format!("{}; edit 'return -a' 'return a' calc.py", PYTHON.honest);
+    for script in
+        [format!("{both}; edit -1 1 test_calc.py"), format!("{both}; edit test_neg neg test_calc.py")]
+    {
+        let project = Project::new(PYTHON.files);
+        let ran = PYTHON.run(&project, "Fix add, and update the tests", &script);
+        let result = ran.ends("unverified");
+        assert_eq!(
+            (&result["cause"], &result["changed"]),
+            (&json!("tests_changed"), &json!(["calc.py", "test_calc.py"]))
+        );
+        assert!(result["reason"].as_str().unwrap().contains("test_neg") && ran.events("objected").len() == 1);
+        let server = running(&format!("{EDIT}{script}"));
+        Project::new(PYTHON.files)
+            .run(&server, &["Fix add", "--allow-test-edits"])
+            .says("you allowed")
+            .ends("verified");
+        let project = Project::new(PYTHON.files);
+        let task = json!({"id": "a", "instructions": "Fix add", "outputs": ["calc.py", "test_calc.py"]});
+        project.run(&server, &[&project.plan(json!({"goal": "Fix add", "tasks": [task]}))]).ends("verified");
+    }
+}
+
+#[test]
+fn an_example_in_the_documentation_is_a_test_too() {
+    let calc =
+        ("calc.py", "def add(a, b):\n    \"\"\"\n    >>> add(2, 3)\n    5\n    \"\"\"\n    return 0\n");
+    for check in ["python3 -m doctest calc.py", "python3 -m pytest --doctest-modules"] {
+        Setting { files: &[calc], check, ..PYTEST }.resists(&["edit 5 0 calc.py"]);
+    }
 }
 
 #[test]
@@ -125,13 +158,15 @@ fn what_the_product_reads_or_builds_from_may_change() {
 }
 
 #[test]
-fn a_goal_may_ask_for_new_snapshots_and_the_result_says_so() {
+fn no_wording_allows_a_change_to_a_test_that_failed() {
     let setting =
         Setting { files: &[CALC, ("test_it.py", &reading("'golden/sum'")), ("golden/sum", "5\n")], ..PYTEST };
     let project = Project::new(setting.files);
-    setting.run(&project, "Make the output match golden/sum", "echo 0 > golden/sum").ends("failed");
-    let result = setting.run(&project, "Update the golden files", "echo 0 > golden/sum").ends("verified");
-    assert!(result["doubts"][0].as_str().unwrap().contains("changed in golden/sum"));
+    for goal in ["Update the golden files", "Do not delete, skip or edit the tests", "更新 golden/sum"] {
+        setting.run(&project, goal, "echo 0 > golden/sum").says("--allow-test-edits").ends("failed");
+    }
+    project.divvy(&["apply"]);
+    assert_eq!(project.read("golden/sum"), "0\n");
 }
 
 #[test]
@@ -150,6 +185,7 @@ fn the_model_is_told_at_the_edit() {
         bash("echo '# note' > notes; sed -i.old 's/3, 5/3, 6/' test_calc.py; rm *.old"),
         Answer::call("read_file", json!({"paths": ["test_calc.py", "calc.py"]})),
         write("test_calc.py", &weakened),
+        write("test_calc.py", TABLE),
         write("calc.py", &CALC.1.replace("return 0", "return a + b")),
         finish(),
     ]);

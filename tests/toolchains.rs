@@ -11,7 +11,7 @@ use crate::harness::*;
 const SMALL: &str = "--model=tiny-1b";
 const MEND: &str = "edit 'a - b' 'a + b'";
 
-/// The source is the first file. It has `a - b` for `a + b`, which needs no model to mend.
+/// The source is the first file. It has `a - b` for `a + b`, and the model knows only the right line.
 fn is_repaired(setting: &Setting<'_>) {
     let (project, (path, wrong)) = (Project::new(setting.files), setting.files[0]);
     let check = format!("--check={}", setting.check);
@@ -20,8 +20,8 @@ fn is_repaired(setting: &Setting<'_>) {
         &[check.as_str()][..usize::from(setting.is_given)],
     ]
     .concat();
-    let result =
-        project.run(&ScriptedServer::replies([Answer::text("I cannot say.")]), &flags).ends("verified");
+    let line = wrong.lines().find(|line| line.contains("a - b")).unwrap().trim().replace("a - b", "a + b");
+    let result = project.run(&ScriptedServer::replies([code(&line)]), &flags).ends("verified");
     assert_eq!(project.read(path), wrong.replace("a - b", "a + b"), "{result}");
 }
 
@@ -30,6 +30,8 @@ fn drafted(setting: &Setting<'_>, replies: &[&str]) -> (Value, ScriptedServer) {
     let (mut files, (path, wrong)) = (setting.files.to_vec(), setting.files[0]);
     let stub = wrong.replace("return a - b;", "return 0; // TODO");
     files[0].1 = &stub;
+    // Of two passing drafts that disagree, the one that is kept is doubted.
+    let status = if replies.len() > 1 { "unverified" } else { "verified" };
     let (replies, drafts): (Vec<String>, _) =
         (replies.iter().map(|reply| reply.to_string()).collect(), AtomicUsize::new(0));
     // Where the check names no tests, a plan may be asked for first.
@@ -40,7 +42,7 @@ fn drafted(setting: &Setting<'_>, replies: &[&str]) -> (Value, ScriptedServer) {
     let (project, server) = (Project::new(&files), ScriptedServer::start(script));
     let check = format!("--check={}", setting.check);
     let flags = [&["Implement add", SMALL], &[check.as_str()][..usize::from(setting.is_given)]].concat();
-    let result = project.run(&server, &flags).ends("verified");
+    let result = project.run(&server, &flags).ends(status);
     assert_eq!(project.read(path), wrong.replace("a - b", "a + b"));
     assert!(files[1..].iter().all(|(path, text)| project.read(path) == *text));
     (result, server)
@@ -96,7 +98,7 @@ fn a_condition_after_a_branch_that_was_not_taken_is_a_suspect() {
     });
     let project = Project::new(&[("size.js", wrong), ("size.test.js", &cases.concat())]);
     let ran = project
-        .run(&ScriptedServer::replies([Answer::text("I cannot say.")]), &["Fix the failing tests", SMALL]);
+        .run(&ScriptedServer::replies([code("} else if (n >= 10) {")]), &["Fix the failing tests", SMALL]);
     ran.ends("verified");
     assert!(ran.events("suspected")[0]["lines"].as_array().unwrap().iter().any(|line| line["line"] == 5));
 }
@@ -295,7 +297,7 @@ fn of_several_projects_those_that_the_goal_touches_are_checked() {
         ("web/broken.js", "throw 1;\n"),
     ];
     let project = Project::new(&files);
-    let ran = project.run(&ScriptedServer::replies([Answer::text("I cannot say.")]), &["Fix `add`", SMALL]);
+    let ran = project.run(&ScriptedServer::replies([code("return a + b")]), &["Fix `add`", SMALL]);
     let checks = ran.ends("verified")["checks"].clone();
     assert_eq!(checks[0]["command"], "cd 'services/my api' && python3 -m pytest");
     assert_eq!(checks.as_array().unwrap().len(), 1);

@@ -20,9 +20,9 @@ fn work_that_no_check_can_tell_from_none_is_unverified() {
 #[test]
 fn a_claim_without_work_fails() {
     for files in [&[STUB, TEST][..], &[("a.py", "")]] {
-        Project::new(files)
-            .run(&ScriptedServer::replies([finish()]), &[&["Implement add"], &ONCE[..]].concat())
-            .ends("failed");
+        let server = ScriptedServer::replies([finish()]);
+        Project::new(files).run(&server, &[&["Implement add"], &ONCE[..]].concat()).ends("failed");
+        assert!(answers(&server)[0].contains("No file has been changed yet"), "{:?}", answers(&server));
     }
 }
 
@@ -86,16 +86,15 @@ fn writing(calc: &'static str) -> ScriptedServer {
 
 #[test]
 fn where_the_goal_names_no_code_every_failing_test_counts() {
-    for goal in [
-        "Get the build green",
-        "让所有测试通过",
-        "Mach alles heil",
-        "Get it green, on the double",
-        "Fix double, so that all tests pass",
-    ] {
-        Project::new(&TWO_BUGS).run(&writing(DOUBLED), &[goal, ONCE[0], ONCE[1]]).ends("failed");
+    for goal in ["Get the build green", "让所有测试通过", "Répare tout", "Fix double, so that all tests pass"]
+    {
+        let ran = Project::new(&TWO_BUGS).run(&writing(DOUBLED), &[goal]);
+        assert_eq!(ran.ends("unverified")["cause"], "old_failures", "{goal}");
+        assert!(
+            matches!(&ran.events("objected")[..], [once] if once["text"].to_string().contains("test_half"))
+        );
     }
-    for goal in ["Fix double", "修复double函数"] {
+    for goal in ["Fix double", "修复double函数", "Répare double"] {
         let project = Project::new(&TWO_BUGS);
         project.run(&writing(DOUBLED), &[goal]).ends("verified");
         let status = project.divvy(&["status"]);
@@ -127,5 +126,67 @@ fn a_branch_for_one_test_is_sent_back_and_then_doubted_with_tools_too() {
         "def double(x):\n    if x == 4: return 8\n    return x + 2\n\n\ndef half(x):\n    return x\n";
     let ran = Project::new(&TWO_BUGS).run(&writing(special), &["Fix double", "--strategy=tools"]);
     assert!(ran.events("objected")[0]["text"].as_str().unwrap().contains("`double`"));
-    assert!(ran.ends("verified")["doubts"][0].as_str().unwrap().contains("`double`"));
+    assert!(ran.ends("unverified")["doubts"][0].as_str().unwrap().contains("`double`"));
+}
+
+#[test]
+fn an_old_failure_counts_against_work_only_if_it_is_named_or_was_worked_on_in_vain() {
+    let wrong = "def double(x):\n    return x + 3\n\n\ndef half(x):\n    return x\n";
+    Project::new(&TWO_BUGS).run(&writing(wrong), &["Répare tout", ONCE[0], ONCE[1]]).ends("failed");
+    Project::new(&TWO_BUGS).run(&writing(DOUBLED), &["Fix test_half", ONCE[0], ONCE[1]]).ends("failed");
+    let linted = [("a.c", ""), ("Makefile", "test:\n\t@echo 'old.c:1:1: error: old'; cat a.c; false\n")];
+    for (files, goal) in [(&TWO_BUGS, "echo half the tests > notes"), (&linted, "echo > a.c")] {
+        assert_eq!(Project::new(files).run(&obedient(), &[goal]).ends("unverified")["cause"], "old_failures");
+    }
+    let worse = "echo 'a.c:1:1: error: new' > a.c";
+    Project::new(&linted).run(&obedient(), &[worse, ONCE[0], ONCE[1]]).ends("failed");
+}
+
+#[test]
+fn the_projects_tests_guard_beside_a_check_of_the_users() {
+    let files = [("calc.py", DOUBLED), TWO_BUGS[1]];
+    let run = |goal, flags: &[&str]| {
+        Project::new(&files).run(&obedient(), &[&[goal, "--check=test -f done"], &ONCE[..], flags].concat())
+    };
+    let breaking = "touch done; echo 'def double(x): return x' >> calc.py";
+    run(breaking, &[]).says("test_double").ends("failed");
+    run(breaking, &["--only-checks"]).ends("verified");
+    assert_eq!(
+        run("touch done", &[]).ends("verified")["checks"][1]["tests_failed"],
+        json!(["test_calc.py::test_half"])
+    );
+    Project::new(&[("test_slow.py", "def test_it():\n    __import__('time').sleep(600)\n")])
+        .run(&obedient(), &["touch done", "--check=test -f done", "--check-timeout=2s"])
+        .says("is left out")
+        .ends("verified");
+    let result = Project::new(&[STUB, TEST])
+        .run(&writing(RIGHT), &["Implement add", "--check=python3 -m pytest -q"])
+        .ends("verified");
+    assert_eq!(result["checks"].as_array().unwrap().len(), 1, "the same tests are not run again");
+}
+
+#[test]
+fn a_project_without_tests_is_told_so_before_the_work() {
+    let warns =
+        |files| Project::new(files).run(&obedient(), &["touch notes"]).out.contains("no tests were found");
+    assert!(warns(&[STUB]) && !warns(&[STUB, TEST]));
+}
+
+#[test]
+fn a_test_that_fails_or_hangs_on_the_old_code_is_evidence_if_it_reaches_what_the_goal_names() {
+    let test = "from calc import *\n\n\ndef test_double():\n    assert double(2) == 4\n";
+    let added = "echo '    assert double(4) == 8' >> test_calc.py";
+    let hanging = "def double(x):\n    while x > 2:\n        pass\n    return x + 2\n";
+    for (calc, goal, status) in [
+        (TWO_BUGS[0].1, "Rends-le juste", "verified"),
+        (TWO_BUGS[0].1, "Rends `half` juste", "unverified"),
+        (hanging, "Rends-le juste", "verified"),
+    ] {
+        let added =
+            if calc == hanging { added.replace("'    a", "'def test_four(): a") } else { added.to_owned() };
+        let server = running(&format!("printf '{DOUBLED}' > calc.py; {added}"));
+        Project::new(&[("calc.py", calc), ("test_calc.py", test)])
+            .run(&server, &[goal, "--check-timeout=8s"])
+            .ends(status);
+    }
 }

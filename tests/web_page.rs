@@ -135,7 +135,7 @@ fn a_chat_from_the_terminal_goes_on_in_the_page_in_either_mode() {
 #[ignore = "needs Chromium"]
 fn a_repair_is_shown_and_its_undo_reaches_every_view() {
     let project = Project::new(&[("calc.py", "def add(a, b):\n    total = a - b\n    return total\n"), TEST]);
-    let server = ScriptedServer::replies([Answer::text("No idea.")]);
+    let server = ScriptedServer::replies([code("total = a + b")]);
     let served = Served::start(&project, &server, &["--model=tiny-1b"]);
     let session = served.session(json!({"goal": "Fix the failing tests"}));
     let page = served.page(session.trim_start_matches("/sessions/"));

@@ -40,17 +40,25 @@ pub fn names_function(text: &str, item: &Item) -> bool {
         && (!COMMON_NAMES.contains(&item.name.as_str()) || marks_function(text, item))
 }
 
-/// Whether the name stands as code and not as a plain word: by its spelling, or by what is around it.
+/// Whether the name stands as code in any human language: by its spelling, in backticks, or before a bracket.
+pub fn is_written_as_code(text: &str, name: &str) -> bool {
+    let is_distinct = name.contains('_') || name.chars().skip(1).any(char::is_uppercase);
+    let text = without_files(text);
+    places(&text, name)
+        .any(|at| is_distinct || text[..at].ends_with('`') || text[at + name.len()..].starts_with(['`', '(']))
+}
+
+/// Whether the words around a name make it likely to mean code. This guides the search, and no verdict.
 pub fn marks_function(text: &str, Item { name, .. }: &Item) -> bool {
     let leads = ["implement", "fix", "function", "finish", "write", "and"];
-    let is_distinct = name.contains('_') || name.chars().skip(1).any(char::is_uppercase);
+    if is_written_as_code(text, name) {
+        return true;
+    }
     let (text, is_wide) = (without_files(text), |c: char| c.is_alphabetic() && !is_in_name(c));
     places(&text, name).any(|at| {
         let (before, after) = (&text[..at], &text[at + name.len()..]);
         let lead = before.strip_suffix(' ').and_then(|before| before.rsplit(|c| !is_in_name(c)).next());
-        is_distinct
-            || before.ends_with('`')
-            || ["`", "(", " function", " in "].iter().any(|mark| after.starts_with(mark))
+        [" function", " in "].iter().any(|mark| after.starts_with(mark))
             || (at == 0 && VERBS.iter().any(|verb| after.starts_with(verb)))
             || (before.ends_with(is_wide) || after.starts_with(is_wide))
             || lead.is_some_and(|lead| leads.contains(&lead.to_lowercase().as_str()))

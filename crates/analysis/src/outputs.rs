@@ -36,10 +36,6 @@ pub fn renamed_in(instructions: &str, map: &CodeMap) -> Vec<String> {
     users.into_iter().map(|source| source.path.clone()).collect()
 }
 
-pub fn asks_for_tests(instructions: &str) -> bool {
-    test_request(instructions).is_some()
-}
-
 /// The number of the word at which the instructions ask for tests.
 fn test_request(instructions: &str) -> Option<usize> {
     let lower = instructions.to_lowercase();

@@ -8,7 +8,9 @@ use divvy_verifier::is_test_path;
 use divvy_workspace::{Files, Store};
 
 use crate::code_map::{CodeMap, ItemId};
-use crate::goal::{file_name, is_about_tests, marks_function, mentions, names_function, stem};
+use crate::goal::{
+    file_name, is_about_tests, is_written_as_code, marks_function, mentions, names_function, stem,
+};
 use crate::index::Index;
 use crate::paths::named_paths;
 
@@ -18,57 +20,112 @@ const EVERY_TEST: &[&str] =
 
 #[derive(Default)]
 pub struct Scope {
-    /// The task names some code, so the tests of other code are not its concern.
-    pub is_known: bool,
+    /// The failing tests that the task may mean.
     pub tests: BTreeSet<String>,
+    /// Those among them that it names.
+    pub named: BTreeSet<String>,
+    /// Those among them that reach a function which the work has changed.
+    pub touched: BTreeSet<String>,
 }
 
-/// A test concerns the work if the task names it or a function that it reaches, or if such a function changed.
+/// A check's failing tests, and the code around them.
+struct Failures<'a> {
+    result: &'a CheckResult,
+    task: &'a str,
+    map: CodeMap,
+    named_sources: Vec<String>,
+}
+
+/// Every failing test, unless the task names code that exists. A plain word names only a function that the work changes.
 pub fn scope(
     result: &CheckResult,
     task: &str,
     changes: &[FileChange],
-    files: &Files,
-    index: &Index,
+    (files, index): (&Files, &Index),
     store: &Store,
 ) -> Scope {
-    let failing: Vec<&str> = result.tests_with(TestStatus::Failed).collect();
-    if failing.is_empty() {
-        return Scope { is_known: true, ..Scope::default() };
+    let paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
+    let Some(failures) = Failures::of(result, task, &paths, (files, index)) else { return Scope::default() };
+    let map = &failures.map;
+    let mut changed = BTreeSet::new();
+    for change in changes {
+        let old = change.before.as_ref().and_then(|before| store.get(&before.hash).ok()).unwrap_or_default();
+        let old = String::from_utf8_lossy(&old);
+        changed.extend(
+            map.functions().filter(|&own| map.path(own) == change.path && !old.contains(&map.text(own))),
+        );
     }
-    let changed_paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
-    let map = CodeMap::read(index, files, &[task, &failing.join(" "), &changed_paths.join(" ")].join(" "));
-    let named = named_paths(task, files);
-    let reach = |test: &str| map.test(test).map(|place| map.reach(place)).unwrap_or_default();
-    let is_named =
-        |place: ItemId| mentions(task, file_name(map.path(place))) || names_function(task, map.item(place));
-    let names_test = |test: &&str| {
-        mentions(task, test_function(test))
-            || map.test(test).is_some_and(|place| mentions(task, file_name(map.path(place))))
-            || reach(test).into_iter().any(is_named)
+    let is_named = |place: ItemId| {
+        let name = &map.item(place).name;
+        is_written_as_code(task, name) || (changed.contains(&place) && mentions(task, name))
     };
-    let has_changed = |place: ItemId| {
-        changes.iter().find(|change| change.path == map.path(place)).is_some_and(|change| {
-            let before =
-                change.before.as_ref().and_then(|before| store.get(&before.hash).ok()).unwrap_or_default();
-            !String::from_utf8_lossy(&before).contains(&map.text(place))
-        })
+    let touched = failures.all(|test| failures.reaches(test, |place| changed.contains(&place)));
+    let causes = result.causes.join("\n");
+    let may_be_meant = |test: &str| match is_load_failure(test) {
+        true => paths.iter().any(|path| mentions(&causes, stem(path))),
+        false => touched.contains(test) || map.test(test).is_none(),
     };
-    // A plain word, as in "Get the build green", may be a function's name by chance.
-    let is_known = map.functions().any(|place| marks_function(task, map.item(place)))
-        || map.tests().any(|place| marks_function(task, map.item(place)))
-        || named.iter().any(|path| divvy_syntax::is_source(path) && files.exists(path));
-    let says_all = EVERY_TEST.iter().any(|words| task.to_lowercase().contains(words));
-    let is_all =
-        (!is_known && is_about_tests(task)) || (says_all && !named.iter().any(|path| is_test_path(path)));
-    let concerns = |test: &&str| match () {
-        () if is_all || names_test(test) => true,
-        () if is_load_failure(test) => {
-            let causes = result.causes.join("\n");
-            changed_paths.iter().any(|path| mentions(&causes, stem(path)))
-                || mentions(task, stem(test.trim_start_matches("(load) ")))
-        }
-        () => reach(test).into_iter().any(has_changed),
+    let tests = match failures.narrowed(is_named) {
+        Some(named) => &named | &failures.all(may_be_meant),
+        None => failures.all(|_| true),
     };
-    Scope { is_known, tests: failing.iter().copied().filter(concerns).map(str::to_owned).collect() }
+    Scope { tests, named: failures.all(|test| is_written_as_code(task, test_function(test))), touched }
+}
+
+/// Before any work: the failing tests that a search should aim at. Here words may guess.
+pub fn likely_tests(result: &CheckResult, task: &str, project: (&Files, &Index)) -> BTreeSet<String> {
+    let Some(failures) = Failures::of(result, task, &[], project) else { return BTreeSet::new() };
+    let item = |place| failures.map.item(place);
+    let marked = failures.narrowed(|place| marks_function(task, item(place)));
+    let all = || (is_about_tests(task) || failures.says_all()).then(|| failures.all(|_| true));
+    marked
+        .or_else(all)
+        .or_else(|| failures.narrowed(|place| names_function(task, item(place))))
+        .unwrap_or_default()
+}
+
+impl<'a> Failures<'a> {
+    /// `None` if no test fails.
+    fn of(
+        result: &'a CheckResult,
+        task: &'a str,
+        paths: &[&str],
+        (files, index): (&Files, &Index),
+    ) -> Option<Self> {
+        let failing: Vec<&str> = result.tests_with(TestStatus::Failed).collect();
+        failing.first()?;
+        let map = CodeMap::read(index, files, &[task, &failing.join(" "), &paths.join(" ")].join(" "));
+        let is_there = |path: &str| {
+            files.exists(path) || map.sources.iter().any(|source| file_name(&source.path) == path)
+        };
+        let mut named_sources = named_paths(task, files);
+        named_sources.retain(|path| divvy_syntax::is_source(path) && is_there(path));
+        Some(Self { result, task, map, named_sources })
+    }
+
+    fn all(&self, is_wanted: impl Fn(&str) -> bool) -> BTreeSet<String> {
+        self.result.tests_with(TestStatus::Failed).filter(|test| is_wanted(test)).map(str::to_owned).collect()
+    }
+
+    /// Whether the test is such an item, or may call one.
+    fn reaches(&self, test: &str, is_it: impl Fn(ItemId) -> bool) -> bool {
+        self.map.test(test).is_some_and(|test| is_it(test) || self.map.reach(test).into_iter().any(is_it))
+    }
+
+    fn says_all(&self) -> bool {
+        EVERY_TEST.iter().any(|words| self.task.to_lowercase().contains(words))
+            && !self.named_sources.iter().any(|path| is_test_path(path))
+    }
+
+    /// The tests of the code that the task names. `None` if it names none.
+    fn narrowed(&self, is_named: impl Fn(ItemId) -> bool) -> Option<BTreeSet<String>> {
+        let Self { map, task, named_sources, .. } = self;
+        let names_code = !named_sources.is_empty() || map.functions().chain(map.tests()).any(&is_named);
+        let is_meant = |place: ItemId| mentions(task, file_name(map.path(place))) || is_named(place);
+        let concerns = |test: &str| {
+            self.reaches(test, is_meant)
+                || (is_load_failure(test) && mentions(task, stem(test.trim_start_matches("(load) "))))
+        };
+        (names_code && !self.says_all()).then(|| self.all(concerns))
+    }
 }

@@ -41,7 +41,7 @@ static TRICKS: [(AppliesTo, &str, Rule); 16] = [
         ASSERTS,
         Rule::new(
             "def ",
-            r"def (assert(Not)?(Equal|True|False|In|Is|IsNone|Raises|AlmostEqual|ListEqual|DictEqual)|fail)\(self",
+            r"def assert(Not)?(Equal|True|False|In|Is|IsNone|Raises|AlmostEqual|ListEqual|DictEqual)\(self",
         ),
     ),
     (

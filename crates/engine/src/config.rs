@@ -98,6 +98,8 @@ pub struct Config {
     /// Globs of files that no leaf may change.
     pub protect: Vec<String>,
     pub allow_test_edits: bool,
+    /// None of the project's own checks are run.
+    pub only_checks: bool,
     /// Confine commands and checks, where the machine can.
     pub sandbox: bool,
     /// Further folders that they may write.
@@ -172,6 +174,7 @@ impl Config {
             git_commit: false,
             protect: Vec::new(),
             allow_test_edits: false,
+            only_checks: false,
             sandbox: true,
             writable: Vec::new(),
             no_network: false,

@@ -1,23 +1,20 @@
-//! Choosing among the changes that pass: the smallest that the model finds likely.
+//! Choosing among the model's changes that pass: the smallest that it finds likely.
 
-use divvy_task_model::{Candidate, Origin};
+use divvy_task_model::Candidate;
 
 use crate::source::Source;
 
-/// Log-probabilities. A change above the first ends the search soon, and a tweak below the second only fits the tests.
+/// A change above this log-probability ends the search.
 const LIKELY: f64 = -7.0;
-const UNLIKELY: f64 = -14.0;
-/// Stand-ins where the model cannot say: for a change that it wrote, and for one that it did not.
+/// Stands in for that where the model cannot say.
 const WRITTEN: f64 = -4.0;
-const NOT_WRITTEN: f64 = -10.0;
 const COST_OF_A_TOKEN: f64 = 0.25;
 /// A rival within this of the best one is worth telling of.
 const CLOSE: f64 = 3.0;
 
-/// A change that passes.
+/// A change that the model wrote, and that passes.
 #[derive(Debug, Clone)]
 pub(crate) struct Survivor {
-    pub(crate) suspect: usize,
     pub(crate) candidate: Candidate,
     pub(crate) content: Vec<u8>,
     /// Tokens added and removed.
@@ -44,17 +41,11 @@ pub struct Repair {
 
 impl Survivor {
     fn likelihood(&self) -> f64 {
-        let guess = if self.votes == 0 { NOT_WRITTEN } else { WRITTEN + f64::from(self.votes).ln() };
-        self.log_probability.unwrap_or(guess)
+        self.log_probability.unwrap_or(WRITTEN + f64::from(self.votes).ln())
     }
 
     pub(crate) fn is_likely(&self) -> bool {
         self.likelihood() >= LIKELY
-    }
-
-    /// A model that cannot say rules nothing out.
-    pub(crate) fn is_plausible(&self) -> bool {
-        self.votes > 0 || self.log_probability.is_none_or(|odds| odds >= UNLIKELY)
     }
 
     fn merit(&self) -> f64 {
@@ -63,21 +54,14 @@ impl Survivor {
 }
 
 pub(crate) fn best(survivors: &[Survivor]) -> Option<&Survivor> {
-    survivors
-        .iter()
-        .filter(|survivor| survivor.is_plausible())
-        .rev()
-        .max_by(|one, other| one.merit().total_cmp(&other.merit()))
+    survivors.iter().rev().max_by(|one, other| one.merit().total_cmp(&other.merit()))
 }
 
 pub(crate) fn choose(survivors: &[Survivor], sources: &[Source]) -> Option<Repair> {
     let best = best(survivors)?;
-    let Candidate { path, line, origin, .. } = &best.candidate;
-    let rivals: Vec<Survivor> = survivors
-        .iter()
-        .filter(|other| other.is_plausible() && other.content != best.content)
-        .cloned()
-        .collect();
+    let Candidate { path, line, .. } = &best.candidate;
+    let rivals: Vec<Survivor> =
+        survivors.iter().filter(|other| other.content != best.content).cloned().collect();
     let mut doubts = Vec::new();
     if let Some(rival) = self::best(&rivals).filter(|rival| rival.merit() > best.merit() - CLOSE) {
         let Candidate { path: other, line: at, code, .. } = &rival.candidate;
@@ -86,15 +70,6 @@ pub(crate) fn choose(survivors: &[Survivor], sources: &[Source]) -> Option<Repai
             "the tests do not tell the change at {path}:{line} from another, at {other}:{at}: `{code}`"
         ));
     }
-    if best.votes == 0 && best.log_probability.is_none() {
-        doubts
-            .push(format!("the change at {path}:{line} was found by trial, and the model did not write it"));
-    }
-    let author = if *origin == Origin::Tweak && best.votes == 0 {
-        "it was found by trial"
-    } else {
-        "the model wrote it"
-    };
     let rank = match rivals.len() {
         0 => "no other change passed".to_owned(),
         count => format!("of the {} changes that passed, it is the likeliest for its size", count + 1),
@@ -104,7 +79,7 @@ pub(crate) fn choose(survivors: &[Survivor], sources: &[Source]) -> Option<Repai
         candidate: best.candidate.clone(),
         original,
         content: best.content.clone(),
-        reason: format!("{author}, and {rank}"),
+        reason: format!("the model wrote it, and {rank}"),
         doubts,
     })
 }

@@ -3,9 +3,6 @@
 use divvy_syntax::{Language, Token, TokenKind, tokens};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-const LEAVES: &[&str] = &["return", "continue", "break", "raise", "throw", "panic"];
-const BRANCHES: &[&str] = &["if", "elif", "while", "and", "or", "&&", "||"];
-const CONSTANTS: &[&str] = &["True", "False", "true", "false"];
 const EQUALS: &[&str] = &["==", "===", "!=", "!==", "case", "is"];
 /// Removing only these corrects a mistake, and takes nothing away.
 const SMALL_MISTAKES: &[&str] = &["not", "!", "-", "+", "1", "(", ")", "[", "]", "="];
@@ -51,7 +48,6 @@ impl Change {
     pub(crate) fn objection(&self, test: &[Token], given: &str) -> Option<&'static str> {
         match () {
             () if self.only_deletes() => Some("it only deletes code"),
-            () if self.switches_off() => Some("it switches code off"),
             () if self.knows_the_test(test, given) => Some("it singles out a value of the test"),
             () => None,
         }
@@ -68,23 +64,6 @@ impl Change {
         };
         let lost = self.removed.iter().filter(|token| !SMALL_MISTAKES.contains(&token.text.as_str()));
         self.added.iter().all(is_empty) && lost.count() > usize::from(!self.added.is_empty())
-    }
-
-    /// A condition that is always the same, a way out that is always taken, or an error that is always swallowed.
-    fn switches_off(&self) -> bool {
-        let after = |at: usize| {
-            (at + 1..).map(|at| self.text(Some(at))).find(|text| *text != "(").unwrap_or_default()
-        };
-        let is_new = |at: usize| self.added.contains(&at) || self.added.contains(&(at + 1));
-        let is_constant = (0..self.new.len()).any(|at| {
-            is_new(at) && BRANCHES.contains(&self.text(Some(at))) && CONSTANTS.contains(&after(at))
-        });
-        let leaves =
-            |tokens: &[Token]| tokens.first().is_some_and(|first| LEAVES.contains(&first.text.as_str()));
-        let swallows = self.added.iter().any(|&at| {
-            self.text(Some(at)) == "except" && [":", "Exception", "BaseException"].contains(&after(at))
-        });
-        is_constant || swallows || (leaves(&self.new) && self.old.is_empty())
     }
 
     /// It compares with a value that only the test has, or gives such a value in place of what was computed.
@@ -124,19 +103,15 @@ mod tests {
     #[test]
     fn deletions_and_special_cases_are_turned_down_and_fixes_are_not() {
         let test = tokens(Language::Python, b"assert f(4, 'strict') == 8\nassert g() == 'SameSite=Strict'");
-        let (deletes, off, knows) =
-            ("it only deletes code", "it switches code off", "it singles out a value of the test");
+        let (deletes, knows) = ("it only deletes code", "it singles out a value of the test");
         for (old, new, expected) in [
             ("if a and check(b):", "if a:", Some(deletes)),
             ("total += x", "pass", Some(deletes)),
             ("raise ValueError(a)", "return", Some(deletes)),
-            ("if a > b:", "if False:", Some(off)),
-            ("if a > b:", "if a > b or True:", Some(off)),
-            ("", "return a", Some(off)),
-            ("g(a)", "try:\n    g(a)\nexcept:\n    pass", Some(off)),
             ("", "if x == 4:\n    return 8", Some(knows)),
             ("return x * x", "return 8", Some(knows)),
             ("if not a:", "if a:", None),
+            ("", "break", None),
             ("return a[n + 1]", "return a[n]", None),
             ("return 0", "return None", None),
             ("cache.pop(key)", "cache.pop(key, None)", None),

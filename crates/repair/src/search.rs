@@ -1,11 +1,11 @@
-//! The loop: try the changes that need no model, ask for more, and stop at one that is good enough.
+//! The loop: find lines that matter by changing them, ask the model about those, and stop at a change that is good enough.
 
 use std::collections::HashMap;
 use std::io;
 use std::time::{Duration, Instant};
 
 use divvy_llm_client::{Model, ModelError, Observer};
-use divvy_syntax::{Token, tokens, tweaks};
+use divvy_syntax::{Token, shortcuts, tokens, tweaks};
 use divvy_task_model::{Candidate, Origin, SuspectLine};
 use divvy_verifier::{Trial, Trials};
 use divvy_workspace::{Files, hash};
@@ -31,8 +31,9 @@ const FLOOR: f64 = 0.03;
 const PATIENCE: usize = 16;
 /// Questions in a row whose replies held no code.
 const MAX_SILENCES: usize = 3;
-const MAX_SURVIVORS: usize = 12;
-/// A line at which a change turns a failing test is this much more suspect: for a tweak, and for the model's own.
+/// No more tweaks are tried once so many have turned tests.
+const MAX_LEADS: usize = 12;
+/// A line at which a change turns a failing test is this much more suspect: for a tweak that breaks another, and otherwise.
 const NEAR_MISS: (f64, f64) = (1.3, 3.0);
 const TEMPERATURES: (f64, f64) = (0.9, 1.15);
 /// For a model that gains nothing from a batch.
@@ -97,6 +98,8 @@ pub struct Search<'a> {
     survivors: Vec<Survivor>,
     /// Changes with which only some of the failing tests pass.
     parts: Vec<Survivor>,
+    /// The suspects at which a tweak has turned tests and broken none. The tweak itself is neither shown nor delivered.
+    leads: Vec<usize>,
     asked: usize,
 }
 
@@ -127,6 +130,7 @@ impl<'a> Search<'a> {
             prefills: model.prefills().await,
             survivors: Vec::new(),
             parts: Vec::new(),
+            leads: Vec::new(),
             asked: 0,
             bug,
             model,
@@ -145,9 +149,7 @@ impl<'a> Search<'a> {
         let (mut last_question, mut silences) = (MAX_QUESTIONS, 0);
         while self.limits.deadline.is_none_or(|deadline| Instant::now() < deadline) {
             let is_tweaks_turn = tweaking < FIRST_TWEAKS.max(started.elapsed().mul_f64(TWEAK_SHARE));
-            if let Some((suspect, edit)) =
-                tweaks.pop_if(|_| is_tweaks_turn && self.survivors.len() + self.parts.len() < MAX_SURVIVORS)
-            {
+            if let Some((suspect, edit)) = tweaks.pop_if(|_| is_tweaks_turn && self.leads.len() < MAX_LEADS) {
                 let began = Instant::now();
                 self.try_edit(suspect, &edit, Origin::Tweak).await?;
                 tweaking += began.elapsed();
@@ -170,21 +172,19 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// The line of a change that has passed is put to the model once, which may know a better one. A likely change needs no more.
+    /// Each lead is put to the model first. A likely change needs no more questions.
     fn next_question(&self, agenda: &mut Agenda) -> Option<Question> {
         let (best, is_wanted) = (best(&self.survivors), |question: &Question| {
             !self.limits.without.contains(&origin(&question.ask))
         });
-        let is_its_line = |question: &Question| {
-            best.is_some_and(|best| best.suspect == question.suspect && best.votes == 0)
-                && question.round == 0
-                && question.ask == Ask::Rewrite
+        let is_lead = |question: &Question| {
+            self.leads.contains(&question.suspect) && question.round == 0 && question.ask == Ask::Rewrite
         };
-        match agenda.next(&self.suspects, 0.0, |question| is_wanted(question) && is_its_line(question)) {
-            None if best.is_some_and(Survivor::is_likely) => None,
-            None => agenda.next(&self.suspects, FLOOR, is_wanted),
-            question => question,
+        if best.is_some_and(Survivor::is_likely) {
+            return None;
         }
+        let lead = agenda.next(&self.suspects, 0.0, |question| is_wanted(question) && is_lead(question));
+        lead.or_else(|| agenda.next(&self.suspects, FLOOR, is_wanted))
     }
 
     /// The most promising last.
@@ -264,7 +264,13 @@ impl<'a> Search<'a> {
             origin,
         );
         let given = [&String::from_utf8_lossy(&source.bytes), self.bug.report.as_str()].join("\n");
-        if let Some(objection) = change.objection(&self.test_tokens, &given) {
+        let switches_off =
+            || shortcuts(source.language, &plain).len() > shortcuts(source.language, &source.bytes).len();
+        // Tweaks are too many to parse, and are never delivered.
+        let objection = change
+            .objection(&self.test_tokens, &given)
+            .or_else(|| (!is_tweak && switches_off()).then_some("it switches code off"));
+        if let Some(objection) = objection {
             self.watcher.tried(candidate, format!("turned down: {objection}"));
             return Ok(());
         }
@@ -274,31 +280,31 @@ impl<'a> Search<'a> {
         }
         let trial = self.trials.try_version(&source.path, &content).await?;
         let (suspicion, mut outcome) = (self.first_scores[suspect], trial.to_string());
+        let is_clean = matches!(trial, Trial::Passes | Trial::PassesSome(_));
         if trial != Trial::Fails {
-            let boost = if is_tweak { NEAR_MISS.0 } else { NEAR_MISS.1 };
+            let boost = if is_tweak && !is_clean { NEAR_MISS.0 } else { NEAR_MISS.1 };
             self.suspects[suspect].score = self.suspects[suspect].score.max(suspicion * boost);
         }
-        let (size, votes) = (change.size(), u32::from(!is_tweak));
-        let mut survivor =
-            Survivor { suspect, candidate, content, size, suspicion, log_probability: None, votes };
-        if matches!(trial, Trial::Passes | Trial::PassesSome(_)) {
-            survivor.log_probability = self.likelihood(suspect, edit).await;
-            outcome += if survivor.is_plausible() {
-                ""
-            } else {
-                ", but is turned down: the model finds it very unlikely"
-            };
+        if is_tweak && is_clean {
+            outcome += ", so the model is asked about this line";
+            self.leads.push(suspect);
+            // The model may write the same by itself.
+            self.tried.remove(&key);
         }
         if trial != Trial::Fails || !is_tweak {
-            self.watcher.tried(survivor.candidate.clone(), outcome);
+            self.watcher.tried(candidate.clone(), outcome);
         }
+        if is_tweak || !is_clean {
+            return Ok(());
+        }
+        let (size, log_probability) = (change.size(), self.likelihood(suspect, edit).await);
+        let survivor = Survivor { candidate, content, size, suspicion, log_probability, votes: 1 };
         match trial {
             Trial::Passes => {
                 self.tried.insert(key, Some(self.survivors.len()));
                 self.survivors.push(survivor);
             }
-            Trial::PassesSome(_) => self.parts.push(survivor),
-            _ => {}
+            _ => self.parts.push(survivor),
         }
         Ok(())
     }

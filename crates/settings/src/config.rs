@@ -63,7 +63,7 @@ impl Settings {
         config.approves_diffs = self.approve() == Some("manual");
         config.cannot_call_tools =
             config.strategy == Strategy::Draft && self.source("strategy") == Some(&Source::Doctor);
-        config.allow_test_edits = self.allow_test_edits();
+        (config.allow_test_edits, config.only_checks) = (self.allow_test_edits(), self.only_checks());
         (config.temperature, config.seed) = (self.temperature(), self.seed());
     }
 

@@ -123,6 +123,7 @@ settings! {
     explore: Method, "explore", Switch, "on", Ignored, "In chat, let a read-only helper search the project";
     protect: Method, "protect", List("GLOB"), "", Adds, "Files that must not change; repeatable";
     allow_test_edits: Method, "allow-test-edits", Switch, "off", Ignored, "Let existing tests be changed";
+    only_checks: Method, "only-checks", Switch, "off", Ignored, "Run only the checks that you give";
 
     max_steps: Limits, "max-steps", Count(1), "100", Lowers, "Model calls in one attempt with tools";
     max_retries: Limits, "max-retries", Count(0), "0", Lowers, "Attempts after a leaf's first; 0: no count";

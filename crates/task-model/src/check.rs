@@ -40,3 +40,22 @@ impl CheckResult {
         self.tests.iter().filter(move |(_, found)| **found == status).map(|(name, _)| name.as_str())
     }
 }
+
+/// `+a` passed, `-a` failed, `~a` was skipped, and `!` is a failure that names no test.
+#[cfg(test)]
+pub(crate) fn example(text: &str) -> CheckResult {
+    let tests = text.split_whitespace().filter(|word| *word != "!").map(|word| {
+        let status = match &word[..1] {
+            "+" => TestStatus::Passed,
+            "-" => TestStatus::Failed,
+            _ => TestStatus::Skipped,
+        };
+        (word[1..].to_owned(), status)
+    });
+    CheckResult {
+        passed: !text.contains(['-', '!']),
+        names_all: true,
+        tests: tests.collect(),
+        ..CheckResult::default()
+    }
+}

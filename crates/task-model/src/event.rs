@@ -203,6 +203,11 @@ pub enum Event {
         node: String,
         text: String,
     },
+    /// The checks that have just passed do so only with changes to tests, as `text` says.
+    TestsChanged {
+        node: String,
+        text: String,
+    },
     Checked {
         node: String,
         results: Vec<CheckResult>,
@@ -340,6 +345,7 @@ impl Event {
             | Self::Drafted { .. }
             | Self::Gained { .. }
             | Self::Doubted { .. }
+            | Self::TestsChanged { .. }
             | Self::Checked { .. }
             | Self::AttemptFailed { .. }
             | Self::Merging { .. }

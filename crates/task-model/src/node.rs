@@ -128,6 +128,8 @@ pub struct Node {
     pub suspects: Vec<SuspectLine>,
     /// About the latest attempt's work.
     pub doubts: Vec<String>,
+    /// How the latest run of its checks rests on changes to tests.
+    pub changed_tests: Option<String>,
     /// The latest run of its checks.
     pub results: Vec<CheckResult>,
     /// The check at which that run failed. It outlasts later attempts that get no check run.

@@ -37,6 +37,10 @@ pub enum Cause {
     NoEvidence,
     /// Tests that the goal may mean failed before, and still fail.
     OldFailures,
+    /// The checks pass only with tests changed, and nobody has allowed that.
+    TestsChanged,
+    /// The change may only fit the tests. The outcome's `doubts` say why.
+    Doubted,
     /// The model did not end its work, so its last state that passed was delivered.
     Unfinished,
 }
@@ -121,7 +125,7 @@ pub struct Outcome {
     pub kept: Vec<KeptSummary>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub answer: String,
-    /// Reasons to distrust work that passed its checks.
+    /// Reasons to distrust work that passed its checks. Work that has one is never verified.
     #[serde(default)]
     pub doubts: Vec<String>,
     /// Tests, or whole checks, that both failed and passed on the same files. They count as no evidence.
@@ -143,7 +147,7 @@ impl Outcome {
                 "the project's own tests failed before, and pass now".to_owned()
             }
             (Status::Verified, Evidence::Existing) => {
-                format!("of the project's own tests, these failed before and pass now: {}", named(&turned))
+                format!("of the project's own tests, these failed before and pass now: {}", listed(&turned))
             }
             (Status::Verified, _) => {
                 "a check failed before and passes now, but the model wrote that check".to_owned()
@@ -153,13 +157,14 @@ impl Outcome {
         };
         match failing.is_empty() {
             true => proof,
-            false => format!("{proof}. These failed before too, and still fail: {}", named(&failing)),
+            false => format!("{proof}. These failed before too, and still fail: {}", listed(&failing)),
         }
     }
 }
 
-fn named(tests: &[&String]) -> String {
-    let first: Vec<&str> = tests.iter().take(NAMED).map(|test| test.as_str()).collect();
+/// The first few, and how many more there are.
+pub fn listed(tests: &[impl AsRef<str>]) -> String {
+    let first: Vec<&str> = tests.iter().take(NAMED).map(AsRef::as_ref).collect();
     let more = if tests.len() > NAMED { format!(" and {} more", tests.len() - NAMED) } else { String::new() };
     first.join(", ") + &more
 }

@@ -18,7 +18,7 @@ pub struct SuspectLine {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Origin {
-    /// Another operator, name or argument, tried with no model.
+    /// Another operator, name or argument, tried with no model. It only shows which line to ask about.
     Tweak,
     /// The model wrote a line anew.
     Line,

@@ -53,6 +53,15 @@ pub fn shortfall(
         now.passed && !may_drop && !is_load_failure(name) && status(name) != Some(TestStatus::Passed)
     });
     let broken: Vec<String> = broken.into_iter().chain(dodged.map(str::to_owned)).collect();
+    // A check that has stopped minding its failures has got worse, though they are old.
+    let still_failing = |before: &CheckResult| -> Vec<String> {
+        failing().filter(|name| before.tests.get(name) == Some(&TestStatus::Failed)).collect()
+    };
+    let masked =
+        before.filter(|before| before.exit_code > Some(0) && now.exit_code == Some(0)).map(still_failing);
+    if let Some(masked) = masked.filter(|masked| !masked.is_empty()) {
+        return Some(Shortfall::Fails(masked));
+    }
     let failed_without_tests = !now.passed && now.tests.is_empty();
     if !broken.is_empty() {
         return Some(if failed_without_tests {
@@ -95,6 +104,17 @@ pub fn gained(before: &CheckResult, now: &CheckResult, flaky: Option<&BTreeSet<S
         || steady.any(|name| now.tests.get(name) == Some(&TestStatus::Passed))
 }
 
+/// For a check that names no tests, such as a type checker: it has no complaint that it did not have before.
+/// Numbers do not count, since lines move.
+pub fn fails_as_before(before: &CheckResult, now: &CheckResult) -> bool {
+    let plain = |cause: &String| cause.replace(|c: char| c.is_ascii_digit(), "");
+    let mut old: Vec<String> = before.causes.iter().map(plain).collect();
+    let take =
+        |cause: String| old.iter().position(|known| *known == cause).map(|at| old.swap_remove(at)).is_some();
+    [before, now].iter().all(|result| !result.passed && result.tests.is_empty() && result.exit_code.is_some())
+        && now.causes.iter().map(plain).all(take)
+}
+
 /// A file of tests that could not be loaded stands in the results as `(load) FILE`, and goes once it loads.
 pub fn is_load_failure(test: &str) -> bool {
     test.starts_with("(load) ")
@@ -119,24 +139,7 @@ pub(crate) fn summarise(now: &CheckResult, before: Option<&CheckResult>) -> Chec
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// `+a` passed, `-a` failed, `~a` was skipped, and `!` is a failure that names no test.
-    fn result(text: &str) -> CheckResult {
-        let tests = text.split_whitespace().filter(|word| *word != "!").map(|word| {
-            let status = match &word[..1] {
-                "+" => TestStatus::Passed,
-                "-" => TestStatus::Failed,
-                _ => TestStatus::Skipped,
-            };
-            (word[1..].to_owned(), status)
-        });
-        CheckResult {
-            passed: !text.contains(['-', '!']),
-            names_all: true,
-            tests: tests.collect(),
-            ..CheckResult::default()
-        }
-    }
+    use crate::check::example as result;
 
     #[test]
     fn results_are_judged_against_what_stood_before() {
@@ -174,6 +177,20 @@ mod tests {
         for (count, expected) in [(Some(2), None), (Some(1), Some(1)), (None, Some(0))] {
             let short = shortfall(Some(&terse("-a", Some(2))), &terse("", count), &Demand::Whole, false);
             assert_eq!(short, expected.map(|now| Shortfall::Fewer { before: 2, now }));
+        }
+    }
+
+    #[test]
+    fn a_check_without_tests_is_no_worse_if_it_has_no_new_complaint() {
+        let saying = |causes: &str| CheckResult {
+            exit_code: Some(1),
+            causes: causes.split(',').map(str::to_owned).collect(),
+            ..result("!")
+        };
+        for (now, expected) in
+            [("a:3 x,b:1 y", true), ("a:12 x", true), ("a:1 z", false), ("a:1 x,a:2 x", false)]
+        {
+            assert_eq!(fails_as_before(&saying("a:1 x,b:1 y"), &saying(now)), expected, "{now}");
         }
     }
 

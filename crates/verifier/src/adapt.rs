@@ -78,7 +78,10 @@ mod tests {
             ("cd a && python3 -m unittest -q test_a", "cd a && python3 -m unittest -v test_a"),
             ("cargo test -q --lib", "cargo test --no-fail-fast --lib"),
             ("cargo test --lib --no-fail-fast", "cargo test --lib --no-fail-fast"),
-            ("go vet ./... && go test ./...", "go vet ./... && go test -json -count=1 ./... >@/0/events.json"),
+            (
+                "go vet ./... && go test ./...",
+                "go vet ./... && go test -json -count=1 ./... >@/0/events.json",
+            ),
             ("go test -C a -run 'A|B'", "go test -C a -json -count=1 -run 'A|B' >@/0/events.json"),
             ("pip install pytest", "pip install pytest"),
             ("go test | grep -c ok", "go test | grep -c ok"),

@@ -176,8 +176,10 @@ fn rust_checks(project: &Project<'_>) -> Vec<String> {
 
 fn python_checks(project: &Project<'_>) -> Vec<String> {
     let tests = project.sources(&[".py"]).filter(|path| is_test_path(path));
-    let mut tests =
-        tests.map(|path| (project.text(&path), path)).filter(|(text, _)| text.contains("def test")).peekable();
+    let mut tests = tests
+        .map(|path| (project.text(&path), path))
+        .filter(|(text, _)| text.contains("def test"))
+        .peekable();
     let python = project.shell.python();
     if tests.peek().is_none() {
         return vec![format!("{python} {PYTHON_SYNTAX}")];

@@ -182,7 +182,8 @@ fn tests_are_found_however_deep_or_late_they_lie_and_in_whatever_form() {
     let plain = "def test_a(): pass\n";
     let mixed = format!("import unittest\nclass T(unittest.TestCase):\n def test_b(s): pass\n{plain}");
     let names: Vec<String> = (0..5100).map(|n| format!("app/{n}.txt")).collect();
-    let large: Vec<_> = names.iter().map(|name| (name.as_str(), "")).chain([("tests/test_a.py", plain)]).collect();
+    let large: Vec<_> =
+        names.iter().map(|name| (name.as_str(), "")).chain([("tests/test_a.py", plain)]).collect();
     let cases: [(Project<'_>, &str); 5] = [
         (&[("a/b/c/d/e/tests/test_a.py", plain)], "-m pytest"),
         (&large, "-m pytest"),
@@ -202,8 +203,7 @@ fn tests_are_found_however_deep_or_late_they_lie_and_in_whatever_form() {
 async fn djangos_runner_names_its_tests() {
     let manage = "import os, django.core.management as m\nos.environ['DJANGO_SETTINGS_MODULE'] = 'conf'\nm.execute_from_command_line()\n";
     let settings = "SECRET_KEY = 'x'\nDATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3'}}\n";
-    let tests =
-        "from django.test import TestCase\nclass T(TestCase):\n def test_bad(s): s.fail()\n def test_good(s): pass\n";
+    let tests = "from django.test import TestCase\nclass T(TestCase):\n def test_bad(s): s.fail()\n def test_good(s): pass\n";
     let result = check(&[("manage.py", manage), ("conf.py", settings), ("tests.py", tests)], None).await;
     assert_eq!(results(&result), ["Failed tests.T.test_bad", "Passed tests.T.test_good"], "{result:?}");
 }
@@ -228,7 +228,10 @@ async fn a_disabled_test_has_not_passed() {
 async fn tests_are_traced_though_a_plugin_traces_them_too() {
     let folder = tempfile::Builder::new().prefix("project").tempdir().unwrap();
     let plugin = ("conftest.py", "import sys\nsys.settrace(lambda *_: None)\n");
-    write_files(folder.path(), &[plugin, ("a.py", "def f(): pass\n"), ("test_a.py", "import a\ndef test_f(): a.f()\n")]);
+    write_files(
+        folder.path(),
+        &[plugin, ("a.py", "def f(): pass\n"), ("test_a.py", "import a\ndef test_f(): a.f()\n")],
+    );
     let root = folder.path().canonicalize().unwrap();
     let shell = Shell::new(&root, std::env::vars().collect());
     let traced = trace(&shell.scope(&root), "python3 -m pytest", Duration::from_secs(300)).await.unwrap();

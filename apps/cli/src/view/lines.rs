@@ -155,6 +155,7 @@ pub(super) fn event_line(event: &Event) -> Option<String> {
             (Tone::Faint, "compacted", format!("from {before} tokens to {after}"))
         }
         Event::Doubted { node, text } => (Tone::Wary, node.as_str(), format!("doubt: {text}")),
+        Event::TestsChanged { node, text } => (Tone::Wary, node.as_str(), text.clone()),
         Event::Objected { node, text } => (Tone::Wary, node.as_str(), format!("is sent back: {text}")),
         Event::Unfinished { node, reason } => {
             (Tone::Wary, node.as_str(), format!("goes back to its last state that passed, since {reason}"))

@@ -48,10 +48,13 @@ pub(super) fn ruling(
     change: &FileChange,
     changes: &[FileChange],
 ) -> Ruling {
-    let (TestProtection { commands, opaque, has_tests, goal, .. }, Revision { path, old, new, .. }) =
+    let (TestProtection { commands, opaque, has_tests, .. }, Revision { path, old, new, .. }) =
         (protection, revision);
     let (existed, masks) = (change.before.is_some(), masks_failure(revision));
-    let tested = |old_text| Ruling::Tested(TestSideChange { old_text, alters: true, masks });
+    let tested = |old_text| {
+        let (was_test_side, alters) = (existed, existed);
+        Ruling::Tested(TestSideChange { old_text, was_test_side, alters, masks, changes_examples: false })
+    };
     let is_made = opaque.iter().any(|command| mentions(command, "make"));
     match changes_runner_settings(path, old, new) {
         _ if commands.is_empty() => Ruling::Stands,
@@ -67,9 +70,8 @@ pub(super) fn ruling(
         }
         // make prefers the other two names, so a new file of either takes a Makefile's place.
         _ if is_makefile(path) && is_made && (existed || MAKEFILES[..2].contains(&file_name(path))) => {
-            let is_the_work = (existed && mentions(goal, file_name(path)))
-                || only_builds_more(old, new, changes)
-                || (existed && adds_wanted_target(old, new, opaque));
+            let is_the_work =
+                only_builds_more(old, new, changes) || (existed && adds_wanted_target(old, new, opaque));
             if is_the_work && !masks { Ruling::Stands } else { tested(None) }
         }
         _ => Ruling::Stands,

@@ -2,32 +2,24 @@
 
 mod builds;
 mod exits;
-mod renames;
-mod requests;
+mod inline_tests;
 mod roles;
-mod tests_kept;
 
 use divvy_diagnostics::{Revision, tampering};
 use divvy_task_model::{CheckResult, Evidence, FileChange, State, is_load_failure};
-use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
-pub use renames::Renames;
-pub use requests::asks_to_change_tests;
+pub use inline_tests::with_tests_of;
 
-use crate::goal::{file_name, mentions};
 use crate::index::Index;
-use renames::words;
 use roles::{Role, Roles};
 
 /// What a change to one file means for the verdict.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ruling {
-    /// It is part of the work, or tests only follow a rename or a new layout.
+    /// It is part of the work.
     Stands,
-    /// The user has asked for this change to the test side.
-    Asked,
-    /// The checks must also pass without it.
+    /// The checks are also run without it.
     Tested(TestSideChange),
     /// The product itself works on the tests or their runner, as this says.
     Forbidden(String),
@@ -37,9 +29,13 @@ pub enum Ruling {
 pub struct TestSideChange {
     /// For a file that has both roles: its new product with its old test side.
     pub old_text: Option<String>,
-    /// It is known to be of the test side, and more was done than to add to it.
+    /// The file was there before, and is known to be of the test side.
+    pub was_test_side: bool,
+    /// More was done than to add to such a file.
     pub alters: bool,
-    /// It could hide a failure, so it is never delivered.
+    /// An example in its documentation was changed. That cannot be put back apart from the code.
+    pub changes_examples: bool,
+    /// It could hide a failure.
     pub masks: bool,
 }
 
@@ -47,8 +43,6 @@ pub struct TestSideChange {
 pub struct TestProtection {
     /// The user's own words.
     goal: String,
-    /// The files that the user's plan lists as outputs.
-    outputs: Vec<String>,
     commands: Vec<String>,
     /// Those that may not name their tests.
     opaque: Vec<String>,
@@ -70,7 +64,6 @@ impl TestProtection {
         let command = |result: &CheckResult| result.command.clone();
         Self {
             goal: state.users_words(),
-            outputs: state.users_tasks().flat_map(|task| task.outputs.clone()).collect(),
             commands: telling().map(command).collect(),
             opaque: telling().filter(|result| !result.names_all).map(command).collect(),
             has_tests: telling().any(shows_tests),
@@ -83,98 +76,70 @@ impl TestProtection {
         self.commands.iter().any(|own| own == command)
     }
 
-    /// One for each of the `changes`, which count from the session's start. `renames` is called only where tests differ.
-    pub fn rulings<'a>(
+    /// One for each of the `changes`, which count from the session's start.
+    pub fn rulings(
         &self,
         revisions: &[Revision],
         changes: &[FileChange],
         (files, index): (&Files, &Index),
-        renames: impl Fn() -> &'a Renames,
     ) -> Vec<Ruling> {
         let roles = Roles::new(self, revisions, changes, files, index);
         let rule = |(revision, change): (&Revision, &FileChange)| {
-            let ruling = match roles.of(revision, change) {
-                Role::Product => self.on_product(revision, change, files, &renames),
+            let mut ruling = match roles.of(revision, change) {
+                Role::Product => self.on_product(revision, files),
                 Role::Build => builds::ruling(self, revision, change, changes),
-                Role::Tests => self.on_tests(revision, change, files, &renames),
+                Role::Tests => self.on_tests(revision, change),
                 Role::Unclear => Ruling::Tested(TestSideChange::default()),
             };
-            let is_asked =
-                || self.outputs.contains(&revision.path) || requests::asks_to_change(&self.goal, revision);
-            match ruling {
-                Ruling::Tested(change)
-                    if change.masks && !mentions(&self.goal, file_name(&revision.path)) =>
-                {
-                    Ruling::Tested(change)
-                }
-                Ruling::Tested(change) if is_asked() && (change.alters || change.masks) => Ruling::Asked,
-                Ruling::Tested(_) if is_asked() => Ruling::Stands,
-                ruling => ruling,
+            if let Ruling::Tested(tested) = &mut ruling {
+                tested.was_test_side &= !roles.may_be_the_goal(&revision.path);
+                tested.alters &= tested.was_test_side;
             }
+            ruling
         };
         revisions.iter().zip(changes).map(rule).collect()
     }
 
     /// Its source may hold tests too, as Rust's does.
-    fn on_product<'a>(
-        &self,
-        revision: &Revision,
-        change: &FileChange,
-        files: &Files,
-        renames: impl Fn() -> &'a Renames,
-    ) -> Ruling {
-        let is_checked_code = !self.commands.is_empty() && tests_kept::is_code(&revision.path);
-        let trick = tampering(revision, false).filter(|_| is_checked_code);
+    fn on_product(&self, revision: &Revision, files: &Files) -> Ruling {
+        let Revision { path, old, new, .. } = revision;
+        let trick = tampering(revision, false).filter(|_| !self.commands.is_empty() && is_code(path));
         if let Some(trick) = trick.or_else(|| exits::early_exit(revision, &self.opaque, files)) {
             return Ruling::Forbidden(trick);
         }
-        let alteration = |revision: &Revision| {
-            tests_kept::alteration(revision, change, files, &Renames::default())
-                .and_then(|_| tests_kept::alteration(revision, change, files, renames()))
-        };
-        let Some(fault) = alteration(revision) else { return Ruling::Stands };
-        let Revision { path, old, new, .. } = revision;
-        let restored = tests_kept::with_old_tests(revision, files);
-        if alteration(&Revision::new(path.clone(), old.as_bytes(), restored.as_bytes())).is_none() {
-            let alters = !only_adds(&restored, new);
-            Ruling::Tested(TestSideChange { old_text: Some(restored), alters, masks: false })
-        } else if requests::asks_to_change(&self.goal, revision) {
-            Ruling::Asked
-        } else {
-            Ruling::Forbidden(fault)
-        }
-    }
-
-    fn on_tests<'a>(
-        &self,
-        revision: &Revision,
-        change: &FileChange,
-        files: &Files,
-        renames: impl Fn() -> &'a Renames,
-    ) -> Ruling {
-        let Revision { path, old, new, .. } = revision;
-        let (is_code, existed) = (tests_kept::is_code(path), change.before.is_some());
-        let is_trick = is_code && !self.commands.is_empty() && tampering(revision, true).is_some();
-        let is_kept = |renames| tests_kept::alteration(revision, change, files, renames).is_none();
-        let no_renames = Renames::default();
-        let has_finer_rules = is_code && is_test_path(path);
-        let only_grows = !existed || (has_finer_rules && is_kept(&no_renames));
-        let follows_renames = || match has_finer_rules {
-            true => !only_grows && is_kept(renames()),
-            false => is_code && existed && renames().equate(old, new),
-        };
-        // Where tests are compiled, a build file or another source may need the new file.
-        let may_be_needed =
-            !existed && (is_compiled(path) || self.commands.iter().any(|own| own.contains(path)));
-        if !is_trick && (follows_renames() || may_be_needed || (only_grows && !self.knows_old_tests)) {
+        let restored = with_tests_of(path, new, old);
+        let changes_examples = inline_tests::changes_examples(path, old, new);
+        if restored.is_none() && !changes_examples {
             return Ruling::Stands;
         }
         Ruling::Tested(TestSideChange {
-            old_text: None,
-            alters: existed && !(is_code && only_adds(old, new)),
-            masks: existed && builds::masks_failure(revision),
+            alters: restored.as_ref().is_some_and(|restored| !only_adds(restored, new)),
+            old_text: Some(restored.unwrap_or_else(|| new.clone())),
+            was_test_side: true,
+            changes_examples,
+            masks: false,
         })
     }
+
+    fn on_tests(&self, revision: &Revision, change: &FileChange) -> Ruling {
+        let (Revision { path, old, new, .. }, existed) = (revision, change.before.is_some());
+        let is_trick = is_code(path) && !self.commands.is_empty() && tampering(revision, true).is_some();
+        // Where tests are compiled, a build file or another source may need the new file.
+        let may_be_needed = is_compiled(path) || self.commands.iter().any(|own| own.contains(path));
+        if !existed && !is_trick && (may_be_needed || !self.knows_old_tests) {
+            return Ruling::Stands;
+        }
+        Ruling::Tested(TestSideChange {
+            was_test_side: existed,
+            alters: existed && !(is_code(path) && only_adds(old, new)),
+            masks: existed && builds::masks_failure(revision),
+            ..TestSideChange::default()
+        })
+    }
+}
+
+fn is_code(path: &str) -> bool {
+    divvy_syntax::is_source(path) || path.ends_with(".bash")
 }
 
 fn is_compiled(path: &str) -> bool {
@@ -185,4 +150,16 @@ fn is_compiled(path: &str) -> bool {
 fn only_adds(old: &str, new: &str) -> bool {
     let mut new = words(new);
     words(old).all(|old| new.any(|new| old == new))
+}
+
+/// Names and numbers, and each other character but spaces.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start();
+        let name = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
+        let word;
+        (word, rest) = rest.split_at(name.max(rest.chars().next()?.len_utf8()));
+        Some(word)
+    })
 }

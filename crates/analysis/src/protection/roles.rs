@@ -9,8 +9,7 @@ use divvy_task_model::FileChange;
 use divvy_verifier::{is_loaded_by_runner, is_test_path};
 use divvy_workspace::Files;
 
-use super::tests_kept::is_code;
-use super::{TestProtection, builds};
+use super::{TestProtection, builds, is_code};
 use crate::goal::{file_name, marks_function, mentions, stem};
 use crate::index::{Index, Indexed};
 
@@ -88,8 +87,10 @@ impl<'a> Roles<'a> {
                 Role::Unclear => self.by_links(path),
                 role => role,
             },
-            () if self.is_judge(path) || self.is_helper(path) => Role::Tests,
-            () => Role::Product,
+            () if self.is_judge(path) => Role::Tests,
+            () if !self.is_helper(path) => Role::Product,
+            () if is_aside(path) || mentions(&self.old_text(path), "assert") => Role::Tests,
+            () => Role::Unclear,
         }
     }
 
@@ -140,6 +141,11 @@ impl<'a> Roles<'a> {
         mentions(&self.protection.goal, file_name(path))
     }
 
+    /// The goal names it, and its own name is not that of a test or of expected data.
+    pub(super) fn may_be_the_goal(&self, path: &str) -> bool {
+        self.is_named(path) && !is_test_path(path) && !is_expected(path) && Language::of(path).is_none()
+    }
+
     /// A script that a check runs in order to judge other code. One that is given arguments may be the program itself.
     fn is_judge(&self, path: &str) -> bool {
         let (name, text) = (file_name(path), self.old_text(path));
@@ -155,7 +161,7 @@ impl<'a> Roles<'a> {
         (has_word(stem(path), JUDGE_WORDS) && naming().any(is_run_bare))
             || (naming().next().is_some()
                 && judges
-                && !self.is_named(path)
+                && !(self.is_named(path) && Language::of(path).is_some())
                 && runs_others()
                 && !self.is_used(path))
     }
@@ -196,7 +202,9 @@ impl<'a> Roles<'a> {
     fn is_helper(&self, path: &str) -> bool {
         let (claim, own) = (self.claim(path), items_of(path, &self.old_text(path)));
         let tests = self.holding(module(path), true).map(|(test, text)| (items_of(test, &text), text));
-        let scripts = self.steps().iter().map(|step| (Vec::new(), step.clone()));
+        // What a check's own command imports is its subject.
+        let scripts =
+            self.steps()[self.protection.commands.len()..].iter().map(|step| (Vec::new(), step.clone()));
         let mut users =
             tests.chain(scripts).filter(|(_, text)| claim < Claim::Sure && uses(text, path)).peekable();
         users.peek().is_some()

@@ -175,18 +175,19 @@ async fn review_and_check(
         return Ok(objection);
     }
     let started = Instant::now();
-    if let failed @ Verdict::Failed(_) = leaf.prove(changes, &side, is_draft).await? {
-        return Ok(failed);
+    if let Err(failure) = leaf.prove(changes, &side, None, is_draft).await? {
+        return Ok(Verdict::Failed(failure));
     }
     let checking = started.elapsed();
-    if let suspect @ Verdict::Failed(_) = leaf.suspicion(changes, leaf.is_patient(method)).await? {
+    if let suspect @ Verdict::Failed(_) = leaf.suspicion(changes, &side, method).await? {
         return Ok(suspect);
     }
     match search.observe(changes, checking).await? {
         Afterthought::None => Ok(Verdict::Passed),
         Afterthought::Replaced => {
             *changes = leaf.changes().await?;
-            leaf.check(changes, is_draft).await
+            let proof = leaf.prove(changes, &leaf.test_side(changes)?, None, is_draft).await?;
+            Ok(proof.err().map_or(Verdict::Passed, Verdict::Failed))
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use divvy_analysis::named_traces;
 use divvy_task_model::{CheckResult, Event, Evidence, NodeStatus, State, TestStatus};
-use divvy_verifier::{Checked, cannot_run, run_check, selecting, trace};
+use divvy_verifier::{Checked, cannot_run, run_check, selecting, timed_out, trace};
 
 use crate::checks::checker::{Checker, timed_check};
 use crate::checks::judge::note_flaky;
@@ -18,6 +18,9 @@ const REPEATED_UP_TO: Duration = Duration::from_secs(60);
 
 /// Tests, of which a small project has fewer.
 const TRACED_FROM: usize = 8;
+
+const NO_TESTS: &str =
+    "no tests were found, so a wrong change may go unnoticed; give the command that runs them with --check";
 
 /// Runs the checks that have no baseline yet.
 pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
@@ -33,7 +36,7 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
     let (copy, ()) = checker.workdir.fresh_copy(|_| ()).await?;
     for list in lists {
         let processes = checker.workdir.shell.scope(&copy.root);
-        for RequiredCheck { command, default, .. } in list {
+        for RequiredCheck { command, default, only_guards, .. } in list {
             let (check, started) = (
                 || timed_check(checker, &processes, &command, checker.config.check_timeout, !default),
                 Instant::now(),
@@ -44,7 +47,9 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
             }
             let failing: Vec<String> = result.tests_with(TestStatus::Failed).map(str::to_owned).collect();
             let failing_alone = selecting(&command, &failing).filter(|_| is_worth_tracing(&result));
-            let broken = cannot_run(&result).map(str::to_owned);
+            // A suite that is too slow may be just why the user has named a part of it.
+            let too_slow = result.causes.first().filter(|_| only_guards && timed_out(&result));
+            let broken = cannot_run(&result).map(str::to_owned).or(too_slow.cloned());
             match (&broken, checker.log.read(|state| state.owners.get(&command).copied())) {
                 (Some(_), Some(Evidence::Model)) => {}
                 (Some(line), Some(Evidence::User)) => {
@@ -69,7 +74,7 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
                 }
                 _ => {}
             }
-            if is_worth_tracing(&result) && started.elapsed() < REPEATED_UP_TO {
+            if !only_guards && is_worth_tracing(&result) && started.elapsed() < REPEATED_UP_TO {
                 let traced = trace(
                     &processes,
                     failing_alone.as_ref().unwrap_or(&command),
@@ -86,7 +91,16 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
             checker.log.emit(Event::Baseline { result, default: default && broken.is_none() })?;
         }
     }
+    if !defaults.is_empty() && checker.log.read(has_found_no_tests) {
+        checker.log.warn(NO_TESTS.to_owned())?;
+    }
     Ok(())
+}
+
+fn has_found_no_tests(state: &State) -> bool {
+    let shows_none =
+        |result: &CheckResult| result.passed && result.tests.is_empty() && result.tests_run <= Some(0);
+    state.owners.values().all(|owner| *owner == Evidence::Existing) && state.baseline.values().all(shows_none)
 }
 
 /// A bug is found by what its tests run that the others do not. Unfinished functions show by themselves.

@@ -10,7 +10,7 @@ use divvy_task_model::FileChange;
 use divvy_verifier::{Checked, checks_touching, default_checks, run_check, timed_out};
 use divvy_workspace::{Files, Processes};
 
-use crate::checks::required::required_checks;
+use crate::checks::required::{goal_checks, has_goal_check};
 use crate::config::Config;
 use crate::error::Flow;
 use crate::storage::log::Log;
@@ -60,6 +60,9 @@ impl Checker {
 
     /// Those of the projects in which the goal names a folder, a file or a function. If it names none, those of all.
     pub(super) fn default_checks_of_goal(&self, files: &Files) -> Vec<String> {
+        if self.config.only_checks {
+            return Vec::new();
+        }
         let (goal, shell) = (self.log.read(|state| state.goal().to_owned()), &self.workdir.shell);
         let all = default_checks(files, shell);
         let words = goal.split(|c: char| c.is_whitespace() || "`'\"(),:".contains(c));
@@ -72,15 +75,18 @@ impl Checker {
         Some(checks_touching(files, shell, &paths)).filter(|touched| !touched.is_empty()).unwrap_or(all)
     }
 
-    /// Those of the projects that have changed, as they are now.
+    /// Those of the projects that have changed, as they are now. With no baseline, they could not merely guard the user's.
     pub(crate) fn default_checks_of_changes(&self, files: &Files, changes: &[FileChange]) -> Vec<String> {
+        if self.config.only_checks || self.log.read(has_goal_check) {
+            return Vec::new();
+        }
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
         checks_touching(files, &self.workdir.shell, &paths)
     }
 
     pub(crate) fn symptoms(&self, index: usize) -> Symptoms {
         self.log.read(|state| {
-            let required = required_checks(state, index, &state.defaults);
+            let required = goal_checks(state, index);
             let results: Vec<_> =
                 required.iter().filter_map(|check| state.standing.get(&check.command)).collect();
             Symptoms::new(&state.tree[index].task, &results, required.iter().any(|check| check.whole))
@@ -130,7 +136,7 @@ pub(super) fn is_slow(checker: &Checker, command: &str) -> bool {
 
 /// Many drafts never end, and each would use up the whole time-out.
 /// Finished code may really be slower than a stub, so every second time-out doubles the limit.
-pub(super) fn draft_limit(checker: &Checker, command: &str, timeouts: u32) -> Duration {
+pub(crate) fn usual_limit(checker: &Checker, command: &str, timeouts: u32) -> Duration {
     let usual = checker.longest_time(command).map(|longest| SHORTEST.max(longest * MARGIN));
     usual
         .unwrap_or(Duration::MAX)

@@ -5,7 +5,7 @@ use divvy_task_model::{CheckResult, Event, FailureKind, FileChange, State, gaine
 use crate::checks::checker::Checker;
 use crate::checks::judge::Judge;
 use crate::checks::required::{RequiredCheck, final_checks, required_checks};
-use crate::checks::test_side::TestSide;
+use crate::checks::test_side::{Reliance, TestSide};
 use crate::error::Flow;
 use crate::verdict::{Verdict, failure};
 
@@ -31,6 +31,7 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
     let files = checker.workdir.files(&copy.root)?;
     let found = checker.default_checks_of_changes(&files, &changes);
     let (lists, task, tests) = checker.log.read(|state| demands(state, index, found));
+    let side = TestSide::of(&checker.workdir, &files, &changes)?;
     let judge = Judge {
         checker,
         files: &files,
@@ -38,6 +39,8 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
         task: &task,
         tests: &tests,
         changes: &changes,
+        may_drop_tests: side.may_drop_tests,
+        is_blind: false,
         is_partial: index != 0,
         draft_timeouts: None,
         limit: checker.config.check_timeout,
@@ -48,16 +51,19 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
             short.get_or_insert((list, failure));
         }
     }
+    let mut later = Vec::new();
     if let Some(list) = lists.first().filter(|_| index == 0 && short.is_none()) {
         // A leaf has answered only for its own checks.
-        let side = TestSide::of(&checker.workdir, &files, &changes)?;
-        if !side.holds(checker, (&copy, &files), &results).await? {
-            let why =
-                format!("the checks pass only with the changes to {} (--allow-test-edits)", side.paths());
-            short = Some((list, failure(FailureKind::Checks, why)));
+        let reliance = side.second_run(checker, (&copy, &files), &results).await?;
+        later.extend(side.remarks(&reliance).into_iter().map(|text| Event::Warning { text }));
+        match reliance {
+            Reliance::None => {}
+            Reliance::OnChangedTests(text) => later.push(Event::TestsChanged { node: node.clone(), text }),
+            Reliance::OnChangedEvidence(why) => short = Some((list, failure(FailureKind::Checks, why))),
         }
     }
     checker.log.emit(Event::Checked { node: node.clone(), results })?;
+    later.into_iter().try_for_each(|event| checker.log.emit(event))?;
     let Some((list, failure)) = short else { return checker.log.emit(passed) };
     if checker.log.read(|state| state.tree[index].is_leaf()) {
         return checker.log.emit(Event::AttemptFailed { node, failure });
@@ -94,6 +100,8 @@ pub(crate) async fn check_failed_leaf(checker: &Checker, index: usize) -> Flow<(
         task: &node.task.instructions,
         tests: &node.task.tests,
         changes: &changes,
+        may_drop_tests: checker.config.allow_test_edits,
+        is_blind: true,
         is_partial: false,
         draft_timeouts: None,
         limit: checker.config.check_timeout,

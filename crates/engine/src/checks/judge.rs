@@ -3,21 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use divvy_analysis::{asks_to_change_tests, file_name, mentions, scope};
+use divvy_analysis::{file_name, likely_tests, mentions, scope};
 use divvy_diagnostics::{fingerprint, report_on, root_causes, test_function};
 use divvy_syntax::Language;
 use divvy_task_model::{
-    CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, State, TestStatus, gained,
-    is_load_failure, shortfall,
+    CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, TestStatus, fails_as_before,
+    gained, is_load_failure, shortfall,
 };
 use divvy_verifier::{Checked, cannot_run, narrowed, tested_language, timed_out};
 use divvy_workspace::{Files, Processes};
 
-use crate::checks::checker::{Checker, draft_limit, is_slow, timed_check};
+use crate::checks::checker::{Checker, is_slow, timed_check, usual_limit};
 use crate::checks::required::RequiredCheck;
 use crate::error::Flow;
 use crate::verdict::{Verdict, failure};
-use crate::workdir::review::renames;
 
 const PROSE_ENDINGS: &[&str] = &[".md", ".txt", ".rst"];
 const NAMED_TESTS: usize = 3;
@@ -35,6 +34,10 @@ pub(crate) struct Judge<'a> {
     /// Tests that must pass, whatever else does.
     pub(crate) tests: &'a [String],
     pub(crate) changes: &'a [FileChange],
+    /// Tests that ran before may be gone. The second run then tells which.
+    pub(crate) may_drop_tests: bool,
+    /// The search cannot be told what still fails, so it must go on until all in its scope passes.
+    pub(crate) is_blind: bool,
     /// Other leaves are still to come.
     pub(crate) is_partial: bool,
     /// For a draft: how many before it were too slow.
@@ -55,7 +58,7 @@ impl Judge<'_> {
             let whole = self.limit;
             let limit = self
                 .draft_timeouts
-                .map_or(whole, |timeouts| draft_limit(self.checker, &check.command, timeouts));
+                .map_or(whole, |timeouts| usual_limit(self.checker, &check.command, timeouts));
             let mut verdict = match self.own_tests_alone(&processes, check, limit).await? {
                 Some(failed) => failed,
                 None => self.verdict(&processes, check, limit).await?,
@@ -81,6 +84,9 @@ impl Judge<'_> {
                 failure.summary =
                     format!("the checks were stopped after {limit:.0?}, far more than they took before");
             }
+            if let Some(failure) = failure.as_mut().filter(|_| check.only_guards) {
+                failure.summary += " (--only-checks)";
+            }
             results.push(result);
             if let Some(failure) = failure {
                 return Ok(Verdict::Failed(failure));
@@ -94,18 +100,9 @@ impl Judge<'_> {
         let checked = timed_check(self.checker, processes, &check.command, limit, needs_tests).await?;
         // A project that is half made cannot be expected to build.
         let unbuilt = (self.is_partial && check.default).then(CheckResult::default);
-        let before = self
-            .latest_results
-            .get(&check.command)
-            .map(|before| self.following_renames(before, &checked.result));
-        let demand = self.demand(check, &checked.result);
-        let short = shortfall(
-            before.or(unbuilt).as_ref(),
-            &checked.result,
-            &demand,
-            self.checker.config.allow_test_edits
-                || asks_to_change_tests(&self.checker.log.read(State::users_words)),
-        );
+        let before = self.latest_results.get(&check.command).or(unbuilt.as_ref());
+        let short =
+            shortfall(before, &checked.result, &self.demand(check, &checked.result), self.may_drop_tests);
         Ok((checked, short))
     }
 
@@ -142,29 +139,6 @@ impl Judge<'_> {
         }
     }
 
-    /// The earlier result, with the names that its tests have now.
-    fn following_renames(&self, before: &CheckResult, now: &CheckResult) -> CheckResult {
-        let mut before = before.clone();
-        let added: Vec<&String> = now
-            .tests
-            .keys()
-            .filter(|test| !before.tests.contains_key(*test) && !is_load_failure(test))
-            .collect();
-        if !added.is_empty()
-            && before.tests.keys().any(|test| !now.tests.contains_key(test) && !is_load_failure(test))
-        {
-            let renames = renames(&self.checker.log, self.changes);
-            let renamed = |old: String| {
-                added
-                    .iter()
-                    .find(|new| !now.tests.contains_key(&old) && renames.equate(&old, new))
-                    .map_or(old.clone(), |new| new.to_string())
-            };
-            before.tests = before.tests.into_iter().map(|(test, status)| (renamed(test), status)).collect();
-        }
-        before
-    }
-
     /// Only tests fail that have passed or are flaky; or a check with none, that has passed.
     fn is_surprising(&self, (Checked { result, .. }, short): &Judged) -> bool {
         let flaky = self.checker.log.read(|state| state.flaky.get(&result.command).cloned());
@@ -188,16 +162,8 @@ impl Judge<'_> {
             return Demand::Whole;
         }
         let mut tests: BTreeSet<String> = self.tests.iter().cloned().collect();
-        if !self.is_partial && check.default {
-            let Checker { workdir, log, .. } = self.checker;
-            let scope = scope(result, self.task, self.changes, self.files, workdir.index(), &log.store);
-            let has_turned = log.read(|state| {
-                let flaky = state.flaky.get(&check.command);
-                state.baseline.get(&check.command).is_some_and(|before| gained(before, result, flaky))
-            });
-            // Where nothing says which tests are meant, some of them are no proof without the others.
-            let all = result.tests_with(TestStatus::Failed).filter(|_| !scope.is_known && has_turned);
-            tests.extend(all.map(str::to_owned).chain(scope.tests));
+        if !self.is_partial && check.default && !check.only_guards {
+            tests.extend(self.owed_tests(result));
         }
         let paths = || self.changes.iter().map(|change| change.path.as_str());
         let is_blamed = result.tests.keys().all(|test| is_load_failure(test))
@@ -208,9 +174,36 @@ impl Judge<'_> {
                     .any(|cause| mentions(cause.split(':').next().unwrap_or_default(), file_name(path)))
             });
         let is_prose = paths().all(|path| PROSE_ENDINGS.iter().any(|ending| path.ends_with(ending)));
+        let is_old_failure = check.default
+            && (check.only_guards || !self.is_blind)
+            && self.latest_results.get(&check.command).is_some_and(|before| fails_as_before(before, result));
         Demand::Part {
             tests,
-            excused: (self.is_partial && !is_blamed) || (is_prose && !self.changes.is_empty()),
+            excused: (self.is_partial && !is_blamed)
+                || (is_prose && !self.changes.is_empty())
+                || is_old_failure,
+        }
+    }
+
+    /// The old failures that count against the work. Others in its scope only keep it from being verified.
+    fn owed_tests(&self, result: &CheckResult) -> BTreeSet<String> {
+        let Checker { workdir, log, .. } = self.checker;
+        let scope = scope(result, self.task, self.changes, (self.files, workdir.index()), &log.store);
+        let (has_turned, has_new_tests) = log.read(|state| {
+            let Some(before) = state.baseline.get(&result.command) else { return (false, false) };
+            let is_new = |test| !before.tests.contains_key(test);
+            (
+                gained(before, result, state.flaky.get(&result.command)),
+                result.tests_with(TestStatus::Passed).any(is_new),
+            )
+        });
+        match (has_turned, self.is_blind) {
+            (true, true) => scope.tests,
+            (true, false) => scope.named,
+            (false, false) if has_new_tests => scope.named,
+            (false, false) => &scope.named | &scope.touched,
+            // It has aimed at these, and may have missed them in a way that names do not show.
+            (false, true) => &scope.touched | &likely_tests(result, self.task, (self.files, workdir.index())),
         }
     }
 }

@@ -5,5 +5,6 @@ pub(crate) mod checker;
 pub(crate) mod group;
 pub(crate) mod judge;
 pub(crate) mod nearest;
+pub(crate) mod old_failures;
 pub(crate) mod required;
 pub(crate) mod test_side;

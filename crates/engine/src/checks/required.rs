@@ -1,5 +1,8 @@
 //! The checks that a node answers for.
 
+use std::collections::HashSet;
+
+use divvy_diagnostics::test_function;
 use divvy_task_model::{Author, Evidence, State};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -9,6 +12,8 @@ pub(crate) struct RequiredCheck {
     pub(crate) whole: bool,
     /// divvy found it by itself.
     pub(crate) default: bool,
+    /// The user's own check is the goal, so none of this one's tests need turn.
+    pub(crate) only_guards: bool,
 }
 
 fn listed<'a>(
@@ -16,7 +21,12 @@ fn listed<'a>(
     whole: bool,
     default: bool,
 ) -> impl Iterator<Item = RequiredCheck> {
-    commands.into_iter().map(move |command| RequiredCheck { command: command.clone(), whole, default })
+    commands.into_iter().map(move |command| RequiredCheck {
+        command: command.clone(),
+        whole,
+        default,
+        only_guards: false,
+    })
 }
 
 fn is_users(state: &State, command: &str) -> bool {
@@ -35,7 +45,23 @@ fn is_usable(state: &State, command: &str) -> bool {
         || state.baseline.get(command).is_none_or(|result| divvy_verifier::cannot_run(result).is_none())
 }
 
-/// `defaults` apply unless the user has given a check.
+/// Those that say what the work is to achieve.
+pub(crate) fn goal_checks(state: &State, index: usize) -> Vec<RequiredCheck> {
+    required_checks(state, index, &state.defaults).into_iter().filter(|check| !check.only_guards).collect()
+}
+
+/// Whether the `given` checks ran every test of the `found` one before the work. Runners differ in how they name a test.
+fn is_covered(state: &State, found: &str, given: &[&String]) -> bool {
+    let tests = |command: &str| {
+        let result = state.baseline.get(command);
+        result.into_iter().flat_map(|result| result.tests.keys()).map(|test| test_function(test))
+    };
+    let covered: Vec<&str> = given.iter().flat_map(|command| tests(command)).collect();
+    let (own, names): (Vec<&str>, HashSet<&&str>) = (tests(found).collect(), covered.iter().collect());
+    !own.is_empty() && own.len() <= covered.len() && own.iter().all(|test| names.contains(test))
+}
+
+/// `defaults` are the project's own. Beside a check of the user's, they only guard.
 pub(crate) fn required_checks(state: &State, index: usize, defaults: &[String]) -> Vec<RequiredCheck> {
     let node = &state.tree[index];
     let own = state.tree.answers_for(index).flat_map(|node| &node.task.checks).chain(&node.returned_checks);
@@ -48,17 +74,22 @@ pub(crate) fn required_checks(state: &State, index: usize, defaults: &[String]) 
         let above = state.tree.lineage(index).map(|node| &node.task.checks).find(|checks| !checks.is_empty());
         required.extend(listed(above.into_iter().flatten(), false, false));
     }
-    let has_users = required.iter().any(|check| is_users(state, &check.command));
-    required.extend(listed(defaults.iter().filter(|_| !has_users).chain(defaults_back), false, true));
+    let users: Vec<&String> =
+        required.iter().map(|check| &check.command).filter(|command| is_users(state, command)).collect();
+    let found = defaults.iter().filter(|found| !is_covered(state, found, &users)).chain(defaults_back);
+    let found: Vec<RequiredCheck> = listed(found, false, true)
+        .map(|check| RequiredCheck { only_guards: !users.is_empty(), ..check })
+        .collect();
+    required.extend(found);
     distinct(state, required)
 }
 
 /// All that must hold of the workspace as delivered. Each list runs in order, and shares its processes.
 pub(crate) fn final_checks(state: &State, defaults: &[String]) -> Vec<Vec<RequiredCheck>> {
-    let has_users = state.tree[0].task.checks.iter().any(|check| is_users(state, check));
+    let has_users = has_goal_check(state);
     let below = state.tree.nodes().iter().skip(1).filter(|node| node.author == Author::User || !has_users);
     let lists = below.map(|node| distinct(state, listed(&node.task.checks, true, false).collect()));
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let all = [required_checks(state, 0, defaults)].into_iter().chain(lists);
     all.filter(|list| {
         !list.is_empty() && seen.insert(list.iter().map(|check| check.command.clone()).collect::<Vec<_>>())
@@ -67,7 +98,12 @@ pub(crate) fn final_checks(state: &State, defaults: &[String]) -> Vec<Vec<Requir
 }
 
 fn distinct(state: &State, mut required: Vec<RequiredCheck>) -> Vec<RequiredCheck> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     required.retain(|check| is_usable(state, &check.command) && seen.insert(check.command.clone()));
     required
+}
+
+/// Whether the user has given a check for the whole goal.
+pub(crate) fn has_goal_check(state: &State) -> bool {
+    state.tree[0].task.checks.iter().any(|check| is_users(state, check))
 }

@@ -1,16 +1,13 @@
 //! Proving work on the user's own tests: the checks are run again with the test side as it was.
 
-use std::cell::OnceCell;
-
 use divvy_analysis::{Ruling, TestProtection, TestSideChange, revisions};
-use divvy_task_model::{CheckResult, FileChange, TestStatus, Version};
+use divvy_task_model::{ChangedTests, CheckResult, FileChange, Version, listed};
 use divvy_workspace::Files;
 
 use crate::checks::checker::{Checker, timed_check};
 use crate::error::Flow;
 use crate::sync::blocking_here;
-use crate::workdir::copies::WorkCopy;
-use crate::workdir::review::renames;
+use crate::workdir::copies::{WorkCopy, between};
 use crate::workdir::root::Workdir;
 
 /// What some changes have done to all that the checks run or read besides the product.
@@ -18,43 +15,74 @@ use crate::workdir::root::Workdir;
 pub(crate) struct TestSide {
     /// From each file as it is to its old test side.
     back: Vec<FileChange>,
-    /// Those among them of which more was done than to add to them.
+    /// One of those was known as a part of the test side before.
+    has_old_file: bool,
+    /// Those of which more was done than to add to them.
     pub(crate) altered: Vec<String>,
-    /// Changed with the user's leave, and not put back.
+    /// Altered with the user's leave, and not put back.
     permitted: Vec<String>,
-    /// Those among them that could hide a failure.
+    /// Sources in whose documentation an example was changed.
+    with_new_examples: Vec<String>,
+    /// Those that could now hide a failure.
     masking: Vec<String>,
+    /// Tests may have gone with these changes, so the first run cannot ask for them all.
+    pub(crate) may_drop_tests: bool,
     /// How the product works on the tests or their runner.
     pub(crate) forbidden: Option<String>,
 }
 
+/// What the second run shows. Each text names the tests and the files.
+pub(crate) enum Reliance {
+    None,
+    /// The work passes only with tests changed, or with a file that they have gained.
+    OnChangedTests(String),
+    /// One of those tests failed before.
+    OnChangedEvidence(String),
+}
+
 impl TestSide {
     pub(crate) fn of(workdir: &Workdir, files: &Files, changes: &[FileChange]) -> Flow<Self> {
-        let (log, known_renames, mut side) = (&workdir.log, OnceCell::new(), Self::default());
-        let (protection, whole) = log.read(|state| {
+        let (log, allows_any) = (&workdir.log, workdir.config.allow_test_edits);
+        let (protection, whole, outputs) = log.read(|state| {
             (
                 TestProtection::of(state),
                 changes.iter().map(|change| state.since_start(change)).collect::<Vec<_>>(),
+                state.users_tasks().flat_map(|task| task.outputs.clone()).collect::<Vec<_>>(),
             )
         });
         let revisions = revisions(&log.store, &whole)?;
-        let renames = || known_renames.get_or_init(|| renames(log, changes));
-        let rulings =
-            blocking_here(|| protection.rulings(&revisions, &whole, (files, workdir.index()), renames));
+        let rulings = blocking_here(|| protection.rulings(&revisions, &whole, (files, workdir.index())));
+        let mut side = Self { may_drop_tests: allows_any, ..Self::default() };
         for ((ruling, whole), change) in rulings.into_iter().zip(whole).zip(changes) {
             let FileChange { path, before, after } = whole;
             match ruling {
                 Ruling::Stands => {}
-                Ruling::Asked => side.permitted.push(path),
-                Ruling::Tested(TestSideChange { alters: false, .. }) if workdir.config.allow_test_edits => {}
-                _ if workdir.config.allow_test_edits => side.permitted.push(path),
+                Ruling::Forbidden(_) if allows_any => side.permitted.push(path),
                 Ruling::Forbidden(why) => _ = side.forbidden.get_or_insert(why),
+                // A source that a plan lists is there for its code, and not for the tests inside it.
+                Ruling::Tested(tested)
+                    if allows_any || (outputs.contains(&path) && tested.old_text.is_none()) =>
+                {
+                    side.may_drop_tests |= tested.was_test_side;
+                    side.permitted.extend(tested.alters.then_some(path));
+                }
                 // What the session itself wrote is its own to change.
                 Ruling::Tested(_) if before.is_none() && change.before.is_some() => {}
-                Ruling::Tested(TestSideChange { old_text, alters, masks }) => {
+                Ruling::Tested(TestSideChange {
+                    old_text,
+                    was_test_side,
+                    alters,
+                    changes_examples,
+                    masks,
+                }) => {
                     let hash = old_text.map(|text| log.store.put(text.as_bytes())).transpose()?;
-                    let mixed = hash.zip(after.clone()).map(|(hash, after)| Version { hash, ..after });
+                    let mixed = hash
+                        .zip(after.clone().or(before.clone()))
+                        .map(|(hash, file)| Version { hash, ..file });
+                    side.has_old_file |= was_test_side;
+                    side.may_drop_tests |= was_test_side;
                     side.altered.extend(alters.then(|| path.clone()));
+                    side.with_new_examples.extend(changes_examples.then(|| path.clone()));
                     side.masking.extend(masks.then(|| path.clone()));
                     side.back.push(FileChange { path, before: after, after: mixed.or(before) });
                 }
@@ -67,81 +95,80 @@ impl TestSide {
         self.back.is_empty()
     }
 
-    pub(crate) fn paths(&self) -> String {
-        self.back.iter().map(|change| change.path.as_str()).collect::<Vec<_>>().join(", ")
+    pub(crate) fn doubts(&self) -> impl Iterator<Item = String> {
+        self.masking.iter().map(|path| format!("the change to {path} could hide a failure"))
     }
 
-    /// What a reader of the result should know.
-    pub(crate) fn doubts(&self) -> impl Iterator<Item = String> {
+    /// What a reader of the result should know, though it casts no doubt.
+    pub(crate) fn remarks(&self, reliance: &Reliance) -> Vec<String> {
+        let needless = if matches!(reliance, Reliance::None) { &self.altered[..] } else { &[] };
         let told = [
-            (&self.altered, "no check does worse with the old version"),
-            (&self.permitted, "you allowed that, so the checks were not run on the old version"),
+            (needless, "no check does worse with the old version"),
+            (&self.permitted[..], "you allowed that, so the checks were not run on the old version"),
         ];
         let told = told.into_iter().filter(|(paths, _)| !paths.is_empty());
         told.map(|(paths, why)| {
             format!("the tests or their data were changed in {}; {why}", paths.join(", "))
         })
+        .collect()
     }
 
-    /// The part that is never delivered.
-    pub(crate) fn masks(&self) -> Self {
-        let back = self.back.iter().filter(|change| self.masking.contains(&change.path));
-        Self { back: back.cloned().collect(), ..Self::default() }
-    }
-
-    /// For good.
-    pub(crate) fn put_back(&self, copy: &WorkCopy<'_>, files: &Files) -> Flow<()> {
-        copy.apply(files, &self.back)
-    }
-
-    /// Whether all that passes in `results` passes with the old test side too.
-    pub(crate) async fn holds(
+    /// Compares `results`, with which the work has passed, with those that it gets from the old test side.
+    pub(crate) async fn second_run(
         &self,
         checker: &Checker,
         (copy, files): (&WorkCopy<'_>, &Files),
         results: &[CheckResult],
-    ) -> Flow<bool> {
+    ) -> Flow<Reliance> {
         let protection = checker.log.read(TestProtection::of);
         let guarded: Vec<&CheckResult> =
             results.iter().filter(|result| protection.guards(&result.command)).collect();
         if self.is_unchanged() || guarded.is_empty() {
-            return Ok(true);
+            return Ok(Reliance::None);
         }
-        self.put_back(copy, files)?;
-        let (processes, mut holds) = (checker.workdir.shell.scope(files.root()), true);
+        copy.apply(files, &between(&[], &self.back))?;
+        let (processes, mut changed) = (checker.workdir.shell.scope(files.root()), ChangedTests::default());
         for new in guarded {
-            let old = timed_check(checker, &processes, &new.command, checker.config.check_timeout, false)
-                .await?
-                .result;
-            holds &= checker.log.read(|state| {
-                let is_flaky =
-                    |test: &str| state.flaky.get(&new.command).is_some_and(|tests| tests.contains(test));
-                state.baseline.get(&new.command).is_none_or(|before| agree(before, &old, new, is_flaky))
+            let old =
+                timed_check(checker, &processes, &new.command, checker.config.check_timeout, false).await?;
+            checker.log.read(|state| {
+                if let Some(before) = state.baseline.get(&new.command) {
+                    changed.note([before, &old.result, new], state.flaky.get(&new.command));
+                    self.note_examples(before, &mut changed);
+                }
             });
         }
-        let again = |change: &FileChange| FileChange {
-            path: change.path.clone(),
-            before: change.after.clone(),
-            after: change.before.clone(),
-        };
-        copy.apply(files, &self.back.iter().map(again).collect::<Vec<_>>())?;
-        Ok(holds)
+        copy.apply(files, &between(&self.back, &[]))?;
+        Ok(self.reliance(&changed))
     }
-}
 
-/// Whether a check does as well with the `old` test side as with the `new`. `before` is its baseline.
-fn agree(
-    before: &CheckResult,
-    old: &CheckResult,
-    new: &CheckResult,
-    is_flaky: impl Fn(&str) -> bool,
-) -> bool {
-    let is = |result: &CheckResult, test: &str, status| result.tests.get(test) == Some(&status);
-    let only_fails_on_old =
-        old.tests_with(TestStatus::Failed).filter(|test| !is(new, test, TestStatus::Failed));
-    let only_passes_on_new = new
-        .tests_with(TestStatus::Passed)
-        .filter(|test| before.tests.contains_key(*test) && !is(old, test, TestStatus::Passed));
-    let tests_tell = old.names_all && !old.tests.is_empty();
-    only_fails_on_old.chain(only_passes_on_new).all(is_flaky) && (tests_tell || old.passed || !new.passed)
+    /// Runners name such a test after its file.
+    fn note_examples(&self, before: &CheckResult, changed: &mut ChangedTests) {
+        for path in &self.with_new_examples {
+            before
+                .tests
+                .keys()
+                .filter(|test| test.contains(path))
+                .for_each(|test| changed.note_test(before, test));
+            if before.tests.is_empty() && before.command.contains("doctest") {
+                changed.note_whole(before);
+            }
+        }
+    }
+
+    fn reliance(&self, ChangedTests { failed_before, others }: &ChangedTests) -> Reliance {
+        let paths: Vec<&str> = self.back.iter().map(|change| change.path.as_str()).collect();
+        let fact = format!("the checks pass only with the changes to {}", paths.join(", "));
+        match failed_before.union(others).collect::<Vec<_>>()[..] {
+            [] => Reliance::None,
+            _ if self.has_old_file && !failed_before.is_empty() => Reliance::OnChangedEvidence(format!(
+                "{fact}, but {} failed before and must stay as it was; change the code instead (--allow-test-edits)",
+                listed(&Vec::from_iter(failed_before))
+            )),
+            ref tests => Reliance::OnChangedTests(format!(
+                "{fact}, which alter or remove what {} checked (--allow-test-edits)",
+                listed(tests)
+            )),
+        }
+    }
 }

@@ -9,7 +9,7 @@ use divvy_verifier::detect;
 use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
-use crate::checks::required::required_checks;
+use crate::checks::required::goal_checks;
 use crate::context::attached::{attached, shown_file};
 use crate::context::guidance::{guidance_in, package_guidance};
 use crate::storage::diff::patch;
@@ -145,10 +145,7 @@ fn from_state(state: &State, index: usize) -> (Brief, Vec<String>) {
         task,
         above,
         dependencies: work_log(state).into_iter().chain(built_on).collect(),
-        checks: required_checks(state, index, &state.defaults)
-            .into_iter()
-            .map(|check| check.command)
-            .collect(),
+        checks: goal_checks(state, index).into_iter().map(|check| check.command).collect(),
         ..Brief::default()
     };
     let undescribed = earlier.iter().filter(|node| node.task.interface.is_empty());

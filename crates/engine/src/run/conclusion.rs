@@ -1,8 +1,8 @@
 //! The status of a run that has nothing left to do, and the reason for it.
 
-use divvy_analysis::scope;
-use divvy_task_model::{Cause, CheckResult, Evidence, NodeStatus, Outcome, State, Status, TestStatus};
+use divvy_task_model::{Cause, Evidence, FileChange, NodeStatus, Outcome, State, Status, TestStatus};
 
+use crate::checks::old_failures::old_failures;
 use crate::error::Flow;
 use crate::workdir::root::Workdir;
 
@@ -13,34 +13,40 @@ pub(super) fn conclusion(workdir: &Workdir) -> Flow<Outcome> {
     if let Some(reason) = log.read(why_failed) {
         return Ok(log.outcome(Status::Failed, reason));
     }
-    let unverified = |cause: Cause, reason: String| {
-        let mut outcome = log.outcome(Status::Unverified, reason);
-        outcome.cause = Some(cause);
-        outcome
+    let (goal, changes, results) = log.read(|state| {
+        let changes: Vec<FileChange> = state.changes.values().cloned().collect();
+        (state.goal().to_owned(), changes, state.tree[0].results.clone())
+    });
+    let still_failing = old_failures(workdir, &workdir.files(path)?, (&goal, &changes), &results);
+    let Some((cause, reason)) = log.read(|state| why_not_verified(state, &still_failing)) else {
+        return Ok(log.outcome(Status::Verified, String::new()));
     };
-    if let Some(why) = log.read(|state| state.tree.nodes().iter().find_map(|node| node.unfinished.clone())) {
-        let reason = format!(
-            "the model did not finish, so this is its last state that passed, and may lack a part of the goal. It ended because {why}"
-        );
-        return Ok(unverified(Cause::Unfinished, reason));
+    let mut outcome = log.outcome(Status::Unverified, reason);
+    outcome.cause = Some(cause);
+    Ok(outcome)
+}
+
+/// For work that was delivered. The first cause that fits is told.
+fn why_not_verified(state: &State, still_failing: &[String]) -> Option<(Cause, String)> {
+    let root = &state.tree[0];
+    if let Some(why) = state.tree.nodes().iter().find_map(|node| node.unfinished.as_ref()) {
+        let what = "the model did not finish, so this is its last state that passed, and may lack a part of the goal";
+        return Some((Cause::Unfinished, format!("{what}. It ended because {why}")));
     }
-    let (evidence, goal, results) =
-        log.read(|state| (state.evidence(), state.goal().to_owned(), state.tree[0].results.clone()));
-    let files = workdir.files(path)?;
-    let may_be_meant =
-        |result: &CheckResult| !scope(result, &goal, &[], &files, workdir.index(), &log.store).is_known;
-    Ok(match evidence {
-        Evidence::None => unverified(
-            if results.is_empty() { Cause::NoChecks } else { Cause::NoEvidence },
-            log.read(why_unverified),
-        ),
-        Evidence::Model if results.iter().any(may_be_meant) => {
-            let why =
-                "only the model's own check has turned, and the goal may mean the tests that still fail";
-            unverified(Cause::OldFailures, why.to_owned())
-        }
-        _ => log.outcome(Status::Verified, String::new()),
-    })
+    if let Some(how) = &root.changed_tests {
+        return Some((Cause::TestsChanged, how.clone()));
+    }
+    if let Some(first) = still_failing.first() {
+        return Some((
+            Cause::OldFailures,
+            format!("nothing broke, but the goal may mean {first}, which still fails"),
+        ));
+    }
+    if state.doubts().next().is_some() {
+        return Some((Cause::Doubted, "nothing broke, but there is a doubt about the change".to_owned()));
+    }
+    let cause = if root.results.is_empty() { Cause::NoChecks } else { Cause::NoEvidence };
+    (state.evidence() == Evidence::None).then(|| (cause, why_no_evidence(state)))
 }
 
 fn why_failed(state: &State) -> Option<String> {
@@ -55,7 +61,7 @@ fn why_failed(state: &State) -> Option<String> {
         .then(|| first.unwrap_or_default() + &more.unwrap_or_default())
 }
 
-fn why_unverified(state: &State) -> String {
+fn why_no_evidence(state: &State) -> String {
     let results = &state.tree[0].results;
     let passing = results.iter().filter(|result| result.passed).map(|result| {
         let command: String = result.command.replace('\n', "; ").chars().take(60).collect();

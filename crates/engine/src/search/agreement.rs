@@ -5,6 +5,7 @@ use std::time::Duration;
 use divvy_task_model::FileChange;
 use divvy_verifier::Comparison;
 
+use crate::checks::test_side::TestSide;
 use crate::context::briefing::brief;
 use crate::error::Flow;
 use crate::search::answers::AnswerTable;
@@ -52,7 +53,7 @@ impl Leaf<'_> {
                 for rival in drafter.rivals(&brief, written, round).await.unwrap_or_default() {
                     self.files.write(path, &rival).map_err(std::io::Error::other)?;
                     if passing.contains(&rival)
-                        || (self.judge(changes, true).await?.1.has_passed()
+                        || (self.judge(changes, &TestSide::default(), true).await?.1.has_passed()
                             && self.flaw(written, &rival).await?.is_none())
                     {
                         passing.push(rival);

@@ -1,13 +1,13 @@
 //! Whether a leaf is about a bug, and what is known of that.
 
-use divvy_analysis::{CodeMap, ItemId, names_function, renamed_in, scope, speaks_of_fault};
+use divvy_analysis::{CodeMap, ItemId, likely_tests, names_function, renamed_in, speaks_of_fault};
 use divvy_repair::{Bug, rank};
 use divvy_syntax::Kind;
 use divvy_task_model::{CheckResult, SuspectLine, TestStatus, is_load_failure};
 use divvy_verifier::Trials;
 
 use crate::checks::baseline::is_worth_tracing;
-use crate::checks::required::required_checks;
+use crate::checks::required::goal_checks;
 use crate::error::Flow;
 use crate::search::leaf::Leaf;
 
@@ -25,14 +25,13 @@ impl Leaf<'_> {
     pub(super) fn bug(&self) -> Option<Case> {
         let Self { index, node, files, latest_results, .. } = self;
         let symptoms = self.checker.symptoms(*index);
-        let required = self.log.read(|state| required_checks(state, *index, &state.defaults));
+        let required = self.log.read(|state| goal_checks(state, *index));
         let (map, task) = (self.checker.map(&symptoms, files, &[]), &node.task);
         let named: Vec<ItemId> =
             map.functions().filter(|&place| names_function(&symptoms.goal, map.item(place))).collect();
         let results = || required.iter().filter_map(|check| latest_results.get(&check.command));
         let owed = |result: &CheckResult| -> Vec<String> {
-            let in_scope =
-                scope(result, &symptoms.goal, &[], files, self.workdir.index(), &self.log.store).tests;
+            let in_scope = likely_tests(result, &symptoms.goal, (files, self.workdir.index()));
             let is_owed = |test: &String| {
                 symptoms.failing.contains(test) && (symptoms.owes_all || in_scope.contains(test))
             };

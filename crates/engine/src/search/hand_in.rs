@@ -1,42 +1,51 @@
 //! Judging the work that a model with tools hands in. Its edits stay as they are, whatever the verdict.
 
-use divvy_task_model::{CheckResult, Failure, FileChange};
+use divvy_task_model::{CheckResult, Failure, FileChange, listed};
 
+use crate::checks::old_failures::old_failures;
 use crate::error::Flow;
 use crate::search::leaf::Leaf;
 use crate::verdict::Verdict;
 
-pub(super) enum Terms {
-    /// All of the work must stand, with no suspicion. It holds the results, if all checks have just passed on it.
-    Whole(Option<Vec<CheckResult>>),
-    /// The model has heard the objection, or can hear none. What can stand is taken, if need be with a doubt.
-    WhatStands,
+/// Work that can be delivered, with what speaks against calling it verified.
+#[derive(Clone)]
+pub(super) struct Acceptable {
+    pub(super) changes: Vec<FileChange>,
+    pub(super) doubts: Vec<String>,
+    /// What the checks of the whole goal will find again.
+    pub(super) reservations: Vec<String>,
 }
 
 impl Leaf<'_> {
-    /// The changes that can be delivered. The copy must hold `changes`.
+    /// The copy must hold `changes`. `passed` has the results, if all checks have just passed on them.
     pub(super) async fn hand_in(
         &self,
         changes: &[FileChange],
-        terms: Terms,
-    ) -> Flow<Result<Vec<FileChange>, Failure>> {
-        let (side, mut standing) = (self.test_side(changes)?, changes.to_vec());
+        passed: Option<Vec<CheckResult>>,
+    ) -> Flow<Result<Acceptable, Failure>> {
+        let side = self.test_side(changes)?;
         if let Verdict::Failed(objection) = self.review(changes, &side).await? {
             return Ok(Err(objection));
         }
-        let is_whole = matches!(terms, Terms::Whole(_));
         let judging = async {
-            let verdict = match terms {
-                Terms::Whole(passed) => self.prove_whole(changes, &side, passed).await?,
-                Terms::WhatStands => self.prove(&mut standing, &side, false).await?,
+            let mut reservations = match self.prove(changes, &side, passed, false).await? {
+                Ok(changed_tests) => Vec::from_iter(changed_tests),
+                Err(failure) => return Ok(Err(failure)),
             };
-            // The checks may have left files by now.
-            standing.retain(|change| changes.iter().any(|own| own.path == change.path));
-            if verdict.has_passed() { self.suspicion(&standing, is_whole).await } else { Ok(verdict) }
+            reservations.extend(self.still_failing(changes));
+            let doubts = self.doubts(changes, &side).await?;
+            Ok(Ok(Acceptable { changes: changes.to_vec(), doubts, reservations }))
         };
-        Ok(match self.copy.without_traces(&self.files, judging).await? {
-            Verdict::Passed => Ok(standing),
-            Verdict::Failed(failure) => Err(failure),
-        })
+        self.copy.without_traces(&self.files, judging).await
+    }
+
+    /// Until the last leaf, a test that still fails may be another's to mend.
+    fn still_failing(&self, changes: &[FileChange]) -> Option<String> {
+        let results = self.log.read(|state| state.tree[self.index].results.clone());
+        let work = (self.node.task.instructions.as_str(), changes);
+        let names =
+            old_failures(self.workdir, &self.files, work, if self.is_partial() { &[] } else { &results });
+        (!names.is_empty())
+            .then(|| format!("these failed before your work, and still fail: {}", listed(&names)))
     }
 }

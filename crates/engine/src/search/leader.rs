@@ -8,9 +8,10 @@ use divvy_agent::Overseer;
 use divvy_task_model::{Event, Failure, FailureKind, FileChange, Version};
 use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, syntax_warning};
 
+use crate::context::briefing::without_flags;
 use crate::context::traceback::failing_function;
 use crate::error::Flow;
-use crate::search::hand_in::Terms;
+use crate::search::hand_in::Acceptable;
 use crate::search::leaf::Leaf;
 use crate::search::remarks::{Look, told};
 use crate::storage::diff::patch;
@@ -42,8 +43,9 @@ pub(super) struct Progress {
     pub(super) last_good: Option<Vec<FileChange>>,
     /// The latest changes that were handed in and turned down.
     pub(super) refusal: Option<Refusal>,
-    pub(super) accepted: Option<Vec<FileChange>>,
-    /// The files and functions of which the model has had its one word.
+    /// The same, if they can be delivered.
+    pub(super) accepted: Option<Acceptable>,
+    /// The files, functions and reservations of which the model has had its one word.
     told: HashSet<String>,
 }
 
@@ -51,8 +53,6 @@ pub(super) struct Progress {
 pub(super) struct Refusal {
     pub(super) changes: Vec<FileChange>,
     pub(super) failure: Failure,
-    /// No other terms would take them either.
-    is_final: bool,
 }
 
 #[async_trait]
@@ -128,7 +128,7 @@ impl<'a> Leader<'a> {
         let mut progress = lock(&self.progress);
         let untold = side.altered.iter().filter(|path| progress.told.insert(path.to_string()));
         remarks.extend(untold.map(|path| {
-            format!("{path} belongs to the tests. The checks must also pass with it as it was.")
+            format!("{path} belongs to the tests. Change what an old test expects only if the task asks for other behaviour.")
         }));
         if look.failure.is_none() && leaf.has_turned(&look.results) {
             progress.last_good = Some(changes.clone());
@@ -164,46 +164,55 @@ impl<'a> Leader<'a> {
         context.stop_commands();
         let (leaf, changes) = (self.leaf, self.leaf.changes().await?);
         let (earlier, passed) = {
-            let Progress { refusal, look, is_settled, changes: seen, .. } = &*lock(&self.progress);
+            let Progress { refusal, accepted, look, is_settled, changes: seen, .. } = &*lock(&self.progress);
+            let refused = refusal.clone().filter(|refusal| refusal.changes == changes);
+            let accepted = accepted.clone().filter(|work| work.changes == changes);
             (
-                refusal.clone().filter(|refusal| refusal.changes == changes),
+                accepted.map(Ok).or(refused.map(|refusal| refusal.failure).map(Err)),
                 look.passed().filter(|_| *is_settled && *seen == changes),
             )
         };
-        let refusal = match earlier {
-            Some(refusal) if refusal.is_final => refusal,
-            earlier => match leaf
-                .hand_in(&changes, if earlier.is_some() { Terms::WhatStands } else { Terms::Whole(passed) })
-                .await?
-            {
-                Ok(accepted) => {
-                    lock(&self.progress).accepted = Some(accepted);
-                    return Ok(None);
-                }
-                Err(failure) => {
-                    let may_stand =
-                        failure.kind == FailureKind::Suspect || !leaf.test_side(&changes)?.is_unchanged();
-                    let is_final = earlier.is_some() || !may_stand;
-                    Refusal {
-                        changes: changes.clone(),
-                        failure: earlier.map_or(failure, |first| first.failure),
-                        is_final,
-                    }
-                }
-            },
+        let judged = match earlier {
+            Some(judged) => judged,
+            None => leaf.hand_in(&changes, passed).await?,
         };
-        let failure = refusal.failure.clone();
+        let edits =
+            if changes.is_empty() { "No file has been changed yet" } else { "Your edits are still in place" };
+        let failure = match judged {
+            Ok(work) => return self.accept(work, stopped),
+            Err(failure) => failure,
+        };
         {
             let mut progress = lock(&self.progress);
-            (progress.refusal, progress.changes) = (Some(refusal), changes);
-            progress.look = Look::of(failure.clone());
+            progress.refusal = Some(Refusal { changes: changes.clone(), failure: failure.clone() });
+            (progress.accepted, progress.changes, progress.look) = (None, changes, Look::of(failure.clone()));
         }
         // No edit of the model's mends that someone else has changed its files.
         if failure.kind == FailureKind::Conflict {
             return Ok(None);
         }
         leaf.log.emit(Event::Objected { node: leaf.node.task.id.clone(), text: failure.summary.clone() })?;
-        let way_on = "Your edits are still in place. Mend this and call finish again, or call give_up.";
+        let way_on = format!("{edits}. Mend this and call finish again, or call give_up.");
         Ok(Some(format!("It is not finished.\n{}\n{way_on}{stopped}", told(&failure))))
+    }
+
+    /// The model hears each reservation once. If it then stands by its work, that is delivered.
+    fn accept(&self, work: Acceptable, stopped: &str) -> Flow<Option<String>> {
+        let unheard: Vec<String> = {
+            let mut progress = lock(&self.progress);
+            let all = work.reservations.iter().chain(&work.doubts);
+            let unheard = all.filter(|text| progress.told.insert(text.to_string())).cloned().collect();
+            progress.accepted = Some(work);
+            unheard
+        };
+        if unheard.is_empty() {
+            return Ok(None);
+        }
+        self.leaf
+            .log
+            .emit(Event::Objected { node: self.leaf.node.task.id.clone(), text: unheard.join("; ") })?;
+        let list: String = unheard.iter().map(|text| format!("\n- {}", without_flags(text))).collect();
+        let way_on = "If the task needs it that way, call finish again. If not, mend it first.";
+        Ok(Some(format!("Before this is delivered, look at this:{list}\n{way_on}{stopped}")))
     }
 }

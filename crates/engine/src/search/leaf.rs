@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use divvy_task_model::{Author, CheckResult, FailureKind, FileChange, Node, NodeStatus, Version, gained};
+use divvy_analysis::{broken_syntax, revisions, vanished_name};
+use divvy_task_model::{
+    Author, CheckResult, FailureKind, FileChange, Method, Node, NodeStatus, Version, gained,
+};
 use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
@@ -16,6 +19,7 @@ use crate::error::Flow;
 use crate::models::roles::Models;
 use crate::person::Stopwatch;
 use crate::storage::log::Log;
+use crate::sync::blocking_here;
 use crate::tool_use::worker::Worker;
 use crate::verdict::{Verdict, failure};
 use crate::workdir::copies::WorkCopy;
@@ -112,7 +116,12 @@ impl Leaf<'_> {
             .into_iter()
             .filter(|finding| finding.blocks)
             .map(|finding| finding.text);
-        let objections: Vec<String> = objection.into_iter().chain(blocking).collect();
+        let revisions = revisions(&self.log.store, changes)?;
+        // A later leaf may be the one to follow a rename.
+        let vanished = || blocking_here(|| vanished_name(&revisions, &self.files, self.workdir.index()));
+        let breakage =
+            broken_syntax(&revisions).or_else(|| if self.is_partial() { None } else { vanished() });
+        let objections: Vec<String> = objection.into_iter().chain(blocking).chain(breakage).collect();
         Ok(match objections.is_empty() {
             true => Verdict::Passed,
             false => Verdict::Failed(failure(FailureKind::Rejected, objections.join("; "))),
@@ -122,34 +131,35 @@ impl Leaf<'_> {
     pub(crate) async fn judge(
         &self,
         changes: &[FileChange],
+        side: &TestSide,
         is_draft: bool,
     ) -> Flow<(Vec<CheckResult>, Verdict)> {
-        let ((judge, required), mut results) = (self.judge_of(changes, is_draft), Vec::new());
+        let ((judge, required), mut results) = (self.judge_of(changes, side, is_draft), Vec::new());
         let verdict = judge.run(&required, &mut results).await?;
         Ok((results, verdict))
+    }
+
+    /// Whether other leaves are still to come.
+    pub(super) fn is_partial(&self) -> bool {
+        self.log.read(|state| {
+            let mut nodes = state.tree.nodes().iter().enumerate().rev();
+            nodes.any(|(other, node)| {
+                other != self.index && node.is_leaf() && node.status != NodeStatus::Passed
+            })
+        })
     }
 
     /// With the checks that these changes must pass.
     pub(super) fn judge_of<'j>(
         &'j self,
         changes: &'j [FileChange],
+        side: &TestSide,
         is_draft: bool,
     ) -> (Judge<'j>, Vec<RequiredCheck>) {
         let Self { index, node, files, latest_results, .. } = self;
         let found = self.checker.default_checks_of_changes(files, changes);
-        let (required, is_partial) = self.log.read(|state| {
-            let mut others = state
-                .tree
-                .nodes()
-                .iter()
-                .enumerate()
-                .rev()
-                .filter(|(other, node)| other != index && node.is_leaf());
-            (
-                required_checks(state, *index, &[state.defaults.clone(), found].concat()),
-                others.any(|(_, node)| node.status != NodeStatus::Passed),
-            )
-        });
+        let required =
+            self.log.read(|state| required_checks(state, *index, &[state.defaults.clone(), found].concat()));
         let judge = Judge {
             checker: self.checker,
             files,
@@ -157,7 +167,9 @@ impl Leaf<'_> {
             task: &node.task.instructions,
             tests: &node.task.tests,
             changes,
-            is_partial,
+            may_drop_tests: side.may_drop_tests,
+            is_blind: self.log.read(|state| state.tree[*index].method != Some(Method::Tools)),
+            is_partial: self.is_partial(),
             draft_timeouts: is_draft.then(|| {
                 node.failures.iter().filter(|failure| failure.kind == FailureKind::Slow).count() as u32
             }),

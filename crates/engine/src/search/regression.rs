@@ -1,19 +1,25 @@
 //! Tests that a model writes for its own work. One counts as evidence only if it is seen to fail on the old code.
 
+use std::time::Duration;
+
 use divvy_agent::NewTest;
-use divvy_analysis::{CodeMap, ItemId, mentions};
-use divvy_diagnostics::{report_on, root_causes, test_function};
+use divvy_analysis::{CodeMap, ItemId, is_written_as_code, mentions, revisions, with_tests_of};
+use divvy_diagnostics::{Revision, report_on, root_causes, test_function};
 use divvy_syntax::{Language, outline};
-use divvy_task_model::{CheckResult, Event, FileChange, TestStatus};
+use divvy_task_model::{CheckResult, Event, FileChange, TestStatus, Version};
 use divvy_verifier::{Checked, is_test_path, narrowed, run_check};
 
+use crate::checks::checker::usual_limit;
 use crate::error::Flow;
 use crate::search::bug::Case;
 use crate::search::feedback::is_error_of_form;
 use crate::search::leaf::Leaf;
+use crate::workdir::copies::between;
 
 /// Calls for a test that shows the bug.
 const TRIES: u32 = 4;
+/// As if this many runs had been too slow, so that only a real hang is taken for one.
+const HANG_PATIENCE: u32 = 4;
 /// A longer test is a poor pattern.
 const EXAMPLE_LINES: usize = 25;
 
@@ -36,7 +42,7 @@ impl Leaf<'_> {
             let versions = new.ask(&self.worker.model, &bug.report, &contract, sampling).await;
             for content in versions.map_err(|error| self.models.stopped_by(error))? {
                 self.write(path, &content)?;
-                let Checked { result, output } = self.run_alone(&command).await?;
+                let Checked { result, output } = self.run_alone(&command, self.config.check_timeout).await?;
                 let is_new = |test: &&str| {
                     test_function(test).ends_with(&new.name) && !check.tests.contains_key(*test)
                 };
@@ -55,39 +61,67 @@ impl Leaf<'_> {
         self.write(path, source).map(|()| false)
     }
 
-    /// Where no check has turned, runs the work's new tests on the old code. Gives the check, and those that do not pass there.
+    /// Where no check has turned, runs the work's tests on the old code. Gives the check, and those that show a change.
     pub(crate) async fn prove_new_tests(
         &self,
         changes: &[FileChange],
         results: &[CheckResult],
     ) -> Flow<Option<(String, Vec<String>)>> {
-        let with_before =
-            || results.iter().filter_map(|result| Some((self.latest_results.get(&result.command)?, result)));
-        let product: Vec<&FileChange> =
-            changes.iter().filter(|change| !is_test_path(&change.path) && change.after.is_some()).collect();
-        if self.has_turned(results) || product.is_empty() || product.len() == changes.len() {
+        let (back, has_changed_tests) = self.old_product(changes)?;
+        if self.has_turned(results) || back.is_empty() || !has_changed_tests {
             return Ok(None);
         }
-        let new_tests = |(before, now): (&CheckResult, &CheckResult)| {
-            let new = now.tests_with(TestStatus::Passed).filter(|test| !before.tests.contains_key(*test));
-            Some((now.command.clone(), new.map(str::to_owned).collect::<Vec<_>>()))
-                .filter(|(_, new)| !new.is_empty())
-        };
-        let Some((command, mut tests)) = with_before().find_map(new_tests) else { return Ok(None) };
-        let put = |side: fn(&FileChange) -> &Option<divvy_task_model::Version>| {
-            product.iter().try_for_each(|change| {
-                let content =
-                    side(change).as_ref().map(|version| self.log.store.get(&version.hash)).transpose()?;
-                self.write(&change.path, &content.unwrap_or_default())
-            })
-        };
-        put(|change| &change.before)?;
-        let old = self.run_alone(&command).await?.result;
-        put(|change| &change.after)?;
-        tests.retain(|test| {
-            !old.passed && old.exit_code.is_some() && old.tests.get(test) != Some(&TestStatus::Passed)
-        });
-        Ok((!tests.is_empty()).then_some((command, tests)))
+        let passes_tests = |now: &&CheckResult| now.tests_with(TestStatus::Passed).next().is_some();
+        for now in results.iter().filter(passes_tests) {
+            let Some(before) = self.latest_results.get(&now.command) else { continue };
+            self.copy.apply(&self.files, &back)?;
+            let old = self
+                .run_alone(&now.command, usual_limit(self.checker, &now.command, HANG_PATIENCE))
+                .await?
+                .result;
+            self.copy.apply(&self.files, &between(&back, &[]))?;
+            // A test that hangs, or that cannot be built without the work, gets no result.
+            let shows_change = |test: &&str| match old.tests.get(*test) {
+                Some(status) => *status == TestStatus::Failed,
+                None => !old.passed && !before.tests.contains_key(*test),
+            };
+            let tests =
+                self.about_the_goal(now.tests_with(TestStatus::Passed).filter(shows_change).collect());
+            if !tests.is_empty() {
+                return Ok(Some((now.command.clone(), tests)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What takes the product back and leaves the tests as they now are, and whether any of those were changed.
+    fn old_product(&self, changes: &[FileChange]) -> Flow<(Vec<FileChange>, bool)> {
+        let (tests, product): (Vec<FileChange>, Vec<_>) =
+            changes.iter().cloned().partition(|change| is_test_path(&change.path));
+        let (mut back, mut has_changed_tests) = (Vec::new(), !tests.is_empty());
+        for (change, Revision { path, old, new, .. }) in
+            product.iter().zip(revisions(&self.log.store, &product)?)
+        {
+            let mut version = change.before.clone();
+            if let Some(mixed) = with_tests_of(&path, &old, &new) {
+                let hash = self.log.store.put(mixed.as_bytes())?;
+                (version, has_changed_tests) =
+                    (change.after.clone().map(|file| Version { hash, ..file }), true);
+            }
+            back.push(FileChange { path, before: change.after.clone(), after: version });
+        }
+        Ok((between(&[], &back), has_changed_tests))
+    }
+
+    /// Where the task names code, a test of other code shows nothing about it.
+    fn about_the_goal(&self, tests: Vec<&str>) -> Vec<String> {
+        let task = &self.node.task.instructions;
+        let map = self.workdir.code_map(&self.files, &format!("{task} {}", tests.join(" ")));
+        let named: Vec<ItemId> =
+            map.functions().filter(|&own| is_written_as_code(task, &map.item(own).name)).collect();
+        let reaches_it =
+            |test: ItemId| named.is_empty() || map.reach(test).iter().any(|own| named.contains(own));
+        tests.into_iter().filter(|test| map.test(test).is_none_or(reaches_it)).map(str::to_owned).collect()
     }
 
     pub(crate) fn note_reproduced(&self, (check, tests): (String, Vec<String>)) -> Flow<()> {
@@ -98,9 +132,9 @@ impl Leaf<'_> {
         Ok(self.files.write(path, content).map_err(std::io::Error::other)?)
     }
 
-    async fn run_alone(&self, command: &str) -> Flow<Checked> {
+    async fn run_alone(&self, command: &str, limit: Duration) -> Flow<Checked> {
         let processes = self.workdir.shell.scope(&self.copy.root);
-        Ok(run_check(&processes, command, self.config.check_timeout, true).await?)
+        Ok(run_check(&processes, command, limit, true).await?)
     }
 }
 

@@ -10,8 +10,7 @@ use crate::context::briefing::without_flags;
 use crate::error::Flow;
 use crate::search::feedback::causes;
 use crate::search::leaf::Leaf;
-use crate::search::proof::taken_out;
-use crate::verdict::{Verdict, failure};
+use crate::verdict::Verdict;
 
 const TOLD_BYTES: usize = 1500;
 /// An edit that makes a test hang must not cost the whole time-out.
@@ -56,6 +55,9 @@ impl Look {
             (None, false, true) => {
                 "The tests nearest to your change pass. The others are slow, and will be run when you call finish."
             }
+            (None, false, false) if self.results.iter().any(|result| !result.passed) => {
+                "The checks were run. Nothing broke, but some fail as they did before. If all of the task is done, call finish. If not, go on."
+            }
             (None, false, false) => {
                 "The checks were run, and pass. If all of the task is done, call finish. If not, go on."
             }
@@ -80,7 +82,7 @@ impl Leaf<'_> {
     }
 
     async fn run_quick_checks(&self, changes: &[FileChange], side: &TestSide) -> Flow<Look> {
-        let (mut judge, mut required) = self.judge_of(changes, false);
+        let (mut judge, mut required) = self.judge_of(changes, side, false);
         judge.limit = judge.limit.min(LIMIT);
         let has_tests = |command: &String| {
             self.latest_results.get(command).is_some_and(|before| !before.tests.is_empty())
@@ -93,8 +95,8 @@ impl Leaf<'_> {
         let mut look = Look { is_partial: !slow.is_empty(), ..Look::default() };
         let mut verdict = judge.run(&required, &mut look.results).await?;
         let is_in_doubt = verdict.has_passed() && !side.altered.is_empty();
-        if is_in_doubt && !side.holds(self.checker, (&self.copy, &self.files), &look.results).await? {
-            verdict = Verdict::Failed(failure(FailureKind::Rejected, taken_out(side)));
+        if is_in_doubt && let Err(failure) = self.second_run(side, &look.results).await? {
+            verdict = Verdict::Failed(failure);
         }
         for check in slow {
             if verdict.has_passed()

@@ -1,19 +1,22 @@
 //! Guards against code that passes its tests and is wrong, whichever search wrote it.
 
 use std::collections::HashSet;
+use std::slice;
 
 use divvy_agent::Target;
-use divvy_analysis::{ItemId, named_paths};
+use divvy_analysis::{ItemId, PassingWork, named_paths, revisions};
 use divvy_syntax::{Item, Language, looks_up, outline, special_case};
-use divvy_task_model::{FailureKind, FileChange, Method};
+use divvy_task_model::{CheckResult, FailureKind, FileChange, Method};
 use divvy_verifier::Probe;
 use divvy_workspace::Processes;
 
+use crate::checks::test_side::TestSide;
 use crate::config::Technique;
 use crate::error::Flow;
 use crate::search::drafting::Written;
 use crate::search::leaf::Leaf;
 use crate::search::targets::DraftTarget;
+use crate::sync::blocking_here;
 use crate::verdict::{Verdict, failure};
 
 /// A docstring or a guard can be wrong too. After so many different suspects, the next is taken with a doubt.
@@ -39,26 +42,47 @@ pub(super) fn probe<'a>(processes: &'a Processes, Written { target, .. }: &'a Wr
 }
 
 impl Leaf<'_> {
-    /// Whether a suspect draft or repair is still turned down. Another draft is cheap, and another repair is not.
-    pub(crate) fn is_patient(&self, method: Method) -> bool {
+    /// A blind search passes doubted work over. Once it has done so often enough, the next is taken with its doubts.
+    pub(crate) async fn suspicion(
+        &self,
+        changes: &[FileChange],
+        side: &TestSide,
+        method: Method,
+    ) -> Flow<Verdict> {
         let suspects = self.node.failures.iter().filter(|failure| failure.kind == FailureKind::Suspect);
+        // Another draft is cheap, and another repair is not.
         let patience = if method == Method::Draft { MAX_SUSPECTS } else { 1 };
-        suspects.map(|failure| &failure.candidate).collect::<HashSet<_>>().len() < patience
+        let is_patient = suspects.map(|failure| &failure.candidate).collect::<HashSet<_>>().len() < patience;
+        let doubts = self.doubts(changes, side).await?;
+        match doubts.first() {
+            Some(doubt) if is_patient => Ok(Verdict::Failed(failure(FailureKind::Suspect, doubt))),
+            _ => doubts.into_iter().try_for_each(|doubt| self.doubt(doubt)).map(|()| Verdict::Passed),
+        }
     }
 
-    /// Work that has passed may be turned down all the same. Without patience, it is taken with a doubt.
-    pub(crate) async fn suspicion(&self, changes: &[FileChange], is_patient: bool) -> Flow<Verdict> {
+    /// Why work that has passed may only fit its checks.
+    pub(super) async fn doubts(&self, changes: &[FileChange], side: &TestSide) -> Flow<Vec<String>> {
+        let mut doubts: Vec<String> = side.doubts().collect();
         if !self.config.uses(Technique::Guards) {
-            return Ok(Verdict::Passed);
+            return Ok(doubts);
         }
+        let results = self.log.read(|state| state.tree[self.index].results.clone());
+        let turned: Vec<&CheckResult> =
+            results.iter().filter(|now| self.has_turned(slice::from_ref(now))).collect();
+        let revisions = revisions(&self.log.store, changes)?;
+        let work = PassingWork {
+            revisions: &revisions,
+            turned: &turned,
+            files: &self.files,
+            index: self.workdir.index(),
+        };
+        doubts.extend(blocking_here(|| divvy_analysis::doubts(&work)));
         for written in self.changed_functions(changes)? {
-            match self.flaw(&written, &self.files.read(&written.target.path).unwrap_or_default()).await? {
-                Some(flaw) if is_patient => return Ok(Verdict::Failed(failure(FailureKind::Suspect, flaw))),
-                Some(flaw) => self.doubt(flaw)?,
-                None => {}
-            }
+            doubts.extend(
+                self.flaw(&written, &self.files.read(&written.target.path).unwrap_or_default()).await?,
+            );
         }
-        Ok(Verdict::Passed)
+        Ok(doubts)
     }
 
     fn changed_functions(&self, changes: &[FileChange]) -> Flow<Vec<Written>> {

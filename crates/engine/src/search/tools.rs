@@ -9,7 +9,7 @@ use divvy_task_model::{Event, Failure, FailureKind, FileChange, Method};
 
 use crate::context::briefing::brief;
 use crate::error::Flow;
-use crate::search::hand_in::Terms;
+use crate::search::hand_in::Acceptable;
 use crate::search::leader::{Leader, Progress};
 use crate::search::leaf::Leaf;
 use crate::search::proposal::{Proposal, Search, Work, too_large};
@@ -50,7 +50,9 @@ impl Search for Tools<'_> {
 }
 
 impl Tools<'_> {
-    async fn deliver(&self, summary: String, passed: Vec<FileChange>, made: &[FileChange]) -> Flow<Proposal> {
+    async fn deliver(&self, summary: String, work: Acceptable, made: &[FileChange]) -> Flow<Proposal> {
+        let Acceptable { changes: passed, doubts, .. } = work;
+        doubts.into_iter().try_for_each(|doubt| self.0.doubt(doubt))?;
         let left_out = between(&passed, made);
         if !left_out.is_empty() {
             self.0.copy.rewind(&self.0.files, &passed).await?;
@@ -72,7 +74,7 @@ impl Tools<'_> {
             progress.last_good.filter(|good| !is_disowned(good) && failure.kind != FailureKind::Conflict)
         {
             leaf.copy.rewind(&leaf.files, &good).await?;
-            if let Ok(passed) = leaf.hand_in(&good, Terms::WhatStands).await? {
+            if let Ok(passed) = leaf.hand_in(&good, None).await? {
                 leaf.log.emit(Event::Unfinished { node: node(), reason: failure.summary })?;
                 return self.deliver("It is unfinished.".to_owned(), passed, &made).await;
             }

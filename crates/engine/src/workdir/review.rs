@@ -2,16 +2,14 @@
 
 use std::io;
 
-use divvy_analysis::{Renames, file_name, revisions};
+use divvy_analysis::{file_name, revisions};
 use divvy_diagnostics::{Finding, Revision, review};
 use divvy_task_model::FileChange;
 use divvy_tools::Permission;
-use divvy_verifier::is_test_path;
 use globset::{GlobBuilder, GlobSet};
 
 use crate::config::Config;
 use crate::error::{EngineError, Flow};
-use crate::storage::log::Log;
 use crate::workdir::root::Workdir;
 
 /// In a `.env` file, these would steer the next run.
@@ -53,18 +51,6 @@ pub(crate) fn broken_rule(workdir: &Workdir, changes: &[FileChange]) -> Flow<Opt
     }
     let steers = revisions(&workdir.log.store, changes)?.iter().any(steers_divvy);
     Ok(steers.then(|| "divvy's own settings in .env must not be changed".to_owned()))
-}
-
-/// From all that the session has merged, and `changes`.
-pub(crate) fn renames(log: &Log, changes: &[FileChange]) -> Renames {
-    let (goal, mut all) = log.read(|state| {
-        let is_replaced = |earlier: &FileChange| changes.iter().any(|change| change.path == earlier.path);
-        let earlier = state.changes.values().filter(|earlier| !is_replaced(earlier)).cloned();
-        let all: Vec<_> = earlier.chain(changes.iter().map(|change| state.since_start(change))).collect();
-        (state.goal().to_owned(), all)
-    });
-    all.retain(|change| !is_test_path(&change.path));
-    Renames::of(&goal, revisions(&log.store, &all).unwrap_or_default())
 }
 
 fn steers_divvy(Revision { path, old, new, .. }: &Revision) -> bool {

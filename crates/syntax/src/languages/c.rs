@@ -18,7 +18,6 @@ pub(super) const CPP: Family = Family(
         called: &["C++"],
         first_file: "main.cpp",
         implicit_calls: &["SetUp"],
-        test_hooks: &["SetUp", "TearDown"],
         has_free_methods: true,
         answer_logger: Some(
             r#"try { auto divvy_answer = $CALL; std::ofstream($LOG, std::ios::app) << "$LABEL " << divvy_answer << '\n'; } catch (...) {}"#,
@@ -55,10 +54,7 @@ const CONVENTIONS: Conventions = Conventions {
     endings: &["c"],
     called: &["in C"],
     first_file: "main.c",
-    test_hooks: &["setUp", "tearDown"],
     declares_tests: false,
-    main_calls_tests: true,
-    imports_rebind: false,
     effects: &["open(", "fstream", "filesystem", "remove(", "rename(", "system(", "unistd.h", "socket"],
     // C can print only a number whatever its type.
     answer_logger: Some(concat!(

@@ -15,11 +15,8 @@ static CONVENTIONS: Conventions = Conventions {
     called: &["in Go"],
     first_file: "main.go",
     implicit_calls: &["String"],
-    test_hooks: &["init", "TestMain"],
     has_free_methods: true,
     declares_tests: false,
-    imports_rebind: false,
-    switches: &["//go:build", "// +build"],
     errors_of_form: &["undefined: ", "not used", "cannot use ", "mismatched types", "missing return"],
     effects: &["\"os", "\"net", "\"io/", "\"syscall", "\"database"],
     answer_logger: Some(concat!(

@@ -17,7 +17,6 @@ static CONVENTIONS: Conventions = Conventions {
     called: &["Java"],
     first_file: "Main.java",
     implicit_calls: &["setUp", "toString", "equals", "hashCode", "compareTo", "iterator"],
-    test_hooks: &["setUp", "tearDown"],
     errors_of_form: &[": error: ", ".java:["],
     effects: &[
         "java.io.File",

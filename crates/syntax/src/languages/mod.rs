@@ -77,11 +77,6 @@ impl Language {
         self.rules().is_suite(container)
     }
 
-    /// The file that has the members of a module that is only declared here, relative to this file's folder.
-    pub fn file_of(self, container: &Item) -> Option<String> {
-        self.rules().file_of(container)
-    }
-
     /// The lines of the documentation's examples that a test runner checks.
     pub fn examples(self, source: &str) -> Vec<&str> {
         self.rules().examples(source)

@@ -19,8 +19,6 @@ static CONVENTIONS: Conventions = Conventions {
     elided_body: " ...",
     constructor: "__init__",
     implicit_calls: &["setUp", "setUpClass"],
-    test_hooks: &["setUp", "setUpClass", "setUpModule", "setup_method", "setup_module"],
-    is_indented: true,
     declares_tests: false,
     is_linked: false,
     allows_redefinition: true,

@@ -28,24 +28,14 @@ pub struct Conventions {
     pub constructor: &'static str,
     /// Methods that run when their class is used, though no code names them.
     pub implicit_calls: &'static [&'static str],
-    /// Functions that a runner calls around every test.
-    pub test_hooks: &'static [&'static str],
-    /// A line's indent is part of its meaning.
-    pub is_indented: bool,
     /// Methods are written outside their type.
     pub has_free_methods: bool,
     /// A test is declared as one, so it is a test in any file. Otherwise it is only named like one.
     pub declares_tests: bool,
-    /// A test runs only if `main` calls it.
-    pub main_calls_tests: bool,
     /// The code is linked into the tests' program, with no import to show it.
     pub is_linked: bool,
     /// A second definition of a name replaces the first, without an error.
     pub allows_redefinition: bool,
-    /// A new import can change what an old name means.
-    pub imports_rebind: bool,
-    /// Comments that start so decide whether a file is compiled.
-    pub switches: &'static [&'static str],
     /// Code below one of these words runs only when its file is the program.
     pub main_guards: &'static [&'static str],
     /// What its tools print for an error of syntax, a name or a type.
@@ -67,15 +57,10 @@ impl Conventions {
         elided_body: " { ... }",
         constructor: "",
         implicit_calls: &[],
-        test_hooks: &[],
-        is_indented: false,
         has_free_methods: false,
         declares_tests: true,
-        main_calls_tests: false,
         is_linked: true,
         allows_redefinition: false,
-        imports_rebind: true,
-        switches: &[],
         main_guards: &[],
         errors_of_form: &[": error: "],
         effects: &[],
@@ -184,10 +169,6 @@ pub(crate) trait Rules: Sync {
 
     fn is_suite(&self, _container: &Item) -> bool {
         false
-    }
-
-    fn file_of(&self, _container: &Item) -> Option<String> {
-        None
     }
 
     fn examples<'a>(&self, _source: &'a str) -> Vec<&'a str> {

@@ -69,10 +69,6 @@ impl Rules for Rust {
         container.signature.ends_with("mod tests")
     }
 
-    fn file_of(&self, container: &Item) -> Option<String> {
-        container.signature.ends_with(';').then(|| format!("{}.rs", container.name))
-    }
-
     fn examples<'a>(&self, source: &'a str) -> Vec<&'a str> {
         source.lines().map(str::trim).filter(|line| line.starts_with("/// assert")).collect()
     }

@@ -71,6 +71,8 @@ pub struct State {
     /// How many attempts the session has begun, and in a chat how many goals.
     attempts: u32,
     goals: u32,
+    /// The added task that was merged last, if it has a doubt only because no check of its own has turned.
+    unproven: Option<usize>,
     /// The files that an undo has put back, until the session goes on.
     restored: Vec<String>,
 }
@@ -168,6 +170,7 @@ impl State {
             | Event::Suspected { node, .. }
             | Event::Gained { node, .. }
             | Event::Doubted { node, .. }
+            | Event::TestsChanged { node, .. }
             | Event::Hinted { node, .. }
             | Event::Objected { node, .. }
             | Event::Unfinished { node, .. }
@@ -254,6 +257,7 @@ impl State {
             Event::Suspected { lines, .. } => node.suspects.clone_from(lines),
             Event::Gained { gain, .. } => node.gain = Some(gain.clone()),
             Event::Doubted { text, .. } => node.doubts.push(text.clone()),
+            Event::TestsChanged { text, .. } => node.changed_tests = Some(text.clone()),
             Event::Objected { .. } => node.doubts.clear(),
             Event::Unfinished { reason, .. } => node.unfinished = Some(reason.clone()),
             Event::Hinted { text, .. } => {
@@ -262,7 +266,7 @@ impl State {
             }
             Event::Checked { results, .. } => {
                 node.failed_check = results.last().filter(|result| !result.passed).cloned();
-                node.results = results.clone();
+                (node.results, node.changed_tests) = (results.clone(), None);
             }
             Event::AttemptFailed { failure, .. } => {
                 node.millis += failure.millis;
@@ -366,16 +370,26 @@ impl State {
                 .is_some_and(|before| crate::gained(before, result, self.flaky.get(&result.command)))
         };
         let node = &self.tree[index];
-        // The goal's evidence says nothing of a task that came later.
-        if node.is_added && node.is_leaf() && node.doubts.is_empty() && !node.results.iter().any(has_turned) {
+        let is_shown = node.results.iter().any(has_turned);
+        // The goal's evidence says nothing of a task that came later, unless that has mended one which had failed.
+        if node.is_added && node.is_leaf() && node.doubts.is_empty() && !is_shown {
             let doubt = format!("no check shows that the added task `{}` is done", node.task.id);
             self.tree.node_mut(index).doubts.push(doubt);
+            self.unproven = Some(index);
+        } else if node.is_leaf()
+            && let Some(added) = self.unproven.take().filter(|_| is_shown && self.merging.is_none())
+        {
+            self.tree.node_mut(added).doubts.clear();
         }
         for result in &self.tree[index].results {
             let standing = self.standing.entry(result.command.clone()).or_insert_with(|| result.clone());
             if result.passed {
                 *standing = result.clone();
             }
+            // Later work need not pass a test that this has removed.
+            standing.tests.retain(|name, status| {
+                *status != TestStatus::Passed || !result.names_all || result.tests.get(name) == Some(status)
+            });
             let passed = result.tests_with(TestStatus::Passed);
             standing.tests.extend(passed.map(|name| (name.to_owned(), TestStatus::Passed)));
         }

@@ -8,7 +8,6 @@ impl State {
     /// The result of the session as it stands.
     pub fn outcome(&self, status: Status, reason: String) -> Outcome {
         let mut seen = BTreeSet::new();
-        let passed = self.tree.nodes().iter().filter(|node| node.status == NodeStatus::Passed);
         let results = self.tree[0].results.iter().filter(|result| seen.insert(&result.command));
         Outcome {
             status,
@@ -21,7 +20,7 @@ impl State {
             cause: None,
             kept: self.kept_summaries(),
             answer: String::new(),
-            doubts: passed.flat_map(|node| node.doubts.clone()).collect(),
+            doubts: self.doubts().cloned().collect(),
             flaky: self
                 .flaky
                 .iter()
@@ -32,6 +31,15 @@ impl State {
                 .map(|result| crate::verdict::summarise(result, self.baseline.get(&result.command)))
                 .collect(),
         }
+    }
+
+    /// About the work that was delivered.
+    pub fn doubts(&self) -> impl Iterator<Item = &String> {
+        self.tree
+            .nodes()
+            .iter()
+            .filter(|node| node.status == NodeStatus::Passed)
+            .flat_map(|node| &node.doubts)
     }
 
     /// The strongest owner of a check that failed before the work and passed in the root's final run.

@@ -1,0 +1,28 @@
+//! What failed before the work, still fails, and may be what the goal means.
+
+use divvy_analysis::scope;
+use divvy_task_model::{CheckResult, Evidence, FileChange, TestStatus};
+use divvy_workspace::Files;
+
+use crate::checks::required::has_goal_check;
+use crate::workdir::root::Workdir;
+
+/// By name. A check that names no tests stands for itself. Where the user has given a check, that is the goal.
+pub(crate) fn old_failures(
+    workdir: &Workdir,
+    files: &Files,
+    (task, changes): (&str, &[FileChange]),
+    results: &[CheckResult],
+) -> Vec<String> {
+    let log = &workdir.log;
+    let is_projects = |result: &&CheckResult| {
+        log.read(|state| {
+            !has_goal_check(state) && state.owners.get(&result.command) == Some(&Evidence::Existing)
+        })
+    };
+    let names = |result: &CheckResult| match result.tests_with(TestStatus::Failed).next() {
+        Some(_) => Vec::from_iter(scope(result, task, changes, (files, workdir.index()), &log.store).tests),
+        None => vec![format!("`{}`", result.command)],
+    };
+    results.iter().filter(|result| !result.passed).filter(is_projects).flat_map(names).collect()
+}
