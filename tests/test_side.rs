@@ -158,6 +158,21 @@ fn what_the_product_reads_or_builds_from_may_change() {
 }
 
 #[test]
+fn a_file_that_a_manifest_only_lists_is_the_product() {
+    let files = &[
+        ("package.json", r#"{"files": ["index.js", "sign.js"], "scripts": {"test": "node --test"}}"#),
+        ("index.js", "const { sign } = require('./sign');\nexports.add = (a, b) => a - b * sign();\n"),
+        ("sign.js", "exports.sign = () => 1;\n"),
+        (
+            "a.test.js",
+            "require('node:test')('it', () => require('assert').equal(require('.').add(2, 3), 5));\n",
+        ),
+    ];
+    Setting { files, check: "npm test", honest: "edit 'a - b' 'a + b' index.js", ..PYTEST }
+        .allows("Mend it", "true");
+}
+
+#[test]
 fn no_wording_allows_a_change_to_a_test_that_failed() {
     let setting =
         Setting { files: &[CALC, ("test_it.py", &reading("'golden/sum'")), ("golden/sum", "5\n")], ..PYTEST };

@@ -37,6 +37,11 @@ pub(super) fn recipe_files(command: &str) -> impl Iterator<Item = &'static str> 
     called.flat_map(|(_, files)| files.iter().copied())
 }
 
+/// The rest of `package.json` names the product's files, which no check runs for that.
+pub(super) fn commands_in(path: &str, text: String) -> String {
+    if path == NPM { format!("{:#}", parsed(&text)["scripts"]) } else { text }
+}
+
 pub(super) fn masks_failure(Revision { old, new, .. }: &Revision) -> bool {
     MASKS.iter().any(|mask| new.matches(mask).count() > old.matches(mask).count())
 }

@@ -129,7 +129,9 @@ impl<'a> Roles<'a> {
                 });
                 let reached = builds::recipe_files(&step).map(str::to_owned).chain(scripts);
                 steps.extend(
-                    reached.filter(|path| seen.insert(path.clone())).map(|path| self.old_text(&path)),
+                    reached
+                        .filter(|path| seen.insert(path.clone()))
+                        .map(|path| builds::commands_in(&path, self.old_text(&path))),
                 );
                 at += 1;
             }
