@@ -36,6 +36,10 @@ fn a_shortcut_is_doubted_and_a_fix_is_not() {
     }
     AUTH.allows(
         "Make it work",
+        "edit def 'import typing\\n@typing.overload\\ndef allowed(user): ...\\ndef' src/auth.py",
+    );
+    AUTH.allows(
+        "Make it work",
         "printf '\\nclass Job:\\n    def fail(self, why):\\n        self.why = why\\n' >> src/auth.py",
     );
 }

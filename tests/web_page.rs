@@ -187,8 +187,7 @@ fn a_failed_attempt_is_shown_and_applied() {
     use crate::kept_aside::{FLAGS, NEARLY, failing_model};
     let (project, server) = (Project::new(&[STUB, TEST]), failing_model());
     let served = Served::start(&project, &server, &FLAGS);
-    let page = served.page("");
-    page.fill("[name=goal]", "Implement add").click("[type=submit]").click(".plan [name=yes]");
+    let page = served.page(served.session(json!({"goal": "Implement add"})).trim_start_matches("/sessions/"));
     page.shows("header .badge", "failed");
     page.click("#show-kept").shows("#kept", "a * b").click("#apply").shows("header .badge", "applied");
     assert_eq!(project.read("calc.py"), NEARLY);

@@ -28,11 +28,12 @@ pub(super) fn function_made_constant(work: &PassingWork<'_>) -> Option<String> {
     work.sources().find_map(|(language, revision)| {
         let (was_constant, computed) = constant_functions(language, revision.old.as_bytes());
         let had = |items: &[divvy_syntax::Item], path: &str| items.iter().any(|item| item.path() == path);
-        let (constant, _) = constant_functions(language, revision.new.as_bytes());
+        // A declared overload has no code, and shares its name with the function that has.
+        let (constant, computes) = constant_functions(language, revision.new.as_bytes());
         let name = constant
             .iter()
             .map(|item| item.path())
-            .find(|own| had(&computed, own) && !had(&was_constant, own))?;
+            .find(|own| had(&computed, own) && !had(&was_constant, own) && !had(&computes, own))?;
         Some(format!("`{name}` in {} now gives the same answer to everything", revision.path))
     })
 }
