@@ -112,5 +112,8 @@ fn smollm2_135m_writes_a_function_with_no_server() {
         |name: &str| ["HF_", "SSL_", "_PROXY"].iter().any(|part| name.to_uppercase().contains(part));
     divvy.env("HF_HOME", std::env::home_dir().unwrap().join(".cache/huggingface"));
     divvy.envs(std::env::vars().filter(|(name, _)| reaches_hub(name)));
-    assert_eq!(Ran::from(divvy.output().unwrap()).ends("verified")["changed"], json!(["calc.py"]));
+    // Which drafts it writes depends on the processor, and two that pass may disagree.
+    let ran = Ran::from(divvy.output().unwrap());
+    let result = ran.ends(if ran.events("doubted").is_empty() { "verified" } else { "unverified" });
+    assert_eq!((&result["changed"], &result["checks"][0]["passed"]), (&json!(["calc.py"]), &json!(true)));
 }
