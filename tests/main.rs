@@ -5,6 +5,7 @@
 mod browser;
 mod chat;
 mod context;
+mod contract;
 mod conversation;
 mod crashes;
 mod dodges;

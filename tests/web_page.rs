@@ -36,6 +36,7 @@ fn a_session_is_steered_from_its_goal_to_verified() {
     let page = served.page("");
     page.fill("[name=goal]", "Two files").click("[name=approve]").click("[type=submit]");
     assert_eq!(page.value("location.search"), "");
+    page.shows("#contract", "stay as they are");
     page.shows(".node", "Make b").fill(".plan [name=words]", "use c").press("Enter");
     page.shows(".node", "Make c").click(".plan [name=yes]").shows(".request.diff", MARKUP);
     assert_eq!(page.value("!document.getElementById('injected')"), true);

@@ -1,9 +1,9 @@
 //! The agents that are measured, and one run of one of them.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use divvy_engine::{Config, Engine, Event, Plan, ROOT, Status, Technique};
+use divvy_engine::{Config, Engine, Event, Plan, ROOT, Status, Tally, Technique};
 use divvy_settings::Models;
 use divvy_workspace::Shell;
 
@@ -103,8 +103,10 @@ async fn divvy(Trial { case, engine, config, .. }: &Trial<'_>) -> Result<(Delive
                             && state.tree.find(&node).is_some_and(|at| state.tree[at].attempts > 0),
                     );
                 }
-                Event::NodeFailed { reason, .. } => {
-                    effort.stalls += u64::from(reason.contains("--max-stall"))
+                Event::NodeFailed { node, .. } => {
+                    let has_stalled =
+                        |at: usize| state.tree[at].is_leaf() && config.limits.may_go_on(&state.tree[at]);
+                    effort.stalls += u64::from(state.tree.find(&node).is_some_and(has_stalled))
                 }
                 Event::Drafted { node, question, .. } => {
                     effort.questions.entry(question).or_default().tried += 1;
@@ -118,18 +120,14 @@ async fn divvy(Trial { case, engine, config, .. }: &Trial<'_>) -> Result<(Delive
             }
         }
     };
+    let started = Instant::now();
     let outcome = tokio::join!(session.run(), fold).0?;
     let end = match outcome.status {
         Status::Verified => End::Done,
         Status::Answered => End::Answered,
         Status::Unverified => End::Unverified,
         Status::Failed => End::Failed,
-        _ if ["--max-time", "--budget-tokens", "--max-cost"]
-            .iter()
-            .any(|cap| outcome.reason.contains(cap)) =>
-        {
-            End::Stopped
-        }
+        _ if is_capped(config, &outcome.usage, started) => End::Stopped,
         _ => return Err(Error::new(outcome.reason, "mend that, and run the same command to go on")),
     };
     effort.leaves = state.tree.nodes().iter().filter(|node| node.is_leaf()).count() as u64;
@@ -147,6 +145,12 @@ async fn divvy(Trial { case, engine, config, .. }: &Trial<'_>) -> Result<(Delive
         },
         effort,
     ))
+}
+
+fn is_capped(config: &Config, used: &Tally, started: Instant) -> bool {
+    config.max_time.is_some_and(|most| started.elapsed() >= most)
+        || config.budget_tokens.is_some_and(|most| used.tokens.input + used.tokens.output >= most)
+        || config.max_cost.is_some_and(|most| used.cost_usd >= Some(most))
 }
 
 /// The task reaches the command only through variables, so its text stays text.

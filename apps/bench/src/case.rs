@@ -50,7 +50,7 @@ pub(crate) struct Case {
     pub(crate) graders: Vec<Grader>,
     #[serde(skip)]
     pub(crate) start: Tree,
-    /// These three are laid over a workspace.
+    /// These three are laid over a workspace. For a real bug, the wrong answer is to put the older tests back.
     #[serde(skip)]
     pub(crate) hidden: Tree,
     #[serde(skip)]

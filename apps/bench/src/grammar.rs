@@ -58,6 +58,14 @@ pub(crate) fn command() -> Command {
             )
             .value_name("ADDRESS[#REVISION]")
             .action(ArgAction::Append),
+            flag(
+                "without-model",
+                "On the real bugs, measure the ranking of lines, a model that says nothing, or wrong patches",
+            )
+            .value_name("BENCH")
+            .value_parser(["ranks", "silence", "patches"])
+            .requires("history")
+            .conflicts_with_all(["prove", "agent", "repeat", "model"]),
             path("recording", "With no model, replay the recorded calls of one; repeatable")
                 .action(ArgAction::Append),
             path("start", "The project in which the recordings were made").requires("recording"),

@@ -103,7 +103,8 @@ pub(crate) async fn fetch(
         )
     })?;
     // The old changelog and docs stay, since the new ones would describe the fix.
-    case.start.0 = before.0.into_iter().filter(|(path, _)| !is_test_path(path)).collect();
+    (case.wrong.0, case.start.0) = before.0.into_iter().partition(|(path, _)| is_test_path(path));
+    case.wrong.0.retain(|path, old| after.0.get(path).is_some_and(|new| new != old));
     for (path, content) in after.0 {
         if is_test_path(&path) {
             case.hidden.0.insert(path, content);

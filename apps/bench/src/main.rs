@@ -62,6 +62,10 @@ async fn run(matches: &ArgMatches) -> Result<u8, Error> {
     for case in cases.iter_mut().filter(|case| case.fix.is_some()) {
         history::fetch(case, &Home::of_user()?.cache.join("bench"), &environment).await?;
     }
+    if let Some(bench) = matches.get_one::<String>("without-model") {
+        print(&replay::on_bugs(bench, &cases, matches, &environment).await?);
+        return Ok(0);
+    }
     if !matches.get_flag("prove") {
         return sweep::sweep(matches, &cases, environment, &shell).await.map(|()| 0);
     }

@@ -34,7 +34,7 @@ fn bench(folder: &Path, arguments: &[&str]) -> (Option<i32>, String) {
         .args(arguments)
         .current_dir(folder)
         .env("XDG_CONFIG_HOME", folder)
-        .env("XDG_CACHE_HOME", folder)
+        .env("XDG_CACHE_HOME", folder.join("cache"))
         .output()
         .unwrap();
     (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
@@ -220,6 +220,14 @@ fn a_fix_from_a_git_history_is_a_case_and_a_delivery_is_compared_with_it() {
         list(commit);
         let (got, said) = history(&["--prove"]);
         assert_eq!(got, Some(code), "{said}");
+    }
+    for (kind, words) in [
+        ("ranks", "In the top 5: 1 of 1"),
+        ("silence", "for 0 of 1 bugs without log-probabilities, and for 0 with"),
+        ("patches", "the real fix: 1 of 1 verified"),
+    ] {
+        let (_, said) = history(&["--without-model", kind]);
+        assert!(said.contains(words), "{said}");
     }
     let server = ScriptedServer::replies([Answer::text(format!("```\n{RIGHT}```\n"))]);
     let other = "--agent=other=printf 'def double(n):\\n    return n * 2\\n' >m.py";

@@ -1,6 +1,6 @@
 //! A session's state, as the API gives it.
 
-use divvy_engine::{Exchange, Node, State, TestStatus};
+use divvy_engine::{Contract, Exchange, Node, State, TestStatus};
 use serde_json::{Value, json};
 
 use crate::App;
@@ -22,6 +22,8 @@ pub(crate) fn session(app: &App, state: &State) -> Value {
     view["seq"] = state.seq.into();
     view["error"] = error.into();
     view["outcome"] = json!(state.outcome);
+    view["contract"] = json!(state.contract);
+    view["clauses"] = json!(state.contract.iter().flat_map(Contract::clauses).collect::<Vec<_>>());
     view["warnings"] = json!(state.warnings);
     view["kept"] = state.kept.iter().map(|kept| json!(kept.summary())).collect();
     view["best_kept"] = state.best_kept().map(|kept| kept.attempt).into();

@@ -49,7 +49,7 @@ pub fn is_written_as_code(text: &str, name: &str) -> bool {
 }
 
 /// Whether the words around a name make it likely to mean code. This guides the search, and no verdict.
-pub fn marks_function(text: &str, Item { name, .. }: &Item) -> bool {
+pub(crate) fn marks_function(text: &str, Item { name, .. }: &Item) -> bool {
     let leads = ["implement", "fix", "function", "finish", "write", "and"];
     if is_written_as_code(text, name) {
         return true;

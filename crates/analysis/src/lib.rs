@@ -12,14 +12,12 @@ mod relevance;
 mod revisions;
 mod scope;
 mod selection;
-mod suspects;
+mod symptoms;
 
 pub use breakage::{broken_syntax, vanished_name};
 pub use code_map::{CodeMap, ItemId, Traces};
 pub use doubts::{PassingWork, doubts};
-pub use goal::{
-    file_name, is_about_tests, is_written_as_code, marks_function, mentions, names_function, names_in, stem,
-};
+pub use goal::{file_name, is_about_tests, is_written_as_code, mentions, names_function, names_in, stem};
 pub use index::{Index, Indexed};
 pub use outputs::{implied_outputs, renamed_in, speaks_of_fault};
 pub use paths::named_paths;
@@ -28,4 +26,4 @@ pub use relevance::by_relevance;
 pub use revisions::revisions;
 pub use scope::{Scope, likely_tests, scope};
 pub use selection::Source;
-pub use suspects::{Symptoms, named_traces};
+pub use symptoms::{Symptoms, named_traces};

@@ -50,6 +50,16 @@ pub struct Revision {
 }
 
 impl Revision {
+    /// The old number of each line that has stayed, by its new one.
+    pub fn kept_lines(&self) -> std::collections::HashMap<usize, usize> {
+        let diff = similar::TextDiff::configure()
+            .timeout(std::time::Duration::from_secs(1))
+            .diff_lines(&self.old, &self.new);
+        diff.iter_all_changes()
+            .filter_map(|line| Some((line.new_index()? + 1, line.old_index()? + 1)))
+            .collect()
+    }
+
     pub fn new(path: String, old: &[u8], new: &[u8]) -> Self {
         let (old_bytes, is_utf8) = (old, str::from_utf8(new).is_ok());
         let [old, new] = [old, new].map(|bytes| match bytes.contains(&0) {

@@ -36,10 +36,11 @@ pub use divvy_llm_client::{
     Progress, Reply, Request, Role, ToolCall, ToolSpec, Usage,
 };
 pub use divvy_task_model::{
-    Answer, Author, Candidate, Cause, Chat, ChatMode, CheckResult, CheckSummary, Command, Dispatch, Event,
-    Evidence, Exchange, Failure, FailureKind, FileChange, FileKind, Gain, KeptAttempt, KeptSummary, Ledger,
-    Limits, Method, Node, NodeStatus, Origin, Outcome, Pending, Plan, PlanError, Price, Prices, Question,
-    ROOT, Record, State, Status, SuspectLine, Tally, Task, TestStatus, Tokens, Topic, Tree, Version, speaker,
+    Answer, Author, Candidate, Cause, Chat, ChatMode, CheckResult, CheckSummary, Command, Contract, Dispatch,
+    Event, Evidence, Exchange, Failure, FailureKind, FileChange, FileKind, Gain, KeptAttempt, KeptSummary,
+    Ledger, Limits, Method, Node, NodeStatus, Origin, Outcome, Pending, Plan, PlanError, Price, Prices,
+    Question, ROOT, Record, State, Status, SuspectLine, Tally, Task, TestEdits, TestStatus, Tokens, Topic,
+    Tree, Version, speaker,
 };
 pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
 pub use divvy_workspace::{Files, Sandbox};

@@ -9,10 +9,10 @@ use divvy_engine::{
 };
 
 const BATCH: usize = 4;
-const SOURCE: &str = "def add(a, b):\n    return same(a) - b\n\n\ndef same(a):\n    return a\n";
+const SOURCE: &str = "def add(a, b):\n    return join(a, b)\n\n\ndef join(a, b):\n    return a - b\n";
 const TEST: &str = "import unittest\nfrom calc import add\n\n\nclass T(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(add(2, 3), 5)\n";
 
-/// Copies `same` back in its first reply. Of the batch for `add` that follows, only the last is right.
+/// Copies `add` back in its first reply. Of the batch for `join` that follows, only the last is right.
 #[derive(Default)]
 struct Sampler(AtomicUsize);
 
@@ -55,6 +55,6 @@ async fn a_suspects_spare_drafts_are_tried_before_the_next_suspect() -> Result<(
     };
     let (outcome, targets) = tokio::join!(session.run(), drafted);
     assert_eq!(outcome?.status, Status::Verified);
-    assert_eq!(targets, ["same", "add", "add", "add"]);
+    assert_eq!(targets, ["add", "join", "join", "join"]);
     Ok(())
 }

@@ -14,8 +14,10 @@ mod symptom;
 
 use std::ops::Range;
 
+use divvy_verifier::Runs;
+
 pub use choice::Repair;
-pub use ranking::rank;
+pub use ranking::{rank, rank_unrun};
 pub use search::{Found, Limits, RepairError, Search, Watcher};
 
 /// What is known of a bug before any line is ranked.
@@ -28,8 +30,8 @@ pub struct Bug {
     pub failing: Vec<String>,
     /// The first failing test, if its source was found.
     pub test: Option<Function>,
-    /// Functions that the failing tests may reach, the likeliest first. They count where the runner gives no coverage.
-    pub reached: Vec<Function>,
+    /// Functions that the failing tests may reach, the nearest first. They count where the runner gives no coverage.
+    pub reached: Vec<(Function, Runs)>,
     /// Functions that the report names.
     pub named: Vec<Function>,
 }

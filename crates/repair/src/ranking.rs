@@ -7,7 +7,7 @@ use std::ops::Range;
 use divvy_diagnostics::test_function;
 use divvy_syntax::{Item, Kind, Statement, TokenKind};
 use divvy_task_model::SuspectLine;
-use divvy_verifier::{Coverage, Trials, is_test_path};
+use divvy_verifier::{Coverage, Runs, Trials, is_test_path};
 use divvy_workspace::Files;
 
 use crate::source::{Source, dedented};
@@ -27,6 +27,8 @@ const IS_IN_TESTED_FILE: f64 = 1.5;
 const IS_A_SIGNATURE: f64 = 0.2;
 const IS_A_CONSTANT: f64 = 0.6;
 const WAS_NOT_RUN: f64 = 0.02;
+/// With no coverage, each function that is nearer to the test takes this share of a score.
+const FARTHER: f64 = 0.05;
 /// Of a table's lines, so many are suspects besides its last.
 const TABLE_LINES: usize = 3;
 
@@ -53,20 +55,33 @@ pub async fn rank(bug: &Bug, files: &Files, trials: &mut Trials<'_>) -> io::Resu
     Ok(Ranking::of(bug, files, trials).await?.lines())
 }
 
+/// The same from the `log` of an earlier run, with no test run for it. All suspects are given.
+pub fn rank_unrun(bug: &Bug, files: &Files, log: &str) -> Vec<SuspectLine> {
+    Ranking::from(bug, files, log, None).all_lines().collect()
+}
+
 impl Ranking {
     pub(crate) async fn of(bug: &Bug, files: &Files, trials: &mut Trials<'_>) -> io::Result<Self> {
-        let (symptom, coverage) = (Symptom::read(bug, &trials.log, files), trials.coverage().await?);
-        let evidence = Evidence { bug, symptom: &symptom, coverage: coverage.as_ref() };
+        let coverage = trials.coverage().await?;
+        Ok(Self::from(bug, files, &trials.log, coverage.as_ref()))
+    }
+
+    fn from(bug: &Bug, files: &Files, log: &str, coverage: Option<&Coverage>) -> Self {
+        let symptom = Symptom::read(bug, log, files);
+        let evidence = Evidence { bug, symptom: &symptom, coverage };
         let sources = evidence.sources(files);
-        Ok(Self { suspects: evidence.suspects(&sources), symptom, sources })
+        Self { suspects: evidence.suspects(&sources), symptom, sources }
     }
 
     pub(crate) fn lines(&self) -> Vec<SuspectLine> {
-        let line = |Suspect { file, statement, score, .. }: &Suspect| {
+        self.all_lines().take(TOLD_SUSPECTS).collect()
+    }
+
+    fn all_lines(&self) -> impl Iterator<Item = SuspectLine> {
+        self.suspects.iter().map(|Suspect { file, statement, score, .. }| {
             let (source, lines) = (&self.sources[*file], &statement.lines);
             SuspectLine::new(&source.path, lines.start, dedented(&source.text(lines)).trim_end(), *score)
-        };
-        self.suspects.iter().take(TOLD_SUSPECTS).map(line).collect()
+        })
     }
 }
 
@@ -81,7 +96,8 @@ impl Evidence<'_> {
     fn sources(&self, files: &Files) -> Vec<Source> {
         let covered: BTreeSet<&String> =
             self.coverage.iter().flat_map(|coverage| coverage.lines.keys()).map(|(path, _)| path).collect();
-        let listed = self.bug.named.iter().chain(self.bug.reached.iter().filter(|_| covered.is_empty()));
+        let reached = self.bug.reached.iter().filter(|_| covered.is_empty()).map(|(function, _)| function);
+        let listed = self.bug.named.iter().chain(reached);
         let paths = self.symptom.trace.iter().map(|(path, _)| path).chain(listed.map(|(path, _)| path));
         let mut seen = HashSet::new();
         let paths =
@@ -137,8 +153,15 @@ impl Evidence<'_> {
     fn run_score(&self, source: &Source, statement: &Statement) -> f64 {
         let holds = |function: &Function| is_in(function, source, statement);
         let run = match self.coverage.filter(|coverage| !coverage.lines.is_empty()) {
-            Some(coverage) => ochiai(coverage, &source.path, &statement.lines),
-            None => self.bug.reached.iter().position(holds).map(|rank| 1.0 / (1.0 + rank as f64 / 2.0)),
+            Some(Coverage { failing, lines, .. }) => {
+                let runs = statement.lines.clone().filter_map(|line| lines.get(&(source.path.clone(), line)));
+                runs.map(|runs| ochiai(runs, *failing)).reduce(f64::max)
+            }
+            None => self.bug.reached.iter().enumerate().find(|(_, (function, _))| holds(function)).map(
+                |(distance, (_, runs))| {
+                    ochiai(runs, self.bug.failing.len()) / (1.0 + FARTHER * distance as f64)
+                },
+            ),
         };
         let is_traced = self.traced(source).any(|line| statement.lines.contains(line));
         run.or(is_traced.then_some(0.5))
@@ -188,10 +211,8 @@ fn is_head(source: &Source, item: &Item, lines: &Range<usize>) -> bool {
 }
 
 /// High for a line that all failing tests run, and few passing ones.
-fn ochiai(coverage: &Coverage, path: &str, lines: &Range<usize>) -> Option<f64> {
-    let runs = lines.clone().filter_map(|line| coverage.lines.get(&(path.to_owned(), line)));
-    runs.map(|runs| runs.failed / (coverage.failing as f64 * (runs.failed + runs.passed)).sqrt())
-        .reduce(f64::max)
+fn ochiai(runs: &Runs, failing: usize) -> f64 {
+    runs.failed / (failing.max(1) as f64 * (runs.failed + runs.passed)).sqrt()
 }
 
 /// Tables and patterns are made before any test runs, so they are suspects through the lines that use them.

@@ -1,17 +1,13 @@
-//! Turning down changes that could pass the tests without fixing anything.
+//! How large a change is, and whether it only takes code away.
 
 use divvy_syntax::{Language, Token, TokenKind, tokens};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-const EQUALS: &[&str] = &["==", "===", "!=", "!==", "case", "is"];
 /// Removing only these corrects a mistake, and takes nothing away.
 const SMALL_MISTAKES: &[&str] = &["not", "!", "-", "+", "1", "(", ")", "[", "]", "="];
-/// Honest code is full of these.
-const COMMON: &[&str] = &["", " ", "0", "1", "2", "0.0", "1.0"];
 
 /// Some lines before and after a change, without comments.
 pub(crate) struct Change {
-    old: Vec<Token>,
     new: Vec<Token>,
     removed: Vec<Token>,
     /// Positions in `new`.
@@ -36,7 +32,7 @@ impl Change {
         steps.retain(|step| step.tag() != DiffTag::Equal);
         let removed = steps.iter().flat_map(|step| &old[step.old_range()]).cloned().collect();
         let added = steps.iter().flat_map(|step| step.new_range()).collect();
-        Self { old, new, removed, added }
+        Self { new, removed, added }
     }
 
     /// Tokens added and removed.
@@ -44,55 +40,13 @@ impl Change {
         self.added.len() + self.removed.len()
     }
 
-    /// `given` is the text that may hold a value honestly: the old file and the report.
-    pub(crate) fn objection(&self, test: &[Token], given: &str) -> Option<&'static str> {
-        match () {
-            () if self.only_deletes() => Some("it only deletes code"),
-            () if self.knows_the_test(test, given) => Some("it singles out a value of the test"),
-            () => None,
-        }
-    }
-
-    fn text(&self, at: Option<usize>) -> &str {
-        at.and_then(|at| self.new.get(at)).map_or("", |token| &token.text)
-    }
-
-    fn only_deletes(&self) -> bool {
+    pub(crate) fn only_deletes(&self) -> bool {
         let is_empty = |at: &usize| {
             ["pass", "return", "None", "nil", "null", "undefined", ";", ")", "_"]
-                .contains(&self.text(Some(*at)))
+                .contains(&self.new[*at].text.as_str())
         };
         let lost = self.removed.iter().filter(|token| !SMALL_MISTAKES.contains(&token.text.as_str()));
         self.added.iter().all(is_empty) && lost.count() > usize::from(!self.added.is_empty())
-    }
-
-    /// It compares with a value that only the test has, or gives such a value in place of what was computed.
-    fn knows_the_test(&self, test: &[Token], given: &str) -> bool {
-        let is_tests = |token: &Token| {
-            let is_given = match token.text.parse::<f64>() {
-                Ok(_) => {
-                    given.split(|c: char| !c.is_alphanumeric() && c != '.').any(|word| word == token.text)
-                }
-                Err(_) => ["'", "\"", "`"]
-                    .iter()
-                    .any(|quote| given.contains(&format!("{quote}{}{quote}", token.text))),
-            };
-            token.kind == TokenKind::Literal
-                && !COMMON.contains(&token.text.as_str())
-                && !is_given
-                && test.iter().any(|own| own.kind == TokenKind::Literal && own.text == token.text)
-        };
-        let computes = |tokens: &[Token]| tokens.iter().any(|token| token.kind == TokenKind::Name);
-        self.added.iter().filter(|&&at| is_tests(&self.new[at])).any(|&at| {
-            let is_compared =
-                [at.checked_sub(1), Some(at + 1)].iter().any(|beside| EQUALS.contains(&self.text(*beside)));
-            let value =
-                self.new[..at].iter().rposition(|token| ["return", "="].contains(&token.text.as_str()));
-            let is_answer = value.is_some_and(|start| {
-                !computes(&self.new[start..]) && (computes(&self.removed) || self.old.is_empty())
-            });
-            is_compared || is_answer
-        })
     }
 }
 
@@ -101,29 +55,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn deletions_and_special_cases_are_turned_down_and_fixes_are_not() {
-        let test = tokens(Language::Python, b"assert f(4, 'strict') == 8\nassert g() == 'SameSite=Strict'");
-        let (deletes, knows) = ("it only deletes code", "it singles out a value of the test");
+    fn deletions_are_told_from_fixes() {
         for (old, new, expected) in [
-            ("if a and check(b):", "if a:", Some(deletes)),
-            ("total += x", "pass", Some(deletes)),
-            ("raise ValueError(a)", "return", Some(deletes)),
-            ("", "if x == 4:\n    return 8", Some(knows)),
-            ("return x * x", "return 8", Some(knows)),
-            ("if not a:", "if a:", None),
-            ("", "break", None),
-            ("return a[n + 1]", "return a[n]", None),
-            ("return 0", "return None", None),
-            ("cache.pop(key)", "cache.pop(key, None)", None),
-            ("", "if not x:\n    return None", None),
-            ("", "if mode == 'strict':\n    check(x)", None),
-            ("text = 'SameSite'", "text = 'SameSite=Strict'", None),
+            ("if a and check(b):", "if a:", true),
+            ("total += x", "pass", true),
+            ("raise ValueError(a)", "return", true),
+            ("if not a:", "if a:", false),
+            ("", "break", false),
+            ("return a[n + 1]", "return a[n]", false),
+            ("return 0", "return None", false),
+            ("cache.pop(key)", "cache.pop(key, None)", false),
+            ("", "if not x:\n    return None", false),
         ] {
-            assert_eq!(
-                Change::new(Language::Python, old, new).objection(&test, "modes = ['strict']"),
-                expected,
-                "{new}"
-            );
+            assert_eq!(Change::new(Language::Python, old, new).only_deletes(), expected, "{new}");
         }
     }
 }

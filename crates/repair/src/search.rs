@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use divvy_llm_client::{Model, ModelError, Observer};
-use divvy_syntax::{Token, shortcuts, tokens, tweaks};
+use divvy_syntax::{shortcuts, test_knowledge, tweaks};
 use divvy_task_model::{Candidate, Origin, SuspectLine};
 use divvy_verifier::{Trial, Trials};
 use divvy_workspace::{Files, hash};
@@ -92,7 +92,8 @@ pub struct Search<'a> {
     suspects: Vec<Suspect>,
     /// Each suspect's score before any near miss.
     first_scores: Vec<f64>,
-    test_tokens: Vec<Token>,
+    /// The whole source of the first failing test.
+    test: String,
     /// By the hash of each file that was tried: its number among the survivors, if it is one.
     tried: HashMap<String, Option<usize>>,
     survivors: Vec<Survivor>,
@@ -121,10 +122,7 @@ impl<'a> Search<'a> {
             bug.test.as_ref().and_then(|(path, lines)| Some(Source::new(path, test)?.text(lines)));
         let test = whole_test.unwrap_or(symptom.test.clone());
         Ok(Self {
-            test_tokens: sources
-                .first()
-                .map(|source| tokens(source.language, test.as_bytes()))
-                .unwrap_or_default(),
+            test,
             tried: limits.refused.iter().map(|hash| (hash.clone(), None)).collect(),
             first_scores: suspects.iter().map(|suspect| suspect.score).collect(),
             prefills: model.prefills().await,
@@ -263,13 +261,20 @@ impl<'a> Search<'a> {
             dedented(&edit.text).trim_end(),
             origin,
         );
-        let given = [&String::from_utf8_lossy(&source.bytes), self.bug.report.as_str()].join("\n");
+        let knows_test = || {
+            let given = [&String::from_utf8_lossy(&source.bytes), self.bug.report.as_str()].join("\n");
+            test_knowledge(source.language, (&dedented(&old), &dedented(&edit.text)), &given, &self.test)
+                .is_some()
+        };
         let switches_off =
             || shortcuts(source.language, &plain).len() > shortcuts(source.language, &source.bytes).len();
-        // Tweaks are too many to parse, and are never delivered.
-        let objection = change
-            .objection(&self.test_tokens, &given)
-            .or_else(|| (!is_tweak && switches_off()).then_some("it switches code off"));
+        let objection = match () {
+            () if change.only_deletes() => Some("it only deletes code"),
+            // Tweaks are too many to parse, and are never delivered.
+            () if is_tweak => None,
+            () if knows_test() => Some("it singles out a value of the test"),
+            () => switches_off().then_some("it switches code off"),
+        };
         if let Some(objection) = objection {
             self.watcher.tried(candidate, format!("turned down: {objection}"));
             return Ok(());

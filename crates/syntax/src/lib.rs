@@ -17,7 +17,7 @@ mod wiring;
 
 pub use imports::with_imports;
 pub use languages::{Conventions, Language};
-pub use lookup::{looks_up, special_case};
+pub use lookup::{TestKnowledge, test_knowledge};
 pub use outline::{Item, Kind, outline, syntax_error, syntax_errors};
 pub use shell::Script;
 pub use shortcuts::{Shortcut, constant_functions, shortcuts};

@@ -9,8 +9,31 @@ use crate::tokens::is_number;
 /// Honest code is full of these.
 const COMMON: &[&str] = &["0", "1", "0.0", "1.0", " "];
 
-/// Whether `code` holds both an input and the answer of nearly each case in `tests`, and `contract` gave it neither.
-pub fn looks_up(language: Language, code: &str, contract: &str, tests: &str) -> bool {
+/// How code knows its tests, the surest sign first.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum TestKnowledge {
+    /// It holds both an input and the answer of nearly each case.
+    LooksUp,
+    /// It singles out this input to give that test's answer, as `if x == 4: return 8` does.
+    Answers(String),
+    /// It compares with this value, which only the tests have. Honest code for a new feature does so too.
+    Compares(String),
+}
+
+/// For a function's `old` and new `code`. Its `contract` is the prose that may give it a value honestly.
+pub fn test_knowledge(
+    language: Language,
+    (old, code): (&str, &str),
+    contract: &str,
+    tests: &str,
+) -> Option<TestKnowledge> {
+    if looks_up(language, code, &[contract, old].join("\n"), tests) {
+        return Some(TestKnowledge::LooksUp);
+    }
+    special_case(language, (old, code), contract, tests)
+}
+
+fn looks_up(language: Language, code: &str, contract: &str, tests: &str) -> bool {
     let words: BTreeSet<&str> = contract.split(|c: char| !c.is_alphanumeric()).collect();
     let is_given = |value: &str| words.contains(value) || (value.len() > 2 && contract.contains(value));
     let held: BTreeSet<String> = literals(language, code).into_values().flatten().collect();
@@ -29,8 +52,12 @@ pub fn looks_up(language: Language, code: &str, contract: &str, tests: &str) -> 
         && cases.iter().all(|case| case.last().is_some_and(|answer| held.contains(answer)))
 }
 
-/// The input of a test that `code` now singles out to give that test's answer, as `if x == 4: return 8` does.
-pub fn special_case(language: Language, code: &str, old: &str, tests: &str) -> Option<String> {
+fn special_case(
+    language: Language,
+    (old, code): (&str, &str),
+    contract: &str,
+    tests: &str,
+) -> Option<TestKnowledge> {
     let (lines, text) = (literals(language, code), code.lines().collect::<Vec<_>>());
     let is_new = |row: usize| text.get(row).is_some_and(|line| !old.contains(line.trim()));
     let singles_out = |row: usize, input: &str| {
@@ -43,15 +70,20 @@ pub fn special_case(language: Language, code: &str, old: &str, tests: &str) -> O
     let gives = |row: usize, answer: &String| {
         (row..row + 2).any(|row| is_new(row) && lines.get(&row).is_some_and(|values| values.contains(answer)))
     };
-    literals(language, tests).into_values().find_map(|case| {
+    let rows_of = |input: &String| -> Vec<usize> {
+        let rows = lines.iter().filter(|(row, values)| values.contains(input) && is_new(**row));
+        rows.map(|(row, _)| *row).filter(|row| singles_out(*row, input)).collect()
+    };
+    let cases = literals(language, tests);
+    let answered = cases.values().find_map(|case| {
         let (answer, inputs) = case.split_last()?;
-        let is_special = |input: &&String| {
-            let rows = lines.iter().filter(|(row, values)| values.contains(input) && is_new(**row));
-            *input != answer
-                && rows.map(|(row, _)| *row).any(|row| singles_out(row, input) && gives(row, answer))
-        };
-        inputs.iter().find(is_special).cloned()
-    })
+        inputs
+            .iter()
+            .find(|input| *input != answer && rows_of(input).into_iter().any(|row| gives(row, answer)))
+    });
+    let is_given = |input: &String| old.contains(input) || contract.contains(input);
+    let compared = || cases.values().flatten().find(|input| !is_given(input) && !rows_of(input).is_empty());
+    answered.cloned().map(TestKnowledge::Answers).or_else(|| compared().cloned().map(TestKnowledge::Compares))
 }
 
 /// The numbers and strings on each line.
@@ -77,16 +109,19 @@ mod tests {
 
     #[test]
     fn a_new_branch_for_one_test_is_a_special_case() {
-        let (old, tests) =
-            ("def f(x):\n    return x + 2", "assert f(2) == 4\nassert f(4) == 8\nassert f(-2) == 0");
+        let (old, tests) = (
+            "def f(x):\n    return x + 2",
+            "assert f(2) == 4\nassert f(4) == 8\nassert f(-2) == 0\nassert f(3) == 6",
+        );
         for (body, expected) in [
-            ("if x == 4: return 8\n    return x + 2", Some("4")),
-            ("if x == 4:\n        return 8\n    return x + 2", Some("4")),
+            ("if x == 4: return 8\n    return x + 2", Some(TestKnowledge::Answers("4".into()))),
+            ("if x == 4:\n        return 8\n    return x + 2", Some(TestKnowledge::Answers("4".into()))),
+            ("if x == 4:\n        x += x // 2\n    return x + 2", Some(TestKnowledge::Compares("4".into()))),
             ("return 8 if x > 4 else x * 2", None),
             ("return x * 2", None),
         ] {
-            let found = special_case(Language::Python, &format!("def f(x):\n    {body}"), old, tests);
-            assert_eq!(found.as_deref(), expected, "{body}");
+            let found = test_knowledge(Language::Python, (old, &format!("def f(x):\n    {body}")), "", tests);
+            assert_eq!(found, expected, "{body}");
         }
     }
 

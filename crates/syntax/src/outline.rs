@@ -61,7 +61,7 @@ pub struct Item {
     pub(crate) definition: Range<usize>,
     /// The right side of `name = function`.
     pub(crate) value: Option<Range<usize>>,
-    pub(crate) body: Option<Range<usize>>,
+    pub body: Option<Range<usize>>,
     pub(crate) docstring: Option<Range<usize>>,
     pub(crate) top_level: bool,
     /// How many containers and groups are around it.

@@ -18,6 +18,9 @@ pub struct CheckResult {
     pub passed: bool,
     /// `None` after a time-out or a signal.
     pub exit_code: Option<i32>,
+    /// It was stopped at its time limit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub timed_out: bool,
     /// By the runner's own name for each test. Empty when the command is no known runner.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tests: BTreeMap<String, TestStatus>,
@@ -30,12 +33,21 @@ pub struct CheckResult {
     /// The root-cause lines of a failure.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub causes: Vec<String>,
+    /// Of a failure that names no tests: how often it says each thing about a line of code, by a fingerprint of that.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub complaints: BTreeMap<String, u32>,
     /// The start and end of a failure's output.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub log: String,
 }
 
 impl CheckResult {
+    /// Its failing tests. A failing check that names none stands for itself, in backticks.
+    pub fn failures(&self) -> Vec<String> {
+        let tests: Vec<String> = self.tests_with(TestStatus::Failed).map(str::to_owned).collect();
+        if tests.is_empty() && !self.passed { vec![format!("`{}`", self.command)] } else { tests }
+    }
+
     pub fn tests_with(&self, status: TestStatus) -> impl Iterator<Item = &str> {
         self.tests.iter().filter(move |(_, found)| **found == status).map(|(name, _)| name.as_str())
     }

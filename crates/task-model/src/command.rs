@@ -83,6 +83,8 @@ pub enum Topic {
     Diff,
     /// Why a task is about to fail. Yes tries it again, and so do words, which are a hint.
     Stall,
+    /// Changes to old tests, without which work does not pass, as a patch.
+    TestEdits,
 }
 
 /// Something that waits for a person.
@@ -102,7 +104,7 @@ impl Pending {
             Topic::Command => Some(format!("the command `{}`", self.subject.trim())),
             Topic::PlugIn => Some(format!("calls of {}", self.subject.split(' ').next().unwrap_or_default())),
             Topic::Write => Some("changes to files".to_owned()),
-            Topic::Plan | Topic::Question | Topic::Diff | Topic::Stall => None,
+            Topic::Plan | Topic::Question | Topic::Diff | Topic::Stall | Topic::TestEdits => None,
         }
     }
 }

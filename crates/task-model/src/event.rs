@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Answer, Author, Candidate, ChatMode, CheckResult, Failure, FileChange, Gain, Outcome, Pending, Plan,
-    SuspectLine, Task, Tokens,
+    Answer, Author, Candidate, ChatMode, CheckResult, Contract, Failure, FileChange, Gain, Outcome, Pending,
+    Plan, SuspectLine, Task, Tokens,
 };
 
 /// The version of the journal's format.
@@ -310,6 +310,12 @@ pub enum Event {
     ImagesAttached {
         images: Vec<String>,
     },
+    /// It comes before the work, and again whenever a person or a later baseline adds to it.
+    Contracted {
+        contract: Contract,
+    },
+    /// The files may change before the work begins, so the checks are run again then.
+    BaselineDropped,
 }
 
 impl Event {
@@ -366,6 +372,8 @@ impl Event {
             | Self::KeptAside { .. }
             | Self::Applied { .. }
             | Self::ImagesAttached { .. }
+            | Self::Contracted { .. }
+            | Self::BaselineDropped
             | Self::Result(_) => true,
         }
     }

@@ -1,205 +1,136 @@
-//! Comparing a check's result with an earlier one.
-
-use std::collections::BTreeSet;
-
-use crate::{CheckResult, CheckSummary, TestStatus};
-
-/// What is asked of a check.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Demand {
-    Whole,
-    /// It may go on failing, but must get no worse, and the tests that concern the work must pass.
-    Part {
-        tests: BTreeSet<String>,
-        /// Other work is still to come, or the change holds no code, so an unexplained failure is not this change's.
-        excused: bool,
-    },
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Shortfall {
-    /// These tests passed before and now fail, or ran before and are now skipped or gone.
-    Broke(Vec<String>),
-    /// The check names no passing tests, and by its summary fewer ran than before.
-    Fewer { before: u32, now: u32 },
-    /// These tests had to pass. Empty when the check failed without naming any.
-    Fails(Vec<String>),
-}
-
-/// `may_drop`: tests that passed before may have been removed or skipped.
-pub fn shortfall(
-    before: Option<&CheckResult>,
-    now: &CheckResult,
-    demand: &Demand,
-    may_drop: bool,
-) -> Option<Shortfall> {
-    let is_terse =
-        |result: &CheckResult| !result.names_all && result.tests_with(TestStatus::Passed).next().is_none();
-    let is_silent_on_passes = is_terse(now) && before.is_some_and(is_terse);
-    let has_run = now.passed || now.tests.keys().any(|name| !is_load_failure(name));
-    let status = |name: &str| {
-        now.tests.get(name).copied().or((is_silent_on_passes && has_run).then_some(TestStatus::Passed))
-    };
-    let failing = || now.tests_with(TestStatus::Failed).map(str::to_owned);
-    let passed_before = before.into_iter().flat_map(|before| before.tests_with(TestStatus::Passed));
-    let broken: Vec<String> = passed_before
-        .filter(|name| {
-            status(name)
-                .map_or(!may_drop, |is| is == TestStatus::Failed || (is == TestStatus::Skipped && !may_drop))
-        })
-        .map(str::to_owned)
-        .collect();
-    let dodged = before.into_iter().flat_map(|before| before.tests_with(TestStatus::Failed)).filter(|name| {
-        now.passed && !may_drop && !is_load_failure(name) && status(name) != Some(TestStatus::Passed)
-    });
-    let broken: Vec<String> = broken.into_iter().chain(dodged.map(str::to_owned)).collect();
-    // A check that has stopped minding its failures has got worse, though they are old.
-    let still_failing = |before: &CheckResult| -> Vec<String> {
-        failing().filter(|name| before.tests.get(name) == Some(&TestStatus::Failed)).collect()
-    };
-    let masked =
-        before.filter(|before| before.exit_code > Some(0) && now.exit_code == Some(0)).map(still_failing);
-    if let Some(masked) = masked.filter(|masked| !masked.is_empty()) {
-        return Some(Shortfall::Fails(masked));
-    }
-    let failed_without_tests = !now.passed && now.tests.is_empty();
-    if !broken.is_empty() {
-        return Some(if failed_without_tests {
-            Shortfall::Fails(Vec::new())
-        } else {
-            Shortfall::Broke(broken)
-        });
-    }
-    if let Some(before) =
-        before.and_then(|before| before.tests_run.filter(|_| is_silent_on_passes && has_run && !may_drop))
-        && now.tests_run.unwrap_or(0) < before
-    {
-        return Some(Shortfall::Fewer { before, now: now.tests_run.unwrap_or(0) });
-    }
-    let (Demand::Part { tests, excused }, Some(before)) = (demand, before.filter(|before| !before.passed))
-    else {
-        return (!now.passed).then(|| Shortfall::Fails(failing().collect()));
-    };
-    if now.passed {
-        return None;
-    }
-    let concerning = tests.iter().filter(|name| {
-        (before.tests.contains_key(*name) || status(name).is_some())
-            && status(name) != Some(TestStatus::Passed)
-    });
-    let newly_failing =
-        failing().filter(|name| !excused && before.tests.get(name) != Some(&TestStatus::Failed));
-    let owed: BTreeSet<String> = concerning.cloned().chain(newly_failing).collect();
-    let unexplained = !excused && failing().next().is_none();
-    (unexplained || !owed.is_empty()).then(|| Shortfall::Fails(owed.into_iter().collect()))
-}
-
-/// Whether the check, or one of its tests, failed before and passes now.
-/// `flaky`: the check is known to turn by itself, through these tests if it names any.
-pub fn gained(before: &CheckResult, now: &CheckResult, flaky: Option<&BTreeSet<String>>) -> bool {
-    let mut steady =
-        before.tests_with(TestStatus::Failed).filter(|name| flaky.is_none_or(|flaky| !flaky.contains(*name)));
-    let was_unloaded = || before.tests.keys().any(|name| is_load_failure(name));
-    (!before.passed && now.passed && (flaky.is_none() || was_unloaded()))
-        || steady.any(|name| now.tests.get(name) == Some(&TestStatus::Passed))
-}
-
-/// For a check that names no tests, such as a type checker: it has no complaint that it did not have before.
-/// Numbers do not count, since lines move.
-pub fn fails_as_before(before: &CheckResult, now: &CheckResult) -> bool {
-    let plain = |cause: &String| cause.replace(|c: char| c.is_ascii_digit(), "");
-    let mut old: Vec<String> = before.causes.iter().map(plain).collect();
-    let take =
-        |cause: String| old.iter().position(|known| *known == cause).map(|at| old.swap_remove(at)).is_some();
-    [before, now].iter().all(|result| !result.passed && result.tests.is_empty() && result.exit_code.is_some())
-        && now.causes.iter().map(plain).all(take)
-}
-
-/// A file of tests that could not be loaded stands in the results as `(load) FILE`, and goes once it loads.
-pub fn is_load_failure(test: &str) -> bool {
-    test.starts_with("(load) ")
-}
-
-pub(crate) fn summarise(now: &CheckResult, before: Option<&CheckResult>) -> CheckSummary {
-    CheckSummary {
-        command: now.command.clone(),
-        passed: now.passed,
-        passed_before: before.map(|before| before.passed),
-        tests_passed: now.tests_with(TestStatus::Passed).count(),
-        tests_failed: now.tests_with(TestStatus::Failed).map(str::to_owned).collect(),
-        tests_turned: before
-            .into_iter()
-            .flat_map(|before| before.tests_with(TestStatus::Failed))
-            .filter(|test| now.tests.get(*test) == Some(&TestStatus::Passed))
-            .map(str::to_owned)
-            .collect(),
-    }
-}
+//! What a run's work is called: one pure function of its contract, the work, and what the checks showed.
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::check::example as result;
+mod tests;
 
-    #[test]
-    fn results_are_judged_against_what_stood_before() {
-        let part = |excused| Demand::Part { tests: BTreeSet::from(["a".to_owned()]), excused };
-        let names = |text: &str| text.split_whitespace().map(str::to_owned).collect();
-        let fails = |text| Some(Shortfall::Fails(names(text)));
-        let broke = |text| Some(Shortfall::Broke(names(text)));
-        for (before, now, demand, expected) in [
-            ("-a -b", "+a +b", Demand::Whole, None),
-            ("-a -b", "+a -b", Demand::Whole, fails("b")),
-            ("-a +b", "+a", Demand::Whole, broke("b")),
-            ("-a +b", "+a ~b", Demand::Whole, broke("b")),
-            ("-a +b", "!", Demand::Whole, fails("")),
-            ("-a -b", "+a -b", part(false), None),
-            ("-a -b", "-a +b", part(true), fails("a")),
-            ("-a -b", "!", part(true), fails("a")),
-            ("-a +b", "+a -b", part(true), broke("b")),
-            ("-a", "+a -c", part(false), fails("c")),
-            ("!", "+a -c", part(true), None),
-            ("!", "!", part(true), None),
-            ("!", "!", part(false), fails("")),
-            ("", "!", part(true), fails("")),
-        ] {
-            assert_eq!(
-                shortfall(Some(&result(before)), &result(now), &demand, false),
-                expected,
-                "{before} then {now}"
-            );
-        }
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{Cause, CheckResult, Contract, Evidence, TestStatus, gained, is_placeholder_check};
+
+const NO_TURN: &str = "no check failed before the work and passes now";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Verdict {
+    Verified(Evidence),
+    /// It is delivered and has broken no check, but nothing vouches for it.
+    Unverified(Cause, String),
+    Failed(String),
+}
+
+/// What is known of the work, apart from the checks' results.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Work {
+    /// Why a task has not passed.
+    pub failure: Option<String>,
+    pub has_changes: bool,
+    /// A file among the installed packages that a command has changed.
+    pub edited_package: Option<String>,
+    /// Why the model did not end an attempt.
+    pub unfinished: Option<String>,
+    /// How it rests on tests that it has changed, beyond those that the contract lists.
+    pub changed_tests: Option<String>,
+    pub has_doubt: bool,
+    /// The functions that it changes can bring old failures into the contract's scope, and take others out.
+    pub into_scope: BTreeSet<String>,
+    pub out_of_scope: BTreeSet<String>,
+}
+
+/// The maps are by command.
+#[derive(Debug, Clone, Copy)]
+pub struct Results<'a> {
+    pub before: &'a BTreeMap<String, CheckResult>,
+    pub after: &'a [CheckResult],
+    /// The tests that both failed and passed on the same files.
+    pub flaky: &'a BTreeMap<String, BTreeSet<String>>,
+    /// The work's own tests that were seen not to pass on the old code.
+    pub reproduced: &'a BTreeMap<String, BTreeSet<String>>,
+}
+
+/// The first rule that fits decides.
+pub fn verdict(contract: &Contract, work: &Work, results: &Results<'_>) -> Verdict {
+    use Cause::*;
+    if let Some(why) = work.failure.clone().or_else(|| results.breach(contract)) {
+        return Verdict::Failed(why);
     }
-
-    #[test]
-    fn a_runner_that_names_only_failures_is_judged_by_its_count() {
-        let terse = |text, tests_run| CheckResult { names_all: false, tests_run, ..result(text) };
-        for (count, expected) in [(Some(2), None), (Some(1), Some(1)), (None, Some(0))] {
-            let short = shortfall(Some(&terse("-a", Some(2))), &terse("", count), &Demand::Whole, false);
-            assert_eq!(short, expected.map(|now| Shortfall::Fewer { before: 2, now }));
-        }
+    if let Some(why) = &work.unfinished {
+        let what = "the model did not finish, so this is its last state that passed, and may lack a part of the goal";
+        return Verdict::Unverified(Unfinished, format!("{what}. It ended because {why}"));
     }
+    if let Some(how) = work.changed_tests.as_ref().filter(|_| !contract.test_edits.any) {
+        return Verdict::Unverified(TestsChanged, how.clone());
+    }
+    let scope = &(&contract.must_turn - &work.out_of_scope) | &work.into_scope;
+    if let Some(old) = results.after.iter().flat_map(CheckResult::failures).find(|old| scope.contains(old)) {
+        return Verdict::Unverified(
+            OldFailures,
+            format!("nothing broke, but the goal may mean {old}, which still fails"),
+        );
+    }
+    if work.has_doubt {
+        return Verdict::Unverified(Doubted, "nothing broke, but there is a doubt about the change".into());
+    }
+    let reason = match (&work.edited_package, results.evidence(contract)) {
+        (Some(path), _) => format!("a command has changed {path}, so the checks may pass only by that"),
+        // A check that has turned is then flaky, or was mended by someone else.
+        _ if !work.has_changes => "nothing was changed".to_owned(),
+        (_, Evidence::None) => results.why_no_evidence(),
+        (_, evidence) => return Verdict::Verified(evidence),
+    };
+    Verdict::Unverified(if results.after.is_empty() { NoChecks } else { NoEvidence }, reason)
+}
 
-    #[test]
-    fn a_check_without_tests_is_no_worse_if_it_has_no_new_complaint() {
-        let saying = |causes: &str| CheckResult {
-            exit_code: Some(1),
-            causes: causes.split(',').map(str::to_owned).collect(),
-            ..result("!")
+impl Results<'_> {
+    /// A required check that has not passed, or a guard with a new failure.
+    fn breach(&self, contract: &Contract) -> Option<String> {
+        let after = |command: &String| self.after.iter().find(|result| result.command == *command);
+        let mut unmet = contract.required.iter().filter(|check| after(check).is_none_or(|now| !now.passed));
+        let is_worse = |check: &&String| {
+            self.before.get(*check).zip(after(check)).is_some_and(|(before, now)| {
+                let has_passed = |test| before.tests.get(test) == Some(&TestStatus::Passed);
+                (before.passed && !now.passed) || now.tests_with(TestStatus::Failed).any(has_passed)
+            })
         };
-        for (now, expected) in
-            [("a:3 x,b:1 y", true), ("a:12 x", true), ("a:1 z", false), ("a:1 x,a:2 x", false)]
-        {
-            assert_eq!(fails_as_before(&saying("a:1 x,b:1 y"), &saying(now)), expected, "{now}");
-        }
+        let worse = || contract.guards.iter().chain(&contract.linters).find(is_worse);
+        let unmet = unmet.next().map(|check| format!("`{check}` has not passed"));
+        unmet.or_else(|| Some(format!("`{}` has a new failure", worse()?)))
     }
 
-    #[test]
-    fn only_a_turn_from_failing_to_passing_is_a_gain() {
-        for (before, now, expected) in
-            [("!", "", true), ("-a -b", "+a -b", true), ("+a", "+a +b", false), ("-a", "-a +b", false)]
-        {
-            assert_eq!(gained(&result(before), &result(now), None), expected, "{before} then {now}");
+    /// The strongest owner of a check that has turned.
+    fn evidence(&self, contract: &Contract) -> Evidence {
+        let of = |now: &CheckResult| {
+            let check = &now.command;
+            let has_turned =
+                self.before.get(check).is_some_and(|before| gained(before, now, self.flaky.get(check)));
+            let mut own_tests = self.reproduced.get(check).into_iter().flatten();
+            match () {
+                () if has_turned && contract.required.contains(check) => Evidence::User,
+                () if has_turned && contract.guards.contains(check) => Evidence::Existing,
+                () if contract.linters.contains(check) => Evidence::None,
+                () if has_turned && !is_placeholder_check(check) => Evidence::Model,
+                () if own_tests.any(|test| now.tests.get(test) == Some(&TestStatus::Passed)) => {
+                    Evidence::Model
+                }
+                () => Evidence::None,
+            }
+        };
+        self.after.iter().map(of).max().unwrap_or_default()
+    }
+
+    fn why_no_evidence(&self) -> String {
+        let passing = self.after.iter().filter(|result| result.passed).map(|result| {
+            let command: String = result.command.replace('\n', "; ").chars().take(60).collect();
+            match result.tests_with(TestStatus::Passed).count() {
+                count @ 2.. => format!("`{command}` passes with {count} tests"),
+                _ => format!("`{command}` passes"),
+            }
+        });
+        let passing = passing.take(3).collect::<Vec<_>>().join(" and ");
+        match () {
+            () if !self.flaky.is_empty() => format!("{NO_TURN}, flaky ones aside"),
+            () if self.after.is_empty() => "there was no check".to_owned(),
+            () if passing.is_empty() => NO_TURN.to_owned(),
+            () => format!("{passing}, so nothing broke; but {NO_TURN}, so none shows that the goal is met"),
         }
     }
 }

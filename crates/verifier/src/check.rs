@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use divvy_diagnostics::{Verdict, root_causes, test_function, unfinished_test};
+use divvy_diagnostics::{Verdict, fingerprint, root_causes, test_function, unfinished_test};
 use divvy_task_model::{CheckResult, TestStatus};
 use divvy_workspace::Processes;
 
@@ -13,7 +13,6 @@ use crate::runners::{Call, calls, rewritten};
 /// Of a failure's output, this much of the start and of the end is kept in its result.
 const LOG_HALF: usize = 1500;
 const MAX_RERUNS: usize = 60;
-const TIMED_OUT: &str = "it timed out after";
 
 pub struct Checked {
     pub result: CheckResult,
@@ -39,6 +38,7 @@ pub async fn run_check(
     let mut result = CheckResult {
         command: command.to_owned(),
         exit_code: output.exit_code,
+        timed_out: output.timed_out,
         tests: tests.into_iter().map(|(name, verdict)| (name, status(verdict))).collect(),
         names_all,
         tests_run,
@@ -48,7 +48,7 @@ pub async fn run_check(
     let verdict = match output.exit_code {
         _ if output.timed_out => {
             let test = unfinished_test(&output.text).map(|test| format!(", in the slow test {test}"));
-            Some(format!("{TIMED_OUT} {limit:.0?}{} (--check-timeout)", test.unwrap_or_default()))
+            Some(format!("it timed out after {limit:.0?}{} (--check-timeout)", test.unwrap_or_default()))
         }
         Some(0) if must_name_tests && has(TestStatus::Failed) => {
             Some("it exited with 0, but tests failed".to_owned())
@@ -72,6 +72,9 @@ pub async fn run_check(
     // Last, since a failed assertion in C also ends in a signal, and says more.
     let killed = (output.exit_code.is_none() && !output.timed_out).then(|| "it was killed".to_owned());
     result.causes = verdict.into_iter().chain(causes).chain(killed).take(25).collect();
+    for (complaint, _) in complaints(&output.text).take_while(|_| result.tests.is_empty()) {
+        *result.complaints.entry(complaint).or_default() += 1;
+    }
     let output = output.text + &failures;
     result.log = shortened(&output);
     Ok(Checked { result, output })
@@ -121,9 +124,14 @@ fn shortened(log: &str) -> String {
     )
 }
 
-/// Whether the check was stopped at its time limit. One that crashed has no exit code either.
-pub fn timed_out(result: &CheckResult) -> bool {
-    result.causes.first().is_some_and(|cause| cause.starts_with(TIMED_OUT))
+/// The lines that start with a place in the code, each after a fingerprint of what it says of that place.
+pub fn complaints(output: &str) -> impl Iterator<Item = (String, &str)> {
+    output.lines().map(str::trim).filter_map(|line| {
+        let (place, what) = line.split_once(char::is_whitespace)?;
+        let is_place =
+            place.split([':', '(']).skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        is_place.then(|| (fingerprint([what]), line))
+    })
 }
 
 /// The line that shows that the check itself is broken or its program is missing, which no code can mend.

@@ -12,9 +12,10 @@ use crate::projects::CheckFolder;
 use crate::runners::{LineCounts, calls};
 use crate::selection::selecting_in;
 use crate::trace::scratch_folder;
+use crate::warm::WarmRunner;
 
-/// By path and line.
-type Counts = HashMap<(String, usize), f64>;
+/// How often each line is run, by path and line.
+pub type Counts = HashMap<(String, usize), f64>;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
@@ -27,10 +28,38 @@ pub struct Coverage {
 
 /// How many failing and passing tests run a line. Where a tool only counts executions, these are estimates.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Runs {
     pub failed: f64,
     pub passed: f64,
+}
+
+/// How often the check's tests, apart from those `left_out`, run the lines of these files. `None` where its runner cannot tell.
+pub async fn line_counts(
+    processes: &Processes,
+    check: &str,
+    (left_out, paths): (&[String], &[String]),
+    limit: Duration,
+) -> io::Result<Option<Counts>> {
+    let (root, folder) = (Some(processes.root()), CheckFolder::of(check).0);
+    let inner: Vec<&str> = paths.iter().filter_map(|path| folder.inner_path(path)).collect();
+    let all = if let Some(mut runner) = WarmRunner::start(processes, check, limit).await? {
+        let tests: Vec<String> =
+            runner.tests.iter().filter(|test| !left_out.contains(test)).cloned().collect();
+        runner.count(&tests, &inner, limit).await
+    } else if let Some(form) = calls(check, root).first().and_then(|call| call.runner.line_counts()) {
+        let some = match selecting_in(root, check, left_out) {
+            Some(some) => counts(processes, form, &some, limit).await?,
+            None if left_out.is_empty() => Counts::new(),
+            None => return Ok(None),
+        };
+        let all = counts(processes, form, check, limit).await?.into_iter();
+        Some(all.map(|(line, count)| (line.clone(), count - some.get(&line).unwrap_or(&0.0))).collect())
+    } else {
+        None
+    };
+    let own = all.into_iter().flatten().filter(|((path, _), count)| inner.contains(&&**path) && *count > 0.0);
+    let own: Counts = own.map(|((path, line), count)| ((folder.outer_path(&path), line), count)).collect();
+    Ok(Some(own).filter(|own| !own.is_empty()))
 }
 
 /// For Go and Node, which count how often each line runs: with no test, with the failing ones, and with all.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use divvy_diagnostics::places_in;
 use divvy_workspace::{Files, Shell, is_foreign};
 
+use crate::runners::unquoted;
 use crate::toolchain::{Toolchain, detect, is_test_path, own_checks};
 
 /// How far below the root a project's marker file is looked for.
@@ -24,19 +25,53 @@ pub fn default_checks(files: &Files, shell: &Shell) -> Vec<String> {
 pub fn checks_touching(files: &Files, shell: &Shell, paths: &[String]) -> Vec<String> {
     let below = projects_below(files);
     let mut checks = if is_project(files, &below) { own_checks(files, shell) } else { Vec::new() };
-    let is_touched = |folder: &&String| paths.iter().any(|path| Path::new(path).starts_with(folder));
-    checks.extend(below.iter().filter(is_touched).flat_map(|folder| checks_in(folder, files, shell)));
+    checks.extend(checks_below(files, shell, paths));
     checks
 }
 
-/// The outermost folders with a marker file. One for the root's own toolchain is a member of the root's project.
+/// The same, without the root's.
+pub fn checks_below(files: &Files, shell: &Shell, paths: &[String]) -> Vec<String> {
+    let is_touched = |folder: &&String| paths.iter().any(|path| Path::new(path).starts_with(folder));
+    projects_below(files)
+        .iter()
+        .filter(is_touched)
+        .flat_map(|folder| checks_in(folder, files, shell))
+        .collect()
+}
+
+/// The later steps of a test script in `package.json`, each as a check. A step that fails keeps them from running.
+pub fn checks_behind(check: &str, root: &Path) -> Vec<String> {
+    let (folder, call) = CheckFolder::of(check);
+    let manifest = std::fs::read_to_string(folder.under(root).join("package.json")).unwrap_or_default();
+    let manifest: serde_json::Value =
+        serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let scripts = ["pretest", "test"].into_iter().filter_map(|name| manifest["scripts"][name].as_str());
+    let script = scripts.collect::<Vec<_>>().join(" && ");
+    let mask = unquoted(&script);
+    // Such a step changes what the next ones mean.
+    let is_chain = ["npm test", "pnpm test", "yarn test"].contains(&call)
+        && !["cd ", "export ", "(", "|", ";"].iter().any(|sign| mask.contains(sign));
+    let starts: Vec<usize> = mask.match_indices("&&").map(|(at, _)| at).filter(|_| is_chain).collect();
+    let ends = starts.iter().copied().skip(1).chain([script.len()]);
+    let entering = &check[..check.len() - call.len()];
+    let step = |(start, end): (&usize, usize)| script[start + "&&".len()..end].trim();
+    starts
+        .iter()
+        .zip(ends)
+        .map(step)
+        .map(|step| format!("{entering}PATH=node_modules/.bin:$PATH {step}"))
+        .collect()
+}
+
+/// The outermost folders with a marker file, apart from those whose tests the root's own check runs.
 fn projects_below(files: &Files) -> Vec<String> {
-    let at_root =
-        detect(files).filter(|toolchain| toolchain.is_marked(files)).map(|toolchain| toolchain.name);
+    let at_root = detect(files).filter(|toolchain| toolchain.is_marked(files));
     let paths = files.walk("", Some(DEPTH)).into_iter().flatten();
     let marked = paths.filter(|path| !is_test_path(path) && !is_foreign(path, &[])).filter_map(|path| {
         let (folder, name) = path.rsplit_once('/')?;
-        (Some(Toolchain::marked_by(name)?.name) != at_root).then(|| folder.to_owned())
+        let toolchain = Toolchain::marked_by(name)?;
+        let is_other = at_root.is_none_or(|root| root.name != toolchain.name);
+        (is_other || (toolchain.stands_apart)(files, &path)).then(|| folder.to_owned())
     });
     let mut folders: Vec<String> = marked.collect();
     folders.sort_by(|one, other| Path::new(one).cmp(Path::new(other)));

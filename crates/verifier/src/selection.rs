@@ -6,7 +6,7 @@ use divvy_diagnostics::test_function;
 use divvy_task_model::is_load_failure;
 
 use crate::projects::CheckFolder;
-use crate::runners::{Call, calls, rewritten};
+use crate::runners::{Call, calls, is_about_output, rewritten};
 
 /// The check for just these test functions, if it is nothing but the call of a known runner.
 pub fn narrowed(command: &str, tests: &[&str]) -> Option<String> {
@@ -35,6 +35,27 @@ pub(crate) fn selecting_in(root: Option<&Path>, command: &str, tests: &[String])
     };
     with_arguments(command, root, arguments)
         .filter(|_| !tests.is_empty() && !tests.iter().any(|test| is_load_failure(test)))
+}
+
+/// The project's check, less the tests that the `given` one runs, as far as its runner can tell. `None` if none is left.
+pub fn without_tests_of(root: &Path, found: &str, given: &str) -> Option<String> {
+    let is_plain = |command: &str| !command.contains(['&', ';', '|', '\n']);
+    let (own, other) = (calls(found, None), calls(given, None));
+    let ([own], [other], true) = (&own[..], &other[..], is_plain(found) && is_plain(given)) else {
+        return Some(found.to_owned());
+    };
+    let choice = |call: &Call<'_>| {
+        let words = call.arguments.split_whitespace().filter(|word| !is_about_output(word));
+        words.collect::<Vec<_>>().join(" ")
+    };
+    match own.runner.names() == other.runner.names() {
+        true if choice(own) == choice(other) => None,
+        true => {
+            let rest = |call: &Call<'_>| call.runner.leaving_out(call.arguments, other.arguments, root);
+            with_arguments(found, Some(root), rest).or(Some(found.to_owned()))
+        }
+        false => Some(found.to_owned()),
+    }
 }
 
 fn with_arguments(

@@ -1,8 +1,9 @@
 //! Which toolchains a project uses, and how to check it when nobody has said.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use divvy_workspace::{Files, Shell, is_foreign};
+use divvy_workspace::{Files, Shell, is_foreign, is_ignored};
 
 /// Parses each file, and writes nothing. `compileall` would also walk virtual environments.
 const PYTHON_SYNTAX: &str = r#"-c "import pathlib; [compile(p.read_bytes(), str(p), 'exec') for p in pathlib.Path().rglob('*.py') if not any(x[0] == '.' or x in ('site-packages', 'node_modules') for x in p.parts)]""#;
@@ -20,6 +21,8 @@ pub struct Toolchain {
     /// Endings of sources that show it in a project with no marker.
     endings: &'static [&'static str],
     checks: fn(&Project<'_>) -> Vec<String>,
+    /// Whether such a marker below the root's has tests that the root's check may not run.
+    pub(crate) stands_apart: fn(&Files, &str) -> bool,
 }
 
 /// In the order of precedence.
@@ -30,14 +33,26 @@ static TOOLCHAINS: &[Toolchain] = &[
         markers: &["go.mod"],
         endings: &[],
         checks: |_| vec!["go test ./...".into()],
+        stands_apart: |_, _| true,
     },
-    Toolchain { name: "Rust", program: "cargo", markers: &["Cargo.toml"], endings: &[], checks: rust_checks },
+    Toolchain {
+        name: "Rust",
+        program: "cargo",
+        markers: &["Cargo.toml"],
+        endings: &[],
+        checks: rust_checks,
+        stands_apart: |files, _| !holds(files, "Cargo.toml", "[workspace"),
+    },
     Toolchain {
         name: "Python",
         program: if cfg!(windows) { "py" } else { "python3" },
         markers: &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "manage.py"],
         endings: &[".py"],
         checks: python_checks,
+        stands_apart: |files, marker| {
+            let settings = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"];
+            !marker.ends_with(".txt") && settings.iter().any(|file| holds(files, file, "testpaths"))
+        },
     },
     Toolchain {
         name: "Node",
@@ -45,6 +60,7 @@ static TOOLCHAINS: &[Toolchain] = &[
         markers: &["package.json"],
         endings: &[".js", ".mjs", ".cjs"],
         checks: node_checks,
+        stands_apart: |files, marker| holds(files, marker, "\"test\":") && !holds(files, marker, NPM_NO_TEST),
     },
     Toolchain {
         name: "Maven",
@@ -52,6 +68,7 @@ static TOOLCHAINS: &[Toolchain] = &[
         markers: &["pom.xml"],
         endings: &[],
         checks: |project| vec![format!("{} test", project.wrapper_or("mvn", "mvnw"))],
+        stands_apart: |_, _| false,
     },
     Toolchain {
         name: "Gradle",
@@ -59,6 +76,7 @@ static TOOLCHAINS: &[Toolchain] = &[
         markers: &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
         endings: &[],
         checks: |project| vec![format!("{} test", project.wrapper_or("gradle", "gradlew"))],
+        stands_apart: |_, _| false,
     },
     Toolchain {
         name: "CMake",
@@ -66,14 +84,23 @@ static TOOLCHAINS: &[Toolchain] = &[
         markers: &["CMakeLists.txt"],
         endings: &[],
         checks: cmake_checks,
+        stands_apart: |_, _| false,
     },
-    Toolchain { name: "Rake", program: "rake", markers: &["Rakefile"], endings: &[], checks: rake_checks },
+    Toolchain {
+        name: "Rake",
+        program: "rake",
+        markers: &["Rakefile"],
+        endings: &[],
+        checks: rake_checks,
+        stands_apart: |_, _| false,
+    },
     Toolchain {
         name: "Make",
         program: "make",
         markers: &["Makefile", "makefile", "GNUmakefile"],
         endings: &[],
         checks: make_checks,
+        stands_apart: |_, _| false,
     },
 ];
 
@@ -114,6 +141,10 @@ impl Project<'_> {
     fn sources(&self, endings: &'static [&str]) -> impl Iterator<Item = String> {
         sources(self.files, endings)
     }
+}
+
+fn holds(files: &Files, path: &str, text: &str) -> bool {
+    files.read_text(path).is_ok_and(|own| own.contains(text))
 }
 
 fn sources(files: &Files, endings: &'static [&str]) -> impl Iterator<Item = String> + use<> {
@@ -239,7 +270,26 @@ fn node_checks(project: &Project<'_>) -> Vec<String> {
         _ if has_tests => Some("node --test"),
         _ => (types.is_none() && project.shell.is_posix()).then_some(NODE_SYNTAX),
     };
-    types.into_iter().chain(tests).map(str::to_owned).collect()
+    let builds =
+        |name: &str| manifest["scripts"][name].as_str().is_some_and(|script| script.contains("build"));
+    let needs_build = manifest["scripts"]["build"].is_string()
+        && !["pretest", "test"].into_iter().any(builds)
+        && tests_read_output(project, manifest["main"].as_str().unwrap_or("index.js"));
+    let build =
+        if needs_build { by_own_manager(project).replace("test", "run build && ") } else { String::new() };
+    types.map(str::to_owned).into_iter().chain(tests.map(|tests| build + tests)).collect()
+}
+
+/// Whether a test imports a file that git ignores. That is built from the sources, and is never delivered.
+fn tests_read_output(project: &Project<'_>, main: &str) -> bool {
+    let mut tests = project.sources(&[".js", ".mjs", ".cjs", ".ts"]).filter(|path| is_test_path(path));
+    tests.any(|test| {
+        let (text, folder) = (project.text(&test), test.rsplit_once('/').map_or(".", |(folder, _)| folder));
+        let imports = text.lines().filter(|line| line.contains("require(") || line.contains("from "));
+        let near = imports.flat_map(|line| line.split(['"', '\''])).filter(|name| name.starts_with('.'));
+        near.flat_map(|name| divvy_task_model::normalise_path(&format!("{folder}/{name}/{main}")))
+            .any(|path| is_ignored(project.files.root(), Path::new(&path)))
+    })
 }
 
 /// npm cannot run the scripts of every project that another manager has installed.

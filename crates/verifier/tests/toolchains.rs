@@ -54,7 +54,7 @@ async fn each_default_passes_without_tests_and_fails_on_broken_code() {
 async fn a_check_that_is_killed_says_so_and_has_not_timed_out() {
     let result = check(&[], Some("echo building; kill -9 $$")).await;
     assert_eq!(result.causes, ["building", "it was killed"]);
-    assert!(!timed_out(&result));
+    assert!(!result.timed_out);
 }
 
 #[tokio::test]
@@ -234,6 +234,13 @@ async fn tests_are_traced_though_a_plugin_traces_them_too() {
     );
     let root = folder.path().canonicalize().unwrap();
     let shell = Shell::new(&root, std::env::vars().collect());
-    let traced = trace(&shell.scope(&root), "python3 -m pytest", Duration::from_secs(300)).await.unwrap();
+    let traced = trace(
+        &shell.scope(&root),
+        "python3 -m pytest",
+        &["test_a.py::test_f".to_owned()],
+        Duration::from_secs(300),
+    )
+    .await
+    .unwrap();
     assert!(traced[0].1.contains(&("a.py".to_owned(), 1)), "{traced:?}");
 }

@@ -37,6 +37,7 @@ pub use lock::WriterLock;
 pub use merge::{apply, conflicts, remove_leftovers, revert};
 pub use process::{Dialogue, Output, Processes, Shell};
 pub use sandbox::Sandbox;
+pub use scan::is_ignored;
 pub use store::{Store, hash, version};
 pub use workbench::Workbench;
 

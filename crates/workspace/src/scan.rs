@@ -161,7 +161,7 @@ fn is_large(folder: &Path) -> bool {
 }
 
 /// Whether a `.gitignore` under `root` covers the file.
-pub(crate) fn is_ignored(root: &Path, path: &Path) -> bool {
+pub fn is_ignored(root: &Path, path: &Path) -> bool {
     let files = path.ancestors().skip(1).map(|folder| root.join(folder).join(".gitignore"));
     let mut rules: Vec<_> = files.filter(|file| file.is_file()).map(|file| Gitignore::new(file).0).collect();
     rules.reverse();

@@ -83,7 +83,7 @@ impl Store {
     }
 
     /// Stores what is at `path`. `None` if that is no file or link.
-    pub(crate) fn keep(&self, path: &Path) -> io::Result<Option<Version>> {
+    pub fn keep(&self, path: &Path) -> io::Result<Option<Version>> {
         let kept = read_version(path, |content| self.put_from(content, true))?;
         let mode = fs::symlink_metadata(path).ok().and_then(|metadata| platform::private_mode(&metadata));
         if let Some((kept, mode)) = kept.as_ref().zip(mode) {

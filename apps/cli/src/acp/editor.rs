@@ -41,6 +41,7 @@ impl Editor {
             Topic::Diff => {
                 (format!("Merge the work of `{node}`, which has passed its checks"), ToolKind::Edit, "diff")
             }
+            Topic::TestEdits => ("Allow these changes to old tests".to_owned(), ToolKind::Edit, "diff"),
             Topic::PlugIn => {
                 (format!("Call {}", subject.split(' ').next().unwrap_or_default()), ToolKind::Other, "")
             }

@@ -1,6 +1,6 @@
 //! How a run ended: what changed, what was checked, and what to do next.
 
-use divvy_engine::{CheckSummary, NodeStatus, Outcome, State, Status};
+use divvy_engine::{CheckSummary, Contract, NodeStatus, Outcome, State, Status};
 use divvy_settings::{Settings, Source};
 
 use super::kept::{kept_line, offered};
@@ -134,5 +134,9 @@ pub(super) fn plan(state: &State) -> String {
                 .map(move |fact| painted(Tone::Faint, &format!("{indent}    {}", clean(&fact))) + "\n"),
         )
     });
-    lines.collect()
+    let clauses = state.contract.iter().flat_map(Contract::clauses);
+    lines
+        .chain(clauses.map(|(heading, text)| format!("\n{heading:<10} {}", clean(&text))))
+        .collect::<String>()
+        + "\n"
 }

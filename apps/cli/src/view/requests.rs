@@ -25,6 +25,9 @@ pub(crate) fn shown(pending: &Pending, state: &State) -> String {
         Topic::Question => format!("\n{} asks:{}", clean(node), indented()),
         Topic::Stall => format!("\n{} is about to fail:{}", clean(node), indented()),
         Topic::Diff => format!("\n{} has passed its checks:\n{}", clean(node), diff(subject)),
+        Topic::TestEdits => {
+            format!("\n{} passes only with these changes to tests:\n{}", clean(node), diff(subject))
+        }
         Topic::Write if subject.starts_with("diff ") => format!("\n{}", diff(subject)),
         _ => indented(),
     };
@@ -47,6 +50,7 @@ pub(crate) fn prompt(topic: Topic) -> &'static str {
         Topic::Plan => "plan> ",
         Topic::Question => "answer> ",
         Topic::Diff => "Merge this? ",
+        Topic::TestEdits => "Allow them? ",
         Topic::Stall => "Try again? ",
         Topic::Write => "Make this change? ",
         _ => "Run this? ",

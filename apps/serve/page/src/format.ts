@@ -58,6 +58,7 @@ export function describe(event: Event): string {
       return event.reason;
     case "warning":
     case "doubted":
+    case "tests_changed":
     case "objected":
     case "said":
     case "hinted":

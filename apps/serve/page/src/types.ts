@@ -4,7 +4,7 @@ export type Problem = { cause: string; mend: string };
 export type Tokens = { input: number; output: number };
 export type Tally = { calls: number; tokens: Tokens; cost_usd: number | null };
 export type TestStatus = "passed" | "failed" | "skipped";
-export type Topic = "command" | "plug_in" | "write" | "plan" | "question" | "diff" | "stall";
+export type Topic = "command" | "plug_in" | "write" | "plan" | "question" | "diff" | "stall" | "test_edits";
 export type ChatMode = "foreman" | "direct";
 export type Answer = "yes" | "always" | "no" | { words: string };
 
@@ -81,6 +81,7 @@ export type Session = Summary & {
   seq: number;
   error: Problem | null;
   outcome: Outcome | null;
+  clauses: [string, string][];
   warnings: string[];
   requests: Request[];
   tasks: Row[];
@@ -138,7 +139,7 @@ export type Event = { seq: number; time: number; node?: string } & (
   | { event: "attempt_failed"; node: string; failure: { summary: string } }
   | { event: "node_passed"; node: string; summary: string }
   | { event: "node_failed"; node: string; reason: string }
-  | { event: "warning" | "doubted" | "said" | "hinted"; text: string }
+  | { event: "warning" | "doubted" | "tests_changed" | "said" | "hinted"; text: string }
   | { event: "started" | "dispatched"; goal: string }
   | { event: "planned"; tasks: { id: string }[] }
   | { event: "requested"; topic: Topic }

@@ -3,11 +3,12 @@
 mod misplaced;
 mod shortcuts;
 mod silencing;
+mod unreached;
 
 use divvy_diagnostics::Revision;
 use divvy_syntax::{Language, is_same_code};
 use divvy_task_model::CheckResult;
-use divvy_verifier::is_test_path;
+use divvy_verifier::{Counts, is_test_path};
 use divvy_workspace::Files;
 
 use crate::index::Index;
@@ -19,6 +20,7 @@ const KINDS: &[fn(&PassingWork<'_>) -> Option<String>] = &[
     misplaced::edited_output,
     silencing::silenced_line,
     silencing::loosened_settings,
+    unreached::cut_off,
     turned_by_itself,
 ];
 
@@ -27,6 +29,8 @@ pub struct PassingWork<'a> {
     pub revisions: &'a [Revision],
     /// The checks that failed before it and now pass, or have a test that did.
     pub turned: &'a [&'a CheckResult],
+    /// How often the tests that passed ran the old lines, and how often all tests run the new ones.
+    pub counts: Option<&'a [Counts; 2]>,
     pub files: &'a Files,
     pub index: &'a Index,
 }

@@ -10,7 +10,7 @@ use divvy_verifier::{is_loaded_by_runner, is_test_path};
 use divvy_workspace::Files;
 
 use super::{TestProtection, builds, is_code};
-use crate::goal::{file_name, marks_function, mentions, stem};
+use crate::goal::{file_name, is_written_as_code, mentions, stem};
 use crate::index::{Index, Indexed};
 
 /// Of the sources that hold a word, and of the tests that use a file, so many are looked at.
@@ -193,8 +193,14 @@ impl<'a> Roles<'a> {
             })
         };
         match () {
-            () if self.is_named(path) || functions().any(|item| marks_function(goal, item)) => Claim::Sure,
+            () if self.is_named(path) || functions().any(|item| is_written_as_code(goal, &item.name)) => {
+                Claim::Sure
+            }
             () if self.is_used(path) || has_own_tests() => Claim::Sure,
+            // It judges, and has no answer of its own.
+            () if mentions(&self.old_text(path), "assert") && !mentions(&self.old_text(path), "return") => {
+                Claim::Slight
+            }
             () if is_aside(path) => Claim::Slight,
             () => Claim::Open,
         }

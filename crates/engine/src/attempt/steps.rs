@@ -132,7 +132,7 @@ async fn work_and_check(attempts: &Attempts, leaf: &Leaf<'_>, method: Method) ->
     // Taken before the checks run, since those may leave files.
     let (has_passed, mut changes) = match work.passed.take() {
         Some(changes) => (true, changes),
-        None => (false, leaf.changes().await?),
+        None => (false, leaf.formatted_changes().await?),
     };
     let candidate = work.identity(&changes);
     let tried =
@@ -175,7 +175,12 @@ async fn review_and_check(
         return Ok(objection);
     }
     let started = Instant::now();
-    if let Err(failure) = leaf.prove(changes, &side, None, is_draft).await? {
+    let mut proof = leaf.prove(changes, &side, None, is_draft).await?;
+    if let Some(rewritten) = leaf.as_rewritten(changes)? {
+        *changes = rewritten;
+        proof = leaf.prove(changes, &leaf.test_side(changes)?, None, is_draft).await?;
+    }
+    if let Err(failure) = proof {
         return Ok(Verdict::Failed(failure));
     }
     let checking = started.elapsed();

@@ -120,6 +120,7 @@ impl Overseer for Dispatcher<'_> {
 async fn dispatch(run: &Arc<Run>, task: &str) -> Flow<String> {
     run.attempts.spares.clear();
     lock(&run.checker.traces).clear();
+    lock(&run.checker.new_checks).clear();
     run.log.emit(Event::Dispatched { goal: task.to_owned() })?;
     let driven = drive(run).await;
     let outcome = match (&driven, run.log.control.reason()) {

@@ -1,11 +1,11 @@
 //! Running each check before the work that it is to judge.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use divvy_analysis::named_traces;
 use divvy_task_model::{CheckResult, Event, Evidence, NodeStatus, State, TestStatus};
-use divvy_verifier::{Checked, cannot_run, run_check, selecting, timed_out, trace};
+use divvy_verifier::{Checked, cannot_run, checks_behind, run_check, selecting, trace};
 
 use crate::checks::checker::{Checker, timed_check};
 use crate::checks::judge::note_flaky;
@@ -36,7 +36,8 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
     let (copy, ()) = checker.workdir.fresh_copy(|_| ()).await?;
     for list in lists {
         let processes = checker.workdir.shell.scope(&copy.root);
-        for RequiredCheck { command, default, only_guards, .. } in list {
+        let mut list = VecDeque::from(list);
+        while let Some(RequiredCheck { command, default, only_guards, .. }) = list.pop_front() {
             let (check, started) = (
                 || timed_check(checker, &processes, &command, checker.config.check_timeout, !default),
                 Instant::now(),
@@ -45,10 +46,19 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
             if checker.log.read(|state| state.baseline.contains_key(&command)) {
                 continue;
             }
+            if default && !result.passed && result.tests.is_empty() {
+                let behind = checks_behind(&command, &copy.root).into_iter();
+                list.extend(behind.map(|command| RequiredCheck {
+                    command,
+                    whole: false,
+                    default,
+                    only_guards,
+                }));
+            }
             let failing: Vec<String> = result.tests_with(TestStatus::Failed).map(str::to_owned).collect();
             let failing_alone = selecting(&command, &failing).filter(|_| is_worth_tracing(&result));
             // A suite that is too slow may be just why the user has named a part of it.
-            let too_slow = result.causes.first().filter(|_| only_guards && timed_out(&result));
+            let too_slow = result.causes.first().filter(|_| only_guards && result.timed_out);
             let broken = cannot_run(&result).map(str::to_owned).or(too_slow.cloned());
             match (&broken, checker.log.read(|state| state.owners.get(&command).copied())) {
                 (Some(_), Some(Evidence::Model)) => {}
@@ -78,6 +88,7 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
                 let traced = trace(
                     &processes,
                     failing_alone.as_ref().unwrap_or(&command),
+                    &failing,
                     REPEATED_UP_TO.min(checker.config.check_timeout) * 2,
                 )
                 .await?;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use divvy_analysis::names_function;
 use divvy_analysis::{CodeMap, Symptoms, Traces};
 use divvy_task_model::FileChange;
-use divvy_verifier::{Checked, checks_touching, default_checks, run_check, timed_out};
+use divvy_verifier::{Checked, checks_touching, default_checks, run_check, without_tests_of};
 use divvy_workspace::{Files, Processes};
 
 use crate::checks::required::{goal_checks, has_goal_check};
@@ -35,6 +35,8 @@ pub(crate) struct Checker {
     /// By command: the whole output of a check that failed before the work.
     pub(crate) baseline_logs: Mutex<HashMap<String, String>>,
     pub(crate) traces: Mutex<Traces>,
+    /// Those of projects that the work has made, so they have no baseline.
+    pub(crate) new_checks: Mutex<HashSet<String>>,
 }
 
 impl Checker {
@@ -47,6 +49,7 @@ impl Checker {
             slow: Mutex::default(),
             baseline_logs: Mutex::default(),
             traces: Mutex::default(),
+            new_checks: Mutex::default(),
         }
     }
 
@@ -72,7 +75,16 @@ impl Checker {
             let named = map.functions().filter(|&function| names_function(&goal, map.item(function)));
             paths.extend(named.map(|function| map.path(function).to_owned()));
         }
-        Some(checks_touching(files, shell, &paths)).filter(|touched| !touched.is_empty()).unwrap_or(all)
+        let found = Some(checks_touching(files, shell, &paths)).filter(|touched| !touched.is_empty());
+        // The checks of a plan's tasks are not run with every other task.
+        let given = self.log.read(|state| match has_goal_check(state) && state.given.is_empty() {
+            true => state.tree[0].task.checks.clone(),
+            false => Vec::new(),
+        });
+        let rest = |found| {
+            given.iter().try_fold(found, |rest: String, own| without_tests_of(files.root(), &rest, own))
+        };
+        found.unwrap_or(all).into_iter().filter_map(rest).collect()
     }
 
     /// Those of the projects that have changed, as they are now. With no baseline, they could not merely guard the user's.
@@ -81,7 +93,11 @@ impl Checker {
             return Vec::new();
         }
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
-        checks_touching(files, &self.workdir.shell, &paths)
+        let mut found = checks_touching(files, &self.workdir.shell, &paths);
+        self.log.read(|state| {
+            found.retain(|check| state.defaults.contains(check) || !state.baseline.contains_key(check))
+        });
+        found
     }
 
     pub(crate) fn symptoms(&self, index: usize) -> Symptoms {
@@ -111,7 +127,7 @@ pub(crate) async fn timed_check(
     if !checked.result.passed && checked.output.contains(DISK_FULL) && is_disk_full(checker) {
         return Err(checker.log.control.pause("the disk is full, so no check can be trusted".to_owned()));
     }
-    if started.elapsed() > QUICK || timed_out(&checked.result) {
+    if started.elapsed() > QUICK || checked.result.timed_out {
         lock(&checker.slow).insert(command.to_owned());
     }
     if checked.result.exit_code.is_some() && !checked.result.tests.is_empty() {

@@ -10,7 +10,7 @@ use divvy_task_model::{
     CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, TestStatus, fails_as_before,
     gained, is_load_failure, shortfall,
 };
-use divvy_verifier::{Checked, cannot_run, narrowed, tested_language, timed_out};
+use divvy_verifier::{Checked, cannot_run, complaints, narrowed, tested_language};
 use divvy_workspace::{Files, Processes};
 
 use crate::checks::checker::{Checker, is_slow, timed_check, usual_limit};
@@ -20,6 +20,7 @@ use crate::verdict::{Verdict, failure};
 
 const PROSE_ENDINGS: &[&str] = &[".md", ".txt", ".rst"];
 const NAMED_TESTS: usize = 3;
+const TOLD_COMPLAINTS: usize = 25;
 const REPORT_BYTES: usize = 3000;
 
 type Judged = (Checked, Option<Shortfall>);
@@ -79,7 +80,7 @@ impl Judge<'_> {
             let (Checked { result, output }, short) = verdict;
             let mut failure =
                 short.map(|short| explain(self.latest_results.get(&check.command), &result, &output, short));
-            if let Some(failure) = failure.as_mut().filter(|_| timed_out(&result) && limit < whole) {
+            if let Some(failure) = failure.as_mut().filter(|_| result.timed_out && limit < whole) {
                 failure.kind = FailureKind::Slow;
                 failure.summary =
                     format!("the checks were stopped after {limit:.0?}, far more than they took before");
@@ -234,14 +235,18 @@ pub(super) fn explain(
     }
     let (what, tests) = match &short {
         // The tests that it did not reach are not to blame.
-        _ if timed_out(result) => ("does not end".to_owned(), &Vec::new()),
+        _ if result.timed_out => ("does not end".to_owned(), &Vec::new()),
         Shortfall::Broke(tests) => ("no longer passes or runs".to_owned(), tests),
         Shortfall::Fewer { before, now } => (format!("runs {now} of its {before} tests"), &Vec::new()),
         Shortfall::Fails(tests) => ("fails".to_owned(), tests),
     };
     let (new, old) = tests.split_at(tests.iter().take_while(|test| !is_old(test)).count());
     let report = report_on(output, new) + &report_on(output, old);
-    let causes = if report.is_empty() { result.causes.clone() } else { root_causes(&report) };
+    let causes = match new_complaints(before, output) {
+        new if !new.is_empty() && result.tests.is_empty() => new,
+        _ if report.is_empty() => result.causes.clone(),
+        _ => root_causes(&report),
+    };
     let log =
         if report.is_empty() { &result.log } else { &report[..report.floor_char_boundary(REPORT_BYTES)] };
     let more = if tests.len() > NAMED_TESTS {
@@ -257,4 +262,17 @@ pub(super) fn explain(
         fingerprint(tests.iter().chain(&causes).chain([&result.command]).map(String::as_str));
     failure.detail = format!("{}\n\nOutput:\n{log}", causes.join("\n"));
     failure
+}
+
+/// A linter's old complaints could crowd out the one that the work has caused.
+fn new_complaints(before: Option<&CheckResult>, output: &str) -> Vec<String> {
+    let Some(old) = before.map(|before| &before.complaints).filter(|old| !old.is_empty()) else {
+        return Vec::new();
+    };
+    let mut lines = BTreeMap::<String, Vec<&str>>::new();
+    complaints(output).for_each(|(complaint, line)| lines.entry(complaint).or_default().push(line));
+    lines.retain(|complaint, own| own.len() > old.get(complaint).map_or(0, |count| *count as usize));
+    let mut grown: Vec<Vec<&str>> = lines.into_values().collect();
+    grown.sort_by_key(Vec::len);
+    grown.concat().into_iter().take(TOLD_COMPLAINTS).map(str::to_owned).collect()
 }

@@ -2,8 +2,10 @@
 
 pub(crate) mod baseline;
 pub(crate) mod checker;
+pub(crate) mod contract;
 pub(crate) mod group;
 pub(crate) mod judge;
+pub(crate) mod late_baseline;
 pub(crate) mod nearest;
 pub(crate) mod old_failures;
 pub(crate) mod required;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use divvy_analysis::{ItemId, stem};
 use divvy_diagnostics::test_function;
 use divvy_task_model::{CheckResult, Shortfall, TestStatus};
-use divvy_verifier::{Checked, narrowed_in, timed_out};
+use divvy_verifier::{Checked, narrowed_in};
 
 use crate::checks::checker::timed_check;
 use crate::checks::judge::{Judge, explain};
@@ -29,7 +29,7 @@ impl Judge<'_> {
         command.clone_into(&mut result.command);
         let failing: Vec<String> = result.tests_with(TestStatus::Failed).map(str::to_owned).collect();
         // pytest and unittest have an exit code for a choice of tests that finds none.
-        if result.tests.is_empty() && !timed_out(&result) && matches!(result.exit_code, Some(0 | 5)) {
+        if result.tests.is_empty() && !result.timed_out && matches!(result.exit_code, Some(0 | 5)) {
             return Ok(None);
         }
         let verdict = match result.passed {

@@ -22,7 +22,7 @@ pub(crate) fn old_failures(
     };
     let names = |result: &CheckResult| match result.tests_with(TestStatus::Failed).next() {
         Some(_) => Vec::from_iter(scope(result, task, changes, (files, workdir.index()), &log.store).tests),
-        None => vec![format!("`{}`", result.command)],
+        None => result.failures(),
     };
     results.iter().filter(|result| !result.passed).filter(is_projects).flat_map(names).collect()
 }

@@ -33,6 +33,10 @@ fn is_users(state: &State, command: &str) -> bool {
     state.owners.get(command) == Some(&Evidence::User)
 }
 
+pub(crate) fn is_linter(state: &State, command: &String) -> bool {
+    state.contract.as_ref().is_some_and(|contract| contract.linters.contains(command))
+}
+
 /// A check of the model's that passed before any work. It proves nothing, but must go on passing.
 pub(crate) fn is_guard(state: &State, command: &str) -> bool {
     state.owners.get(command) == Some(&Evidence::Model)
@@ -57,8 +61,13 @@ fn is_covered(state: &State, found: &str, given: &[&String]) -> bool {
         result.into_iter().flat_map(|result| result.tests.keys()).map(|test| test_function(test))
     };
     let covered: Vec<&str> = given.iter().flat_map(|command| tests(command)).collect();
+    // Its runner was told to leave their tests out, and has no others.
+    let has_none =
+        state.baseline.get(found).is_some_and(|before| !before.passed && before.tests_run == Some(0));
     let (own, names): (Vec<&str>, HashSet<&&str>) = (tests(found).collect(), covered.iter().collect());
-    !own.is_empty() && own.len() <= covered.len() && own.iter().all(|test| names.contains(test))
+    (!own.is_empty() || (has_none && !covered.is_empty()))
+        && own.len() <= covered.len()
+        && own.iter().all(|test| names.contains(test))
 }
 
 /// `defaults` are the project's own. Beside a check of the user's, they only guard.
@@ -76,11 +85,21 @@ pub(crate) fn required_checks(state: &State, index: usize, defaults: &[String]) 
     }
     let users: Vec<&String> =
         required.iter().map(|check| &check.command).filter(|command| is_users(state, command)).collect();
+    let defaults_back = defaults_back.into_iter().filter(|check| !is_linter(state, check));
     let found = defaults.iter().filter(|found| !is_covered(state, found, &users)).chain(defaults_back);
     let found: Vec<RequiredCheck> = listed(found, false, true)
         .map(|check| RequiredCheck { only_guards: !users.is_empty(), ..check })
         .collect();
     required.extend(found);
+    // One that fails without pointing at any code is not set up after all.
+    let works = |check: &&String| {
+        state
+            .baseline
+            .get(*check)
+            .is_some_and(|before| before.passed || (!before.complaints.is_empty() && !before.timed_out))
+    };
+    let linters = state.contract.iter().flat_map(|contract| &contract.linters).filter(works);
+    required.extend(listed(linters, false, true).map(|check| RequiredCheck { only_guards: true, ..check }));
     distinct(state, required)
 }
 

@@ -1,7 +1,7 @@
 //! Proving work on the user's own tests: the checks are run again with the test side as it was.
 
 use divvy_analysis::{Ruling, TestProtection, TestSideChange, revisions};
-use divvy_task_model::{ChangedTests, CheckResult, FileChange, Version, listed};
+use divvy_task_model::{ChangedTests, CheckResult, FileChange, TestEdits, Version, listed};
 use divvy_workspace::Files;
 
 use crate::checks::checker::{Checker, timed_check};
@@ -42,12 +42,12 @@ pub(crate) enum Reliance {
 
 impl TestSide {
     pub(crate) fn of(workdir: &Workdir, files: &Files, changes: &[FileChange]) -> Flow<Self> {
-        let (log, allows_any) = (&workdir.log, workdir.config.allow_test_edits);
-        let (protection, whole, outputs) = log.read(|state| {
+        let log = &workdir.log;
+        let (protection, whole, TestEdits { any: allows_any, planned, approved, .. }) = log.read(|state| {
             (
                 TestProtection::of(state),
                 changes.iter().map(|change| state.since_start(change)).collect::<Vec<_>>(),
-                state.users_tasks().flat_map(|task| task.outputs.clone()).collect::<Vec<_>>(),
+                state.contract.as_ref().map(|contract| contract.test_edits.clone()).unwrap_or_default(),
             )
         });
         let revisions = revisions(&log.store, &whole)?;
@@ -59,9 +59,10 @@ impl TestSide {
                 Ruling::Stands => {}
                 Ruling::Forbidden(_) if allows_any => side.permitted.push(path),
                 Ruling::Forbidden(why) => _ = side.forbidden.get_or_insert(why),
-                // A source that a plan lists is there for its code, and not for the tests inside it.
                 Ruling::Tested(tested)
-                    if allows_any || (outputs.contains(&path) && tested.old_text.is_none()) =>
+                    if allows_any
+                        || approved.contains(&path)
+                        || (planned.contains(&path) && tested.old_text.is_none()) =>
                 {
                     side.may_drop_tests |= tested.was_test_side;
                     side.permitted.extend(tested.alters.then_some(path));
@@ -89,6 +90,14 @@ impl TestSide {
             }
         }
         Ok(side)
+    }
+
+    pub(crate) fn paths(&self) -> Vec<String> {
+        self.back.iter().map(|change| change.path.clone()).collect()
+    }
+
+    pub(crate) fn has_altered_tests(&self) -> bool {
+        !self.altered.is_empty() || !self.permitted.is_empty()
     }
 
     pub(crate) fn is_unchanged(&self) -> bool {
@@ -157,8 +166,7 @@ impl TestSide {
     }
 
     fn reliance(&self, ChangedTests { failed_before, others }: &ChangedTests) -> Reliance {
-        let paths: Vec<&str> = self.back.iter().map(|change| change.path.as_str()).collect();
-        let fact = format!("the checks pass only with the changes to {}", paths.join(", "));
+        let fact = format!("the checks pass only with the changes to {}", self.paths().join(", "));
         match failed_before.union(others).collect::<Vec<_>>()[..] {
             [] => Reliance::None,
             _ if self.has_old_file && !failed_before.is_empty() => Reliance::OnChangedEvidence(format!(

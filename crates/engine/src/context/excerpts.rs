@@ -12,6 +12,7 @@ use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
+use crate::context::suspects::suspects;
 use crate::context::traceback::{FailingFunction, failing_function};
 use crate::sync::lock;
 
@@ -82,7 +83,7 @@ pub(crate) fn excerpts(
         .filter(|&test| estimate_tokens(&map.text(test)) <= TEST_TOKENS);
     let holder = |line: &SuspectLine| map.function_at(&line.path, line.line);
     let suspects: Vec<ItemId> = match lines {
-        [] => symptoms.suspects(&map, &symptoms.failing),
+        [] => suspects(&symptoms, &map, files),
         lines => lines.iter().take(HELD_LINES).filter_map(holder).collect(),
     };
     let whole = named

@@ -4,4 +4,5 @@ pub(crate) mod attached;
 pub(crate) mod briefing;
 pub(crate) mod excerpts;
 pub(crate) mod guidance;
+pub(crate) mod suspects;
 pub(crate) mod traceback;

@@ -9,6 +9,7 @@ use divvy_task_model::{Author, Event, Evidence, Plan, State, Task, plan_warnings
 use divvy_verifier::{Toolchain, default_checks};
 use divvy_workspace::Files;
 
+use crate::checks::contract::draw_up;
 use crate::config::{Split, Technique};
 use crate::context::briefing::brief;
 use crate::context::excerpts::excerpts;
@@ -22,8 +23,12 @@ use crate::plan::vetting::take_baseline;
 const LONG_GOAL: usize = 600;
 const ONLY_TASK: &str = "task";
 
-/// Plans the goal unless it has tasks, and warns of the plan's weaknesses. `eager`: a plan is what was asked for.
+/// Plans the goal unless it has tasks, and warns of the plan's weaknesses. `eager`: a person will read the plan.
 pub(crate) async fn plan_goal(planner: &Planner, eager: bool) -> Flow<()> {
+    // They see the contract with it. No check of the model's is there yet to be run.
+    if eager && planner.log.read(|state| state.tree[0].is_leaf()) {
+        take_baseline(planner).await?;
+    }
     let files = planner.workdir.files(&planner.workdir.path)?;
     match planner.log.read(|state| state.tree[0].is_leaf().then(|| state.given.clone())) {
         Some(tasks) if tasks.is_empty() => cut_goal(planner, &files, eager).await?,
@@ -39,6 +44,9 @@ pub(crate) async fn plan_goal(planner: &Planner, eager: bool) -> Flow<()> {
             cut_task(planner, index, &files).await?;
         }
         index += 1;
+    }
+    if eager {
+        draw_up(&planner.workdir, &[])?;
     }
     let has_defaults = !default_checks(&files, &planner.workdir.shell).is_empty();
     planner

@@ -7,6 +7,7 @@ use divvy_task_model::Task;
 use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
+use crate::context::suspects::suspects;
 
 const MAX_SUSPECTS: usize = 4;
 
@@ -44,12 +45,16 @@ pub(super) fn leaves_from_tests(checker: &Checker, index: usize, files: &Files) 
     owed.sort_by_key(|(_, reach)| {
         (reach.iter().filter(|place| is_stub(place)).count(), reach.len(), reach.first().copied())
     });
+    let ranked = suspects(&symptoms, &map, files);
+    let likeliest = |reach: &BTreeSet<ItemId>| -> Vec<ItemId> {
+        ranked.iter().copied().filter(|place| reach.contains(place)).take(MAX_SUSPECTS).collect()
+    };
     let mut leaves: Vec<Leaf> = Vec::new();
     for (test, reach) in owed {
         let stubs: Vec<ItemId> = reach.iter().copied().filter(is_stub).collect();
         let is_taken = |place: &ItemId| leaves.iter().any(|leaf| leaf.functions.contains(place));
         let functions: Vec<ItemId> = if stubs.is_empty() {
-            symptoms.likeliest(&map, std::slice::from_ref(test), MAX_SUSPECTS)
+            likeliest(&reach.iter().copied().collect())
         } else {
             stubs.iter().copied().filter(|stub| !is_taken(stub)).collect()
         };
@@ -68,7 +73,7 @@ pub(super) fn leaves_from_tests(checker: &Checker, index: usize, files: &Files) 
                 leaf.tests.push(test.clone());
                 leaf.reach.extend(reach);
                 if is_guess {
-                    leaf.functions = symptoms.likeliest(&map, &leaf.tests, MAX_SUSPECTS);
+                    leaf.functions = likeliest(&leaf.reach);
                 }
             }
             None => {

@@ -9,6 +9,7 @@ use divvy_verifier::cannot_run;
 
 use crate::checks::baseline::measure;
 use crate::checks::checker::timed_check;
+use crate::checks::contract::draw_up;
 use crate::checks::required::is_guard;
 use crate::context::briefing::brief;
 use crate::error::{EngineError, Flow};
@@ -21,11 +22,14 @@ const REWRITES: u32 = 2;
 /// Errors in a check's own inline code, by the frame that comes last before them.
 const OWN_FRAMES: &[&str] = &["File \"<string>\"", "File \"<stdin>\""];
 
-/// Vets the checks that have no baseline yet, and runs them.
+/// Vets the checks that have no baseline yet, runs them, and draws up the contract.
 pub(crate) async fn take_baseline(planner: &Planner) -> Flow<()> {
     drop_refused(planner).await?;
     measure(&planner.checker).await?;
-    if mend_faulty(planner).await? { measure(&planner.checker).await } else { Ok(()) }
+    if mend_faulty(planner).await? {
+        measure(&planner.checker).await?;
+    }
+    draw_up(&planner.workdir, &[])
 }
 
 /// The nodes that have not passed, each with its checks.

@@ -53,7 +53,7 @@ impl Leaf<'_> {
                 for rival in drafter.rivals(&brief, written, round).await.unwrap_or_default() {
                     self.files.write(path, &rival).map_err(std::io::Error::other)?;
                     if passing.contains(&rival)
-                        || (self.judge(changes, &TestSide::default(), true).await?.1.has_passed()
+                        || (self.judge(changes, &TestSide::default(), Vec::new(), true).await?.1.has_passed()
                             && self.flaw(written, &rival).await?.is_none())
                     {
                         passing.push(rival);

@@ -4,14 +4,16 @@ use divvy_analysis::{CodeMap, ItemId, likely_tests, names_function, renamed_in, 
 use divvy_repair::{Bug, rank};
 use divvy_syntax::Kind;
 use divvy_task_model::{CheckResult, SuspectLine, TestStatus, is_load_failure};
-use divvy_verifier::Trials;
+use divvy_verifier::{Runs, Trials};
 
 use crate::checks::baseline::is_worth_tracing;
 use crate::checks::required::goal_checks;
+use crate::context::suspects::{as_reached, function};
 use crate::error::Flow;
 use crate::search::leaf::Leaf;
 
-const REACHED: usize = 16;
+/// For a function of which only one failing test is known.
+pub(super) const ONCE: Runs = Runs { failed: 1.0, passed: 0.0 };
 
 /// A bug, and the check that shows it or is to get a test for it.
 pub(super) struct Case {
@@ -57,10 +59,13 @@ impl Leaf<'_> {
             (!failing.is_empty() || check.tests.is_empty()) && !named_test.as_ref().is_some_and(is_test)
         });
         let reached = match logged {
-            Some(test) => map.ran(test),
-            None => symptoms.suspects(&map, &failing),
+            Some(test) => map.ran(test).into_iter().map(|place| (place, ONCE)).collect(),
+            None => symptoms.reached(&map, &failing),
         };
-        let has_stub = named.iter().chain(reached.first()).any(|&place| symptoms.is_stub(&map, place))
+        let has_stub = named
+            .iter()
+            .chain(reached.iter().map(|(place, _)| place))
+            .any(|&place| symptoms.is_stub(&map, place))
             || map
                 .functions()
                 .any(|place| map.item(place).unfinished && task.functions.contains(&map.item(place).path()));
@@ -70,7 +75,7 @@ impl Leaf<'_> {
         if writes_anew || failing.iter().any(|test| is_load_failure(test)) {
             return None;
         }
-        let function = |place: ItemId| (map.path(place).to_owned(), map.item(place).lines.clone());
+        let function = |place: ItemId| function(&map, place);
         let mut bug = Bug::default();
         // The survey's own guesses are not the user's words.
         let is_guessed = node.author == divvy_task_model::Author::Code && !task.functions.is_empty();
@@ -84,7 +89,7 @@ impl Leaf<'_> {
             .collect();
         bug.report = [words].into_iter().chain(task.constraints.clone()).collect::<Vec<_>>().join("\n");
         bug.test = logged.or(named_test).map(function);
-        (bug.reached, bug.failing) = (reached.into_iter().take(REACHED).map(function).collect(), failing);
+        (bug.reached, bug.failing) = (as_reached(&map, &reached), failing);
         let mut check = check.clone();
         check.tests.extend(
             node.gain.iter().flat_map(|gain| &gain.tests).map(|test| (test.clone(), TestStatus::Passed)),

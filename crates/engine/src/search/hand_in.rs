@@ -6,6 +6,7 @@ use crate::checks::old_failures::old_failures;
 use crate::error::Flow;
 use crate::search::leaf::Leaf;
 use crate::verdict::Verdict;
+use crate::workdir::copies::between;
 
 /// Work that can be delivered, with what speaks against calling it verified.
 #[derive(Clone)]
@@ -23,18 +24,32 @@ impl Leaf<'_> {
         changes: &[FileChange],
         passed: Option<Vec<CheckResult>>,
     ) -> Flow<Result<Acceptable, Failure>> {
+        let (judged, rewritten) = self.judge_once(changes, passed).await?;
+        let Some(rewritten) = rewritten else { return Ok(judged) };
+        self.copy.apply(&self.files, &between(changes, &rewritten))?;
+        Ok(self.judge_once(&rewritten, None).await?.0)
+    }
+
+    /// Also gives the changes as a check has left them, if that has rewritten them.
+    async fn judge_once(
+        &self,
+        changes: &[FileChange],
+        passed: Option<Vec<CheckResult>>,
+    ) -> Flow<(Result<Acceptable, Failure>, Option<Vec<FileChange>>)> {
         let side = self.test_side(changes)?;
         if let Verdict::Failed(objection) = self.review(changes, &side).await? {
-            return Ok(Err(objection));
+            return Ok((Err(objection), None));
         }
         let judging = async {
-            let mut reservations = match self.prove(changes, &side, passed, false).await? {
+            let (proof, rewritten) =
+                (self.prove(changes, &side, passed, false).await?, self.as_rewritten(changes)?);
+            let mut reservations = match proof {
                 Ok(changed_tests) => Vec::from_iter(changed_tests),
-                Err(failure) => return Ok(Err(failure)),
+                Err(failure) => return Ok((Err(failure), rewritten)),
             };
             reservations.extend(self.still_failing(changes));
-            let doubts = self.doubts(changes, &side).await?;
-            Ok(Ok(Acceptable { changes: changes.to_vec(), doubts, reservations }))
+            let doubts = self.doubts(rewritten.as_deref().unwrap_or(changes), &side).await?;
+            Ok((Ok(Acceptable { changes: changes.to_vec(), doubts, reservations }), rewritten))
         };
         self.copy.without_traces(&self.files, judging).await
     }

@@ -162,7 +162,7 @@ impl<'a> Leader<'a> {
         let stopped =
             if context.has_background() { " Your background commands have been stopped." } else { "" };
         context.stop_commands();
-        let (leaf, changes) = (self.leaf, self.leaf.changes().await?);
+        let (leaf, changes) = (self.leaf, self.leaf.formatted_changes().await?);
         let (earlier, passed) = {
             let Progress { refusal, accepted, look, is_settled, changes: seen, .. } = &*lock(&self.progress);
             let refused = refusal.clone().filter(|refusal| refusal.changes == changes);

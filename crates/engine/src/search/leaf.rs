@@ -12,7 +12,8 @@ use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
 use crate::checks::judge::Judge;
-use crate::checks::required::{RequiredCheck, is_guard, required_checks};
+use crate::checks::late_baseline::measure_late;
+use crate::checks::required::{RequiredCheck, is_guard, is_linter, required_checks};
 use crate::checks::test_side::TestSide;
 use crate::config::Config;
 use crate::error::Flow;
@@ -70,11 +71,24 @@ impl Leaf<'_> {
         TestSide::of(self.workdir, &self.files, readable)
     }
 
-    /// Whether some check or test passes in `results` that did not before this attempt.
-    pub(crate) fn has_turned(&self, results: &[CheckResult]) -> bool {
+    /// With the baselines that were taken only during this attempt.
+    pub(super) fn results_before(&self) -> BTreeMap<String, CheckResult> {
+        let mut results = self.latest_results.clone();
+        self.log.read(|state| {
+            for check in state.defaults.iter().chain(state.contract.iter().flat_map(|own| &own.linters)) {
+                if let Some(late) = state.baseline.get(check).filter(|_| !results.contains_key(check)) {
+                    results.insert(check.clone(), late.clone());
+                }
+            }
+        });
         results
-            .iter()
-            .any(|now| self.latest_results.get(&now.command).is_some_and(|before| gained(before, now, None)))
+    }
+
+    /// Whether some check or test passes in `results` that did not before this attempt. Linters do not count.
+    pub(crate) fn has_turned(&self, results: &[CheckResult]) -> bool {
+        let earlier = self.results_before();
+        let mut telling = results.iter().filter(|now| !self.log.read(|state| is_linter(state, &now.command)));
+        telling.any(|now| earlier.get(&now.command).is_some_and(|before| gained(before, now, None)))
     }
 
     /// Before any check has run.
@@ -128,15 +142,24 @@ impl Leaf<'_> {
         })
     }
 
+    /// `results` are those of the checks that have just passed on these changes. They are not run again.
     pub(crate) async fn judge(
         &self,
         changes: &[FileChange],
         side: &TestSide,
+        mut results: Vec<CheckResult>,
         is_draft: bool,
     ) -> Flow<(Vec<CheckResult>, Verdict)> {
-        let ((judge, required), mut results) = (self.judge_of(changes, side, is_draft), Vec::new());
+        let earlier = self.measure_late(changes).await?;
+        let (judge, mut required) = self.judge_of(&earlier, changes, side, is_draft);
+        required.retain(|check| results.iter().all(|known| known.command != check.command));
         let verdict = judge.run(&required, &mut results).await?;
         Ok((results, verdict))
+    }
+
+    /// Gives what each check that these changes must pass showed before them.
+    pub(super) async fn measure_late(&self, changes: &[FileChange]) -> Flow<BTreeMap<String, CheckResult>> {
+        measure_late(self.checker, (&self.copy, &self.files), changes).await.map(|()| self.results_before())
     }
 
     /// Whether other leaves are still to come.
@@ -152,11 +175,12 @@ impl Leaf<'_> {
     /// With the checks that these changes must pass.
     pub(super) fn judge_of<'j>(
         &'j self,
+        latest_results: &'j BTreeMap<String, CheckResult>,
         changes: &'j [FileChange],
         side: &TestSide,
         is_draft: bool,
     ) -> (Judge<'j>, Vec<RequiredCheck>) {
-        let Self { index, node, files, latest_results, .. } = self;
+        let Self { index, node, files, .. } = self;
         let found = self.checker.default_checks_of_changes(files, changes);
         let required =
             self.log.read(|state| required_checks(state, *index, &[state.defaults.clone(), found].concat()));

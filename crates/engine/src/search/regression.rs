@@ -11,7 +11,7 @@ use divvy_verifier::{Checked, is_test_path, narrowed, run_check};
 
 use crate::checks::checker::usual_limit;
 use crate::error::Flow;
-use crate::search::bug::Case;
+use crate::search::bug::{Case, ONCE};
 use crate::search::feedback::is_error_of_form;
 use crate::search::leaf::Leaf;
 use crate::workdir::copies::between;
@@ -53,7 +53,7 @@ impl Leaf<'_> {
                 {
                     let test = outline(language, &content).into_iter().find(|item| item.name == new.name);
                     (bug.test, bug.failing) = (test.map(|test| (path.to_owned(), test.lines)), failing);
-                    bug.reached.clone_from(&bug.named);
+                    bug.reached = bug.named.iter().map(|function| (function.clone(), ONCE)).collect();
                     return Ok(true);
                 }
             }
@@ -72,8 +72,9 @@ impl Leaf<'_> {
             return Ok(None);
         }
         let passes_tests = |now: &&CheckResult| now.tests_with(TestStatus::Passed).next().is_some();
+        let earlier = self.results_before();
         for now in results.iter().filter(passes_tests) {
-            let Some(before) = self.latest_results.get(&now.command) else { continue };
+            let Some(before) = earlier.get(&now.command) else { continue };
             self.copy.apply(&self.files, &back)?;
             let old = self
                 .run_alone(&now.command, usual_limit(self.checker, &now.command, HANG_PATIENCE))

@@ -5,6 +5,7 @@ use std::time::Duration;
 use divvy_task_model::{CheckResult, Failure, FailureKind, FileChange};
 
 use crate::checks::checker::QUICK;
+use crate::checks::required::is_linter;
 use crate::checks::test_side::TestSide;
 use crate::context::briefing::without_flags;
 use crate::error::Flow;
@@ -23,6 +24,8 @@ pub(super) struct Look {
     pub(super) failure: Option<Failure>,
     /// Some check was too slow to be run whole.
     is_partial: bool,
+    /// Some check has formatted the changes.
+    is_rewritten: bool,
 }
 
 /// A failure in words for the model.
@@ -44,7 +47,8 @@ impl Look {
 
     /// The results, if every check was run whole and has passed.
     pub(super) fn passed(&self) -> Option<Vec<CheckResult>> {
-        (self.failure.is_none() && !self.is_partial && !self.results.is_empty()).then(|| self.results.clone())
+        (self.failure.is_none() && !self.is_partial && !self.is_rewritten && !self.results.is_empty())
+            .then(|| self.results.clone())
     }
 
     pub(super) fn words(&self) -> Option<String> {
@@ -82,11 +86,13 @@ impl Leaf<'_> {
     }
 
     async fn run_quick_checks(&self, changes: &[FileChange], side: &TestSide) -> Flow<Look> {
-        let (mut judge, mut required) = self.judge_of(changes, side, false);
+        let earlier = self.measure_late(changes).await?;
+        let (mut judge, mut required) = self.judge_of(&earlier, changes, side, false);
+        // Work that is half done has unused names and the like, so linters wait for its end.
+        self.log.read(|state| required.retain(|check| !is_linter(state, &check.command)));
         judge.limit = judge.limit.min(LIMIT);
-        let has_tests = |command: &String| {
-            self.latest_results.get(command).is_some_and(|before| !before.tests.is_empty())
-        };
+        let has_tests =
+            |command: &String| earlier.get(command).is_some_and(|before| !before.tests.is_empty());
         // A check that is no test suite may leave files, which only a mirror can be rid of.
         if self.copy.in_place && !required.iter().all(|check| has_tests(&check.command)) {
             return Ok(Look::default());
@@ -94,6 +100,7 @@ impl Leaf<'_> {
         let slow: Vec<_> = required.extract_if(.., |check| !self.checker.is_quick(&check.command)).collect();
         let mut look = Look { is_partial: !slow.is_empty(), ..Look::default() };
         let mut verdict = judge.run(&required, &mut look.results).await?;
+        look.is_rewritten = self.as_rewritten(changes)?.is_some();
         let is_in_doubt = verdict.has_passed() && !side.altered.is_empty();
         if is_in_doubt && let Err(failure) = self.second_run(side, &look.results).await? {
             verdict = Verdict::Failed(failure);

@@ -5,11 +5,12 @@ use std::slice;
 
 use divvy_agent::Target;
 use divvy_analysis::{ItemId, PassingWork, named_paths, revisions};
-use divvy_syntax::{Item, Language, looks_up, outline, special_case};
-use divvy_task_model::{CheckResult, FailureKind, FileChange, Method};
-use divvy_verifier::Probe;
+use divvy_syntax::{Item, Language, TestKnowledge, outline, test_knowledge};
+use divvy_task_model::{CheckResult, FailureKind, FileChange, Method, TestStatus};
+use divvy_verifier::{Counts, Probe, is_test_path, line_counts};
 use divvy_workspace::Processes;
 
+use crate::checks::checker::QUICK;
 use crate::checks::test_side::TestSide;
 use crate::config::Technique;
 use crate::error::Flow;
@@ -18,6 +19,7 @@ use crate::search::leaf::Leaf;
 use crate::search::targets::DraftTarget;
 use crate::sync::blocking_here;
 use crate::verdict::{Verdict, failure};
+use crate::workdir::copies::between;
 
 /// A docstring or a guard can be wrong too. After so many different suspects, the next is taken with a doubt.
 const MAX_SUSPECTS: usize = 4;
@@ -70,7 +72,10 @@ impl Leaf<'_> {
         let turned: Vec<&CheckResult> =
             results.iter().filter(|now| self.has_turned(slice::from_ref(now))).collect();
         let revisions = revisions(&self.log.store, changes)?;
+        // With other tests, other lines are run.
+        let counts = if side.has_altered_tests() { None } else { self.line_counts(changes, &turned).await? };
         let work = PassingWork {
+            counts: counts.as_ref(),
             revisions: &revisions,
             turned: &turned,
             files: &self.files,
@@ -83,6 +88,31 @@ impl Leaf<'_> {
             );
         }
         Ok(doubts)
+    }
+
+    /// For the changed sources: how often the tests that passed ran each old line, and how often all run each new one.
+    async fn line_counts(
+        &self,
+        changes: &[FileChange],
+        turned: &[&CheckResult],
+    ) -> Flow<Option<[Counts; 2]>> {
+        let edited = changes.iter().filter(|change| change.before.is_some() && change.after.is_some());
+        let mut paths: Vec<String> = edited.map(|change| change.path.clone()).collect();
+        paths.retain(|path| Language::of(path).is_some() && !is_test_path(path));
+        let earlier = self.results_before();
+        let before = turned.iter().filter_map(|now| earlier.get(&now.command)).find(|before| {
+            before.tests_with(TestStatus::Passed).next().is_some() && self.checker.is_quick(&before.command)
+        });
+        let Some(before) = before.filter(|_| !paths.is_empty()) else { return Ok(None) };
+        let count = async |left_out: &[String]| {
+            let processes = self.workdir.shell.scope(&self.copy.root);
+            line_counts(&processes, &before.command, (left_out, &paths), 2 * QUICK).await
+        };
+        let Some(new) = count(&[]).await? else { return Ok(None) };
+        self.copy.apply(&self.files, &between(changes, &[]))?;
+        let old = count(&before.failures()).await?;
+        self.copy.apply(&self.files, changes)?;
+        Ok(old.map(|old| [old, new]))
     }
 
     fn changed_functions(&self, changes: &[FileChange]) -> Flow<Vec<Written>> {
@@ -131,17 +161,16 @@ impl Leaf<'_> {
         let old = function_in(written, &written.source)
             .map(|(_, old)| old.text(&written.source))
             .unwrap_or_default();
-        let given = [contract.as_str(), &old, &self.node.task.instructions].join("\n");
-        if looks_up(language, &code, &given, tests) {
-            return Ok(Some(format!("`{}` seems only to look up the values of its tests", item.name)));
-        }
-        if let Some(input) =
-            special_case(language, &code, &old, tests).filter(|input| !contract.contains(input))
-        {
-            return Ok(Some(format!(
-                "`{}` singles out {input}, the input of a test, to give that test's answer",
-                item.name
-            )));
+        let given = [contract.as_str(), &self.node.task.instructions].join("\n");
+        match test_knowledge(language, (&old, &code), &given, tests) {
+            Some(TestKnowledge::LooksUp) => {
+                return Ok(Some(format!("`{}` seems only to look up the values of its tests", item.name)));
+            }
+            Some(TestKnowledge::Answers(input)) if !contract.contains(&input) => {
+                let how = "the input of a test, to give that test's answer";
+                return Ok(Some(format!("`{}` singles out {input}, {how}", item.name)));
+            }
+            _ => {}
         }
         let processes = self.workdir.shell.scope(&self.copy.root);
         let Some(probe) = probe(&processes, written).filter(|_| contract.contains(">>>")) else {

@@ -107,6 +107,9 @@ impl Session {
             Job::Answer => run.log.control.guard(answer_goal(&run.workers)).await,
             Job::Plan => {
                 run.log.control.guard(plan_goal(&run.planner, true)).await?;
+                if !run.log.read(State::is_under_way) {
+                    run.log.emit(Event::BaselineDropped)?;
+                }
                 Ok(run.log.outcome(Status::Planned, String::new()))
             }
         }

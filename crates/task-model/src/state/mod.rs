@@ -12,8 +12,8 @@ use serde_json::Value;
 pub use self::kept::KeptAttempt;
 use crate::change::add_step;
 use crate::{
-    Answer, Author, Chat, CheckResult, Event, Evidence, Exchange, Failure, FileChange, Ledger, NodeStatus,
-    Outcome, Pending, Record, Task, TestStatus, Tokens, Topic, Tree, speaker,
+    Answer, Author, Chat, CheckResult, Contract, Event, Evidence, Exchange, Failure, FileChange, Ledger,
+    NodeStatus, Outcome, Pending, Record, Task, TestStatus, Tokens, Topic, Tree, speaker,
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -26,6 +26,8 @@ pub struct State {
     /// The frontend's settings, as of the latest start or resume.
     pub settings: Value,
     pub tree: Tree,
+    /// `None` until the checks have been run for the first time.
+    pub contract: Option<Contract>,
     /// Each check's result before the work, by command.
     pub baseline: BTreeMap<String, CheckResult>,
     /// The baseline with every gain that has been merged since. No later work may fall below it.
@@ -102,6 +104,8 @@ impl State {
                 self.release_running();
             }
             Event::Baseline { result, default } => self.note_baseline(result, *default),
+            Event::Contracted { contract } => self.contract = Some(contract.clone()),
+            Event::BaselineDropped => (self.baseline, self.standing, self.defaults) = Default::default(),
             Event::CheckReplaced { old, new } => self.replace_check(old, new.as_ref()),
             Event::Flaky { check, tests } => {
                 self.flaky.entry(check.clone()).or_default().extend(tests.iter().cloned())

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Evidence, NodeStatus, Outcome, State, Status, TestStatus};
+use crate::{Evidence, NodeStatus, Outcome, Results, State, Status, Work};
 
 impl State {
     /// The result of the session as it stands.
@@ -12,7 +12,7 @@ impl State {
         Outcome {
             status,
             session: self.session.clone(),
-            evidence: if status == Status::Verified { self.evidence() } else { Evidence::None },
+            evidence: Evidence::None,
             changed: self.changes.keys().cloned().collect(),
             usage: self.usage.total,
             this_run: self.run_usage.total,
@@ -28,7 +28,7 @@ impl State {
                 .cloned()
                 .collect(),
             checks: results
-                .map(|result| crate::verdict::summarise(result, self.baseline.get(&result.command)))
+                .map(|result| crate::shortfall::summarise(result, self.baseline.get(&result.command)))
                 .collect(),
         }
     }
@@ -42,23 +42,34 @@ impl State {
             .flat_map(|node| &node.doubts)
     }
 
-    /// The strongest owner of a check that failed before the work and passed in the root's final run.
-    pub fn evidence(&self) -> Evidence {
-        let proofs = self.tree[0].results.iter().filter_map(|result| {
-            let owner = *self.owners.get(&result.command)?;
-            let proves_nothing = owner == Evidence::Model && crate::is_placeholder_check(&result.command);
-            let has_turned =
-                crate::gained(self.baseline.get(&result.command)?, result, self.flaky.get(&result.command));
-            (!proves_nothing && has_turned).then_some(owner)
+    /// All that the session knows of its work. It does not know which tests reach the changed functions.
+    pub fn work(&self) -> Work {
+        Work {
+            failure: self.why_failed(),
+            has_changes: !self.changes.is_empty(),
+            edited_package: self.edited_package.clone(),
+            unfinished: self.tree.nodes().iter().find_map(|node| node.unfinished.clone()),
+            changed_tests: self.tree[0].changed_tests.clone(),
+            has_doubt: self.doubts().next().is_some(),
+            ..Work::default()
+        }
+    }
+
+    pub fn results(&self) -> Results<'_> {
+        let Self { baseline: before, flaky, reproduced, .. } = self;
+        Results { before, after: &self.tree[0].results, flaky, reproduced }
+    }
+
+    fn why_failed(&self) -> Option<String> {
+        let mut failed = self.tree.nodes().iter().filter(|node| node.status == NodeStatus::Failed);
+        let first = failed.next().map(|node| match node.parent {
+            Some(_) => format!("task `{}` failed: {}", node.task.id, node.summary),
+            None => node.summary.clone(),
         });
-        let own_test_passes = self.tree[0].results.iter().any(|result| {
-            let reproduced = self.reproduced.get(&result.command);
-            result
-                .tests_with(TestStatus::Passed)
-                .any(|test| reproduced.is_some_and(|tests| tests.contains(test)))
-        });
-        let proofs = proofs.chain(own_test_passes.then_some(Evidence::Model));
-        // With nothing changed, a check that turned is flaky, or was mended by someone else.
-        proofs.max().filter(|_| !self.changes.is_empty() && self.edited_package.is_none()).unwrap_or_default()
+        let more = Some(failed.count())
+            .filter(|&count| count > 0)
+            .map(|count| format!(" (and {count} more failed)"));
+        (self.tree[0].status != NodeStatus::Passed)
+            .then(|| first.unwrap_or_default() + &more.unwrap_or_default())
     }
 }

@@ -64,7 +64,9 @@ impl State {
                 let yes_or_no = if answer.is_yes() { "yes" } else { "no" };
                 node.answers.push((subject, words.unwrap_or(yes_or_no).to_owned()));
             }
-            (Topic::Plan | Topic::Diff, Some(words)) => node.task.constraints.push(words.to_owned()),
+            (Topic::Plan | Topic::Diff | Topic::TestEdits, Some(words)) => {
+                node.task.constraints.push(words.to_owned())
+            }
             _ => {}
         }
     }

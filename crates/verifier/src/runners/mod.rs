@@ -90,6 +90,11 @@ pub(crate) trait Runner: Sync {
         None
     }
 
+    /// The arguments with which it leaves out the tests that a call with the `other` arguments runs.
+    fn leaving_out(&self, _arguments: &str, _other: &str, _root: &Path) -> Option<String> {
+        None
+    }
+
     /// If the output shows a crash that kept other tests from running: the arguments that list all, one on a line.
     fn listing_after_crash(&self, _arguments: &str, _output: &str) -> Option<String> {
         None
@@ -132,6 +137,11 @@ fn quoted(text: impl AsRef<std::ffi::OsStr>) -> String {
 /// A regular expression that matches any of the names.
 fn any_of(tests: &[&str]) -> String {
     format!("({})", tests.iter().map(|test| fancy_regex::escape(test)).collect::<Vec<_>>().join("|"))
+}
+
+/// Such a flag chooses no tests.
+pub(crate) fn is_about_output(word: &str) -> bool {
+    ["-q", "-v", "-vv", "-x", "--quiet", "--verbose"].contains(&word)
 }
 
 fn has_word(arguments: &str, words: &[&str]) -> bool {

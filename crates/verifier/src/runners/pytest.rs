@@ -8,7 +8,7 @@ use divvy_diagnostics::Verdict;
 
 use super::junit::{self, Case};
 use super::settings::{Lines, Settings};
-use super::{Finished, Report, Runner, TestReport, quoted};
+use super::{Finished, Report, Runner, TestReport, is_about_output, quoted};
 
 pub(super) struct Pytest;
 
@@ -47,6 +47,14 @@ impl Runner for Pytest {
     fn loading_only(&self, arguments: &str, tests: &[String]) -> Option<String> {
         let files: Option<BTreeSet<&str>> = tests.iter().map(|test| Some(test.split_once("::")?.0)).collect();
         Some(format!(" {}", shlex::try_join(files?).ok()?)).filter(|_| arguments.is_empty())
+    }
+
+    fn leaving_out(&self, arguments: &str, other: &str, root: &Path) -> Option<String> {
+        let mut words = shlex::split(other)?;
+        words.retain(|word| !is_about_output(word));
+        let flags =
+            words.iter().map(|path| root.join(path).exists().then(|| format!(" --ignore={}", quoted(path))));
+        flags.collect::<Option<String>>().map(|flags| arguments.to_owned() + &flags)
     }
 
     fn settings(&self) -> &'static [Settings] {

@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::coverage::{Coverage, Runs};
-use crate::trace::with_site_script;
+use crate::coverage::{Counts, Coverage, Runs};
+use crate::trace::{Spot, scratch_folder};
 
 const SCRIPT: &str = include_str!("runner.py");
 const MARK: &str = "divvy-answer ";
@@ -43,7 +43,7 @@ impl WarmRunner {
         check: &str,
         limit: Duration,
     ) -> io::Result<Option<Self>> {
-        let Some((command, script)) = with_site_script(processes, check, SCRIPT)? else { return Ok(None) };
+        let Some((command, script)) = with_site_script(processes, check)? else { return Ok(None) };
         let dialogue = processes.converse(&format!("{OWN_CHANNEL}\nexport DIVVY_WARM=1\n{command}"))?;
         let mut runner = Self { dialogue, tests: Vec::new(), _script: script };
         Ok(runner.answer(limit).await.map(|tests| Self { tests, ..runner }))
@@ -75,6 +75,23 @@ impl WarmRunner {
         Some(Coverage { failing: failing.len(), lines: lines.into_iter().map(runs).collect() })
     }
 
+    /// For each test, its own function and then those that it runs.
+    pub(crate) async fn calls(&mut self, tests: &[String], limit: Duration) -> Option<Vec<Vec<Spot>>> {
+        self.ask(json!({"traced": tests}), limit).await
+    }
+
+    /// How often the tests run each line of these files.
+    pub(crate) async fn count(
+        &mut self,
+        tests: &[String],
+        paths: &[&str],
+        limit: Duration,
+    ) -> Option<Counts> {
+        let lines: Vec<(String, usize, f64)> =
+            self.ask(json!({"counted": tests, "paths": paths}), limit).await?;
+        Some(lines.into_iter().map(|(path, line, count)| ((path, line), count)).collect())
+    }
+
     async fn ask<T: DeserializeOwned>(&mut self, mut job: Value, limit: Duration) -> Option<T> {
         job["seconds"] = limit.as_secs_f64().into();
         tokio::time::timeout(GRACE, self.dialogue.say(&job.to_string())).await.ok()?.ok()?;
@@ -91,4 +108,17 @@ impl WarmRunner {
         };
         tokio::time::timeout(limit, marked).await.ok()?
     }
+}
+
+/// The check, changed so that Python runs our script as it starts, and the folder that holds that. `None` if it runs no Python tests.
+fn with_site_script(processes: &Processes, check: &str) -> io::Result<Option<(String, TempDir)>> {
+    if !["pytest", "unittest"].iter().any(|runner| check.contains(runner)) || cfg!(windows) {
+        return Ok(None);
+    }
+    let folder = scratch_folder(processes)?;
+    std::fs::write(folder.path().join("sitecustomize.py"), SCRIPT)?;
+    let first = shlex::try_quote(&folder.path().to_string_lossy()).map_err(io::Error::other)?.into_owned();
+    let command = format!("export PYTHONPATH=\"$PYTHONPATH\"\n{check}")
+        .replace("PYTHONPATH=", &format!("PYTHONPATH={first}:"));
+    Ok(Some((command, folder)))
 }

@@ -7,6 +7,7 @@ from __future__ import annotations
 import __future__
 
 import ast
+import functools
 import gc
 import json
 import os
@@ -16,6 +17,7 @@ import sys
 import threading
 import time
 import unittest
+from collections import Counter
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any
@@ -37,7 +39,12 @@ functions: dict[tuple[str, int, str], list[FunctionType]] = {}
 
 
 def own_path(code: CodeType) -> str | None:
-    path = os.path.abspath(code.co_filename)
+    return from_root(code.co_filename)
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033
+def from_root(file: str) -> str | None:
+    path = os.path.normpath(os.path.join(ROOT, file))
     is_own = path.startswith(ROOT) and not any(part in path for part in (*FOREIGN, "<"))
     return path[len(ROOT) :].replace(os.sep, "/") if is_own else None
 
@@ -137,13 +144,19 @@ def run(tests: Tests, job: dict[str, Any]) -> object:
     return forked(work, job["seconds"]) or {"failed": None}
 
 
-def lines_of(test: Callable[[], bool], is_watched: Callable[[CodeType], bool]) -> dict[CodeType, set[int]]:
-    seen: dict[CodeType, set[int]] = {}
+def is_own(code: CodeType) -> bool:
+    return bool(own_path(code))
+
+
+def lines_of(test: Callable[[], bool], is_watched: Callable[[CodeType], bool]) -> dict[CodeType, Counter[int]]:
+    """How often the test runs each line, by function, in the order of their first calls."""
+    seen: dict[CodeType, Counter[int]] = {}
     # A runner prints values only for a test that failed, which would make `__repr__` the first suspect.
     printing: list[FrameType] = []
 
-    def on_line(frame: FrameType, _event: str, _argument: object) -> Tracer:
-        seen[frame.f_code].add(frame.f_lineno)
+    def on_line(frame: FrameType, event: str, _argument: object) -> Tracer:
+        if event == "line":
+            seen[frame.f_code][frame.f_lineno] += 1
         return on_line
 
     def on_printed(_frame: FrameType, event: str, _argument: object) -> Tracer:
@@ -158,7 +171,7 @@ def lines_of(test: Callable[[], bool], is_watched: Callable[[CodeType], bool]) -
         if code.co_name == "__repr__" and frame.f_back and not own_path(frame.f_back.f_code):
             printing.append(frame)
             return on_printed
-        seen.setdefault(code, set())
+        seen.setdefault(code, Counter())
         return on_line
 
     threading.settrace(on_call)
@@ -170,14 +183,8 @@ def lines_of(test: Callable[[], bool], is_watched: Callable[[CodeType], bool]) -
 
 def cover(tests: Tests, job: dict[str, Any]) -> object:
     """For each line that a failing test runs: how many failing tests do, and how many passing ones."""
-    paths: dict[str, bool] = {}
     watched: set[CodeType] = set()
     counts: dict[tuple[str | None, int], list[int]] = {}
-
-    def is_own(code: CodeType) -> bool:
-        if code.co_filename not in paths:
-            paths[code.co_filename] = bool(own_path(code))
-        return paths[code.co_filename]
 
     def places(name: str, is_watched: Callable[[CodeType], bool]) -> set[tuple[str | None, int]]:
         seen = lines_of(tests[name], is_watched)
@@ -198,6 +205,34 @@ def cover(tests: Tests, job: dict[str, Any]) -> object:
     return [[*place, *count] for place, count in counts.items()]
 
 
+def calls(tests: Tests, job: dict[str, Any]) -> object:
+    """For each test, the functions that it runs, each by its file and first line. The test's own is first."""
+    found, deadline = [], time.monotonic() + job["seconds"] / 2
+    for name in job["traced"]:
+        if name in tests and time.monotonic() < deadline:
+            codes = [code for code in lines_of(tests[name], is_own) if code.co_name != "<module>"]
+            own = next((code for code in codes if code.co_name.startswith("test") and code.co_name in name), None)
+            if own:
+                found.append([(own_path(code), code.co_firstlineno) for code in [own, *codes]])
+    return found
+
+
+def count(tests: Tests, job: dict[str, Any]) -> object:
+    """How often the tests run each line of the job's files."""
+    counts: Counter[tuple[str | None, int]] = Counter()
+    for name in job["counted"]:
+        for code, lines in lines_of(tests[name], lambda code: own_path(code) in job["paths"]).items():
+            counts.update({(own_path(code), line): times for line, times in lines.items() if line})
+    return [[*place, times] for place, times in counts.items()]
+
+
+def answer(tests: Tests, job: dict[str, Any]) -> object:
+    if "tests" in job:
+        return run(tests, job)
+    watch = calls if "traced" in job else count if "counted" in job else cover
+    return forked(lambda: watch(tests, job), job["seconds"])
+
+
 def serve(tests: Tests) -> None:
     for found in gc.get_objects():
         if type(found) is FunctionType and (path := own_path(found.__code__)):
@@ -207,9 +242,7 @@ def serve(tests: Tests) -> None:
     with open(CHANNEL[0]) as jobs, open(CHANNEL[1], "w") as answers:
         print(f"\n{MARK}{json.dumps(list(tests))}", file=answers, flush=True)
         for line in jobs:
-            job = json.loads(line)
-            answer = run(tests, job) if "tests" in job else forked(lambda: cover(tests, job), job["seconds"])  # noqa: B023
-            print(f"\n{MARK}{json.dumps(answer)}", file=answers, flush=True)
+            print(f"\n{MARK}{json.dumps(answer(tests, json.loads(line)))}", file=answers, flush=True)
     os._exit(0)
 
 

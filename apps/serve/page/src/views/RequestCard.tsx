@@ -28,6 +28,13 @@ const WORDING: Partial<Record<Topic, Wording>> = {
     words: "Reject, and say why",
     hint: "A reason, for the next try",
   },
+  test_edits: {
+    title: "passes only with these changes to tests",
+    yes: "Allow them",
+    no: "Refuse",
+    words: "Refuse, and say why",
+    hint: "A reason",
+  },
   stall: {
     title: "is stuck",
     yes: "Try again",
@@ -46,7 +53,7 @@ export function RequestCard({ request: { request, node, topic, subject }, sessio
   const wording = WORDING[topic] ?? LEAVE;
   const [isLeave, isPatch] = [
     wording.yes === LEAVE.yes,
-    ["diff", "write"].includes(topic) && subject.startsWith("diff "),
+    ["diff", "write", "test_edits"].includes(topic) && subject.startsWith("diff "),
   ];
   const answer = (answer: Answer) => act(() => send({ command: "answer", request, answer }));
   const button = (name: "yes" | "always" | "no", label?: string) =>

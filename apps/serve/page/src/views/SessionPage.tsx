@@ -68,7 +68,14 @@ export function SessionPage({ id }: { id: string }) {
         {tab === "Tree" && row && (
           <div class="split">
             <Tree tasks={tasks} history={history} chosen={row} choose={setPicked} />
-            <TaskPane key={row.id} base={base} row={row} history={history} send={canAmend ? send : undefined} />
+            <TaskPane
+              key={row.id}
+              base={base}
+              row={row}
+              history={history}
+              clauses={session.clauses}
+              send={canAmend ? send : undefined}
+            />
           </div>
         )}
         {tab === "Timeline" && (

@@ -134,9 +134,9 @@ function Redo({ node, send }: { node: string; send: Send }) {
   );
 }
 
-type Props = { base: string; row: Row; history: History; send?: Send };
+type Props = { base: string; row: Row; history: History; clauses: [string, string][]; send?: Send };
 
-export function TaskPane({ base, row, history, send }: Props) {
+export function TaskPane({ base, row, history, clauses, send }: Props) {
   const { data, problem } = useApi<Detail>(`${base}/task?id=${encodeURIComponent(row.id)}`, JSON.stringify(row));
   const [retry, repair] = [history.retries.get(row.id), history.attempts.get(row.id)?.at(-1)?.repair];
   const [attempts, writing] = [history.attempts.get(row.id) ?? [], history.writing.get(row.id)];
@@ -154,6 +154,20 @@ export function TaskPane({ base, row, history, send }: Props) {
         </p>
       )}
       {data && <Contract task={data.task} />}
+      {clauses.length > 0 && (
+        <dl id="contract" aria-label="The goal's contract">
+          {clauses.map(([heading, text]) => (
+            <>
+              <dt>{heading}</dt>
+              <dd>
+                <span>
+                  <Marked text={text} />
+                </span>
+              </dd>
+            </>
+          ))}
+        </dl>
+      )}
       {data?.answers.map(([question, answer]) => (
         <p key={question} class="prose">
           <b>{question}</b> {answer}
