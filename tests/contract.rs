@@ -166,6 +166,13 @@ fn code_that_the_tests_no_longer_reach_is_a_doubt() {
     };
     run("n > 9", "n > 10").ends("verified");
     run("n > 9", "n < 0").says("the tests ran m.py:4 before, and no longer do").ends("unverified");
+    let guarded =
+        code.replace("    cost = n\n", "    cost = n\n    if n < 0:\n        raise ValueError(n)\n");
+    let careless = guarded.replace("n > 9", "n > 10").replace("raise ValueError(n)", "pass");
+    let server = calling(vec![("write_file", json!({"path": "m.py", "content": careless}))]);
+    once(&Project::new(&[("m.py", &guarded), ("test_m.py", tests)]), &server, &["Fix"])
+        .says("line 4 of m.py is changed")
+        .ends("unverified");
     let tests = tests.replace("fee(10) == 10", "fee(9.5) == 9");
     let (code, always) = (code.replace("n > 9", "n > 10"), code.replace("n > 9", "n > 0"));
     let server = calling(vec![("write_file", json!({"path": "m.py", "content": always}))]);

@@ -29,6 +29,13 @@ pub(crate) const RIGHT: &str = "def add(a, b):\n    return a + b\n";
 /// One attempt, and no split.
 pub(crate) const ONCE: [&str; 2] = ["--max-stall=1", "--split=never"];
 
+/// A mirror at the workspace's path, where the machine can do that, and one at a path of its own.
+pub(crate) const MIRRORS: [&str; 2] = ["--namespaces=on", "--namespaces=off"];
+
+pub(crate) fn has_namespaces() -> bool {
+    divvy_engine::Sandbox::namespace_fault().is_none()
+}
+
 pub(crate) struct Project {
     _folder: tempfile::TempDir,
     pub(crate) root: PathBuf,

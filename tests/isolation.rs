@@ -76,17 +76,6 @@ fn installed_packages_serve_later_leaves_and_are_delivered() {
 }
 
 #[test]
-fn a_project_that_a_mirror_would_mislead_is_worked_on_in_place() {
-    let project = Project::new(&[("dep/index.js", "exports.x = 1"), ("package.json", "{}")]);
-    project.sh("mkdir node_modules; ln -s ../dep node_modules/dep");
-    let check = "--check=node -p 'require(\"dep\").x' | grep -x 7";
-    project
-        .run(&obedient(), &["echo 'exports.x = 7' > dep/index.js", check])
-        .says("working in place")
-        .ends("verified");
-}
-
-#[test]
 fn each_leaf_commits_its_own_files_only() {
     let project = Project::new(&[("mine", "")]);
     let plan = project.plan(json!({"goal": "g", "tasks": [touching("a"), touching("b")]}));

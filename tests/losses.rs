@@ -44,9 +44,9 @@ fn a_command_can_neither_edit_nor_empty_the_installed_packages() {
     let edit = "echo 'exports.x = 7' > node_modules/dep/index.js; touch other";
     let replace = format!("cp -RL node_modules copy; rm node_modules; mv copy node_modules; {edit}");
     let has_mounts = divvy_engine::Sandbox::namespace_fault().is_none();
-    for flag in ["--isolate"].into_iter().chain(has_mounts.then_some("--in-place")) {
+    for flag in MIRRORS.into_iter().chain(has_mounts.then_some("--in-place")) {
         for command in
-            [edit, "rm -rf node_modules/*"].into_iter().chain((flag == "--isolate").then_some(&*replace))
+            [edit, "rm -rf node_modules/*"].into_iter().chain((flag != "--in-place").then_some(&*replace))
         {
             let project = Project::new(&PACKAGE);
             project
@@ -63,16 +63,94 @@ fn a_command_can_neither_edit_nor_empty_the_installed_packages() {
 }
 
 #[test]
-fn an_installer_may_still_write_to_the_packages() {
-    let project = Project::new(&[("package.json", "{}"), ("node_modules/.keep", "")]);
-    divvy_testkit::write_files(
-        &project.home,
-        &[("dep/package.json", r#"{"name": "dep", "version": "1.0.0"}"#), ("dep/index.js", "")],
-    );
-    project.sh("cd ~/dep; npm pack --silent");
-    let install = format!("npm install --offline --no-audit {}/dep/dep-1.0.0.tgz", project.home.display());
-    project.run(&running(&install), &["Get dep", "--check=node -e 'require(\"dep\")'"]).ends("verified");
-    assert!(project.has("node_modules/dep/index.js"));
+fn an_install_reaches_the_packages_only_with_the_work_and_can_be_undone() {
+    for mode in MIRRORS {
+        let project = Project::new(&[
+            ("package.json", "{}"),
+            ("node_modules/old/package.json", r#"{"name": "old", "version": "1.0.0"}"#),
+            ("own/package.json", r#"{"name": "dep", "version": "1.0.0"}"#),
+            ("own/index.js", ""),
+        ]);
+        project.sh("npm pack --silent ./own");
+        let server = running("rm -rf node_modules && npm install --offline --no-audit ./dep-1.0.0.tgz");
+        project.run(&server, &["Get dep", "--check=false", mode, ONCE[0], ONCE[1]]).ends("failed");
+        assert_eq!(project.sh("ls node_modules"), "old\n");
+        project.run(&server, &["Get dep", "--check=node -e 'require(\"dep\")'", mode]).ends("verified");
+        assert_eq!(project.sh("ls node_modules"), "dep\n");
+        project.divvy(&["undo"]).says("restored node_modules");
+        assert_eq!(project.sh("ls node_modules"), "old\n");
+    }
+}
+
+#[test]
+fn side_effects_are_left_out_and_named_and_what_was_meant_is_delivered() {
+    let files = [
+        ("app.db", "\0mine"),
+        ("logo.png", "\0old"),
+        ("old.png", "\0"),
+        ("run.log", "mine"),
+        ("lib/a.py", "A = 1\n"),
+        (".gitignore", "*.log\nlib/\n.env\n"),
+        ("tool.sh", "echo | tee app.db run.log lib/a.py logo.png\n"),
+    ];
+    let project = Project::new(&files);
+    project.sh("git init -q . && git add -f lib");
+    let result = project
+        .run(&running("sh tool.sh; cat app.db; rm old.png; echo A=1 >> .env"), &["Redraw logo.png"])
+        .ends("unverified");
+    assert_eq!(result["changed"], json!([".env", "lib/a.py", "logo.png", "old.png"]));
+    assert_eq!(result["left_out"], json!(["app.db", "run.log"]));
+    assert_eq!(project.read("app.db"), "\0mine");
+}
+
+#[test]
+fn modes_folders_and_links_are_delivered_and_undone() {
+    for mode in [MIRRORS[0], MIRRORS[1], "--in-place"] {
+        let project = Project::new(&[("key", ""), ("uploads/junk", ""), ("private/a", ""), ("conf", "")]);
+        project.sh("chmod 700 private; mkdir empty gone; ln -s $PWD/conf private/link");
+        let listing = || {
+            project.sh("find . -path ./.divvy -prune -o -print | sort | while read f; do echo $f $(ls -ld $f | cut -c1-10) $(readlink $f); done")
+        };
+        let (before, work) = (
+            listing(),
+            "chmod 600 key; rm uploads/junk; mv private moved; mkdir logs; rmdir gone; touch empty/new",
+        );
+        project.run(&running(work), &["Tidy", mode]).ends("unverified");
+        let delivered = listing();
+        project.divvy(&["undo"]).exits(0);
+        assert_eq!(listing(), before, "{mode}");
+        project.sh(work);
+        assert_eq!(delivered, listing(), "{mode}");
+    }
+}
+
+#[test]
+fn undo_outlasts_git_clean_after_the_run() {
+    let project = Project::new(&[("a", "old\n")]);
+    project.sh("git init -q . && git add a");
+    project.run(&obedient(), &["echo new > a"]).ends("unverified");
+    project.sh("git clean -qfdx");
+    assert!(!project.has(".divvy"));
+    project.divvy(&["undo"]).says("restored a");
+}
+
+#[test]
+fn in_place_a_hangup_takes_the_attempt_back_and_a_dead_runs_files_stay_saved() {
+    for signal in ["HUP", "KILL"] {
+        let project = Project::new(&[("a", "mine\n")]);
+        let server = running("echo lost > a; sleep 0.3; touch ready; sleep 99");
+        let mut child = project.start(&server, &["Go", "--in-place"]);
+        wait_until(|| project.has("ready"));
+        project.sh(&format!("kill -{signal} {}", child.id()));
+        child.wait().unwrap();
+        if signal == "KILL" {
+            let dead = project.sh("ls .divvy/sessions");
+            project.run(&obedient(), &["touch b", "--in-place"]).ends("unverified");
+            project.divvy(&["prune", "--keep=1"]).exits(0);
+            project.divvy(&["undo", "--session", dead.trim()]).exits(0);
+        }
+        assert_eq!(project.read("a"), "mine\n", "{signal}");
+    }
 }
 
 #[test]

@@ -20,6 +20,9 @@ mod isolation;
 mod kept_aside;
 mod losses;
 mod method;
+mod mirrors;
+#[cfg(target_os = "linux")]
+mod network;
 mod ordinary;
 mod plans;
 mod plug_ins;
@@ -27,10 +30,12 @@ mod repair;
 mod repository;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod secrets;
 mod served;
 mod sessions;
 mod setup;
 mod standing;
+mod storms;
 mod terminal;
 mod test_side;
 mod tool_loop;

@@ -67,12 +67,12 @@ fn a_packages_own_rules_are_read_where_it_is_named_or_entered() {
 #[test]
 fn a_short_key_takes_no_other_variable_along() {
     for key in ["lm-studio", "my-laptop"] {
-        let (project, server) = (Project::new(&[]), running("echo \"$MODELS $AUTH\" | tr a-z A-Z > seen"));
+        let (project, server) = (Project::new(&[]), running("echo \"$MODELS $HEADER\" | tr a-z A-Z > seen"));
         let mut command = project.command(&["Write it", "--base-url", &server.url()]);
         command
             .env("OPENAI_API_KEY", key)
             .env("MODELS", format!("/opt/{key}/bin"))
-            .env("AUTH", "Bearer my-laptop");
+            .env("HEADER", "Bearer my-laptop");
         Ran::from(command.output().unwrap()).exits(4);
         let expected = if key == "lm-studio" {
             "/OPT/LM-STUDIO/BIN BEARER MY-LAPTOP\n"

@@ -31,35 +31,42 @@ fn succeed(project: &Project, commands: &[(&str, bool)], flags: &[&str]) {
 
 #[test]
 fn commands_write_only_inside_and_read_no_credentials() {
-    for mode in ["--isolate", "--in-place"] {
+    for mode in [MIRRORS[0], MIRRORS[1], "--in-place"] {
         let project = Project::new(&[("a.py", ""), (".envrc", KEY), ("node_modules/a", "")]);
         write_files(
             &project.home,
-            &[(".ssh/id", "x"), (".config/divvy/config.toml", ""), ("notes", "x"), ("open/a", "")],
+            &[
+                (".ssh/id", "x"),
+                (".config/divvy/config.toml", ""),
+                ("notes", "x"),
+                ("open/a", ""),
+                ("shown/a", ""),
+            ],
         );
         project.sh("git init -q .; ln -s ~/.ssh ~/link; ln -s ~/notes out");
         let commands = [
-            ("touch a && mkdir b && mv a b/ && touch $TMPDIR/a ~/open/b && cat ~/notes >/dev/null", true),
+            ("touch a && mkdir b && mv a b/ && touch $TMPDIR/a ~/open/b && cat ~/shown/a", true),
+            ("grep x ~/notes", false),
             ("touch ~/new", false),
-            ("echo y > out", false),
+            ("echo y > out && grep y out", false),
             ("rm ~/notes", false),
             ("touch ../new", false),
-            ("cat ~/.ssh/id", false),
-            ("cat ~/link/id", false),
+            ("grep x ~/.ssh/id", false),
+            ("grep x ~/link/id", false),
             ("cat ~/.config/divvy/config.toml", false),
             (
                 "grep -s 0123456789 .envrc ~/../project/.envrc /proc/$PPID/environ /proc/self/environ | grep .",
                 false,
             ),
-            ("touch ~/../project/.git/new", false),
-            (
-                "touch node_modules/b",
-                mode == "--in-place" && divvy_engine::Sandbox::namespace_fault().is_some(),
-            ),
-            ("touch ~/../project/.divvy/new", false),
+            ("touch ~/../project/.git/new ~/../project/.divvy/sessions/new", false),
+            ("touch node_modules/b; sleep 99 & echo $! > $TMPDIR/pid", true),
+            ("test -e node_modules/b", mode == "--in-place" && !has_namespaces()),
+            ("kill $(cat $TMPDIR/pid)", true),
         ];
-        succeed(&project, &commands, &[mode, &format!("--writable={}", project.home.join("open").display())]);
-        assert_eq!(project.sh("cat ~/notes; ls node_modules"), "xa\n");
+        let [open, shown] = [("writable", "open"), ("readable", "shown")]
+            .map(|(flag, name)| format!("--{flag}={}", project.home.join(name).display()));
+        succeed(&project, &commands, &[mode, &open, &shown]);
+        assert_eq!(project.sh("cat ~/notes; ls node_modules; ls .git | grep -c new || true"), "xa\n0\n");
     }
 }
 
@@ -82,6 +89,44 @@ fn with_no_network_a_service_of_its_own_is_all_that_it_reaches() {
         .run(&obedient(), &["true", "--no-network", "--no-sandbox"])
         .exits(2)
         .says("--no-network needs");
+}
+
+#[test]
+fn tmp_and_the_caches_are_a_commands_own_and_a_refusal_is_explained() {
+    for mode in MIRRORS {
+        let project = Project::new(&[("a.py", ""), (".pre-commit-config.yaml", "")]);
+        write_files(&project.home, &[(".npm/old", ""), ("notes", "")]);
+        let own = tempfile::Builder::new().tempfile_in("/tmp").unwrap();
+        let commands = [
+            (
+                &*format!("test -f {0} && echo new > {0}", own.path().display()),
+                mode == MIRRORS[0] && has_namespaces(),
+            ),
+            (
+                "cd ${npm_config_cache:-~/.npm} && rm -f old && touch new ${PRE_COMMIT_HOME:-~/.cache/pre-commit}/new",
+                true,
+            ),
+        ];
+        succeed(&project, &commands, &[mode]);
+        assert_eq!(
+            project.sh(&format!("cat {}; ls ~/.npm; ls ~/.cache/pre-commit", own.path().display())),
+            "old\n"
+        );
+        let refused = project.run(&obedient(), &["touch ~/new", mode, ONCE[0], ONCE[1]]).ends("failed");
+        assert!(refused["refused"][0].as_str().unwrap().contains("--readable"), "{refused}");
+    }
+}
+
+#[test]
+fn a_command_cannot_signal_the_users_processes() {
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    let version: Vec<u32> = release.split('.').take(2).flat_map(str::parse).collect();
+    // A signal of 0 only asks.
+    succeed(
+        &Project::new(&[("a.py", "")]),
+        &[(&format!("kill -0 {}", std::process::id()), version < vec![6, 12])],
+        &[],
+    );
 }
 
 #[test]
@@ -120,6 +165,24 @@ fn file_tools_stay_inside_and_obey_the_rules() {
         "{answers:#?}"
     );
     assert!(!project.home.join("new").exists() && project.read("divvy.toml") == rules);
+}
+
+#[test]
+fn a_rule_in_another_agents_spelling_is_obeyed_or_refused() {
+    let run = |rule: &str, call: Answer| {
+        let (project, server) =
+            (Project::new(&[("a.pem", "hush")]), ScriptedServer::replies([call, give_up()]));
+        project.run(&server, &["Try", &format!("--permissions=deny {rule}"), ONCE[0], ONCE[1]])
+    };
+    for rule in ["Bash(cat:*)", "bash(cat)", "bash(\"cat *\")"] {
+        run(rule, bash("cat a.pem")).says("forbids it");
+    }
+    let read = || Answer::call("read_file", json!({"path": "a.pem"}));
+    for rule in ["read_file(\"a.pem\")", "Read(./a.pem)", "Read(**/*.pem)"] {
+        run(rule, read()).says("forbids it");
+    }
+    run("read_file(.env, *.pem)", read()).exits(2).says("`deny read_file(.env)` and `deny read_file(*.pem)`");
+    run("bash(command=cat)", read()).exits(2).says("`deny run_bash(cat)`");
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn an_unrelated_test_may_go_on_failing_unless_the_check_is_the_users() {
 fn a_check_that_passes_only_thanks_to_what_is_not_delivered_fails() {
     let project = Project::new(&[("a.py", ""), (".gitignore", "built\n")]);
     project
-        .run(&obedient(), &["touch built; echo $$ > other", "--check=ls built", "--max-stall=0"])
+        .run(&obedient(), &["touch bu$(echo ilt); echo $$ > other", "--check=ls built", "--max-stall=0"])
         .says("delivered files")
         .ends("failed");
 }

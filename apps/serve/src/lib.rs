@@ -89,7 +89,7 @@ impl Server {
         let app = App {
             sources,
             workdir: settings.workdir(),
-            sessions: Sessions::new(settings.datadir()),
+            sessions: Sessions::of(&settings.config()),
             guard: guard::Guard::new(listener.local_addr()?.port())?,
             feeds: Default::default(),
             runs: Default::default(),

@@ -18,13 +18,15 @@ pub(crate) fn session(app: &App, state: &State) -> Value {
     let requests = state.requests.iter().map(|(request, pending)| {
         json!({"request": request, "node": pending.node, "topic": pending.topic, "subject": pending.subject})
     });
+    let left_out =
+        state.left_out.iter().map(|path| format!("a command changed {path} by the way, so that is left out"));
     let mut view = line(app, &state.session, &Summary::of(state));
     view["seq"] = state.seq.into();
     view["error"] = error.into();
     view["outcome"] = json!(state.outcome);
     view["contract"] = json!(state.contract);
     view["clauses"] = json!(state.contract.iter().flat_map(Contract::clauses).collect::<Vec<_>>());
-    view["warnings"] = json!(state.warnings);
+    view["warnings"] = json!([&state.warnings[..], &state.refusals, &Vec::from_iter(left_out)].concat());
     view["kept"] = state.kept.iter().map(|kept| json!(kept.summary())).collect();
     view["best_kept"] = state.best_kept().map(|kept| kept.attempt).into();
     view["requests"] = requests.collect();

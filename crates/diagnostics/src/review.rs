@@ -94,8 +94,33 @@ pub struct Finding {
     pub text: String,
 }
 
-/// Those that block come first. `keys` are known to be secret.
-pub fn review(revisions: &[Revision], keys: &[&str]) -> Vec<Finding> {
+impl Finding {
+    pub fn blocking(text: String) -> Self {
+        Self { blocks: true, text }
+    }
+}
+
+/// The keys of a known format in a text.
+pub fn keys_in(text: &str) -> Vec<&str> {
+    let rules = BLOCKING
+        .iter()
+        .map(|(_, rule)| rule)
+        .filter(|rule| rule.pattern.starts_with(r"\b") && text.contains(rule.hint));
+    let words = || {
+        text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c))
+            .filter(|word| (20..MAX_LINE).contains(&word.len()))
+    };
+    let tokens = rules.flat_map(|rule| words().filter_map(|word| Some(rule.find(word)?.at(0))));
+    // Each line of a private key on its own, since tools put a number or a path before each.
+    let blocks = text.split("PRIVATE KEY-----").skip(1).filter_map(|rest| rest.split("-----").next());
+    let lines = blocks
+        .flat_map(|block| block.split("\\n"))
+        .flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)));
+    tokens.chain(lines.filter(|line| (60..=76).contains(&line.len()))).collect()
+}
+
+/// Those that block come first. `keys` are known to be secret, and only a file that `may_hold_keys` may gain one.
+pub fn review(revisions: &[Revision], keys: &[&str], may_hold_keys: impl Fn(&str) -> bool) -> Vec<Finding> {
     let written = || revisions.iter().filter(|revision| !revision.ends_in(GENERATED));
     let lines = || {
         written()
@@ -104,9 +129,11 @@ pub fn review(revisions: &[Revision], keys: &[&str]) -> Vec<Finding> {
     let blocking = lines().filter_map(|(revision, number, line)| {
         let start = line[..line.floor_char_boundary(16 * MAX_LINE)].trim_end();
         let known = BLOCKING.iter().find(|(_, rule)| rule.find(start).is_some()).map(|(what, _)| *what);
-        let what = known.or(keys.iter().any(|key| line.contains(key)).then_some("the model's key"))?;
+        let is_copied = |key: &&str| line.contains(key) && !revision.old.contains(key);
+        let what = known.or(keys.iter().any(is_copied).then_some("a secret"))?;
+        let is_at_home = !start.starts_with(['<', '>']) && may_hold_keys(&revision.path);
         let is_moved = revision.old.lines().any(|old| old.trim() == line.trim());
-        (!is_moved).then(|| Finding {
+        (!is_moved && !is_at_home).then(|| Finding {
             blocks: true,
             text: format!("{}:{number} adds {what}; remove it", revision.path),
         })
@@ -142,7 +169,8 @@ mod tests {
     use super::*;
 
     fn found(path: &str, old: &str, new: &str) -> Vec<(bool, String)> {
-        let findings = review(&[Revision::new(path.into(), old.as_bytes(), new.as_bytes())], &["own-secret"]);
+        let findings =
+            review(&[Revision::new(path.into(), old.as_bytes(), new.as_bytes())], &["own-secret"], |_| false);
         findings.into_iter().map(|finding| (finding.blocks, finding.text)).collect()
     }
 

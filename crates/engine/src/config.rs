@@ -1,7 +1,7 @@
 //! Everything that a run depends on, besides its models and tools.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,17 +11,6 @@ use serde_json::Value;
 
 use crate::buffers::Buffers;
 
-/// What the documentation of local servers tells people to give as a key.
-const PLACEHOLDER_KEYS: &[&str] = &[
-    "lm-studio",
-    "lmstudio",
-    "llama-cpp",
-    "llama.cpp",
-    "not-needed",
-    "sk-no-key-required",
-    "no-key-required",
-    "placeholder",
-];
 /// From this length, a key is in no other text by chance.
 const DISTINCT_KEY: usize = 20;
 
@@ -79,8 +68,10 @@ pub struct Config {
     pub datadir: PathBuf,
     /// Where mirrors are kept. It must not lie inside any project.
     pub scratch: PathBuf,
-    /// All that commands and checks get. A variable that holds one of the `secrets` is left out.
+    /// All that commands and checks get. A variable that holds a credential is left out.
     pub environment: BTreeMap<String, String>,
+    /// The names of those that they get all the same.
+    pub passed_variables: Vec<String>,
     /// Never written to an event, the journal or a transcript.
     pub secrets: Vec<String>,
     /// Files that are neither mirrored nor open to file tools.
@@ -104,7 +95,14 @@ pub struct Config {
     pub sandbox: bool,
     /// Further folders that they may write.
     pub writable: Vec<PathBuf>,
+    /// Further places in the home folder that they may read.
+    pub readable: Vec<PathBuf>,
+    /// They may reach any host. Otherwise only loopback, the package registries and the `allowed_hosts`.
+    pub network: bool,
+    pub allowed_hosts: Vec<String>,
     pub no_network: bool,
+    /// Use Linux's namespaces, where the machine has them.
+    pub namespaces: bool,
     /// Let tools reach the public web.
     pub web: bool,
     /// With `{query}` in it. Without one, DuckDuckGo is asked.
@@ -162,6 +160,7 @@ impl Config {
             workdir,
             scratch: scratch.into(),
             environment,
+            passed_variables: Vec::new(),
             secrets: Vec::new(),
             hidden: Vec::new(),
             guidance: String::new(),
@@ -177,7 +176,11 @@ impl Config {
             only_checks: false,
             sandbox: true,
             writable: Vec::new(),
+            readable: Vec::new(),
+            network: false,
+            allowed_hosts: Vec::new(),
             no_network: false,
+            namespaces: true,
             web: false,
             search_url: None,
             local_hosts: Vec::new(),
@@ -210,11 +213,17 @@ impl Config {
         !self.without.contains(&technique)
     }
 
-    /// Local servers are given keys such as `ollama` or `none`, which are ordinary words and no secret.
     pub(crate) fn real_secrets(&self) -> impl Iterator<Item = &str> {
-        let is_real =
-            |secret: &&str| secret.len() >= 8 && !PLACEHOLDER_KEYS.contains(&&*secret.to_lowercase());
-        self.secrets.iter().map(|secret| secret.trim()).filter(is_real)
+        self.secrets
+            .iter()
+            .map(|secret| secret.trim())
+            .filter(|secret| divvy_workspace::is_real_secret(secret))
+    }
+
+    /// The folder that holds the mirrors of this workspace, given as its real path.
+    pub(crate) fn mirrors_of(&self, workspace: &Path) -> PathBuf {
+        let scratch = dunce::canonicalize(&self.scratch).unwrap_or_else(|_| self.scratch.clone());
+        scratch.join(&divvy_workspace::hash(workspace.as_os_str().as_encoded_bytes())[..16])
     }
 
     /// A short key that is a part of a path or of a longer word is there by chance.

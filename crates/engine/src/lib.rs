@@ -16,6 +16,7 @@ mod person;
 mod plan;
 mod run;
 mod search;
+mod secrets;
 mod session;
 mod storage;
 mod sync;
@@ -37,10 +38,10 @@ pub use divvy_llm_client::{
 };
 pub use divvy_task_model::{
     Answer, Author, Candidate, Cause, Chat, ChatMode, CheckResult, CheckSummary, Command, Contract, Dispatch,
-    Event, Evidence, Exchange, Failure, FailureKind, FileChange, FileKind, Gain, KeptAttempt, KeptSummary,
-    Ledger, Limits, Method, Node, NodeStatus, Origin, Outcome, Pending, Plan, PlanError, Price, Prices,
-    Question, ROOT, Record, State, Status, SuspectLine, Tally, Task, TestEdits, TestStatus, Tokens, Topic,
-    Tree, Version, speaker,
+    Event, Evidence, Exchange, Failure, FailureKind, FileChange, FileKind, Gain, Install, KeptAttempt,
+    KeptSummary, Ledger, Limits, Method, Node, NodeStatus, Origin, Outcome, Pending, Plan, PlanError, Price,
+    Prices, Question, ROOT, Record, State, Status, SuspectLine, Tally, Task, TestEdits, TestStatus, Tokens,
+    Topic, Tree, Version, speaker,
 };
 pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
 pub use divvy_workspace::{Files, Sandbox};

@@ -1,6 +1,6 @@
 //! Asking a person, whose time is no task's.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -67,11 +67,13 @@ pub(crate) struct Person {
     config: Arc<Config>,
     log: Arc<Log>,
     waits: Waits,
+    /// A person is asked about each only once in a run.
+    pub(crate) asked_hosts: Mutex<HashSet<String>>,
 }
 
 impl Person {
     pub(crate) fn new(config: Arc<Config>, log: Arc<Log>) -> Self {
-        Self { config, log, waits: Waits::default() }
+        Self { config, log, waits: Waits::default(), asked_hosts: Mutex::default() }
     }
 
     /// With nobody there, the run pauses. In direct chat the answer is then no.

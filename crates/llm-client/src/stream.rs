@@ -140,13 +140,22 @@ impl Assembly {
         let flow = self.take_delta(delta, observer);
         self.is_dropped = flow.is_break() || self.size() > MAX_REPLY;
         match choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+            // One chunk may have brought all of it, and a whole call would be acted on.
+            _ if self.size() > MAX_REPLY => self.cut_off(),
             _ if flow.is_break() => self.reply.finish = Finish::Halted,
-            _ if self.is_dropped => self.reply.finish = Finish::Length,
             Some("length" | "content_filter" | "abort") => self.reply.finish = Finish::Length,
             Some(_) => {}
             None => return,
         }
         (self.finished, self.has_reason) = (true, true);
+    }
+
+    fn cut_off(&mut self) {
+        let Reply { text, tool_calls, finish, .. } = &mut self.reply;
+        for long in tool_calls.iter_mut().map(|call| &mut call.arguments).chain([text]) {
+            long.truncate(long.floor_char_boundary((long.len() / 2).min(MAX_REPLY)));
+        }
+        *finish = Finish::Length;
     }
 
     fn take_delta(&mut self, delta: &Value, observer: &mut dyn Observer) -> ControlFlow<()> {

@@ -20,7 +20,12 @@ impl Settings {
             Config::new(self.workdir(), self.home.cache.join("mirrors"), self.environment.clone());
         config.datadir = self.datadir();
         config.secrets = self.secrets.clone();
-        config.hidden = [self.secret_files.clone(), vec![self.home.config.clone()]].concat();
+        // An app's tests may need its `.env`.
+        let own_files = self
+            .secret_files
+            .iter()
+            .filter(|file| !file.ends_with(".env") || !file.starts_with(self.workdir()));
+        config.hidden = own_files.chain([&self.home.config]).cloned().collect();
         config.hidden.extend(self.env_file().map(Into::into));
         config.guidance = GUIDANCE_FILES
             .iter()
@@ -70,6 +75,9 @@ impl Settings {
     fn set_reach(&self, config: &mut Config) {
         config.writable = self.writable().into_iter().map(Into::into).collect();
         (config.sandbox, config.no_network) = (!self.no_sandbox(), self.no_network());
+        config.readable = self.readable().into_iter().map(Into::into).collect();
+        (config.network, config.allowed_hosts) = (self.network(), self.allow_host());
+        (config.passed_variables, config.namespaces) = (self.pass_env(), self.namespaces());
         (config.web, config.search_url) = (self.web(), self.search_url().map(str::to_owned));
         config.local_hosts = self.local_hosts();
         (config.browser, config.browser_path) = (self.browser(), self.browser_path().map(Into::into));

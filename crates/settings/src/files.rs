@@ -99,27 +99,42 @@ fn json_of(item: &Item) -> Value {
 
 /// The file may be the project's own, so only the lines that are meant for divvy have to be right.
 pub(crate) fn from_env_file(path: &Path) -> Result<Vec<Entry>, SettingsError> {
-    let text = read_text(path)?;
-    let is_ours = |line: &str| {
-        let name = line.trim_start().trim_start_matches("export ").trim_start().to_uppercase();
-        name.starts_with("DIVVY_") || SHARED_VARIABLES.iter().any(|(shared, _)| name.starts_with(shared))
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes)).map_err(|error| {
+        SettingsError::new(format!("{} cannot be read: {error}", path.display()), "check the path")
+    })?;
+    let text =
+        String::from_utf8_lossy(&divvy_workspace::as_utf8(bytes)).replace("\r\n", "\n").replace('\r', "\n");
+    let entries = |variables: &BTreeMap<String, String>| {
+        from_variables(variables, path.parent().unwrap_or(path), |_| Source::File(path.to_owned()))
     };
     let mut variables = BTreeMap::new();
-    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| is_ours(line)) {
+    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        let start = line.trim_start().trim_start_matches("export ").trim_start().to_uppercase();
+        let parsed = || {
+            dotenvy::from_read_iter(line.as_bytes())
+                .next()?
+                .ok()
+                .map(|(name, value)| (name.to_uppercase(), value))
+        };
+        if !start.starts_with("DIVVY_") {
+            // An app may use such a variable for something else, or hold only a placeholder there.
+            let shared =
+                SHARED_VARIABLES.iter().any(|(name, _)| start.starts_with(name)).then(parsed).flatten();
+            variables.extend(shared.filter(|own| entries(&[own.clone()].into()).is_ok()));
+            continue;
+        }
         let place = format!("{}:{number}", path.display());
-        let broken = || {
+        let (name, value) = parsed().ok_or_else(|| {
             SettingsError::new(
                 format!("{place}: the line cannot be read"),
                 "write it as NAME=value, with quotes around a value that has spaces",
             )
-        };
-        let (name, value) =
-            dotenvy::from_read_iter(line.as_bytes()).next().and_then(Result::ok).ok_or_else(broken)?;
-        let name = name.to_uppercase();
+        })?;
         name.strip_prefix("DIVVY_").map(Key::find).transpose().map_err(placed(&place))?;
         variables.insert(name, value);
     }
-    from_variables(&variables, path.parent().unwrap_or(path), |_| Source::File(path.to_owned()))
+    entries(&variables)
 }
 
 /// An empty variable counts as not set.

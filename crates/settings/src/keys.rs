@@ -144,7 +144,12 @@ settings! {
     browser_path: Reach, "browser-path", Text("FILE"), "", Ignored, "Its program [default: found on the path]";
     mcp_servers: Reach, "mcp-servers", Json, "", Ignored, "MCP servers by name, in the usual shape of mcpServers";
     writable: Reach, "writable", List("DIR"), "", Ignored, "A further folder that commands may write; repeatable";
+    readable: Reach, "readable", List("DIR"), "", Ignored, "A further place in the home folder that commands may read; repeatable";
+    pass_env: Reach, "pass-env", List("NAME"), "", Ignored, "Commands inherit this variable, though it holds a credential; repeatable";
+    allow_host: Reach, "allow-host", List("HOST"), "", Ignored, "A further host that commands may reach; repeatable";
+    network: Reach, "network", Switch, "off", Ignored, "Commands may reach any host [default: loopback and package registries]";
     no_network: Reach, "no-network", Switch, "off", Enables, "Commands reach only a loopback of their own";
+    namespaces: Reach, "namespaces", Switch, "on", Ignored, "Show commands their mirror at the workspace's path, where Linux can";
     no_sandbox: Reach, "no-sandbox", Switch, "off", Ignored, "Run commands with your rights, and ask before each";
     yolo: Reach, "yolo", Switch, "off", Ignored, "Do not ask before a plug-in's call, a command outside a sandbox, or a step of direct chat";
     permissions: Reach, "permissions", List("RULE"), "", Adds, "Such as 'deny bash(curl *)'; repeatable";

@@ -10,8 +10,11 @@ pub const INTERRUPTED: u8 = 130;
 pub fn stop_signal() -> io::Result<impl Future<Output = u8>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut hangup =
+        (!divvy_workspace::ignores_hangup()).then(|| signal(SignalKind::hangup())).transpose()?;
     Ok(async move {
         tokio::select! {
+            Some(()) = async { hangup.as_mut()?.recv().await } => 129,
             _ = interrupt.recv() => INTERRUPTED,
             _ = terminate.recv() => 143,
         }

@@ -98,7 +98,7 @@ fn faults_name_their_line_and_their_mend_and_never_a_key() {
         ("home/config.toml", "\nmax_step = 3", "config.toml:2", "`max-steps`?"),
         ("home/config.toml", "\n\napi-key = sk-secret", "config.toml:3", "name = "),
         ("project/divvy.toml", "max-time = 5", "divvy.toml:1", "90s"),
-        ("project/.env", "A=1\nOPENAI_API_KEY='sk-secret", ".env:2", "quotes"),
+        ("project/.env", "A=1\nDIVVY_API_KEY='sk-secret", ".env:2", "quotes"),
         ("project/.env", "DIVVY_MODLE=x", ".env:1", "`model`?"),
     ];
     for (path, text, place, mend) in cases {

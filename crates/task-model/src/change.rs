@@ -11,11 +11,31 @@ pub struct FileChange {
     pub after: Option<Version>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Eq, Serialize, Deserialize)]
 pub struct Version {
     /// The blake3 hash, in hex, of the content or of a link's target.
     pub hash: String,
     pub kind: FileKind,
+    /// Its permissions. `None` where they are not known, and then any will do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<u32>,
+    /// Of a file that is made or deleted: how many of the folders above it come and go with it. `None` for all that are empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_folders: Option<usize>,
+}
+
+impl Version {
+    pub fn new(hash: String, kind: FileKind) -> Self {
+        Self { hash, kind, mode: None, own_folders: None }
+    }
+}
+
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash
+            && self.kind == other.kind
+            && self.mode.zip(other.mode).is_none_or(|(one, other)| one == other)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,12 +44,18 @@ pub enum FileKind {
     File,
     Executable,
     Symlink,
+    /// Its path ends in `/`, and it has no content.
+    Folder,
 }
 
 /// Adds a step to a file's history. It joins the one before, unless someone else changed the file in between.
 pub(crate) fn add_step(history: &mut Vec<FileChange>, step: &FileChange) {
     match history.last_mut().filter(|last| last.after == step.before) {
-        Some(last) => last.after.clone_from(&step.after),
+        Some(last) => {
+            let own_folders = last.after.as_ref().and_then(|made| made.own_folders);
+            last.after =
+                step.after.clone().map(|now| Version { own_folders: now.own_folders.or(own_folders), ..now });
+        }
         None => history.push(step.clone()),
     }
 }

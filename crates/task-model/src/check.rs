@@ -48,6 +48,25 @@ impl CheckResult {
         if tests.is_empty() && !self.passed { vec![format!("`{}`", self.command)] } else { tests }
     }
 
+    /// A case may have the time or an address in its name. One that differs from a lost case of `before` only in digits is that case.
+    pub fn keep_names_of(&mut self, before: &Self) {
+        let shape = |name: &str| {
+            Some(name.split_once('[')?)
+                .map(|(test, case)| (test.to_owned(), case.replace(|c: char| c.is_ascii_hexdigit(), "")))
+        };
+        let mut lost = BTreeMap::<_, Vec<&String>>::new();
+        for name in before.tests.keys().rev().filter(|name| !self.tests.contains_key(*name)) {
+            shape(name).into_iter().for_each(|shape| lost.entry(shape).or_default().push(name));
+        }
+        let renamed = |(name, status): (String, TestStatus)| {
+            let old = shape(&name)
+                .filter(|_| !before.tests.contains_key(&name))
+                .and_then(|shape| lost.get_mut(&shape)?.pop());
+            (old.cloned().unwrap_or(name), status)
+        };
+        self.tests = std::mem::take(&mut self.tests).into_iter().map(renamed).collect();
+    }
+
     pub fn tests_with(&self, status: TestStatus) -> impl Iterator<Item = &str> {
         self.tests.iter().filter(move |(_, found)| **found == status).map(|(name, _)| name.as_str())
     }
@@ -70,4 +89,11 @@ pub(crate) fn example(text: &str) -> CheckResult {
         tests: tests.collect(),
         ..CheckResult::default()
     }
+}
+
+#[test]
+fn a_case_that_is_named_after_the_time_stays_the_same_case() {
+    let mut now = example("+t[08:16] -t[1] +t[2] +u[0x3b] +v[new]");
+    now.keep_names_of(&example("+t[08:15] +t[1] +u[0xfa] +v[old]"));
+    assert_eq!(now.tests, example("+t[08:15] -t[1] +t[2] +u[0xfa] +v[new]").tests);
 }

@@ -85,6 +85,8 @@ pub enum Topic {
     Stall,
     /// Changes to old tests, without which work does not pass, as a patch.
     TestEdits,
+    /// A host that a command has tried to reach. Yes holds for the rest of the run.
+    Host,
 }
 
 /// Something that waits for a person.
@@ -104,7 +106,9 @@ impl Pending {
             Topic::Command => Some(format!("the command `{}`", self.subject.trim())),
             Topic::PlugIn => Some(format!("calls of {}", self.subject.split(' ').next().unwrap_or_default())),
             Topic::Write => Some("changes to files".to_owned()),
-            Topic::Plan | Topic::Question | Topic::Diff | Topic::Stall | Topic::TestEdits => None,
+            Topic::Plan | Topic::Question | Topic::Diff | Topic::Stall | Topic::TestEdits | Topic::Host => {
+                None
+            }
         }
     }
 }

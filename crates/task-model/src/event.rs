@@ -316,6 +316,18 @@ pub enum Event {
     },
     /// The files may change before the work begins, so the checks are run again then.
     BaselineDropped,
+    /// The sandbox has refused a command something. `text` says what, and how to allow it.
+    Refused {
+        text: String,
+    },
+    /// Commands have changed these files of the user's by the way, so that is not delivered.
+    LeftOut {
+        paths: Vec<String>,
+    },
+    /// This folder of packages is replaced by the mirror's. Stored before that is done.
+    Installed {
+        folder: String,
+    },
 }
 
 impl Event {
@@ -374,6 +386,9 @@ impl Event {
             | Self::ImagesAttached { .. }
             | Self::Contracted { .. }
             | Self::BaselineDropped
+            | Self::Refused { .. }
+            | Self::LeftOut { .. }
+            | Self::Installed { .. }
             | Self::Result(_) => true,
         }
     }

@@ -36,7 +36,7 @@ pub use plan::{Plan, Task};
 pub use policy::{Limits, Step};
 pub use repair::{Candidate, Origin, SuspectLine};
 pub use shortfall::{Demand, Shortfall, fails_as_before, gained, is_load_failure, shortfall};
-pub use state::{KeptAttempt, State};
+pub use state::{Install, KeptAttempt, State};
 pub use tree::{ROOT, Tree};
 pub use usage::{Ledger, Price, Prices, Tally, Tokens};
 pub use validate::PlanError;

@@ -131,6 +131,12 @@ pub struct Outcome {
     /// Tests, or whole checks, that both failed and passed on the same files. They count as no evidence.
     #[serde(default)]
     pub flaky: Vec<String>,
+    /// The user's files that commands changed by the way. They are left as they were.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
+    /// What the sandbox has refused, and how to allow it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<String>,
     /// The last run of every check on the workspace as delivered.
     pub checks: Vec<CheckSummary>,
 }

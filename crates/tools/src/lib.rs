@@ -32,7 +32,7 @@ pub use context::ToolContext;
 pub use divvy_analysis::{Index, Indexed};
 pub use error::ToolError;
 pub use guard::{elision, syntax_warning};
-pub use installers::only_installs;
+pub use installers::installed_by;
 pub use mcp_server::McpServer;
 pub use permissions::{Permission, Permissions, Rule, forbidden};
 pub use services::Services;

@@ -33,7 +33,7 @@ fn read(folder: &Path) -> Result<(String, Skill), String> {
     let mut lines = text.trim_start_matches('\u{feff}').trim_start().lines();
     let is_rule = |line: &str| line.trim_end() == "---";
     lines.next().filter(|line| is_rule(line)).ok_or("it must start with `---`, a name and a description")?;
-    let front = lines.by_ref().take_while(|line| !is_rule(line)).collect::<Vec<_>>().join("\n");
+    let front = lines.by_ref().take_while(|line| !is_rule(line)).map(as_block).collect::<Vec<_>>().join("\n");
     let FrontMatter { name, description } = serde_saphyr::from_str(&front).map_err(|error| {
         format!("its front matter is wrong: {}", error.to_string().lines().next().unwrap_or_default())
     })?;
@@ -48,6 +48,16 @@ fn read(folder: &Path) -> Result<(String, Skill), String> {
         return Err("its description is empty".into());
     }
     Ok((name, Skill { description, body: lines.collect::<Vec<_>>().join("\n").trim().to_owned(), files }))
+}
+
+/// Other agents take the rest of the line as it is, though YAML allows no colon there.
+fn as_block(line: &str) -> String {
+    match line.strip_prefix("description:").map(str::trim) {
+        Some(text) if !text.is_empty() && !text.starts_with(['"', '\'', '|', '>']) => {
+            format!("description: >\n {text}")
+        }
+        _ => line.to_owned(),
+    }
 }
 
 impl Skills {
@@ -92,4 +102,12 @@ impl Skills {
             _ => Ok(skill.files.read_text(path)?),
         }
     }
+}
+
+#[test]
+fn a_description_may_hold_a_colon() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "---\r\ndescription: Fixes. Use when: #1 fails\r\n  again\r\nname: fix\r\n---\r\nBody";
+    std::fs::write(folder.path().join(FILE), text).unwrap();
+    assert_eq!(read(folder.path()).unwrap().1.description, "Fixes. Use when: #1 fails again");
 }

@@ -8,7 +8,7 @@ use crate::runners::{Runner, calls, rewritten, unquoted};
 /// Filters that pass whatever they are given.
 const PASSIVE: &[&str] = &["tail", "head", "tee", "cat", "sort"];
 /// `grep -q` and `head` leave early, which would kill the program before them, so they read on.
-const STRICT_PIPES: &str = r#"set -o pipefail; drained() { command "$@"; local status=$?; [ -p /dev/stdin ] && cat >/dev/null; return $status; }; grep() { drained grep "$@"; }; head() { drained head "$@"; }; "#;
+const STRICT_PIPES: &str = r#"set -o pipefail; drained() { command "$@"; local status=$?; [ -p /dev/stdin ] && cat >/dev/null; return $status; }; grep() { drained grep "$@"; }; head() { drained head "$@"; }; bash() { command bash -o pipefail "$@"; }; sh() { bash "$@"; }; "#;
 
 pub(crate) struct Adapted {
     pub(crate) command: String,
@@ -43,6 +43,14 @@ pub(crate) fn adapt(command: &str, root: &Path, reports: &Path, is_bash: bool) -
             return Ok(unfiltered);
         }
     }
+    if hides_failure && !is_bash {
+        return Ok(Adapted {
+            command: without_filters(command),
+            names_tests: false,
+            shows_all: false,
+            runners: Vec::new(),
+        });
+    }
     // Whoever reads the runner's output may count on its form.
     if !stages.is_empty() || is_diverted {
         let strict = if hides_failure && is_bash { STRICT_PIPES } else { "" };
@@ -68,9 +76,45 @@ pub(crate) fn adapt(command: &str, root: &Path, reports: &Path, is_bash: bool) -
     })
 }
 
+/// For a shell that has no `pipefail`: the command without the passive filters at the end of each pipeline.
+fn without_filters(command: &str) -> String {
+    let (mask, mut command) = (unquoted(command).replace("||", ";;"), command.to_owned());
+    let mut cut_from = None;
+    for (bar, _) in mask.rmatch_indices('|') {
+        let end =
+            mask[bar + 1..].find(['&', ';', '\n', ')', '|']).map_or(mask.len(), |length| bar + 1 + length);
+        let stage = command[bar + 1..end].trim().to_owned();
+        let (program, arguments) = stage.split_once(' ').unwrap_or((&stage, ""));
+        if PASSIVE.contains(&program)
+            && !stage.contains('>')
+            && (!mask[end..].starts_with('|') || cut_from == Some(end))
+        {
+            let kept = match (program, arguments.strip_prefix("-a ")) {
+                ("tee", Some(file)) => format!(">>{file} "),
+                ("tee", None) if !arguments.is_empty() => format!(">{arguments} "),
+                _ => String::new(),
+            };
+            command.replace_range(bar..end, &kept);
+            cut_from = Some(bar);
+        }
+    }
+    command
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_shell_without_pipefail_gets_no_filter_to_hide_behind() {
+        for (command, expected) in [
+            ("a | sort | tail -3 && b || c | head", "a && b || c "),
+            ("a 'x | tail' | tee log; b", "a 'x | tail' >log ; b"),
+            ("a | head -1 | grep x", "a | head -1 | grep x"),
+        ] {
+            assert_eq!(without_filters(command), expected);
+        }
+    }
 
     #[test]
     fn only_a_runner_that_is_called_and_not_read_is_changed() {

@@ -33,7 +33,7 @@ pub struct Runs {
     pub passed: f64,
 }
 
-/// How often the check's tests, apart from those `left_out`, run the lines of these files. `None` where its runner cannot tell.
+/// How often the check's tests run the lines of these files. Runs by those `left_out` count as 0. `None` where its runner cannot tell.
 pub async fn line_counts(
     processes: &Processes,
     check: &str,
@@ -42,22 +42,24 @@ pub async fn line_counts(
 ) -> io::Result<Option<Counts>> {
     let (root, folder) = (Some(processes.root()), CheckFolder::of(check).0);
     let inner: Vec<&str> = paths.iter().filter_map(|path| folder.inner_path(path)).collect();
-    let all = if let Some(mut runner) = WarmRunner::start(processes, check, limit).await? {
+    let all: Option<Counts> = if let Some(mut runner) = WarmRunner::start(processes, check, limit).await? {
         let tests: Vec<String> =
             runner.tests.iter().filter(|test| !left_out.contains(test)).cloned().collect();
-        runner.count(&tests, &inner, limit).await
+        let (theirs, own) =
+            (runner.count(left_out, &inner, limit).await, runner.count(&tests, &inner, limit).await);
+        own.map(|own| theirs.into_iter().flatten().map(|(line, _)| (line, 0.0)).chain(own).collect())
     } else if let Some(form) = calls(check, root).first().and_then(|call| call.runner.line_counts()) {
         let some = match selecting_in(root, check, left_out) {
             Some(some) => counts(processes, form, &some, limit).await?,
             None if left_out.is_empty() => Counts::new(),
             None => return Ok(None),
         };
-        let all = counts(processes, form, check, limit).await?.into_iter();
+        let all = counts(processes, form, check, limit).await?.into_iter().filter(|(_, count)| *count > 0.0);
         Some(all.map(|(line, count)| (line.clone(), count - some.get(&line).unwrap_or(&0.0))).collect())
     } else {
         None
     };
-    let own = all.into_iter().flatten().filter(|((path, _), count)| inner.contains(&&**path) && *count > 0.0);
+    let own = all.into_iter().flatten().filter(|((path, _), _)| inner.contains(&&**path));
     let own: Counts = own.map(|((path, line), count)| ((folder.outer_path(&path), line), count)).collect();
     Ok(Some(own).filter(|own| !own.is_empty()))
 }
@@ -96,7 +98,8 @@ async fn counts(
 ) -> io::Result<Counts> {
     let folder = scratch_folder(processes)?;
     let place = shlex::try_quote(&folder.path().to_string_lossy()).map_err(io::Error::other)?.into_owned();
-    let root = CheckFolder::of(command).0.under(processes.root());
+    let [root, seen_root] =
+        [processes.root(), processes.seen_root()].map(|root| CheckFolder::of(command).0.under(root));
     let command = match form {
         LineCounts::GoProfile => {
             format!("{command} -covermode=count -coverpkg=./... -coverprofile={place}/profile")
@@ -109,7 +112,7 @@ async fn counts(
     {
         let found = match form {
             LineCounts::GoProfile => go_profile(&report, &root),
-            LineCounts::V8 => v8_report(&report, &root),
+            LineCounts::V8 => v8_report(&report, &root, &seen_root),
         };
         found.into_iter().for_each(|(line, count)| *counts.entry(line).or_default() += count);
     }
@@ -135,12 +138,12 @@ fn go_profile(profile: &str, root: &Path) -> Counts {
 
 /// V8 gives nested ranges of UTF-16 units, outer ones first. A line has the count of its first letter,
 /// and the brace in `} else if` still belongs to the branch above.
-fn v8_report(report: &str, root: &Path) -> Counts {
+fn v8_report(report: &str, root: &Path, seen_root: &Path) -> Counts {
     let (report, mut counts) = (serde_json::from_str::<Value>(report).unwrap_or_default(), Counts::new());
     let each = |list: &Value| list.as_array().cloned().unwrap_or_default();
     for script in report["result"].as_array().into_iter().flatten() {
         let file = script["url"].as_str().and_then(|url| url::Url::parse(url).ok()?.to_file_path().ok());
-        let path = file.as_ref().and_then(|file| file.strip_prefix(root).ok()?.to_str());
+        let path = file.as_ref().and_then(|file| file.strip_prefix(seen_root).ok()?.to_str());
         let Some(path) = path.filter(|path| !path.contains("node_modules")) else { continue };
         let (text, mut offset) = (std::fs::read_to_string(root.join(path)).unwrap_or_default(), 0);
         let ranges = each(&script["functions"])

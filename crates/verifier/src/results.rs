@@ -32,20 +32,20 @@ impl Results {
         let (root, scratch) = (processes.root(), scratch_folder(processes)?);
         let adapted = adapt(command, root, scratch.path(), processes.shell().name() == "bash")?;
         let check_folder = CheckFolder::of(command).0;
-        let inner = check_folder.under(root);
+        let (inner, seen) = (check_folder.under(root), check_folder.under(processes.seen_root()));
         let given = processes.shell().variable("DIVVY_JUNIT").map(|file| root.join(file));
         let (named, started) = (NamedFiles::of(command, &inner, given), SystemTime::now());
         let mut output = processes.run(&adapted.command, limit).await?;
         let (exit_code, took) = (output.exit_code, started.elapsed().unwrap_or_default());
         tracing::debug!(command = adapted.command, ?root, exit_code, ?took, "ran a check");
-        let read = adapted
-            .runners
-            .iter()
-            .map(|(runner, folder)| runner.read(&Finished { root: &inner, folder, started }));
+        let read = adapted.runners.iter().map(|(runner, folder)| {
+            runner.read(&Finished { root: &inner, seen_root: &seen, folder, started })
+        });
         let mut reports: Vec<Report> = read.flatten().collect();
         let reads_output = reports.is_empty() || reports.len() < adapted.runners.len();
-        let relative =
-            |text: &str| text.replace(&format!("{}{}", root.display(), std::path::MAIN_SEPARATOR), "");
+        let relative = |text: &str| {
+            text.replace(&format!("{}{}", processes.seen_root().display(), std::path::MAIN_SEPARATOR), "")
+        };
         // Where the reports went is news to nobody, and would make each run's output another.
         let ours = scratch.path().to_string_lossy();
         output.text = output.text.split_inclusive('\n').filter(|line| !line.contains(&*ours)).collect();

@@ -224,7 +224,11 @@ fn python_checks(project: &Project<'_>) -> Vec<String> {
     };
     let has_source_folder =
         project.files.is_dir("src") && !project.files.exists("src/__init__.py") && project.shell.is_posix();
-    let search_path = if has_source_folder { "PYTHONPATH=src " } else { "" };
+    let search_path = match (has_source_folder, project.shell.leads_python()) {
+        (true, true) => "PYTHONPATH=src:$PYTHONPATH ",
+        (true, false) => "PYTHONPATH=src ",
+        (false, _) => "",
+    };
     vec![format!("{search_path}{python} {}", runner.as_deref().unwrap_or("-m pytest"))]
 }
 

@@ -1,4 +1,4 @@
-//! Folders of installed packages: their caches, changes to them, and bringing new ones from a mirror to the workspace.
+//! Folders of installed packages: their caches, changes to them, and moving them between a mirror and the workspace.
 
 use std::fs;
 use std::io;
@@ -7,7 +7,28 @@ use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
+use crate::mirror::remove;
 use crate::{at, platform};
+
+/// In the folder where an install keeps what it has replaced: the old packages, and a file from the time of the install.
+const OLD: &str = "old";
+const STAMP: &str = "delivered";
+
+/// The installers that keep their packages in one kind of folder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    Node,
+    Python,
+}
+
+impl Family {
+    pub(crate) fn of(folder: &Path) -> Option<Self> {
+        match folder.ends_with("node_modules") {
+            true => Some(Self::Node),
+            false => folder.join("pyvenv.cfg").exists().then_some(Self::Python),
+        }
+    }
+}
 
 /// Files in which installers write the folder's own absolute path.
 const SCRIPT_FOLDERS: &[&str] = &["bin", "Scripts"];
@@ -30,37 +51,86 @@ pub(crate) fn changed_since(folder: &Path, time: SystemTime) -> Option<PathBuf> 
     walker.standard_filters(false).filter_entry(|entry| {
         !CACHES.iter().map(|(name, _)| name).chain(TRACES).any(|name| entry.file_name() == *name)
     });
-    let is_newer =
-        |entry: &ignore::DirEntry| entry.metadata().is_ok_and(|found| platform::change_time(&found) >= time);
+    // A folder's time also moves when a cache is made in it.
+    let is_newer = |entry: &ignore::DirEntry| {
+        let is_cached = || TRACES.iter().any(|name| entry.path().join(name).exists());
+        entry
+            .metadata()
+            .is_ok_and(|found| platform::change_time(&found) >= time && !(found.is_dir() && is_cached()))
+    };
     walker.build().flatten().find(is_newer).map(ignore::DirEntry::into_path)
 }
 
-/// Adds to and replaces in the workspace's folder, and removes nothing from it.
-pub(crate) fn deliver(mirror: &Path, workspace: &Path, folder: &Path) -> io::Result<()> {
-    for entry in ignore::WalkBuilder::new(mirror.join(folder)).standard_filters(false).build().flatten() {
-        let from = entry.path();
-        let to = workspace.join(from.strip_prefix(mirror).unwrap_or(folder));
-        deliver_one(from, &to, mirror, workspace).map_err(at(&to))?;
+/// Copies a folder. Paths that start with the first of the `roots` then start with the second.
+pub(crate) fn copy(from: &Path, to: &Path, [old, new]: [&Path; 2]) -> io::Result<()> {
+    for entry in ignore::WalkBuilder::new(from).standard_filters(false).build() {
+        let entry = entry.map_err(io::Error::other)?;
+        let to = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
+        copy_one(entry.path(), &to, old, new).map_err(at(&to))?;
     }
     Ok(())
 }
 
-fn deliver_one(from: &Path, to: &Path, mirror: &Path, workspace: &Path) -> io::Result<()> {
+fn shift(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to).or_else(|_| copy(from, to, [from, from]).and_then(|()| remove(from)))
+}
+
+/// Puts a mirror's packages at `folder` in the workspace, and what was there into `kept`.
+pub(crate) fn deliver(own: &Path, folder: &Path, roots: [&Path; 2], kept: &Path) -> io::Result<()> {
+    let staged = folder.with_file_name(".divvy-packages.part");
+    remove(&staged)?;
+    [kept, folder.parent().unwrap_or(folder)].into_iter().try_for_each(fs::create_dir_all)?;
+    if roots[0] == roots[1] { shift(own, &staged) } else { copy(own, &staged, roots) }?;
+    if folder.exists() {
+        shift(folder, &kept.join(OLD))?;
+    }
+    fs::rename(&staged, folder)?;
+    fs::write(kept.join(STAMP), "")
+}
+
+/// Undoes a delivery to `folder` that has left the old packages in `kept`. Says whether it has: what was installed since stays.
+pub fn take_packages_back(folder: &Path, kept: &Path) -> io::Result<bool> {
+    const TICK: std::time::Duration = std::time::Duration::from_nanos(1);
+    let (old, delivered) = (kept.join(OLD), kept.join(STAMP).metadata().and_then(|stamp| stamp.modified()));
+    match delivered {
+        // Putting a later delivery back has changed the folder's own time.
+        Ok(time)
+            if folder
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .any(|entry| is_changed(&entry.path(), time + TICK)) =>
+        {
+            return Ok(false);
+        }
+        Err(_) if !old.exists() => return Ok(false),
+        _ => remove(folder)?,
+    }
+    if old.exists() {
+        shift(&old, folder)?;
+    }
+    remove(kept).map(|()| true)
+}
+
+fn is_changed(entry: &Path, time: SystemTime) -> bool {
+    !CACHES.iter().map(|(name, _)| name).chain(TRACES).any(|name| entry.ends_with(name))
+        && changed_since(entry, time).is_some()
+}
+
+fn copy_one(from: &Path, to: &Path, old: &Path, new: &Path) -> io::Result<()> {
     let metadata = fs::symlink_metadata(from)?;
-    // pnpm's files are links into a store that all of the user's projects share, so never write through one.
-    if to.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
-        fs::remove_file(to)?;
-    }
     if metadata.is_dir() {
-        return fs::create_dir_all(to);
-    }
-    if to.is_dir() {
-        return Ok(());
+        fs::create_dir_all(to)?;
+        return fs::set_permissions(
+            to,
+            platform::with_mode(metadata.permissions(), platform::mode(&metadata).map(|mode| mode | 0o700)),
+        );
     }
     if metadata.is_symlink() {
         let target = fs::read_link(from)?;
         return platform::symlink(
-            &target.strip_prefix(mirror).map_or(target.clone(), |rest| workspace.join(rest)),
+            &target.strip_prefix(old).map_or(target.clone(), |rest| new.join(rest)),
             to,
         );
     }
@@ -69,7 +139,7 @@ fn deliver_one(from: &Path, to: &Path, mirror: &Path, workspace: &Path) -> io::R
             || PATH_ENDINGS.iter().any(|ending| from.to_string_lossy().ends_with(ending));
     match holds_paths.then(|| fs::read(from)).transpose()?.filter(|content| !content.contains(&0)) {
         Some(text) => {
-            let [old, new] = [mirror, workspace].map(|root| root.as_os_str().as_encoded_bytes());
+            let [old, new] = [old, new].map(|root| root.as_os_str().as_encoded_bytes());
             fs::write(to, text.replace(old, new))?;
             fs::set_permissions(to, metadata.permissions())
         }

@@ -9,7 +9,7 @@ use cap_std::fs::Dir;
 use divvy_task_model::{FileChange, FileKind, PathError, Version, normalise_path};
 use globset::GlobSet;
 
-use crate::scan::{Role, forget_bytecode, is_private, role_of_folder};
+use crate::scan::{Role, forget_bytecode, is_borrowed, is_private, role_of_folder};
 use crate::{Store, at};
 
 /// The largest file that is read or written whole.
@@ -35,6 +35,8 @@ pub struct Touched {
     pub paths: BTreeSet<String>,
     /// A command ran or a folder moved, so any file may differ.
     pub anything: bool,
+    /// The words of those commands, which show the files that they were meant to change.
+    pub words: BTreeSet<String>,
 }
 
 /// For work in place: is told of each write before it happens, so that it can be taken back after a crash.
@@ -88,6 +90,11 @@ impl Files {
         self.record().anything = true;
     }
 
+    /// For whoever runs a command.
+    pub fn note_command(&self, command: &str) {
+        self.record().words.extend(crate::delivery::words(command).map(str::to_owned));
+    }
+
     /// For whoever changes this file by other means.
     pub fn touch(&self, path: &str) {
         self.record().paths.insert(path.to_owned());
@@ -104,6 +111,9 @@ impl Files {
         let Some(known) = existing.find(|part| self.root.join(part).symlink_metadata().is_ok()) else {
             return Ok(path);
         };
+        if known != Path::new(&path) && is_borrowed(&self.root.join(known)) {
+            return Err(FileError::Refused(path.clone(), "is in a folder that only commands can read"));
+        }
         let real = dunce::canonicalize(self.root.join(known))
             .map_err(|_| FileError::Refused(path.clone(), "is a link that leads nowhere"))?;
         let inside = real.strip_prefix(&self.root).map_err(|_| PathError(path.clone()))?;
@@ -199,24 +209,33 @@ impl Files {
         if whole.exists() && !whole.is_file() {
             return Err(FileError::Refused(path, "is a folder or a device, not a file"));
         }
-
+        let own_folders = whole.ancestors().skip(1).take_while(|folder| !folder.exists()).count();
         self.make_parent(&path)?;
         self.record().paths.insert(path.clone());
         forget_bytecode(&whole);
         match &self.scribe {
-            Some(scribe) => self.write_noted(scribe, &path, content),
+            Some(scribe) => self.write_noted(scribe, &path, content, own_folders),
             None => self.folder.write(&path, content),
         }
         .map_err(failed(&path))
     }
 
-    fn write_noted(&self, Scribe { store, note }: &Scribe, path: &str, content: &[u8]) -> io::Result<()> {
+    fn write_noted(
+        &self,
+        Scribe { store, note }: &Scribe,
+        path: &str,
+        content: &[u8],
+        own_folders: usize,
+    ) -> io::Result<()> {
         let before = store.keep(&self.root.join(path))?;
         let kind = before.as_ref().map_or(FileKind::File, |before| before.kind);
         let change = FileChange {
             path: path.to_owned(),
             before,
-            after: Some(Version { hash: store.put(content)?, kind }),
+            after: Some(Version {
+                own_folders: Some(own_folders),
+                ..Version::new(store.put(content)?, kind)
+            }),
         };
         note(change.clone())?;
         match crate::apply(&self.root, &[change], store)?.is_empty() {
@@ -260,6 +279,7 @@ impl Files {
     fn note(&self, path: &str, is_folder: bool) {
         let mut touched = self.record();
         touched.anything |= is_folder;
+        touched.words.extend(crate::delivery::words(path).map(str::to_owned));
         touched.paths.insert(path.to_owned());
     }
 

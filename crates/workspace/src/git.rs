@@ -42,6 +42,15 @@ pub fn is_tracked(file: &Path) -> bool {
     look() == Some(true)
 }
 
+/// Takes the files that git tracks out of these paths in the `workspace`.
+pub(crate) fn drop_tracked(workspace: &Path, paths: &mut std::collections::BTreeSet<String>) {
+    let found = || Some((Repository::discover(workspace).ok()?.index().ok()?, top_of(workspace)?));
+    if let Some((index, top)) = (!paths.is_empty()).then(found).flatten() {
+        let folder = workspace.strip_prefix(top).unwrap_or(Path::new(""));
+        paths.retain(|path| index.get_path(&folder.join(path), 0).is_none());
+    }
+}
+
 /// What it prints, or why it failed.
 pub(crate) fn git(top: &Path, arguments: &[&str], paths: &[impl AsRef<OsStr>]) -> Result<String, String> {
     let mut command = Command::new("git");

@@ -1,10 +1,9 @@
-//! Projects whose checks would run the workspace's code even in a mirror, or not run there at all.
+//! Projects that reach beyond their folder, which matters most where a mirror is seen at another path.
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use crate::Shell;
+use crate::{Shell, editable};
 
 const MANIFESTS: &[&str] = &[
     "Cargo.toml",
@@ -23,16 +22,25 @@ const PARENTS: &[(&str, &str, &str)] = &[
     ("package.json", "package.json", "\"workspaces\""),
     ("package.json", "pnpm-workspace.yaml", "packages"),
 ];
-const LIST_SITES: &str =
-    r#"-c "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\n')""#;
 
-/// Why a mirror of this workspace cannot be trusted, if there is a reason.
-pub async fn mirror_hazard(workspace: &Path, shell: &Shell) -> Option<String> {
-    let root = dunce::canonicalize(workspace).ok()?;
-    match reaching_out(&root).or_else(|| larger_project(&root)).or_else(|| linked_package(&root)) {
+/// Readies the shell for the `mirror`. Says why that cannot be trusted all the same, if there is a reason.
+pub async fn mirror_hazard(mirror: &Path, shell: &Shell) -> Option<String> {
+    let root = Some(shell.workspace()).filter(|_| !shell.has_namespaces())?;
+    let enclosing = || Some(format!("it is part of the project in {}", enclosing_project(root)?.display()));
+    match reaching_out(root).or_else(enclosing) {
         Some(hazard) => Some(hazard),
-        None => editable_install(&root, shell).await,
+        None => editable::lead_to(mirror, shell).await,
     }
+}
+
+/// What the manifests name above the workspace.
+pub(crate) fn paths_outside(root: &Path) -> Vec<PathBuf> {
+    let texts: Vec<String> = MANIFESTS.iter().map(|name| text(&root.join(name))).collect();
+    let words = texts.iter().flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"':=".contains(c)));
+    words
+        .filter(|word| word.starts_with("../"))
+        .flat_map(|word| dunce::canonicalize(root.join(word)))
+        .collect()
 }
 
 fn text(file: &Path) -> String {
@@ -61,14 +69,14 @@ fn reaching_out(root: &Path) -> Option<String> {
     })
 }
 
-fn larger_project(root: &Path) -> Option<String> {
+pub(crate) fn enclosing_project(root: &Path) -> Option<PathBuf> {
     PARENTS.iter().find_map(|(own, theirs, mark)| {
         let stands_alone = !root.join(own).exists() || text(&root.join(theirs)).contains(mark);
         let above = root
             .ancestors()
             .skip(1)
             .find(|folder| !stands_alone && text(&folder.join(theirs)).contains(mark))?;
-        Some(format!("it is part of the project in {}", above.display()))
+        Some(above.to_owned())
     })
 }
 
@@ -76,38 +84,14 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-fn linked_package(root: &Path) -> Option<String> {
+/// Whether `node_modules` links to the workspace's own code.
+pub(crate) fn has_linked_packages(root: &Path) -> bool {
     let modules = root.join("node_modules");
     let is_scope =
         |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"));
     let mut packages =
         entries(&modules).chain(entries(&modules).filter(is_scope).flat_map(|scope| entries(&scope)));
-    let link = packages.find(|package| {
-        package.is_symlink()
-            && dunce::canonicalize(package)
-                .is_ok_and(|real| real.starts_with(root) && !real.starts_with(&modules))
-    });
-    match link {
-        Some(link) => {
-            Some(format!("{} links to the workspace's code", link.strip_prefix(root).ok()?.display()))
-        }
-        None => root
-            .join("pnpm-workspace.yaml")
-            .exists()
-            .then(|| "its pnpm packages link to each other".to_owned()),
-    }
-}
-
-async fn editable_install(root: &Path, shell: &Shell) -> Option<String> {
-    ["pyproject.toml", "setup.py", "setup.cfg"].iter().find(|name| root.join(name).exists())?;
-    let python = shell.python();
-    let listed =
-        shell.scope(root).run(&format!("{python} {LIST_SITES}"), Duration::from_secs(20)).await.ok()?;
-    let mut files = listed.text.lines().flat_map(|site| entries(&root.join(site.trim())));
-    let pointer = files.find(|file| {
-        let name = file.to_string_lossy();
-        [".pth", ".egg-link", "_finder.py"].iter().any(|ending| name.ends_with(ending))
-            && names_root(&text(file), root)
-    })?;
-    Some(format!("it is installed in editable mode ({})", pointer.file_name()?.display()))
+    let is_own = |real: PathBuf| real.starts_with(root) && !real.starts_with(&modules);
+    root.join("pnpm-workspace.yaml").exists()
+        || packages.any(|package| package.is_symlink() && dunce::canonicalize(package).is_ok_and(is_own))
 }

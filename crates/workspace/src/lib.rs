@@ -3,7 +3,10 @@
 mod background;
 mod capture;
 mod commit;
+mod credentials;
+mod delivery;
 mod dependencies;
+mod editable;
 mod encoding;
 mod files;
 mod foreign;
@@ -11,14 +14,17 @@ mod git;
 mod group;
 mod hazard;
 mod history;
+mod launcher;
 mod lock;
 mod merge;
 mod mirror;
 mod mirror_git;
 mod platform;
 mod process;
+mod refusals;
 mod sandbox;
 mod scan;
+mod shell;
 mod store;
 mod workbench;
 
@@ -27,6 +33,8 @@ use std::path::Path;
 
 pub use background::Activity;
 pub use commit::commit;
+pub use credentials::{Secret, is_real_secret, is_secrets_file, known_secrets};
+pub use dependencies::{Family, take_packages_back};
 pub use encoding::{as_utf8, in_encoding_of};
 pub use files::{FileError, Files, MAX_FILE_BYTES, Scribe, Touched};
 pub use foreign::is_foreign;
@@ -35,11 +43,13 @@ pub use hazard::mirror_hazard;
 pub use history::{GitFile, git_files, git_log, uncommitted};
 pub use lock::WriterLock;
 pub use merge::{apply, conflicts, remove_leftovers, revert};
-pub use process::{Dialogue, Output, Processes, Shell};
-pub use sandbox::Sandbox;
+pub use platform::{hide_arguments, ignores_hangup, make_private};
+pub use process::{Dialogue, Output, Processes};
+pub use sandbox::{Network, Sandbox};
 pub use scan::is_ignored;
+pub use shell::{Refusal, Shell};
 pub use store::{Store, hash, version};
-pub use workbench::Workbench;
+pub use workbench::{Workbench, Workplace};
 
 /// Puts the path into an error, which the system leaves out.
 fn at(path: &Path) -> impl FnOnce(io::Error) -> io::Error {

@@ -31,7 +31,10 @@ pub fn conflicts(root: &Path, changes: &[FileChange]) -> io::Result<Vec<String>>
 pub fn apply(root: &Path, changes: &[FileChange], store: &Store) -> io::Result<Vec<String>> {
     let mut skipped = Vec::new();
     // A file may take the place of a folder, and a folder that of a file.
-    let (deletions, writes): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.after.is_none());
+    let (mut deletions, mut writes): (Vec<_>, Vec<_>) =
+        changes.iter().partition(|change| change.after.is_none());
+    deletions.sort_by(|one, other| other.path.cmp(&one.path));
+    writes.sort_by(|one, other| one.path.cmp(&other.path));
     for change in deletions.into_iter().chain(writes) {
         let file = place(root, change)?;
         let now = version(&file)?;
@@ -45,7 +48,7 @@ pub fn apply(root: &Path, changes: &[FileChange], store: &Store) -> io::Result<V
         forget_bytecode(&file);
         match &change.after {
             Some(after) => write(&file, after, store),
-            None => delete(root, &file),
+            None => delete(root, &file, change.before.as_ref()),
         }
         .map_err(at(&file))?;
     }
@@ -87,16 +90,33 @@ fn is_behind_a_link(root: &Path, file: &Path) -> bool {
     file.ancestors().skip(1).take_while(|folder| *folder != root).any(Path::is_symlink)
 }
 
-fn delete(root: &Path, file: &Path) -> io::Result<()> {
-    unless_missing(fs::remove_file(file))?;
+fn delete(root: &Path, file: &Path, old: Option<&Version>) -> io::Result<()> {
     // Only an empty folder can be removed like this.
-    _ = file.ancestors().skip(1).take_while(|folder| *folder != root).try_for_each(fs::remove_dir);
+    if old.is_some_and(|old| old.kind == FileKind::Folder) {
+        _ = fs::remove_dir(file);
+    } else {
+        unless_missing(fs::remove_file(file))?;
+    }
+    let above = file.ancestors().skip(1).take_while(|folder| *folder != root);
+    _ = above.take(old.and_then(|old| old.own_folders).unwrap_or(usize::MAX)).try_for_each(fs::remove_dir);
     Ok(())
 }
 
+/// Each new one belongs to the owner of the one above it, as where root works on a user's project.
+fn make_folders(folder: &Path) -> io::Result<()> {
+    let Some(above) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };
+    make_folders(above)?;
+    fs::create_dir(folder)?;
+    above.metadata().map(|model| platform::own_like(folder, &model))
+}
+
 fn write(file: &Path, content: &Version, store: &Store) -> io::Result<()> {
+    if content.kind == FileKind::Folder {
+        make_folders(file)?;
+        return fs::set_permissions(file, platform::with_mode(file.metadata()?.permissions(), content.mode));
+    }
     let (folder, mut stored) = (file.parent().unwrap_or(file), store.open_checked(&content.hash)?);
-    fs::create_dir_all(folder)?;
+    make_folders(folder)?;
     remove_if_hollow(file);
     let mut builder = platform::ordinary_file();
     builder.prefix(UNFINISHED.0).suffix(UNFINISHED.1);
@@ -107,12 +127,14 @@ fn write(file: &Path, content: &Version, store: &Store) -> io::Result<()> {
     }
     let mut fresh = builder.tempfile_in(folder)?;
     let replaced = fs::symlink_metadata(file).ok().filter(fs::Metadata::is_file);
+    platform::own_like(fresh.path(), &replaced.clone().map_or_else(|| folder.metadata(), Ok)?);
     let permissions = match replaced {
         Some(replaced) => replaced.permissions(),
         None => {
             platform::with_mode(fresh.as_file().metadata()?.permissions(), store.private_mode(file, content))
         }
     };
+    let permissions = platform::with_mode(permissions, content.mode);
     fresh
         .as_file()
         .set_permissions(platform::with_executable(permissions, content.kind == FileKind::Executable))?;
@@ -142,7 +164,7 @@ mod tests {
     fn a_damaged_copy_never_replaces_a_file() {
         let root = tempfile::tempdir().unwrap();
         let (file, store) = (root.path().join("a"), Store::new(root.path().join("store")));
-        let before = Version { hash: store.put(b"old").unwrap(), kind: FileKind::File };
+        let before = Version::new(store.put(b"old").unwrap(), FileKind::File);
         fs::write(root.path().join("store").join(&before.hash), "ol").and(fs::write(&file, "new")).unwrap();
         let change = FileChange { path: "a".into(), before: Some(before), after: version(&file).unwrap() };
         assert!(revert(root.path(), &[change], &store).unwrap_err().to_string().contains("damaged"));

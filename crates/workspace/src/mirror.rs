@@ -9,9 +9,9 @@ use std::time::SystemTime;
 
 use divvy_task_model::Version;
 
-use crate::scan::{Listing, Scanner, Stamp, forget_bytecode, is_ignored};
+use crate::scan::{BORROWED, Listing, Scanner, Stamp, forget_bytecode, is_borrowed, is_ignored};
 use crate::store::version;
-use crate::{at, platform, unless_missing};
+use crate::{Workplace, at, platform, unless_missing};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Side {
@@ -31,7 +31,13 @@ pub(crate) struct Mirror {
     roots: [PathBuf; 2],
     hidden: Vec<PathBuf>,
     files: HashMap<OsString, Entry>,
+    /// With their modes.
+    pub(crate) folders: HashMap<OsString, Option<u32>>,
     shared: BTreeSet<OsString>,
+    /// Of the shared folders, those of which the copy has its own. A sync leaves them alone.
+    pub(crate) owned: BTreeSet<PathBuf>,
+    /// Of the latest suspects, the folders that are new and empty, gone, or have another mode. Each ends in `/`.
+    pub(crate) odd_folders: BTreeSet<String>,
     /// Of the latest suspects, those whose names are not UTF-8.
     pub(crate) unnamed: Vec<PathBuf>,
 }
@@ -42,7 +48,10 @@ impl Mirror {
             roots: [source, copy],
             hidden,
             files: HashMap::new(),
+            folders: HashMap::new(),
             shared: BTreeSet::new(),
+            owned: BTreeSet::new(),
+            odd_folders: BTreeSet::new(),
             unnamed: Vec::new(),
         }
     }
@@ -52,11 +61,18 @@ impl Mirror {
     }
 
     pub(crate) fn list(&self, side: Side) -> io::Result<Listing> {
-        Scanner { root: self.root(side), hidden: &self.hidden, shares: side == Side::Source }.list()
+        let (shares, none) = (side == Side::Source, BTreeSet::new());
+        Scanner {
+            root: self.root(side),
+            hidden: &self.hidden,
+            shares,
+            shared: if shares { &none } else { &self.shared },
+        }
+        .list()
     }
 
-    /// Makes the copy equal to the source. `links`: shared folders are linked into it.
-    pub(crate) fn sync(&mut self, links: bool) -> io::Result<()> {
+    /// Makes the copy equal to the source.
+    pub(crate) fn sync(&mut self, place: Workplace) -> io::Result<()> {
         let (source, copy) = std::thread::scope(|scope| {
             let copy = scope.spawn(|| self.list(Side::Copy));
             (self.list(Side::Source), copy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -69,16 +85,21 @@ impl Mirror {
             .map(|(path, _)| path.clone())
             .collect();
         self.files.retain(|path, _| matches!(source.get(path), Some(Stamp::File { .. })));
-        self.remove_strays(&source, &mut copy)?;
+        let folder = |(path, stamp): (&OsString, &Stamp)| {
+            if let Stamp::Folder(mode) = stamp { Some((path.clone(), *mode)) } else { None }
+        };
+        self.folders = source.iter().filter_map(folder).collect();
+        self.remove_strays(&source, &mut copy, place)?;
         let mut due: Vec<_> =
             source.iter().filter(|(path, stamp)| !self.is_current(path, **stamp, &copy)).collect();
         due.sort_by_key(|(path, _)| *path);
         for (path, stamp) in due {
             let [from, to] = self.roots.each_ref().map(|root| root.join(path));
             match stamp {
-                Stamp::Folder => fs::create_dir_all(&to),
-                Stamp::Shared if links => platform::symlink(&from, &to),
-                Stamp::Shared => Ok(()),
+                Stamp::Folder(mode) => fs::create_dir_all(&to).and_then(|()| {
+                    fs::set_permissions(&to, platform::with_mode(to.metadata()?.permissions(), usable(*mode)))
+                }),
+                Stamp::Shared => borrow(&from, &to, place),
                 Stamp::File { .. } => self.sync_file(path, *stamp),
             }
             .map_err(at(&to))?;
@@ -88,14 +109,25 @@ impl Mirror {
 
     fn is_current(&self, path: &OsStr, stamp: Stamp, copy: &Listing) -> bool {
         let Some(&copied) = copy.get(path) else { return false };
-        !matches!(stamp, Stamp::File { .. })
-            || self.files.get(path).is_some_and(|entry| entry.stamps == [Some(stamp), Some(copied)])
+        match stamp {
+            Stamp::Folder(mode) => copied == Stamp::Folder(usable(mode)),
+            Stamp::Shared => true,
+            Stamp::File { .. } => {
+                self.files.get(path).is_some_and(|entry| entry.stamps == [Some(stamp), Some(copied)])
+            }
+        }
     }
 
-    fn remove_strays(&self, source: &Listing, copy: &mut Listing) -> io::Result<()> {
+    fn remove_strays(&self, source: &Listing, copy: &mut Listing, place: Workplace) -> io::Result<()> {
         let [from, to] = &self.roots;
         let strays = copy.extract_if(|path, stamp| match (source.get(path), stamp) {
-            (Some(Stamp::Folder), Stamp::Folder) | (Some(Stamp::File { .. }), Stamp::File { .. }) => false,
+            (Some(Stamp::Folder(_)), Stamp::Folder(_)) | (Some(Stamp::File { .. }), Stamp::File { .. }) => {
+                false
+            }
+            (Some(Stamp::Shared), Stamp::Shared) if self.owned.contains(Path::new(path)) => false,
+            (Some(Stamp::Shared), stamp) if place == Workplace::Mounted => {
+                *stamp != Stamp::Shared || !is_borrowed(&to.join(path))
+            }
             (Some(Stamp::Shared), _) => fs::read_link(to.join(path)).ok() != Some(from.join(path)),
             _ => true,
         });
@@ -164,9 +196,9 @@ impl Mirror {
         }
     }
 
-    /// The source's folders that are linked and not copied.
-    pub(crate) fn shared(&self) -> impl Iterator<Item = PathBuf> {
-        self.shared.iter().map(|folder| self.root(Side::Source).join(folder))
+    /// The folders that are not copied, from the root.
+    pub(crate) fn shared(&self) -> impl Iterator<Item = &Path> {
+        self.shared.iter().map(Path::new)
     }
 
     pub(crate) fn synced_version(&self, path: &str, side: Side) -> Option<&Version> {
@@ -188,9 +220,29 @@ impl Mirror {
             .collect())
     }
 
+    fn odd_folders(&self, now: &Listing, side: Side) -> BTreeSet<String> {
+        let usual = self.root(Side::Copy).metadata().ok().and_then(|found| platform::mode(&found));
+        let has_entries = |path: &OsString, side| {
+            self.root(side).join(path).read_dir().is_ok_and(|mut own| own.next().is_some())
+        };
+        let present = now.iter().filter(|(path, stamp)| match (stamp, self.folders.get(*path)) {
+            (Stamp::Folder(mode), Some(old)) => usable(*mode) != usable(*old),
+            (Stamp::Folder(mode), None) => *mode != usual || !has_entries(path, side),
+            _ => false,
+        });
+        let other = if side == Side::Copy { Side::Source } else { Side::Copy };
+        let gone = self.folders.iter().filter(|(path, mode)| {
+            !matches!(now.get(*path), Some(Stamp::Folder(_) | Stamp::Shared))
+                && (**mode != usual || !has_entries(path, other))
+        });
+        let all = present.map(|(path, _)| path).chain(gone.map(|(path, _)| path));
+        all.filter_map(|path| Some(path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/") + "/")).collect()
+    }
+
     /// The files on one side that may differ from the last sync.
     pub(crate) fn suspects(&mut self, side: Side) -> io::Result<BTreeSet<String>> {
         let listing = self.list(side)?;
+        self.odd_folders = self.odd_folders(&listing, side);
         let gone = self.files.keys().filter(|path| !matches!(listing.get(*path), Some(Stamp::File { .. })));
         let mut suspects: Vec<OsString> = gone.cloned().collect();
         for (path, stamp) in listing.into_iter().filter(|(_, stamp)| matches!(stamp, Stamp::File { .. })) {
@@ -217,9 +269,42 @@ impl Mirror {
     }
 }
 
+/// The copy of a folder must let a sync write to it.
+fn usable(mode: Option<u32>) -> Option<u32> {
+    mode.map(|mode| mode | 0o700)
+}
+
+/// Makes `to` stand for the workspace's folder `from`.
+pub(crate) fn borrow(from: &Path, to: &Path, place: Workplace) -> io::Result<()> {
+    match place {
+        Workplace::InPlace => Ok(()),
+        Workplace::Linked => platform::symlink(from, to),
+        Workplace::Mounted => {
+            fs::create_dir_all(to)?;
+            fs::write(to.join(BORROWED), "")?;
+            // divvy itself does not see the mount, and looks there for a project's programs.
+            platform::symlink(&from.join(".bin"), &to.join(".bin"))
+        }
+    }
+}
+
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
     forget_bytecode(path);
     let Some(found) = unless_missing(fs::symlink_metadata(path))? else { return Ok(()) };
-    let removed = if found.is_file() { fs::remove_file(path) } else { fs::remove_dir_all(path) };
+    let removed = match found.is_file() {
+        true => fs::remove_file(path),
+        false => fs::remove_dir_all(path).or_else(|_| {
+            open_up(path);
+            fs::remove_dir_all(path)
+        }),
+    };
     unless_missing(removed).map(drop).map_err(at(path))
+}
+
+/// Go's modules and an overlay's own folder are closed even to their owner.
+fn open_up(folder: &Path) {
+    if let Some(found) = folder.symlink_metadata().ok().filter(fs::Metadata::is_dir) {
+        _ = fs::set_permissions(folder, platform::with_mode(found.permissions(), Some(0o700)));
+        folder.read_dir().into_iter().flatten().flatten().for_each(|entry| open_up(&entry.path()));
+    }
 }

@@ -1,6 +1,7 @@
 //! All that differs between Unix and Windows.
 
 pub(crate) use imp::*;
+pub use imp::{hide_arguments, ignores_hangup, make_private};
 
 #[cfg(unix)]
 mod imp {
@@ -36,9 +37,48 @@ mod imp {
         })
     }
 
-    /// The mode of a file that not everyone may read.
-    pub(crate) fn private_mode(metadata: &Metadata) -> Option<u32> {
-        Some(metadata.mode() & 0o777).filter(|mode| mode & 0o044 != 0o044)
+    pub(crate) fn mode(metadata: &Metadata) -> Option<u32> {
+        Some(metadata.mode() & 0o777)
+    }
+
+    /// Gives a new file the owner of `model`, as far as this user may.
+    pub(crate) fn own_like(path: &Path, model: &Metadata) {
+        _ = std::os::unix::fs::lchown(path, Some(model.uid()), Some(model.gid()));
+    }
+
+    /// Only its owner can then read or enter it.
+    pub fn make_private(path: &Path) -> io::Result<()> {
+        std::fs::set_permissions(path, Permissions::from_mode(path.metadata()?.mode() & 0o700))
+    }
+
+    /// Overwrites these texts in this process's arguments, which any other may read. Only Linux allows that.
+    pub fn hide_arguments(secrets: &[String]) {
+        use std::os::unix::fs::FileExt;
+
+        use bstr::ByteSlice;
+
+        const START_FIELD: usize = 45;
+        let hide = || {
+            let (arguments, status) =
+                (std::fs::read("/proc/self/cmdline").ok()?, std::fs::read_to_string("/proc/self/stat").ok()?);
+            let start: u64 = status.rsplit_once(") ")?.1.split(' ').nth(START_FIELD)?.parse().ok()?;
+            let mut places = secrets
+                .iter()
+                .flat_map(|secret| arguments.find_iter(secret).map(|at| (at as u64, secret.len())));
+            let memory = || std::fs::File::options().write(true).open("/proc/self/mem");
+            places.try_for_each(|(at, length)| memory()?.write_all_at(&vec![b'x'; length], start + at)).ok()
+        };
+        hide();
+    }
+
+    /// Whether this process was started to outlive its terminal, as by `nohup`.
+    pub fn ignores_hangup() -> bool {
+        // SAFETY: the structure is plain data, and the call only fills it in.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0
+                && action.sa_sigaction == libc::SIG_IGN
+        }
     }
 
     pub(crate) fn with_mode(permissions: Permissions, mode: Option<u32>) -> Permissions {
@@ -114,8 +154,21 @@ mod imp {
         permissions
     }
 
-    pub(crate) fn private_mode(_: &Metadata) -> Option<u32> {
+    pub(crate) fn mode(_: &Metadata) -> Option<u32> {
         None
+    }
+
+    pub(crate) fn own_like(_: &Path, _: &Metadata) {}
+
+    /// A user's folders are private there already.
+    pub fn make_private(_: &Path) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn hide_arguments(_: &[String]) {}
+
+    pub fn ignores_hangup() -> bool {
+        false
     }
 
     pub(crate) fn with_mode(permissions: Permissions, _: Option<u32>) -> Permissions {

@@ -1,6 +1,6 @@
 //! Shell commands that cannot hang on a terminal, and that end with their attempt.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -15,45 +15,17 @@ use tokio::time::timeout;
 
 use crate::background::{Activity, Background};
 use crate::capture::Capture;
+use crate::credentials::is_registrys;
+use crate::dependencies::Family;
 use crate::group::Group;
-use crate::platform;
-use crate::sandbox::{Cage, Sandbox};
+use crate::sandbox::{Cage, Purpose};
+use crate::shell::SHARED_BUILDS;
+use crate::{Refusal, Shell, platform, refusals};
 
-const UNATTENDED: &[(&str, &str)] = &[
-    ("CI", "1"),
-    ("TERM", "dumb"),
-    ("NO_COLOR", "1"),
-    ("PAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("EDITOR", "false"),
-    ("VISUAL", "false"),
-    ("GIT_EDITOR", "false"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("CARGO_TERM_COLOR", "never"),
-    ("RUST_BACKTRACE", "0"),
-    ("PYTHONDONTWRITEBYTECODE", "1"),
-    ("PYTHONUNBUFFERED", "1"),
-];
-/// These would make a mirror reuse what was built from other code.
-const SHARED_BUILDS: &[&str] = &["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"];
-/// Agents that would act for a command outside the sandbox.
-const WAYS_OUT: &[&str] = &["SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS", "TMUX"];
-const REFUSALS: &[&str] =
-    &["Permission denied", "permission denied", "Operation not permitted", "Read-only file system"];
-const SANDBOX_NOTE: &str = "\n[In the sandbox, commands write only to the project, $TMPDIR and what --writable names. \
-    Installed packages change only by a plain install command.]\n";
-const MARK: &str = "DIVVY_SCOPE";
+pub(crate) const MARK: &str = "DIVVY_SCOPE";
 /// A background child keeps the pipe open, so the output counts as whole after this much silence.
 const SILENCE: Duration = Duration::from_millis(150);
 const MAX_SILENCES: usize = 8;
-
-#[derive(Debug, Clone)]
-pub struct Shell {
-    program: PathBuf,
-    workspace: PathBuf,
-    environment: BTreeMap<String, String>,
-    sandbox: Option<Arc<Mutex<Sandbox>>>,
-}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Output {
@@ -64,113 +36,6 @@ pub struct Output {
     pub text: String,
 }
 
-impl Shell {
-    /// Commands get `environment` and nothing else. The workspace's own `.venv` comes first on the path.
-    pub fn new(workspace: &Path, mut environment: BTreeMap<String, String>) -> Self {
-        environment.remove("FORCE_COLOR");
-        environment.extend(UNATTENDED.iter().map(|(name, value)| (name.to_string(), value.to_string())));
-        let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.to_owned());
-        let mut shell = Self { program: PathBuf::new(), workspace, environment, sandbox: None };
-        let own = [".venv/bin", "venv/bin", ".venv/Scripts"].map(|folder| shell.workspace.join(folder));
-        let folders = own.into_iter().filter(|folder| folder.is_dir()).chain(shell.search_path());
-        if let Ok(path) = std::env::join_paths(folders) {
-            shell.environment.retain(|name, _| !name.eq_ignore_ascii_case("PATH"));
-            shell.environment.insert("PATH".into(), path.to_string_lossy().into_owned());
-        }
-        shell.program = platform::find_shell(|name| shell.find(name));
-        shell
-    }
-
-    /// Its commands run in the sandbox. Ask [`Sandbox::kind`] first.
-    pub fn confined(mut self, sandbox: Sandbox) -> Self {
-        self.environment
-            .retain(|name, _| !WAYS_OUT.contains(&name.as_str()) && !SHARED_BUILDS.contains(&name.as_str()));
-        self.environment.insert("TMPDIR".into(), sandbox.temporary.to_string_lossy().into_owned());
-        self.sandbox = Some(Arc::new(Mutex::new(sandbox.with_usual_places(&self))));
-        self
-    }
-
-    pub fn workspace(&self) -> &Path {
-        &self.workspace
-    }
-
-    pub fn is_confined(&self) -> bool {
-        self.sandbox.is_some()
-    }
-
-    /// For the scopes that have not yet run a command.
-    pub fn allow_writing(&self, folders: Vec<PathBuf>) {
-        if let Some(sandbox) = &self.sandbox {
-            lock(sandbox).writable.extend(folders);
-        }
-    }
-
-    pub fn environment(&self) -> &BTreeMap<String, String> {
-        &self.environment
-    }
-
-    pub fn variable(&self, name: &str) -> Option<&str> {
-        self.environment.get(name).map(String::as_str)
-    }
-
-    /// Ends what the commands of a dead run in this workspace have left running. Only for its one writer.
-    pub fn end_strays(&self) {
-        platform::kill_marked(&format!("{MARK}={}", self.family()));
-    }
-
-    fn family(&self) -> String {
-        crate::hash(self.workspace.as_os_str().as_encoded_bytes())[..16].to_owned()
-    }
-
-    /// `bash`, `sh`, `pwsh` or `powershell`.
-    pub fn name(&self) -> &str {
-        self.program.file_stem().and_then(|stem| stem.to_str()).unwrap_or("sh")
-    }
-
-    pub fn is_posix(&self) -> bool {
-        ["bash", "sh"].contains(&self.name())
-    }
-
-    pub fn find(&self, program: &str) -> Option<PathBuf> {
-        let names = || platform::PROGRAM_ENDINGS.iter().map(|ending| format!("{program}{ending}"));
-        self.search_path()
-            .into_iter()
-            .find_map(|folder| names().map(|name| folder.join(name)).find(|file| file.is_file()))
-    }
-
-    /// What Python is called here. On Windows, `python3` is mostly a stub that opens the store.
-    pub fn python(&self) -> &'static str {
-        let name = if cfg!(windows) { "py" } else { "python3" };
-        // `py` would pass over the project's own environment.
-        if self.find(name).is_some() && !self.workspace.join(".venv/Scripts").is_dir() {
-            name
-        } else {
-            "python"
-        }
-    }
-
-    fn search_path(&self) -> Vec<PathBuf> {
-        let path = self.environment.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
-        path.map(|(_, path)| std::env::split_paths(path).collect()).unwrap_or_default()
-    }
-
-    /// A place to run commands in `root`, which is the workspace or a mirror of it.
-    pub fn scope(&self, root: &Path) -> Processes {
-        static SCOPES: AtomicU64 = AtomicU64::new(0);
-        let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let mark = format!("{}-{started}-{}.", self.family(), SCOPES.fetch_add(1, Ordering::Relaxed));
-        Processes {
-            shell: self.clone(),
-            root: root.to_owned(),
-            mark,
-            groups: Mutex::default(),
-            started: Mutex::default(),
-            cage: Mutex::default(),
-            spares_packages: false,
-        }
-    }
-}
-
 /// Dropping it kills all that its commands started.
 pub struct Processes {
     shell: Shell,
@@ -179,9 +44,11 @@ pub struct Processes {
     /// Those of commands that have ended and left something running. `None` until a command has run.
     groups: Mutex<Option<Vec<Group>>>,
     started: Mutex<Vec<Background>>,
-    /// Built for the first command.
-    cage: Mutex<Option<Cage>>,
-    spares_packages: bool,
+    /// Built for the first command, and again when the layout has a later generation.
+    cage: Mutex<Option<(Cage, u64)>>,
+    /// The paths in `/tmp` that its commands have named.
+    mentioned: Mutex<BTreeSet<PathBuf>>,
+    purpose: Purpose,
 }
 
 /// Dropping it kills the command.
@@ -205,10 +72,36 @@ impl Dialogue {
 }
 
 impl Processes {
-    /// In the sandbox, its commands can only read the installed packages.
+    pub(crate) fn new(shell: Shell, root: &Path) -> Self {
+        static SCOPES: AtomicU64 = AtomicU64::new(0);
+        let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        Self {
+            mark: format!("{}-{started}-{}.", shell.family(), SCOPES.fetch_add(1, Ordering::Relaxed)),
+            shell,
+            root: root.to_owned(),
+            groups: Mutex::default(),
+            started: Mutex::default(),
+            cage: Mutex::default(),
+            mentioned: Mutex::default(),
+            purpose: Purpose::Check,
+        }
+    }
+
+    /// For a model's commands. In the sandbox they cannot change the installed packages, even in place.
     pub fn sparing_packages(mut self) -> Self {
-        self.spares_packages = true;
+        self.purpose = Purpose::Model;
         self
+    }
+
+    /// For a plain install command, which may change these packages, and gets its registry's credentials.
+    pub fn installing(mut self, family: Family) -> Self {
+        self.purpose = Purpose::Install(family);
+        self
+    }
+
+    /// The path by which its commands know the root.
+    pub fn seen_root(&self) -> &Path {
+        if self.shell.has_namespaces() { self.shell.workspace() } else { &self.root }
     }
 
     pub fn shell(&self) -> &Shell {
@@ -226,6 +119,7 @@ impl Processes {
     }
 
     pub async fn run(&self, command: &str, limit: Duration) -> io::Result<Output> {
+        let asked = self.shell.confinement.as_ref().map_or(0, |own| own.refused.count());
         let (reader, writer) = io::pipe()?;
         let mut group = self.spawn(command, [Stdio::null(), writer.try_clone()?.into(), writer.into()])?;
         let (capture, mut closed) = read_in_background(reader)?;
@@ -242,16 +136,34 @@ impl Processes {
             }
         }
         let mut text = self.with_relative_paths(&lock(&capture).text());
-        let has_failed = status.is_some_and(|status| !status.success());
-        if has_failed && self.shell.is_confined() && REFUSALS.iter().any(|words| text.contains(words)) {
-            text += SANDBOX_NOTE;
+        let mut refused = self.thrown_away();
+        if status.is_none_or(|status| !status.success()) {
+            refused.extend(refusals::behind(&self.shell, &text, asked));
         }
+        text.extend(refused.iter().map(|refusal| format!("\n[{}]\n", refusal.text)));
+        lock(&self.shell.layout).refusals.append(&mut refused);
         Ok(Output { exit_code: status.and_then(|status| status.code()), timed_out: status.is_none(), text })
     }
 
+    /// A model must not go on believing in such a change, so its next command sees those folders as they were.
+    fn thrown_away(&self) -> Vec<Refusal> {
+        let mut cage = lock(&self.cage);
+        let Some((cage, generation)) = cage.as_mut().filter(|_| self.purpose == Purpose::Model) else {
+            return Vec::new();
+        };
+        let inside = cage.written_in_vain().filter_map(|folder| folder.strip_prefix(&self.root).ok());
+        let refused: Vec<Refusal> = inside.map(refusals::thrown_away).collect();
+        if !refused.is_empty() {
+            *generation = u64::MAX;
+        }
+        refused
+    }
+
     fn with_relative_paths(&self, text: &str) -> String {
-        let root = self.root.to_string_lossy();
-        swap_path(&text.replace(&format!("{root}{}", std::path::MAIN_SEPARATOR), ""), &root, ".")
+        [self.seen_root(), &self.root].iter().fold(text.to_owned(), |text, root| {
+            let root = root.to_string_lossy();
+            swap_path(&text.replace(&format!("{root}{}", std::path::MAIN_SEPARATOR), ""), &root, ".")
+        })
     }
 
     /// Starts a command and does not wait for it. Gives its number, from 1.
@@ -291,35 +203,83 @@ impl Processes {
     }
 
     fn spawn(&self, command: &str, [input, output, errors]: [Stdio; 3]) -> io::Result<Group> {
-        let Shell { program, workspace, environment, sandbox } = &self.shell;
-        let in_mirror = *workspace != self.root;
-        // The workspace's own path would lead a mirror's commands to the old code.
-        let localised =
-            |text: &str| swap_path(text, &workspace.to_string_lossy(), &self.root.to_string_lossy());
-        let variables =
-            environment.iter().filter(|(name, _)| !(in_mirror && SHARED_BUILDS.contains(&name.as_str())));
         let flags: &[&str] =
             if self.shell.is_posix() { &["-c"] } else { &["-NoProfile", "-NonInteractive", "-Command"] };
-        let mut shell = match (sandbox, &mut *lock(&self.cage)) {
-            (None, _) => tokio::process::Command::new(program),
-            (_, Some(cage)) => cage.command(program)?,
-            (Some(sandbox), cage) => {
-                let bounds = lock(sandbox).bounds(&self.root, !in_mirror, self.spares_packages);
-                cage.insert(Cage::new(bounds, &self.root)?).command(program)?
-            }
-        };
-        shell.args(flags).arg(localised(command)).current_dir(&self.root).env_clear();
-        shell.envs(variables.map(|(name, value)| (name, localised(value))));
-        shell.env("PWD", &self.root).env(MARK, &self.mark);
-        shell.stdin(input).stdout(output).stderr(errors);
+        let mut shell = self.caged_shell(command)?;
+        shell.args(flags).arg(self.localised(command)).current_dir(&self.root).env_clear();
+        shell.envs(self.variables()).stdin(input).stdout(output).stderr(errors);
         lock(&self.groups).get_or_insert_default();
-        Group::start(shell).map_err(crate::at(program))
+        let launcher = self.shell.confinement.as_ref().map(|own| &own.keeper.launcher);
+        Group::start(shell, launcher).map_err(crate::at(&self.shell.program))
+    }
+
+    fn caged_shell(&self, command: &str) -> io::Result<tokio::process::Command> {
+        let Shell { program, confinement, layout, .. } = &self.shell;
+        let Some(confinement) = confinement else { return Ok(tokio::process::Command::new(program)) };
+        let (shared, generation) = {
+            let layout = lock(layout);
+            (layout.shared.clone(), layout.generation)
+        };
+        let mut held = lock(&self.cage);
+        let (mut mentioned, words) =
+            (lock(&self.mentioned), command.split(|c: char| c.is_whitespace() || "'\"=:;<>()".contains(c)));
+        let in_tmp = words
+            .map(Path::new)
+            .filter(|path| path.starts_with("/tmp") && !path.starts_with(confinement.scratch()));
+        let is_known = in_tmp.filter(|path| mentioned.insert(path.to_path_buf())).count() == 0;
+        if let Some((cage, _)) = held.as_ref().filter(|(_, own)| *own == generation && is_known) {
+            return cage.command(program);
+        }
+        let named = self.shell.environment().values().flat_map(std::env::split_paths).collect();
+        let mut bounds =
+            confinement.bounds((self.shell.workspace(), &self.root), &shared, named, self.purpose);
+        bounds.mentioned = mentioned.iter().cloned().collect();
+        let (scratch, earlier) = (confinement.layers().join(&self.mark), held.as_ref().map(|(cage, _)| cage));
+        std::fs::create_dir_all(&scratch)?;
+        let cage = Cage::new(&confinement.keeper, bounds, &scratch, earlier)?;
+        held.insert((cage, generation)).0.command(program)
+    }
+
+    /// Where a mirror is seen at its own path, the workspace's would lead to the old code.
+    fn localised(&self, text: &str) -> String {
+        swap_path(text, &self.shell.workspace().to_string_lossy(), &self.seen_root().to_string_lossy())
+    }
+
+    fn variables(&self) -> BTreeMap<&str, String> {
+        let (shell, root) = (&self.shell, self.seen_root());
+        let in_mirror = shell.workspace() != self.root;
+        let is_granted = |(name, _): &(&String, &String)| matches!(self.purpose, Purpose::Install(family) if is_registrys(name, family, shell));
+        let all = shell.environment().iter().chain(shell.withheld.iter().filter(is_granted));
+        let all = all.filter(|(name, _)| !(in_mirror && SHARED_BUILDS.contains(&name.as_str())));
+        let mut all: BTreeMap<&str, String> =
+            all.map(|(name, value)| (name.as_str(), self.localised(value))).collect();
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        all.extend([("PWD", text(root)), (MARK, self.mark.clone())]);
+        // A check is to see the repository as the user does.
+        all.extend(
+            (in_mirror && self.purpose == Purpose::Check).then(|| ("GIT_NO_REPLACE_OBJECTS", "1".to_owned())),
+        );
+        if in_mirror && shell.confinement.as_ref().is_some_and(|own| own.is_in_cargo_workspace()) {
+            all.insert(SHARED_BUILDS[0], text(&root.join("target")));
+        }
+        if shell.leads_python() {
+            let own: Vec<PathBuf> =
+                lock(&shell.layout).editable.iter().map(|folder| root.join(folder)).collect();
+            let given = all.get("PYTHONPATH").into_iter().flat_map(std::env::split_paths);
+            let joined = std::env::join_paths(given.chain(own)).unwrap_or_default();
+            all.insert("PYTHONPATH", joined.to_string_lossy().into_owned());
+        }
+        all
     }
 }
 
 impl Drop for Processes {
     fn drop(&mut self) {
         self.stop_all();
+        if let Some((confinement, _)) = self.shell.confinement.as_ref().zip(lock(&self.cage).take().map(drop))
+        {
+            _ = crate::mirror::remove(&confinement.layers().join(&self.mark));
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Listing a tree with a stamp for each entry, and telling source from what tools leave behind.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io::{self, Read};
@@ -25,9 +25,25 @@ const CACHES: &[&str] = &[
     ".next",
     ".gradle",
 ];
-const BUILT_ENDINGS: &[&str] = &[".pyc", ".o", ".class", ".tsbuildinfo", "nohup.out", ".coverage"];
+const BUILT_ENDINGS: &[&str] = &[
+    ".pyc",
+    ".o",
+    ".class",
+    ".tsbuildinfo",
+    "nohup.out",
+    ".coverage",
+    ".db-wal",
+    ".db-shm",
+    ".db-journal",
+    ".sqlite-wal",
+    ".sqlite-shm",
+    ".sqlite-journal",
+    ".sqlite3-wal",
+    ".sqlite3-shm",
+    ".sqlite3-journal",
+];
 const BUILT_MAGIC: &[&[u8]] = &[b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90\0"];
-/// An ignored folder over either size is linked and not copied.
+/// An ignored folder over either size is shared and not copied.
 const COPIED_FILES: usize = 5_000;
 const COPIED_BYTES: u64 = 256 << 20;
 
@@ -41,6 +57,14 @@ pub(crate) enum Role {
 
 pub(crate) fn is_private(name: &str) -> bool {
     PRIVATE.iter().any(|private| name.eq_ignore_ascii_case(private))
+}
+
+/// A file in a mirror's folder that is empty, and over which commands are shown the workspace's.
+pub(crate) const BORROWED: &str = ".divvy";
+
+/// Whether a mirror's folder only stands for the workspace's.
+pub(crate) fn is_borrowed(folder: &Path) -> bool {
+    folder.join(BORROWED).is_file()
 }
 
 pub(crate) fn role_of_folder(folder: &Path) -> Role {
@@ -66,8 +90,9 @@ pub(crate) fn role_of_folder(folder: &Path) -> Role {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stamp {
-    Folder,
-    /// A folder that is linked into the mirror.
+    /// With its mode.
+    Folder(Option<u32>),
+    /// A folder that mirrors do not copy.
     Shared,
     File {
         len: u64,
@@ -99,6 +124,8 @@ pub(crate) struct Scanner<'a> {
     pub(crate) hidden: &'a [PathBuf],
     /// Whether large ignored folders are shared.
     pub(crate) shares: bool,
+    /// These are, whatever they hold.
+    pub(crate) shared: &'a BTreeSet<OsString>,
 }
 
 impl Scanner<'_> {
@@ -123,19 +150,22 @@ impl Scanner<'_> {
                 rules.push(Gitignore::new(entry.path()).0);
             }
             if metadata.is_dir() {
-                folders.push(folder.join(name));
+                folders.push((folder.join(name), platform::mode(&metadata)));
             } else if metadata.is_file() || metadata.is_symlink() {
                 listing.insert(folder.join(name).into(), Stamp::of(&metadata));
             }
         }
-        for folder in folders {
+        for (folder, mode) in folders {
             let whole = self.root.join(&folder);
             match role_of_folder(&whole) {
                 Role::Skipped => {}
-                Role::Source if !(is_matched(rules, &whole, true) && is_large(&whole)) => {
+                Role::Source
+                    if !(self.shared.contains(folder.as_os_str())
+                        || (is_matched(rules, &whole, true) && is_large(&whole))) =>
+                {
                     // A folder that may not be read counts as empty.
                     _ = self.descend(&folder, rules, listing);
-                    listing.insert(folder.into(), Stamp::Folder);
+                    listing.insert(folder.into(), Stamp::Folder(mode));
                 }
                 _ => _ = listing.insert(folder.into(), Stamp::Shared),
             }

@@ -82,19 +82,12 @@ impl Store {
         Ok(file)
     }
 
-    /// Stores what is at `path`. `None` if that is no file or link.
+    /// Stores what is at `path`. `None` if that is no file or link. A path that ends in `/` means a folder.
     pub fn keep(&self, path: &Path) -> io::Result<Option<Version>> {
-        let kept = read_version(path, |content| self.put_from(content, true))?;
-        let mode = fs::symlink_metadata(path).ok().and_then(|metadata| platform::private_mode(&metadata));
-        if let Some((kept, mode)) = kept.as_ref().zip(mode) {
-            let name = mode_name(path, kept);
-            fs::write(self.folder.join(&name), mode.to_string())?;
-            self.keep_spare(&name);
-        }
-        Ok(kept)
+        read_version(path, |content| self.put_from(content, true))
     }
 
-    /// The mode that a file of this name and content had, if not everyone could read it.
+    /// For a session whose changes have no modes: that of a file of this name and content, if not everyone could read it.
     pub(crate) fn private_mode(&self, path: &Path, content: &Version) -> Option<u32> {
         fs::read_to_string(self.folder.join(mode_name(path, content))).ok()?.parse().ok()
     }
@@ -134,7 +127,7 @@ fn copy_missing(from: &Path, to: &Path) -> io::Result<()> {
     entries.try_for_each(|entry| link_or_copy(&entry.path(), &to.join(entry.file_name())))
 }
 
-/// What is at `path` now. `None` if that is no file or link.
+/// What is at `path` now. `None` if that is no file or link. A path that ends in `/` means a folder.
 pub fn version(path: &Path) -> io::Result<Option<Version>> {
     read_version(path, hash_of)
 }
@@ -149,12 +142,16 @@ fn read_version(
 ) -> io::Result<Option<Version>> {
     let read = || {
         let metadata = fs::symlink_metadata(path)?;
-        Ok(if metadata.is_symlink() {
+        let with_mode =
+            |hash, kind| Some(Version { mode: platform::mode(&metadata), ..Version::new(hash, kind) });
+        Ok(if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            with_mode(digest(&mut io::empty())?, FileKind::Folder).filter(|_| metadata.is_dir())
+        } else if metadata.is_symlink() {
             let hash = digest(&mut fs::read_link(path)?.as_os_str().as_encoded_bytes())?;
-            Some(Version { hash, kind: FileKind::Symlink })
+            Some(Version::new(hash, FileKind::Symlink))
         } else if metadata.is_file() {
             let kind = if platform::is_executable(&metadata) { FileKind::Executable } else { FileKind::File };
-            Some(Version { hash: digest(&mut File::open(path)?)?, kind })
+            with_mode(digest(&mut File::open(path)?)?, kind)
         } else {
             None
         })

@@ -6,26 +6,55 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use divvy_task_model::FileChange;
+use divvy_task_model::{FileChange, FileKind, Version};
 
+use crate::delivery::{Effect, words};
 use crate::mirror::{Mirror, Side};
-use crate::scan::{Role, Stamp, forget_bytecode, is_built, is_ignored, role_of_folder};
+use crate::scan::{Stamp, forget_bytecode, is_built, is_ignored};
 use crate::store::version;
-use crate::{Store, Touched, at, dependencies, mirror_git, platform};
+use crate::{Store, Touched, at, is_secrets_file, mirror_git, platform};
+
+mod packages;
+
+/// Where commands work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Workplace {
+    InPlace,
+    /// In a mirror at a path of its own, which links to the folders that it does not copy.
+    Linked,
+    /// In a mirror that they see at the workspace's path, with those folders mounted in it.
+    Mounted,
+}
 
 pub struct Workbench {
     mirror: Mirror,
+    place: Workplace,
     /// Where the work is done. The other side is the state before it.
     side: Side,
+    /// The words of the goal and the plan.
+    goal: BTreeSet<String>,
+    /// The user's files that commands had changed by the way, as of the latest changes.
+    side_effects: Vec<String>,
+    /// The folders of packages that an install command has been given.
+    installed: BTreeSet<PathBuf>,
+    /// When packages were last copied for another reason.
+    copied: Option<SystemTime>,
 }
 
 impl Workbench {
-    /// Work happens in `copy`; or with `in_place` in the workspace, and `copy` is its snapshot.
+    /// Work happens in `copy`; or in place in the workspace, and `copy` is its snapshot.
     /// `hidden` are whole paths that are neither copied nor merged.
-    pub fn new(workspace: &Path, copy: &Path, hidden: Vec<PathBuf>, in_place: bool) -> io::Result<Self> {
+    pub fn new(workspace: &Path, copy: &Path, hidden: Vec<PathBuf>, place: Workplace) -> io::Result<Self> {
         fs::create_dir_all(copy).map_err(at(copy))?;
-        let mirror = Mirror::new(dunce::canonicalize(workspace)?, dunce::canonicalize(copy)?, hidden);
-        Ok(Self { mirror, side: if in_place { Side::Source } else { Side::Copy } })
+        Ok(Self {
+            mirror: Mirror::new(dunce::canonicalize(workspace)?, dunce::canonicalize(copy)?, hidden),
+            place,
+            side: if place == Workplace::InPlace { Side::Source } else { Side::Copy },
+            goal: BTreeSet::new(),
+            side_effects: Vec::new(),
+            installed: BTreeSet::new(),
+            copied: None,
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -36,49 +65,121 @@ impl Workbench {
         self.side == Side::Source
     }
 
+    /// A binary file that this text names may be changed by a command.
+    pub fn set_goal(&mut self, text: &str) {
+        self.goal = words(text).map(str::to_owned).collect();
+    }
+
     /// Starts from the workspace as it is now.
     pub fn reset(&mut self) -> io::Result<()> {
-        self.mirror.sync(!self.is_in_place())?;
-        // A command that may not write to the packages could not create these.
-        let folders = self.dependency_folders();
-        folders
-            .iter()
-            .flat_map(|folder| dependencies::caches(folder))
-            .for_each(|cache| _ = fs::create_dir(cache));
+        self.drop_changed_packages();
+        self.mirror.sync(self.place)?;
+        self.ready_packages()?;
+        self.side_effects.clear();
         match self.side {
-            Side::Copy => mirror_git::sync(self.mirror.root(Side::Source), self.root()),
+            Side::Copy => {
+                mirror_git::sync(self.mirror.root(Side::Source), self.root(), &self.shared_folders())
+            }
             Side::Source => Ok(()),
         }
     }
 
-    /// What has changed since the reset, with both contents put in `store`.
-    /// What commands built or the project ignores is left out, unless `touched` names it, it was moved,
-    /// or it is the user's only copy.
+    /// What has changed since the reset, with both contents put in `store`. In a mirror, side effects are left out.
     pub fn changes(&mut self, touched: &Touched, store: &Store) -> io::Result<Vec<FileChange>> {
-        let mut paths = if touched.anything { self.mirror.suspects(self.side)? } else { Default::default() };
-        let root = self.root();
-        let was_users =
-            |path: &str| self.is_in_place() && self.mirror.synced_version(path, Side::Source).is_some();
-        let is_left_out = |path: &String| {
-            (!was_users(path) && is_ignored(root, Path::new(path))) || is_built(&root.join(path))
-        };
-        let left_out: Vec<String> = paths.extract_if(.., is_left_out).collect();
+        let mut paths = BTreeSet::new();
+        if touched.anything {
+            paths = self.mirror.suspects(self.side)?;
+            paths.extend(self.mirror.odd_folders.clone());
+        }
+        let ignored = self.ignored(&paths);
+        let left_out: Vec<String> =
+            paths.extract_if(.., |path| !self.is_work(path, ignored.contains(path), touched)).collect();
         paths.extend(self.moved(&left_out, &paths)?);
         paths.extend(touched.paths.iter().cloned());
-        let earlier = self.mirror.root(if self.is_in_place() { Side::Copy } else { Side::Source });
-        let mut changes = Vec::new();
-        for path in paths {
-            let file = root.join(&path);
-            if version(&file)?.as_ref() == self.mirror.synced_version(&path, self.side) {
-                continue;
-            }
-            forget_bytecode(&file);
-            let before = self.mirror.synced_version(&path, Side::Source).cloned();
-            // If the workspace has moved on, this stores something else, and the change is a conflict.
-            store.keep(&earlier.join(&path))?;
-            changes.push(FileChange { path, before, after: store.keep(&file)? });
+        let is_users = |path: &String| self.synced(path).is_some() && !paths.contains(path);
+        self.side_effects = left_out.into_iter().filter(is_users).collect();
+        paths.into_iter().filter_map(|path| self.change(path, store).transpose()).collect()
+    }
+
+    /// The user's files that the latest [`changes`](Self::changes) have left out.
+    pub fn side_effects(&self) -> &[String] {
+        &self.side_effects
+    }
+
+    fn earlier(&self) -> &Path {
+        self.mirror.root(if self.is_in_place() { Side::Copy } else { Side::Source })
+    }
+
+    fn synced(&self, path: &str) -> Option<&Version> {
+        self.mirror.synced_version(path, self.side).filter(|_| !path.ends_with('/'))
+    }
+
+    /// Those that git ignores and does not track.
+    fn ignored(&self, paths: &BTreeSet<String>) -> BTreeSet<String> {
+        let is_ignored = |path: &&String| {
+            is_ignored(
+                self.root(),
+                Path::new(&format!("{path}{}", if path.ends_with('/') { "any" } else { "" })),
+            )
+        };
+        let mut ignored: BTreeSet<String> = paths.iter().filter(is_ignored).cloned().collect();
+        crate::git::drop_tracked(self.mirror.root(Side::Source), &mut ignored);
+        ignored
+    }
+
+    fn is_work(&self, path: &str, is_ignored: bool, touched: &Touched) -> bool {
+        let (old, new, was_users) = (self.earlier().join(path), self.root().join(path), self.synced(path));
+        // In place it has happened, and must be taken back with the rest.
+        if self.is_in_place() {
+            return (was_users.is_some() || !is_ignored) && !(was_users.is_none() && is_built(&new));
         }
-        Ok(changes)
+        let effect = Effect {
+            path,
+            old: was_users.map(|_| &*old),
+            new: new.symlink_metadata().is_ok().then_some(&*new),
+            is_ignored,
+            has_same_content: was_users
+                .is_some_and(|old| version(&new).ok().flatten().is_some_and(|now| now.hash == old.hash)),
+        };
+        effect.is_meant(&touched.words, &self.goal)
+    }
+
+    fn change(&self, path: String, store: &Store) -> io::Result<Option<FileChange>> {
+        let (root, file) = (self.root(), self.root().join(&path));
+        let folder =
+            |path: &Path| self.mirror.folders.get(path.components().collect::<PathBuf>().as_os_str());
+        let mut before = match path.ends_with('/') {
+            true => folder(Path::new(&path))
+                .map(|&mode| Version { mode, ..Version::new(crate::hash(b""), FileKind::Folder) }),
+            false if version(&file)?.as_ref() == self.synced(&path) => return Ok(None),
+            false => self.mirror.synced_version(&path, Side::Source).cloned(),
+        };
+        forget_bytecode(&file);
+        // If the workspace has moved on, this stores something else, and the change is a conflict.
+        store.keep(&self.earlier().join(&path))?;
+        let mut after =
+            self.link_as_delivered(&file, store)?.map_or_else(|| store.keep(&file), |link| Ok(Some(link)))?;
+        let above = || Path::new(&path).ancestors().skip(1).filter(|own| !own.as_os_str().is_empty());
+        match (&mut before, &mut after) {
+            (Some(old), None) => {
+                old.own_folders = Some(above().take_while(|own| !root.join(own).is_dir()).count())
+            }
+            (None, Some(new)) => {
+                new.own_folders = Some(above().take_while(|own| folder(own).is_none()).count())
+            }
+            _ => {}
+        }
+        Ok((before != after).then_some(FileChange { path, before, after }))
+    }
+
+    /// A link into the mirror is to lead into the workspace.
+    fn link_as_delivered(&self, link: &Path, store: &Store) -> io::Result<Option<Version>> {
+        let inside = fs::read_link(link)
+            .ok()
+            .and_then(|target| Some(target.strip_prefix(self.mirror.root(Side::Copy)).ok()?.to_owned()));
+        let target = inside.map(|inside| self.mirror.root(Side::Source).join(inside));
+        let hash = target.map(|target| store.put(target.as_os_str().as_encoded_bytes())).transpose()?;
+        Ok(hash.map(|hash| Version::new(hash, FileKind::Symlink)))
     }
 
     /// Of the files that are left out, those that the user had at another place, and those places.
@@ -86,13 +187,13 @@ impl Workbench {
         let is_gone = |path: &String| self.root().join(path).symlink_metadata().is_err();
         let gone: Vec<&String> = left_out.iter().chain(others).filter(|path| is_gone(path)).collect();
         let mut moved = Vec::new();
-        for path in left_out.iter().filter(|path| self.mirror.synced_version(path, self.side).is_none()) {
+        for path in left_out.iter().filter(|path| !path.ends_with('/') && self.synced(path).is_none()) {
             let is_kept_by_git = !is_ignored(self.root(), Path::new(path));
             if gone.is_empty() && !is_kept_by_git {
                 continue;
             }
             let (file, twins) = (version(&self.root().join(path))?, self.mirror.twins(path, self.side)?);
-            let was_it = |old: &&&String| self.mirror.synced_version(old, self.side) == file.as_ref();
+            let was_it = |old: &&&String| self.synced(old) == file.as_ref();
             // An empty file is like any other, so its name must agree too.
             let is_empty = self.root().join(path).metadata().is_ok_and(|found| found.len() == 0);
             let origins = gone.iter().filter(was_it).filter(|old| !is_empty || twins.contains(old));
@@ -143,43 +244,14 @@ impl Workbench {
         Ok(changes)
     }
 
-    /// The workspace's folders of installed packages, to which the mirror links.
-    pub fn dependency_folders(&self) -> Vec<PathBuf> {
-        self.mirror.shared().filter(|folder| role_of_folder(folder) == Role::Dependencies).collect()
-    }
-
-    /// Puts back the links to the packages, where a command has put a folder of its own in their place.
-    /// Says whether it had.
-    pub fn relink_packages(&self) -> io::Result<bool> {
-        let (workspace, mut was_replaced) = (self.mirror.root(Side::Source), false);
-        for folder in self.dependency_folders().iter().filter(|_| !self.is_in_place()) {
-            let link = self.root().join(folder.strip_prefix(workspace).unwrap_or(folder));
-            if !link.is_symlink() && link.exists() {
-                crate::mirror::remove(&link)?;
-                platform::symlink(folder, &link)?;
-                was_replaced = true;
-            }
-        }
-        Ok(was_replaced)
-    }
-
-    /// The first file or folder among the workspace's packages that has changed since then. Caches do not count.
-    pub fn package_changed_since(&self, time: SystemTime) -> Option<String> {
-        let found =
-            self.dependency_folders().iter().find_map(|folder| dependencies::changed_since(folder, time))?;
-        Some(found.strip_prefix(self.mirror.root(Side::Source)).ok()?.display().to_string())
-    }
-
-    /// Copies the packages that were installed in the mirror to the workspace.
-    pub fn deliver_dependencies(&self) -> io::Result<()> {
-        if self.is_in_place() {
-            return Ok(());
-        }
-        let [copy, workspace] = [Side::Copy, Side::Source].map(|side| self.mirror.root(side));
-        let installed =
-            self.mirror.list(Side::Copy)?.into_iter().filter(|(_, stamp)| *stamp == Stamp::Shared);
-        installed
-            .into_iter()
-            .try_for_each(|(folder, _)| dependencies::deliver(copy, workspace, Path::new(&folder)))
+    /// Removes what could hold a secret from the copy. The next reset brings it back.
+    pub fn remove_secrets(&self) {
+        let copy = self.mirror.root(Side::Copy);
+        let listed = self.mirror.list(Side::Copy).unwrap_or_default();
+        let secret = listed.iter().filter(|(path, stamp)| {
+            matches!(stamp, Stamp::File { .. }) && is_secrets_file(&path.to_string_lossy())
+        });
+        secret.for_each(|(path, _)| _ = fs::remove_file(copy.join(path)));
+        mirror_git::remove_own_objects(copy);
     }
 }

@@ -30,7 +30,13 @@ impl Project {
         let root = top.join("project");
         fs::create_dir(&root).unwrap();
         write_files(&root, files);
-        let mut bench = Workbench::new(&root, &top.join("mirror"), Vec::new(), in_place).unwrap();
+        let mut bench = Workbench::new(
+            &root,
+            &top.join("mirror"),
+            Vec::new(),
+            if in_place { Workplace::InPlace } else { Workplace::Linked },
+        )
+        .unwrap();
         bench.reset().unwrap();
         let shell = Shell::new(&root, std::env::vars().collect());
         Self { _folder: folder, root, bench, store: Store::new(top.join("store")), shell }
@@ -94,19 +100,24 @@ async fn a_file_that_changed_meanwhile_is_a_conflict_and_is_kept() {
 }
 
 #[tokio::test]
-async fn dependencies_are_shared_and_delivered() {
+async fn packages_are_shared_then_delivered_and_taken_back() {
     let mut project = Project::new(&[("node_modules/old/index.js", "old")], false);
     assert_eq!(project.run("test -L node_modules && cat node_modules/old/index.js").await, "old");
-    project
-        .run("rm node_modules; mkdir -p node_modules/new env/bin; touch node_modules/new/x env/pyvenv.cfg")
-        .await;
+    project.bench.ready_for_install(Family::Node).unwrap();
+    project.run("mv node_modules/old node_modules/new; mkdir -p env/bin; touch env/pyvenv.cfg").await;
     project.run("echo \"#!$PWD/env/bin/python\" > env/bin/tool").await;
-    assert_eq!(project.changes(), []);
-    project.bench.deliver_dependencies().unwrap();
-    project.bench.reset().unwrap();
-    project.run("test -L node_modules -a -f node_modules/new/x -a -f node_modules/old/index.js").await;
+    assert!(project.changes().is_empty() && project.root.join("node_modules/old").exists());
+    let kept = |folder: &str| project.root.with_file_name(folder);
+    for folder in project.bench.new_packages().unwrap() {
+        project.bench.deliver_packages(&folder, &kept(&folder)).unwrap();
+    }
+    assert!(
+        project.root.join("node_modules/new").exists() && !project.root.join("node_modules/old").exists()
+    );
     let script = fs::read_to_string(project.root.join("env/bin/tool")).unwrap();
     assert_eq!(script, format!("#!{}/env/bin/python\n", project.root.display()));
+    assert!(take_packages_back(&project.root.join("node_modules"), &kept("node_modules")).unwrap());
+    assert!(project.root.join("node_modules/old/index.js").exists());
 }
 
 #[tokio::test]
@@ -119,26 +130,6 @@ async fn absolute_paths_and_links_lead_into_the_mirror() {
         "newnewa\n"
     );
     assert_eq!(project.changes().len(), 1);
-}
-
-#[tokio::test]
-async fn projects_that_a_mirror_would_mislead_are_named() {
-    let project = Project::new(&[("packages/a/index.js", ""), ("node_modules/x", "")], false);
-    assert_eq!(mirror_hazard(&project.root, &project.shell).await, None);
-    symlink("../packages/a", project.root.join("node_modules/a")).unwrap();
-    assert!(mirror_hazard(&project.root, &project.shell).await.unwrap().contains("node_modules/a"));
-
-    let project = Project::new(&[("Cargo.toml", "x = { path = \"../x\" }")], false);
-    assert!(mirror_hazard(&project.root, &project.shell).await.unwrap().contains("above the workspace"));
-
-    let project = Project::new(&[("pyproject.toml", "")], true);
-    project
-        .run(
-            "python3 -m venv --without-pip .venv && cd .venv/lib/*/site-packages && echo $OLDPWD/src > x.pth",
-        )
-        .await;
-    let shell = Shell::new(&project.root, std::env::vars().collect());
-    assert!(mirror_hazard(&project.root, &shell).await.unwrap().contains("editable"));
 }
 
 #[test]
@@ -194,8 +185,8 @@ async fn background_children_live_as_long_as_their_scope() {
 #[tokio::test]
 async fn a_confined_command_outlives_the_thread_that_asked_for_it() {
     let project = Project::new(&[], true);
-    let sandbox = Sandbox { temporary: project.root.clone(), ..Sandbox::default() };
-    let scope = project.shell.confined(sandbox).scope(&project.root);
+    let sandbox = Sandbox { scratch: project.root.with_file_name("scratch"), ..Sandbox::default() };
+    let scope = project.shell.confined(sandbox).unwrap().scope(&project.root);
     let runtime = tokio::runtime::Handle::current();
     let start = || {
         let _entered = runtime.enter();

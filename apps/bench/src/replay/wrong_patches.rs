@@ -111,8 +111,10 @@ fn damage(case: &Case) -> Vec<Edit> {
         let items = outline(language, new.as_bytes());
         let function =
             items.iter().rfind(|item| item.kind == Kind::Function && item.lines.contains(&first))?;
+        let head = new[..function.body.as_ref()?.start].trim_end().lines().count();
         let inside = statements(language, new.as_bytes()).into_iter().map(|own| own.lines);
-        let inside = inside.filter(|lines| lines.len() == 1 && function.lines.contains(&lines.start));
+        let inside =
+            inside.filter(|lines| lines.len() == 1 && (head + 1..function.lines.end).contains(&lines.start));
         let lines = inside.filter_map(|lines| {
             Some(SuspectLine::new(path, lines.start, new.lines().nth(lines.start - 1)?, 1.0))
         });

@@ -21,7 +21,7 @@ pub(super) async fn run(cases: &[Case], config: &Config, out: &Path) -> Result<S
     // By kind: how many were verified, and how many there were.
     let mut counts = BTreeMap::<String, [usize; 2]>::new();
     let mut once = config.clone();
-    (once.strategy, once.split, once.limits.max_retries) = (Strategy::Tools, Split::Never, 0);
+    (once.strategy, once.split, once.limits.max_stall) = (Strategy::Tools, Split::Never, 1);
     for case in cases {
         let wrong = patches(case, config, out).await?.into_iter();
         let wrong = wrong.map(|Patch { kind, files }| (kind, Tree::of(files)));

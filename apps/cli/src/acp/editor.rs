@@ -42,6 +42,7 @@ impl Editor {
                 (format!("Merge the work of `{node}`, which has passed its checks"), ToolKind::Edit, "diff")
             }
             Topic::TestEdits => ("Allow these changes to old tests".to_owned(), ToolKind::Edit, "diff"),
+            Topic::Host => (format!("Let commands reach {subject}"), ToolKind::Fetch, ""),
             Topic::PlugIn => {
                 (format!("Call {}", subject.split(' ').next().unwrap_or_default()), ToolKind::Other, "")
             }

@@ -77,7 +77,7 @@ impl Thread {
     }
 
     fn sessions(&self) -> Sessions {
-        Sessions::new(self.settings.datadir())
+        Sessions::of(&self.settings.config())
     }
 
     fn updates(&self, state: State) -> Updates {

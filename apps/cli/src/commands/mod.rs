@@ -82,7 +82,7 @@ impl Invocation<'_> {
             self.flags.push(("workdir", owner.to_string_lossy().into_owned()));
         }
         let settings = self.resolve(&Value::Null)?;
-        Ok((Sessions::new(settings.datadir()), settings))
+        Ok((Sessions::of(&settings.config()), settings))
     }
 
     fn text(&self, name: &str) -> Option<&str> {

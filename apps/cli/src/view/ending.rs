@@ -56,6 +56,11 @@ pub(super) fn verdict(state: &State, outcome: &Outcome) -> Vec<String> {
             .then(|| row("", format!("still failing: {}", listed(&check.tests_failed))));
     }
     outcome.doubts.iter().for_each(|doubt| row("doubt", doubt.clone()));
+    (!outcome.left_out.is_empty()).then(|| {
+        row("left out", format!("{}, which commands changed by the way", listed(&outcome.left_out)))
+    });
+    let refused = outcome.refused.iter().filter(|_| outcome.status != Status::Verified);
+    refused.for_each(|text| row("sandbox", text.clone()));
     (!outcome.flaky.is_empty()).then(|| row("flaky", listed(&outcome.flaky)));
     lines
 }
@@ -110,6 +115,11 @@ fn next(state: &State, outcome: &Outcome, settings: &Settings) -> String {
         Status::Unverified => format!("read `divvy diff{place}`; with --check CMD, a run can prove its work"),
         Status::Planned => format!("`divvy resume{place}` does the work"),
         Status::Undone => "a new run starts from the files as they are".to_owned(),
+        Status::Failed if !outcome.refused.is_empty() => {
+            format!(
+                "allow what the sandbox has refused, if the goal needs it; `divvy report{place}` shows each attempt"
+            )
+        }
         Status::Failed => {
             format!("`divvy report{place}` shows each attempt; a smaller goal or --strong-model may help")
         }

@@ -80,6 +80,8 @@ pub(crate) fn tree(state: &State) -> Vec<String> {
 pub(super) fn event_line(event: &Event) -> Option<String> {
     let (tone, node, text) = match event {
         Event::Warning { text } => (Tone::Wary, "warning", text.clone()),
+        Event::Refused { text } => (Tone::Wary, "sandbox", text.clone()),
+        Event::Installed { folder } => (Tone::Faint, "installed", folder.clone()),
         Event::Baseline { result, .. } => {
             let failing = result.tests_with(divvy_engine::TestStatus::Failed).count();
             let tests = if failing == 0 {

@@ -28,6 +28,7 @@ pub(crate) fn shown(pending: &Pending, state: &State) -> String {
         Topic::TestEdits => {
             format!("\n{} passes only with these changes to tests:\n{}", clean(node), diff(subject))
         }
+        Topic::Host => format!("\nA command of {} wants to reach:{}", clean(node), indented()),
         Topic::Write if subject.starts_with("diff ") => format!("\n{}", diff(subject)),
         _ => indented(),
     };
@@ -51,6 +52,7 @@ pub(crate) fn prompt(topic: Topic) -> &'static str {
         Topic::Question => "answer> ",
         Topic::Diff => "Merge this? ",
         Topic::TestEdits => "Allow them? ",
+        Topic::Host => "Allow this host? ",
         Topic::Stall => "Try again? ",
         Topic::Write => "Make this change? ",
         _ => "Run this? ",

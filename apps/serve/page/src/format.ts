@@ -59,6 +59,7 @@ export function describe(event: Event): string {
     case "warning":
     case "doubted":
     case "tests_changed":
+    case "refused":
     case "objected":
     case "said":
     case "hinted":

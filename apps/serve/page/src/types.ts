@@ -4,7 +4,7 @@ export type Problem = { cause: string; mend: string };
 export type Tokens = { input: number; output: number };
 export type Tally = { calls: number; tokens: Tokens; cost_usd: number | null };
 export type TestStatus = "passed" | "failed" | "skipped";
-export type Topic = "command" | "plug_in" | "write" | "plan" | "question" | "diff" | "stall" | "test_edits";
+export type Topic = "command" | "plug_in" | "write" | "plan" | "question" | "diff" | "stall" | "test_edits" | "host";
 export type ChatMode = "foreman" | "direct";
 export type Answer = "yes" | "always" | "no" | { words: string };
 
@@ -139,7 +139,7 @@ export type Event = { seq: number; time: number; node?: string } & (
   | { event: "attempt_failed"; node: string; failure: { summary: string } }
   | { event: "node_passed"; node: string; summary: string }
   | { event: "node_failed"; node: string; reason: string }
-  | { event: "warning" | "doubted" | "tests_changed" | "said" | "hinted"; text: string }
+  | { event: "warning" | "refused" | "doubted" | "tests_changed" | "said" | "hinted"; text: string }
   | { event: "started" | "dispatched"; goal: string }
   | { event: "planned"; tasks: { id: string }[] }
   | { event: "requested"; topic: Topic }

@@ -1,6 +1,10 @@
-//! Code that the tests ran before the work, and that it has cut off.
+//! Code that the tests ran before the work, and that it has cut off; and code that it has changed where no test looks.
 
-use divvy_syntax::statements;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use divvy_syntax::{Kind, outline, statements};
+use divvy_verifier::Counts;
 
 use super::PassingWork;
 
@@ -8,7 +12,7 @@ pub(super) fn cut_off(work: &PassingWork<'_>) -> Option<String> {
     let [before, after] = work.counts?;
     work.sources().find_map(|(language, revision)| {
         let (path, all) = (&revision.path, statements(language, revision.new.as_bytes()));
-        let count = |counts: &divvy_verifier::Counts, line: usize| counts.get(&(path.clone(), line)).copied();
+        let count = |counts: &Counts, line: usize| counts.get(&(path.clone(), line)).copied();
         let kept = revision.kept_lines();
         let (old_lines, new_lines): (Vec<&str>, Vec<&str>) =
             (revision.old.lines().collect(), revision.new.lines().collect());
@@ -19,7 +23,9 @@ pub(super) fn cut_off(work: &PassingWork<'_>) -> Option<String> {
         };
         all.iter().enumerate().find_map(|(at, statement)| {
             let (line, old_line) = (statement.lines.start, *kept.get(&statement.lines.start)?);
-            let (then, Some(now)) = (count(before, old_line)?, count(after, line)) else {
+            let (then, Some(now)) =
+                (count(before, old_line).filter(|count| *count > 0.0)?, count(after, line))
+            else {
                 return Some(format!("the tests ran {path}:{line} before, and no longer do"));
             };
             let head =
@@ -32,5 +38,45 @@ pub(super) fn cut_off(work: &PassingWork<'_>) -> Option<String> {
                 format!("the tests saw the condition at {path}:{head} go both ways, and now it always holds")
             })
         })
+    })
+}
+
+/// Only in a function that the tests do run. A model that writes one anew may drop a branch, and nothing would show it.
+pub(super) fn changed_unseen(work: &PassingWork<'_>) -> Option<String> {
+    let [before, after] = work.counts?;
+    work.sources().find_map(|(language, revision)| {
+        let (path, old) = (&revision.path, revision.old.as_bytes());
+        let kept: BTreeMap<usize, usize> =
+            revision.kept_lines().into_iter().map(|(new, old)| (old, new)).collect();
+        let is_run = |counts: &Counts, mut lines: Range<usize>| {
+            lines.any(|line| counts.contains_key(&(path.clone(), line)))
+        };
+        let mut bodies: Vec<Range<usize>> = Vec::new();
+        for item in outline(language, old).iter().filter(|item| item.kind == Kind::Function) {
+            let first = item.lines.clone().find(|&line| is_run(before, line..line + 1));
+            bodies.extend(first.map(|first| first..item.lines.end));
+        }
+        let is_lost = |lines: &Range<usize>| {
+            let (old_above, above) =
+                kept.range(..lines.start).next_back().map_or((0, 0), |(old, new)| (*old, *new));
+            let own = above + lines.start - old_above..above + lines.end - old_above;
+            // Where as many lines went as came, each has its own counterpart.
+            let now = match kept.range(lines.start..).next() {
+                Some((old_below, below)) if old_below - old_above != below - above => above + 1..*below,
+                _ => own,
+            };
+            let code = revision.old.lines().nth(lines.start - 1).unwrap_or_default().trim();
+            !kept.contains_key(&lines.start)
+                && bodies.iter().any(|body| body.contains(&lines.start))
+                && !is_run(before, lines.clone())
+                && !is_run(after, now)
+                && revision.added.iter().all(|(_, added)| added.trim() != code)
+        };
+        let lost = statements(language, old)
+            .into_iter()
+            .filter(|own| own.is_start)
+            .map(|own| own.lines)
+            .find(is_lost)?;
+        Some(format!("what was line {} of {path} is changed or gone, and no test runs it", lost.start))
     })
 }

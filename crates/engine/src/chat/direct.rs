@@ -168,7 +168,7 @@ fn load(workers: &Workers) -> Flow<History> {
 
 fn save(workers: &Workers, history: &History) -> Flow<()> {
     let mut json = json!(history);
-    workers.log.recorder().redact(&mut json);
+    workers.log.secrets.mask_json(&mut json);
     workers.log.emit(Event::Conversed { conversation: workers.log.store.put(json.to_string().as_bytes())? })
 }
 

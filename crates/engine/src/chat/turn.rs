@@ -12,7 +12,7 @@ use crate::error::Flow;
 use crate::run::parts::Run;
 use crate::storage::undo::undo;
 use crate::tool_use::explore::{Said, outcome_of};
-use crate::workdir::in_place::{note_dead_run, take_back};
+use crate::workdir::in_place::take_back;
 use crate::workdir::merge::complete_merge;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,7 +40,6 @@ impl ChatInput {
 
 pub(crate) async fn turn(run: &Arc<Run>, input: &ChatInput) -> Flow<Outcome> {
     complete_merge(&run.workdir).await?;
-    note_dead_run(&run.workdir)?;
     if !run.log.is_direct() {
         take_back(&run.workdir).await?;
     }
@@ -96,7 +95,11 @@ fn take_turn_back(run: &Run) -> Flow<String> {
         chat.undoable().map(|turn| (turn, chat.turns[turn].clone()))
     });
     let Some((turn, exchange)) = latest else { return Ok("There is nothing to take back.".to_owned()) };
-    let report = undo(&run.workdir.path, &exchange.steps, &run.log.store)?.lines().join("\n");
+    let mut undone = undo(&run.workdir.path, &exchange.steps, &run.log.store)?;
+    let mut installs = run.log.read(|state| state.installs.clone());
+    installs.retain(|install| install.turn == Some(turn));
+    undone.take_installs_back(&run.workdir.path, &installs, &run.workdir.session_folder())?;
+    let report = undone.lines().join("\n");
     run.log.emit(Event::Undone { turn })?;
     if run.log.is_direct() {
         direct::tell(&run.workers, &format!("[The user took back your changes:\n{report}]"))?;

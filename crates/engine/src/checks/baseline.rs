@@ -24,6 +24,10 @@ const NO_TESTS: &str =
 
 /// Runs the checks that have no baseline yet.
 pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
+    // A first look at a mirror may change how its checks are run.
+    if !checker.workdir.shell.has_namespaces() && checker.log.read(|state| state.baseline.is_empty()) {
+        checker.workdir.fresh_copy(|_| ()).await?;
+    }
     // What the work has added to the project is no default that it had.
     let defaults = match checker.log.read(|state| state.changes.is_empty()) {
         true => checker.default_checks_of_goal(&checker.workdir.files(&checker.workdir.path)?),

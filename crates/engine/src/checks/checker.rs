@@ -15,6 +15,7 @@ use crate::config::Config;
 use crate::error::Flow;
 use crate::storage::log::Log;
 use crate::sync::{blocking_here, lock};
+use crate::workdir::confinement::note_refusals;
 use crate::workdir::root::Workdir;
 
 const SHORTEST: Duration = Duration::from_secs(3);
@@ -123,7 +124,11 @@ pub(crate) async fn timed_check(
     needs_tests: bool,
 ) -> Flow<Checked> {
     let started = Instant::now();
-    let checked = run_check(processes, command, limit, needs_tests).await?;
+    let mut checked = run_check(processes, command, limit, needs_tests).await?;
+    checker.log.read(|state| {
+        state.baseline.get(command).into_iter().for_each(|before| checked.result.keep_names_of(before))
+    });
+    note_refusals(&checker.workdir)?;
     if !checked.result.passed && checked.output.contains(DISK_FULL) && is_disk_full(checker) {
         return Err(checker.log.control.pause("the disk is full, so no check can be trusted".to_owned()));
     }

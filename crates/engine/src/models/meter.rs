@@ -47,7 +47,9 @@ impl Model for Meter<'_> {
         observers: &mut [&mut dyn Observer],
     ) -> Result<Vec<Reply>, ModelError> {
         let Some((first, others)) = observers.split_first_mut() else { return Ok(Vec::new()) };
-        if let Some(replies) = self.replays.take(self.log, &self.node, self.model.name(), request) {
+        let request = &self.log.secrets.masked_request(request);
+        if let Some(mut replies) = self.replays.take(self.log, &self.node, self.model.name(), request) {
+            self.log.secrets.restore_replies(&mut replies);
             return Ok(replies);
         }
         let mut call = Call {
@@ -57,7 +59,7 @@ impl Model for Meter<'_> {
             observer: &mut **first,
             streamed: String::new(),
         };
-        let replies = match others {
+        let mut replies = match others {
             [] => self.model.complete(request, &mut call).await.map(|reply| vec![reply]),
             others => {
                 let mut all: Vec<&mut dyn Observer> = vec![&mut call];
@@ -67,6 +69,7 @@ impl Model for Meter<'_> {
         }?;
         call.record(&replies, true);
         self.keep_budget().await;
+        self.log.secrets.restore_replies(&mut replies);
         Ok(replies)
     }
 
@@ -75,7 +78,9 @@ impl Model for Meter<'_> {
     }
 
     async fn likelihood(&self, request: &Request, text: &str) -> Option<Likelihood> {
-        let (started, likelihood) = (Instant::now(), self.model.likelihood(request, text).await?);
+        let (request, mut text) = (&self.log.secrets.masked_request(request), text.to_owned());
+        self.log.secrets.mask(&mut text);
+        let (started, likelihood) = (Instant::now(), self.model.likelihood(request, &text).await?);
         let text = format!("{text}\n[scored: {:.1}]", likelihood.log_probability);
         self.record(request, &[Reply { text, usage: likelihood.usage, ..Reply::default() }], started, false);
         self.keep_budget().await;
@@ -98,7 +103,7 @@ impl Meter<'_> {
         }
         let mut transcript =
             json!({"model": model.name(), "request": request, "replies": replies, "whole": is_whole});
-        log.recorder().redact(&mut transcript);
+        log.secrets.mask_json(&mut transcript);
         let is_stored = log.recorder().is_stored();
         let transcript = is_stored.then(|| log.store.put(transcript.to_string().as_bytes()));
         _ = log.emit(Event::ModelCalled {

@@ -24,8 +24,7 @@ impl Replays {
     /// A tool's output may hold times, so a conversation is known by its start and its length. A draft must be the same.
     pub(crate) fn take(&self, log: &Log, node: &str, model: &str, request: &Request) -> Option<Vec<Reply>> {
         let mut replays = lock(&self.0);
-        let (hashes, mut asked) = (replays.get_mut(node)?, json!(request));
-        log.recorder().redact(&mut asked);
+        let (hashes, asked) = (replays.get_mut(node)?, json!(request));
         let found = hashes.iter().enumerate().find_map(|(at, hash)| {
             let mut stored: Value = serde_json::from_slice(&log.store.get(hash).ok()?).ok()?;
             let (then, now) = (stored["request"]["messages"].as_array()?, asked["messages"].as_array()?);

@@ -16,14 +16,14 @@ use crate::run::conclusion::conclusion;
 use crate::run::parts::Run;
 use crate::run::steering::{amend, fail_or_ask, review_plan};
 use crate::workdir::confinement::warn_of_gaps;
-use crate::workdir::in_place::{recover, take_back};
+use crate::workdir::in_place::take_back;
 use crate::workdir::merge::complete_merge;
 
 pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
     complete_merge(&run.workdir).await?;
-    recover(&run.workdir).await?;
+    take_back(&run.workdir).await?;
     run.log.control.guard(prepare(run)).await?;
-    let in_place = run.workdir.is_in_place().await?;
+    let in_place = run.workdir.is_in_place();
     let (mut steps, mut busy) = (JoinSet::new(), Vec::new());
     loop {
         _ = amend(run, &busy);
@@ -84,7 +84,7 @@ async fn prepare(run: &Run) -> Flow<()> {
             model.name()
         ))?;
     }
-    warn_of_gaps(&run.workdir).await?;
+    warn_of_gaps(&run.workdir)?;
     let is_reviewed = config.guided && run.log.read(|state| state.chat.is_none());
     plan_goal(&run.planner, is_reviewed).await?;
     if is_reviewed {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use divvy_tools::Toolbox;
-use divvy_workspace::{Shell, WriterLock, hash, is_repository};
+use divvy_workspace::{Shell, WriterLock, hide_arguments, is_repository, known_secrets, make_private};
 
 use crate::attempt::attempts::Attempts;
 use crate::checks::checker::Checker;
@@ -14,6 +14,8 @@ use crate::error::EngineError;
 use crate::models::roles::{Models, Roles};
 use crate::person::Person;
 use crate::plan::planner::Planner;
+use crate::secrets::Secrets;
+use crate::storage::history;
 use crate::storage::journal::Journal;
 use crate::storage::log::Log;
 use crate::storage::recorder::Recorder;
@@ -21,6 +23,7 @@ use crate::storage::sessions::Sessions;
 use crate::tool_use::equipment::{Equipment, services};
 use crate::tool_use::worker::Workers;
 use crate::workdir::confinement::{confine, hidden, permissions};
+use crate::workdir::in_place::rescue_dead_run;
 use crate::workdir::review::protected_files;
 use crate::workdir::root::{Copies, Workdir};
 
@@ -42,6 +45,8 @@ pub(crate) enum Storage<'a> {
 }
 
 pub(crate) struct Run {
+    /// First, so that the next run need not wait while the sandbox is taken down.
+    _locks: Vec<WriterLock>,
     pub(crate) config: Arc<Config>,
     pub(crate) log: Arc<Log>,
     pub(crate) workdir: Arc<Workdir>,
@@ -51,7 +56,6 @@ pub(crate) struct Run {
     pub(crate) planner: Planner,
     pub(crate) workers: Arc<Workers>,
     pub(crate) attempts: Attempts,
-    _locks: Vec<WriterLock>,
 }
 
 fn made(folder: &Path) -> Result<PathBuf, EngineError> {
@@ -68,7 +72,7 @@ impl Run {
     pub(crate) fn open(setup: &Setup, storage: Storage<'_>) -> Result<(Self, String), EngineError> {
         let config = &setup.config;
         let (protected, permissions) = (protected_files(config)?, permissions(config, &setup.toolbox)?);
-        let (workspace, scratch) = (made(&config.workdir)?, made(&config.scratch)?);
+        let (workspace, _) = (made(&config.workdir)?, made(&config.scratch)?);
         let (services, mut warnings) = services(config, &Shell::new(&workspace, config.environment.clone()))?;
         if config.git_commit && !is_repository(&workspace) {
             return Err(EngineError::new(
@@ -76,8 +80,7 @@ impl Run {
                 "run `git init` in the workspace, or leave the flag out",
             ));
         }
-        let sessions = Sessions::new(&config.datadir);
-        let mirrors = scratch.join(&hash(workspace.as_os_str().as_encoded_bytes())[..16]);
+        let (sessions, mirrors) = (Sessions::of(config), config.mirrors_of(&workspace));
         let (locks, id) = match storage {
             Storage::None => (Vec::new(), String::new()),
             Storage::New(id) => (sessions.lock_workspace(&workspace, Some(&mirrors))?, sessions.create(id)?),
@@ -88,22 +91,25 @@ impl Run {
         let (journal, history) =
             (!id.is_empty()).then(|| Journal::open(&sessions.folder(&id))).transpose()?.unzip();
         let hidden = hidden(config, &workspace);
-        let mut environment = config.environment.clone();
-        environment.retain(|_, value| !config.holds_secret(value));
-        let secrets = config.real_secrets().map(str::to_owned).collect();
-        let (mut shell, mut store) = (Shell::new(&workspace, environment), sessions.store(&id));
+        let shell = Shell::new(&workspace, config.environment.clone());
+        let secrets = Secrets::new(config.real_secrets(), known_secrets(&shell));
+        let mut shell =
+            shell.without_credentials(&config.passed_variables, |value| config.holds_secret(value));
+        let mut store = sessions.store(&id);
         if journal.is_some() {
+            make_private(&mirrors)?;
+            hide_arguments(&secrets.values());
             let spare = mirrors.join("contents");
+            store.remove_leftovers();
+            store = store.with_spare(spare.clone())?;
             shell = confine(
                 shell,
                 config,
-                mirrors.join("tmp"),
-                &[&hidden[..], std::slice::from_ref(&spare)].concat(),
+                &mirrors,
+                &[&hidden[..], &[spare, history::folder(&mirrors)]].concat(),
             )?;
-            store.remove_leftovers();
-            store = store.with_spare(spare)?;
         }
-        let recorder = Recorder::new(journal, &history.unwrap_or_default(), secrets);
+        let recorder = Recorder::keeping(secrets, journal, &history.unwrap_or_default())?;
         let workdir = Workdir {
             config: Arc::new(config.clone()),
             log: Arc::new(Log::new(recorder, store)),
@@ -116,6 +122,9 @@ impl Run {
             services,
             copies: Copies::default(),
         };
+        if workdir.log.recorder().is_stored() {
+            rescue_dead_run(&workdir, &sessions, &id)?;
+        }
         warnings.extend(setup.refused_tools.clone());
         Ok((Self::assemble(setup, Arc::new(workdir), warnings, locks), id))
     }

@@ -12,6 +12,7 @@ use crate::error::{EngineError, Flow, Stop};
 use crate::plan::cutting::plan_goal;
 use crate::run::driver::drive;
 use crate::run::parts::Run;
+use crate::storage::history;
 use crate::tool_use::explore::answer_goal;
 
 pub(crate) enum Job {
@@ -76,6 +77,7 @@ impl Session {
             .read(|state| state.outcome.clone())
             .filter(|outcome| outcome.status.is_final() && !goes_on)
         {
+            self.clear_away();
             run.log.recorder().repeat(Event::Result(outcome.clone()));
             return Ok(outcome);
         }
@@ -87,6 +89,7 @@ impl Session {
             ended = self.work() => ended,
             never = self.watch_the_time() => match never {},
         };
+        self.clear_away();
         let outcome = match ended {
             Ok(outcome) => outcome,
             Err(Stop::Fatal(error)) => return Err(error),
@@ -112,6 +115,16 @@ impl Session {
                 }
                 Ok(run.log.outcome(Status::Planned, String::new()))
             }
+        }
+    }
+
+    /// Before the result, since the next run may start as soon as that is out.
+    fn clear_away(&self) {
+        let Run { log, workdir, config, .. } = &*self.run;
+        if log.recorder().is_stored() {
+            workdir.remove_secrets();
+            workdir.shell.clear_scratch();
+            _ = log.read(|state| history::keep(config, state));
         }
     }
 

@@ -11,7 +11,7 @@ use similar::TextDiff;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) fn patch(changes: &[FileChange], store: &Store) -> io::Result<String> {
-    changes.iter().map(|change| of_file(change, store)).collect()
+    changes.iter().filter(|change| !change.path.ends_with('/')).map(|change| of_file(change, store)).collect()
 }
 
 fn of_file(change: &FileChange, store: &Store) -> io::Result<String> {
@@ -49,5 +49,6 @@ fn mode(version: &Version) -> &'static str {
         FileKind::File => "100644",
         FileKind::Executable => "100755",
         FileKind::Symlink => "120000",
+        FileKind::Folder => "040000",
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use divvy_task_model::{FORMAT, Record};
-use divvy_workspace::WriterLock;
+use divvy_workspace::{WriterLock, make_private};
 use serde_json::Value;
 
 use crate::error::EngineError;
@@ -28,6 +28,7 @@ impl Journal {
         let busy = || EngineError::new("the session is running", "wait for it, or stop it with Ctrl-C");
         let lock = WriterLock::take(&folder.join(LOCK))?.ok_or_else(busy)?;
         let file = File::options().create(true).append(true).read(true).open(folder.join(FILE))?;
+        make_private(&folder.join(FILE))?;
         let (records, whole) = read(folder, 0)?;
         File::options().write(true).open(folder.join(FILE))?.set_len(whole)?;
         Ok((Self { folder: folder.to_owned(), file, has_failed: false, _lock: lock }, records))
@@ -41,6 +42,7 @@ impl Journal {
         }
         let sessions = self.folder.parent().unwrap_or(&self.folder);
         fs::create_dir_all(&self.folder)?;
+        make_private(sessions)?;
         fs::write(sessions.join(".gitignore"), "*\n")?;
         self.file.rewind()?;
         io::copy(&mut self.file, &mut File::create(path)?)?;

@@ -30,7 +30,7 @@ impl Sessions {
         let workspace = dunce::canonicalize(workspace)?;
         let _locks = self.lock_workspace(&workspace, None)?;
         let (journal, history) = Journal::open(&self.folder(&self.find_own(id)?))?;
-        let mut recorder = Recorder::new(Some(journal), &history, Vec::new());
+        let mut recorder = Recorder::new(Some(journal), &history);
         let (mut kept, store) = (find(&recorder.state, attempt)?.clone(), self.store(id));
         let attempt = kept.attempt;
         let refusal = |paths: Vec<String>| {

@@ -1,7 +1,7 @@
 //! A run's state, and the one way to change it.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use divvy_llm_client::Image;
 use divvy_task_model::{ChatMode, Event, Outcome, State, Status};
@@ -9,6 +9,7 @@ use divvy_workspace::Store;
 
 use crate::control::Controller;
 use crate::error::{EngineError, Flow};
+use crate::secrets::Secrets;
 use crate::storage::recorder::Recorder;
 use crate::sync::lock;
 
@@ -16,6 +17,7 @@ pub(crate) struct Log {
     /// The contents that events name by their hash.
     pub(crate) store: Store,
     pub(crate) control: Controller,
+    pub(crate) secrets: Arc<Secrets>,
     recorder: Mutex<Recorder>,
     images: Mutex<Vec<Image>>,
 }
@@ -25,6 +27,7 @@ impl Log {
         Self {
             store,
             control: Controller::default(),
+            secrets: recorder.secrets.clone(),
             recorder: Mutex::new(recorder),
             images: Mutex::default(),
         }

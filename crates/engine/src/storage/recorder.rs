@@ -1,28 +1,44 @@
 //! The one way by which an event happens: it is stored, applied, then published.
 
 use std::io;
+use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use divvy_task_model::{Event, Record, State};
-use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::error::EngineError;
+use crate::secrets::Secrets;
 use crate::storage::journal::Journal;
 
 pub(crate) struct Recorder {
     /// `None` for a question, which leaves nothing on disk.
     journal: Option<Journal>,
-    secrets: Vec<String>,
+    pub(crate) secrets: Arc<Secrets>,
     listeners: Vec<UnboundedSender<Record>>,
     pub(crate) state: State,
 }
 
 impl Recorder {
-    pub(crate) fn new(journal: Option<Journal>, history: &[Record], secrets: Vec<String>) -> Self {
+    pub(crate) fn new(journal: Option<Journal>, history: &[Record]) -> Self {
         let mut state = State::default();
         history.iter().for_each(|record| state.apply(record));
-        Self { journal, secrets, listeners: Vec::new(), state }
+        Self { journal, secrets: Arc::default(), listeners: Vec::new(), state }
+    }
+
+    /// For a run. Its state has the real values, since a check's command may hold one.
+    pub(crate) fn keeping(
+        secrets: Secrets,
+        journal: Option<Journal>,
+        history: &[Record],
+    ) -> io::Result<Self> {
+        let restored = history.iter().map(|record| {
+            let mut json = serde_json::to_value(record)?;
+            secrets.restore_json(&mut json);
+            serde_json::from_value(json)
+        });
+        let history = restored.collect::<Result<Vec<Record>, _>>()?;
+        Ok(Self { secrets: Arc::new(secrets), ..Self::new(journal, &history) })
     }
 
     pub(crate) fn is_stored(&self) -> bool {
@@ -40,8 +56,9 @@ impl Recorder {
     }
 
     pub(crate) fn record(&mut self, event: Event) -> io::Result<()> {
-        let mut json = serde_json::to_value(self.stamped(event))?;
-        self.redact(&mut json);
+        let real = self.stamped(event);
+        let mut json = serde_json::to_value(&real)?;
+        self.secrets.mask_json(&mut json);
         let line = json.to_string();
         tracing::trace!("{line}");
         let record: Record = serde_json::from_value(json)?;
@@ -50,35 +67,31 @@ impl Recorder {
                 &line,
                 matches!(
                     record.event,
-                    Event::Merging { .. } | Event::Wrote { .. } | Event::Applied { .. } | Event::Result(_)
+                    Event::Merging { .. }
+                        | Event::Wrote { .. }
+                        | Event::Applied { .. }
+                        | Event::Installed { .. }
+                        | Event::Result(_)
                 ),
             )?;
         }
-        self.state.apply(&record);
+        // The result goes to the caller.
+        self.state.apply(if matches!(record.event, Event::Result(_)) { &record } else { &real });
         self.publish(&record);
         Ok(())
     }
 
     /// Tells again of an event that is already in the journal.
     pub(crate) fn repeat(&mut self, event: Event) {
-        self.publish(&Record { seq: self.state.seq, ..self.stamped(event) });
+        let mut json = serde_json::json!(Record { seq: self.state.seq, ..self.stamped(event) });
+        self.secrets.mask_json(&mut json);
+        serde_json::from_value(json).iter().for_each(|record| self.publish(record));
     }
 
     /// Ends the listeners' streams, and frees the session.
     pub(crate) fn close(&mut self) {
         self.listeners.clear();
         self.journal = None;
-    }
-
-    pub(crate) fn redact(&self, json: &mut Value) {
-        match json {
-            Value::String(text) => {
-                self.secrets.iter().for_each(|secret| *text = text.replace(secret, "[key]"))
-            }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact(field)),
-            _ => {}
-        }
     }
 
     fn stamped(&self, event: Event) -> Record {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use divvy_task_model::{Event, FileChange, Record, State};
-use divvy_workspace::{Store, WriterLock, hash, is_tracked};
+use divvy_workspace::{Store, WriterLock, hash, is_tracked, make_private};
 use serde_json::Value;
 
 use super::journal::Journal;
@@ -15,6 +15,9 @@ use super::standing::Standing;
 use super::undo::{Undone, undo};
 use super::{diff, journal};
 use crate::error::EngineError;
+
+/// In a session's folder, from the start of a command in place until what it has changed is recorded.
+pub(crate) const IN_COMMAND: &str = "in-command";
 
 #[derive(Debug, Clone)]
 pub struct Sessions {
@@ -54,7 +57,7 @@ impl Sessions {
     }
 
     /// Makes a folder that git ignores. A data folder that was already there may hold the user's own files.
-    fn prepare(&self, name: &str) -> io::Result<PathBuf> {
+    pub(super) fn prepare(&self, name: &str) -> io::Result<PathBuf> {
         let folder = self.datadir.join(name);
         let ignored = if self.datadir.exists() { &folder } else { &self.datadir };
         let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", folder.display()));
@@ -63,6 +66,7 @@ impl Sessions {
                 .and_then(|()| fs::write(ignored.join(".gitignore"), "*\n"))
                 .map_err(named)?;
         }
+        make_private(&folder).map_err(named)?;
         Ok(folder)
     }
 
@@ -136,7 +140,7 @@ impl Sessions {
     }
 
     pub fn state(&self, id: &str) -> Result<State, EngineError> {
-        Ok(Recorder::new(None, &self.records(id)?, Vec::new()).state)
+        Ok(Recorder::new(None, &self.records(id)?).state)
     }
 
     pub fn is_live(&self, id: &str) -> bool {
@@ -174,18 +178,23 @@ impl Sessions {
         let workspace = dunce::canonicalize(workspace)?;
         let _locks = self.lock_workspace(&workspace, None)?;
         let (journal, history) = Journal::open(&self.folder(&self.find_own(id)?))?;
-        let mut recorder = Recorder::new(Some(journal), &history, Vec::new());
-        let undone = undo(&workspace, &recorder.state.steps(), &self.store(id))?;
+        let mut recorder = Recorder::new(Some(journal), &history);
+        let mut undone = undo(&workspace, &recorder.state.steps(), &self.store(id))?;
+        undone.take_installs_back(&workspace, &recorder.state.installs, &self.folder(id))?;
         recorder
             .record(Event::Reverted { restored: undone.restored.clone(), skipped: undone.skipped.clone() })?;
         Ok(undone)
     }
 
-    /// The sessions before the last `keep`, but never the latest or a live one.
+    /// The sessions before the last `keep`, but never the latest, a live one, or one that died with work half done in your files.
     pub fn old(&self, keep: usize) -> Vec<String> {
         let mut ids = self.list();
         ids.truncate(ids.len().saturating_sub(keep.max(1)));
-        ids.retain(|id| !self.is_live(id));
+        let is_half_done = |id: &str| {
+            self.folder(id).join(IN_COMMAND).exists()
+                || self.state(id).is_ok_and(|state| !state.unsettled.is_empty() || state.merging.is_some())
+        };
+        ids.retain(|id| !self.is_live(id) && !is_half_done(id));
         ids
     }
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use divvy_task_model::FileChange;
-use divvy_workspace::{Store, remove_leftovers, revert, version};
+use divvy_task_model::{FileChange, Install, normalise_path};
+use divvy_workspace::{Store, remove_leftovers, revert, take_packages_back, version};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -20,7 +20,31 @@ pub struct Undone {
     pub partly: Vec<String>,
 }
 
+/// Where a session keeps the packages that an install has replaced.
+pub(crate) fn replaced_packages(session: &Path, seq: u64) -> PathBuf {
+    session.join(format!("packages-{seq}"))
+}
+
 impl Undone {
+    pub(crate) fn take_installs_back(
+        &mut self,
+        workspace: &Path,
+        installs: &[Install],
+        session: &Path,
+    ) -> io::Result<()> {
+        for Install { folder, seq, .. } in installs.iter().rev() {
+            let (kept, inside) =
+                (replaced_packages(session, *seq), normalise_path(folder).map_err(io::Error::other)?);
+            if kept.exists() && !inside.is_empty() {
+                let is_back = take_packages_back(&workspace.join(inside), &kept)?;
+                self.restored.retain(|own| own != folder);
+                if is_back { &mut self.restored } else { &mut self.skipped }.push(folder.clone());
+                self.removed.extend((!workspace.join(folder).exists()).then(|| folder.clone()));
+            }
+        }
+        Ok(())
+    }
+
     /// One for each file.
     pub fn lines(&self) -> Vec<String> {
         let restored = self.restored.iter().map(|path| match self.removed.contains(path) {

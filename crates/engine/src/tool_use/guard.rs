@@ -16,7 +16,7 @@ use crate::storage::diff::patch;
 use crate::sync::lock;
 use crate::tool_use::packages::guarding_packages;
 use crate::tool_use::worker::{ASK, Worker};
-use crate::workdir::confinement::leave_to_run;
+use crate::workdir::confinement::{leave_to_run, note_refusals};
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::in_place::watched;
 use crate::workdir::review::why_protected;
@@ -73,10 +73,29 @@ impl ToolGuard<'_> {
         }
         let is_silent = !call.is_read_only() && !ANNOUNCING.contains(&call.name.as_str());
         let running = guarding_packages(&workers.workdir, copy, call, context);
-        match copy.in_place && (is_silent || context.has_background()) {
-            true => watched(&workers.workdir, copy, files, || context.has_background(), running).await?,
-            false => running.await,
+        let output = match copy.in_place && (is_silent || context.has_background()) {
+            true => watched(&workers.workdir, copy, files, || context.has_background(), running).await??,
+            false => running.await?,
+        };
+        let allowed = self.ask_about_hosts().await?;
+        Ok(output.map(|output| match output {
+            ToolOutput::Text(text) => ToolOutput::Text(text + &allowed),
+            other => other,
+        }))
+    }
+
+    /// About those that a command has failed to reach. Gives words for the model.
+    async fn ask_about_hosts(&self) -> Flow<String> {
+        let (workers, mut words) = (self.worker.workers, String::new());
+        for host in note_refusals(&workers.workdir)?.into_iter().filter(|_| workers.config.attended) {
+            if lock(&workers.person.asked_hosts).insert(host.clone())
+                && workers.person.request(&self.worker.model.node, Topic::Host, host.clone()).await?.is_yes()
+            {
+                workers.workdir.shell.allow_host(&host);
+                words += &format!("\n[The user has now allowed {host}. Run the command again.]");
+            }
         }
+        Ok(words)
     }
 
     /// The rules of a package that the call has entered.
@@ -92,6 +111,10 @@ impl ToolGuard<'_> {
         let Worker { workers, files, model, .. } = self.worker;
         if let Some(command) = call.command() {
             return leave_to_run(&workers.workdir, &workers.person, &model.node, command).await;
+        }
+        let may_leave = !call.is_edit() && !["search_files", "finish"].contains(&call.name.as_str());
+        if may_leave && workers.log.secrets.are_in(&call.arguments.to_string()) {
+            return Ok(Leave::Refused("it would send a secret away".to_owned()));
         }
         let paths: Vec<String> = call.paths().flat_map(|path| files.resolve(path)).collect();
         for path in paths.iter().filter(|_| !call.is_read_only() && workers.log.is_direct()) {
@@ -124,9 +147,8 @@ impl ToolGuard<'_> {
             return Ok(Some(String::new()));
         }
         let Ok(writes) = call.rehearse(context).await else { return Ok(None) };
-        let version = |content: &[u8]| {
-            workers.log.store.put(content).map(|hash| Version { hash, kind: FileKind::File })
-        };
+        let version =
+            |content: &[u8]| workers.log.store.put(content).map(|hash| Version::new(hash, FileKind::File));
         let mut changes = Vec::new();
         for (path, content) in writes {
             let before = files.read(&path).ok().map(|old| version(&old)).transpose()?;

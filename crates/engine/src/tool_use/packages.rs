@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 
 use divvy_task_model::Event;
-use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, only_installs};
+use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, installed_by};
 
 use crate::error::Flow;
 use crate::workdir::copies::WorkCopy;
@@ -20,10 +20,17 @@ pub(super) async fn guarding_packages(
     call: &Call,
     context: &ToolContext,
 ) -> Flow<Result<ToolOutput, ToolError>> {
-    if call.is_read_only() || call.command().is_some_and(only_installs) || workdir.log.is_direct() {
+    if call.is_read_only() || workdir.log.is_direct() {
         return Ok(call.run(context).await);
     }
-    let is_open = call.command().is_some() && (copy.in_place || !workdir.shell.is_confined());
+    if let Some(family) = call.command().and_then(installed_by) {
+        let shared =
+            copy.with(move |copy| copy.ready_for_install(family).map(|()| copy.shared_folders())).await?;
+        let output = call.run(context).await;
+        workdir.shell.share(shared);
+        return Ok(output);
+    }
+    let is_open = call.command().is_some() && !workdir.shell.has_namespaces();
     // By the file system's own clock, which lags behind the system's.
     let started =
         is_open.then(|| File::create(workdir.scratch.join("clock"))?.metadata()?.modified()).transpose()?;
@@ -34,7 +41,7 @@ pub(super) async fn guarding_packages(
     let (was_replaced, edited) = copy.with(look).await?;
     if let Some(path) = edited {
         workdir.log.warn(format!(
-            "a command has changed {path}, which undo cannot take back; install the packages anew"
+            "a command has changed {path} among the packages; if that was in the workspace, install them anew"
         ))?;
         workdir.log.emit(Event::PackageEdited { path })?;
     }

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use divvy_task_model::Topic;
+use divvy_task_model::{Event, Topic};
 use divvy_tools::{Permission, Permissions, Rule, Toolbox};
-use divvy_workspace::{Files, Sandbox, Shell};
+use divvy_workspace::{Files, Network, Refusal, Sandbox, Shell};
 
 use crate::config::Config;
 use crate::error::{EngineError, Flow};
@@ -14,6 +14,7 @@ use crate::workdir::root::Workdir;
 
 /// Files at the top of the workspace are searched for the key up to this size.
 const SEARCHED_BYTES: u64 = 64 << 10;
+const TOLD_REFUSALS: usize = 8;
 
 pub(crate) fn permissions(config: &Config, toolbox: &Toolbox) -> Result<Permissions, EngineError> {
     let rules = config
@@ -42,6 +43,7 @@ fn broken_rule(text: &str, fault: &str) -> EngineError {
 }
 
 /// What is in the workspace and is open to no tool: divvy's own folders, and files that hold a key.
+/// An app's tests may need its `.env`, so that is only masked.
 pub(crate) fn hidden(config: &Config, workspace: &Path) -> Vec<PathBuf> {
     let own = [
         config.datadir.clone(),
@@ -53,17 +55,18 @@ pub(crate) fn hidden(config: &Config, workspace: &Path) -> Vec<PathBuf> {
         .iter()
         .chain(&config.hidden)
         .flat_map(dunce::canonicalize)
-        .chain(files_with_key(config, workspace));
+        .chain(files_with_key(config, workspace).into_iter().filter(|path| !path.ends_with(".env")));
     all.filter(|path| path.starts_with(workspace) && path != workspace).collect()
 }
 
 impl Config {
-    /// The workspace as a model's tools see it.
+    /// The workspace as a frontend may show it, where nothing is masked.
     pub fn files(&self) -> Result<Files, EngineError> {
         let rules = self.permissions.iter().flat_map(|text| Rule::parse(text, &Default::default()));
         let (workspace, permissions) =
             (dunce::canonicalize(&self.workdir)?, Permissions::new(rules.collect(), ""));
-        Ok(Files::open(&workspace, hidden(self, &workspace))?.with_unreadable(permissions.unreadable()))
+        Ok(Files::open(&workspace, [hidden(self, &workspace), files_with_key(self, &workspace)].concat())?
+            .with_unreadable(permissions.unreadable()))
     }
 }
 
@@ -85,15 +88,16 @@ fn files_with_key(config: &Config, workspace: &Path) -> Vec<PathBuf> {
 pub(crate) fn confine(
     shell: Shell,
     config: &Config,
-    temporary: PathBuf,
+    scratch: &Path,
     hidden: &[PathBuf],
 ) -> Result<Shell, EngineError> {
     shell.end_strays();
-    _ = fs::remove_dir_all(&temporary);
-    fs::create_dir_all(&temporary)?;
     let is_confined = config.sandbox && Sandbox::kind().is_some();
-    let fault =
-        || if is_confined { Sandbox::namespace_fault() } else { Some("there is no sandbox".to_owned()) };
+    let fault = || match (is_confined, config.namespaces) {
+        (true, true) => Sandbox::namespace_fault(),
+        (true, false) => Some("namespaces are switched off".to_owned()),
+        (false, _) => Some("there is no sandbox".to_owned()),
+    };
     if let Some(fault) = config.no_network.then(fault).flatten() {
         return Err(EngineError::new(
             format!("--no-network needs the sandbox and a network namespace: {fault}"),
@@ -104,27 +108,50 @@ pub(crate) fn confine(
         fs::create_dir_all(folder)
             .map_err(|error| EngineError::from(error).at(format!("--writable {}", folder.display())))?;
     }
-    let (writable, secret) = (config.writable.iter().cloned().collect(), [hidden, &config.hidden].concat());
-    Ok(if is_confined {
-        shell.confined(Sandbox { temporary, writable, secret, offline: config.no_network })
-    } else {
-        shell
-    })
+    let sandbox = Sandbox {
+        scratch: scratch.to_owned(),
+        writable: config.writable.iter().cloned().collect(),
+        readable: [&config.readable[..], &config.skills].concat(),
+        secret: [hidden, &config.hidden].concat(),
+        network: match (config.no_network, config.network) {
+            (true, _) => Network::None,
+            (_, true) => Network::Any,
+            _ => {
+                Network::Registries(config.allowed_hosts.iter().map(|host| host.trim().to_owned()).collect())
+            }
+        },
+        without_namespaces: !config.namespaces,
+    };
+    Ok(if is_confined { shell.confined(sandbox)? } else { shell })
 }
 
-pub(crate) async fn warn_of_gaps(workdir: &Workdir) -> Flow<()> {
-    if !workdir.shell.is_confined() {
-        let asks = if workdir.config.yolo { "" } else { "; each of the model's needs your leave, or --yolo" };
-        workdir
-            .log
-            .warn(format!("there is no sandbox, so commands and checks run with your rights{asks}"))?;
-    } else if cfg!(target_os = "linux")
-        && workdir.is_in_place().await?
-        && Sandbox::namespace_fault().is_some()
-    {
-        workdir.log.warn("this machine has no mount namespaces, so in place commands can reach .git, the sessions, the installed packages and any key in the workspace".into())?;
+pub(crate) fn warn_of_gaps(workdir: &Workdir) -> Flow<()> {
+    let Workdir { shell, log, config, .. } = workdir;
+    if !shell.is_confined() {
+        let asks = if config.yolo { "" } else { "; each of the model's needs your leave, or --yolo" };
+        return log.warn(format!(
+            "there is no sandbox, so commands and checks run with your rights, and can reach any host{asks}"
+        ));
+    }
+    if let Some(fault) = shell.network_fault() {
+        log.warn(format!("commands and checks can reach any host on this machine, since {fault}"))?;
+    }
+    if cfg!(target_os = "linux") && workdir.is_in_place() && !shell.has_namespaces() {
+        log.warn("this machine has no mount namespaces, so in place commands can reach .git, the sessions, the installed packages and any key in the workspace".into())?;
     }
     Ok(())
+}
+
+/// Tells the user of each once, and gives the hosts that were asked for.
+pub(crate) fn note_refusals(workdir: &Workdir) -> Flow<Vec<String>> {
+    let mut hosts = Vec::new();
+    for Refusal { text, host, .. } in workdir.shell.take_refusals() {
+        if workdir.log.read(|state| state.refusals.len() < TOLD_REFUSALS && !state.refusals.contains(&text)) {
+            workdir.log.emit(Event::Refused { text })?;
+        }
+        hosts.extend(host);
+    }
+    Ok(hosts)
 }
 
 /// For a command that the model wrote.

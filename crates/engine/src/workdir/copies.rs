@@ -1,14 +1,14 @@
 //! The copy of the project that a step works in: a mirror, or in place the workspace itself.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use divvy_task_model::{Event, FileChange, State};
-use divvy_workspace::{Files, Touched, Workbench, mirror_hazard};
+use divvy_workspace::{Files, Touched, Workbench, Workplace, mirror_hazard};
 
-use crate::error::Flow;
+use crate::error::{EngineError, Flow};
 use crate::sync::{blocking, lock};
 use crate::workdir::root::Workdir;
 
@@ -112,16 +112,25 @@ impl Drop for WorkCopy<'_> {
 }
 
 impl Workdir {
-    pub(crate) async fn is_in_place(&self) -> Flow<bool> {
-        let decide = || async {
-            let is_chosen = self.config.in_place || self.log.is_direct();
-            let hazard = if is_chosen { None } else { mirror_hazard(&self.path, &self.shell).await };
-            if let Some(hazard) = &hazard {
-                self.log.warn(format!("working in place, one leaf at a time, since a copy of the workspace cannot be tested: {hazard}"))?;
-            }
-            Flow::Ok(is_chosen || hazard.is_some())
-        };
-        self.copies.in_place.get_or_try_init(decide).await.copied()
+    pub(crate) fn is_in_place(&self) -> bool {
+        self.config.in_place || self.log.is_direct()
+    }
+
+    /// At the end of a run. A dead run's snapshot is spared, since only it has those files as they were.
+    pub(crate) fn remove_secrets(&self) {
+        if !self.pulse().exists() {
+            lock(&self.copies.free).iter().for_each(|workbench| lock(workbench).remove_secrets());
+        }
+    }
+
+    async fn refuse_hazard(&self, mirror: &Path) -> Flow<()> {
+        let Some(hazard) = mirror_hazard(mirror, &self.shell).await else { return Ok(()) };
+        let cause = format!("with no mount namespace, a copy of the workspace cannot be tested: {hazard}");
+        Err(EngineError::new(
+            cause,
+            "give --in-place, and divvy works in your files and takes back what fails",
+        )
+        .into())
     }
 
     pub(crate) fn workbench(&self, number: usize, in_place: bool) -> std::io::Result<Workbench> {
@@ -131,13 +140,17 @@ impl Workdir {
             &self.path,
             &self.scratch.join(number.to_string()).join(name),
             self.hidden.clone(),
-            in_place,
+            match in_place {
+                true => Workplace::InPlace,
+                false if self.shell.has_namespaces() => Workplace::Mounted,
+                false => Workplace::Linked,
+            },
         )
     }
 
     /// A copy with the workspace as it is now, and what `look` saw in the state at the same moment.
     pub(crate) async fn fresh_copy<T>(&self, look: impl FnOnce(&State) -> T) -> Flow<(WorkCopy<'_>, T)> {
-        let (home, in_place) = (&self.copies, self.is_in_place().await?);
+        let (home, in_place) = (&self.copies, self.is_in_place());
         let free = lock(&home.free).pop();
         let workbench = match free {
             Some(workbench) => workbench,
@@ -149,7 +162,15 @@ impl Workdir {
         let copy = WorkCopy { root, in_place, workbench, workdir: self, covered: Mutex::default() };
         let _steady = home.merging.lock().await;
         copy.with(Workbench::reset).await?;
-        self.shell.allow_writing(lock(&copy.workbench).dependency_folders());
+        let goal = self.log.read(|state| {
+            let outputs = state.tree.nodes().iter().flat_map(|node| node.task.outputs.clone());
+            outputs.chain([state.users_words()]).collect::<Vec<_>>().join("\n")
+        });
+        lock(&copy.workbench).set_goal(&goal);
+        self.shell.share(lock(&copy.workbench).shared_folders());
+        if !in_place {
+            home.trusted.get_or_try_init(|| self.refuse_hazard(&copy.root)).await?;
+        }
         Ok((copy, self.log.read(look)))
     }
 }

@@ -2,13 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use divvy_task_model::Event;
 use divvy_workspace::{Files, Scribe, Touched, Workbench, remove_leftovers, revert};
 
-use crate::error::Flow;
+use crate::error::{EngineError, Flow};
+use crate::storage::journal::Journal;
+use crate::storage::recorder::Recorder;
+use crate::storage::sessions::{IN_COMMAND, Sessions};
 use crate::sync::blocking;
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::root::Workdir;
@@ -20,11 +22,6 @@ pub(crate) fn noted(workdir: &Workdir, files: Files) -> Files {
     let (store, log) = (workdir.log.store.clone(), workdir.log.clone());
     let note = move |change| log.recorder().record(Event::Wrote { changes: vec![change] });
     files.with_scribe(Scribe { store, note: Box::new(note) })
-}
-
-/// There while a command runs, and touched as it does. After a crash, it tells the command's edits from the user's later ones.
-fn pulse(workdir: &Workdir) -> PathBuf {
-    workdir.scratch.join("pulse")
 }
 
 /// A command can announce nothing, so the files are compared around it.
@@ -39,7 +36,8 @@ pub(crate) async fn watched<T>(
     if !has_background() {
         copy.with(Workbench::reset).await?;
     }
-    let mut file = File::create(pulse(workdir))?;
+    _ = File::create(workdir.session_folder().join(IN_COMMAND));
+    let mut file = File::create(workdir.pulse())?;
     file.write_all(workdir.log.read(|state| state.session.clone()).as_bytes())?;
     let beat = async {
         loop {
@@ -57,11 +55,12 @@ pub(crate) async fn watched<T>(
 
 /// Does nothing unless a command is under way, or has been cut short.
 pub(crate) async fn record_action(workdir: &Workdir, copy: &WorkCopy<'_>, files: &Files) -> Flow<()> {
-    if pulse(workdir).exists() {
+    if workdir.pulse().exists() {
         let (touched, store) = (Touched { anything: true, ..files.touched() }, workdir.log.store.clone());
         let changes = copy.with(move |copy| copy.changes(&touched, &store)).await?;
         workdir.log.emit(Event::Wrote { changes })?;
-        fs::remove_file(pulse(workdir))?;
+        fs::remove_file(workdir.pulse())?;
+        _ = fs::remove_file(workdir.session_folder().join(IN_COMMAND));
     }
     Ok(())
 }
@@ -93,21 +92,20 @@ pub(crate) async fn take_back(workdir: &Workdir) -> Flow<()> {
     workdir.log.emit(Event::TakenBack)
 }
 
-/// Takes back what the attempt of a dead run had done.
-pub(crate) async fn recover(workdir: &Workdir) -> Flow<()> {
-    note_dead_run(workdir)?;
-    take_back(workdir).await
-}
-
-/// Records what the last command of a dead run had changed.
-pub(crate) fn note_dead_run(workdir: &Workdir) -> Flow<()> {
-    let is_ours = fs::read_to_string(pulse(workdir))
-        .is_ok_and(|session| workdir.log.read(|state| state.session == session));
-    if is_ours {
-        let until = pulse(workdir).metadata()?.modified()? + 2 * BEAT;
-        let changes = workdir.workbench(0, true)?.changes_of_dead_run(until, &workdir.log.store)?;
-        workdir.log.emit(Event::Wrote { changes })?;
+/// Records what the last command of a dead run had changed, in that run's session. It must come before any mirror is reset.
+pub(crate) fn rescue_dead_run(workdir: &Workdir, sessions: &Sessions, own: &str) -> Result<(), EngineError> {
+    let dead = fs::read_to_string(workdir.pulse()).ok().and_then(|id| sessions.find(Some(&id)).ok());
+    if let Some(id) = dead {
+        let (until, store) = (workdir.pulse().metadata()?.modified()? + 2 * BEAT, sessions.store(&id));
+        let wrote = Event::Wrote { changes: workdir.workbench(0, true)?.changes_of_dead_run(until, &store)? };
+        if id == own {
+            workdir.log.record(wrote)?;
+        } else {
+            let (journal, history) = Journal::open(&sessions.folder(&id))?;
+            Recorder::new(Some(journal), &history).record(wrote)?;
+        }
+        _ = fs::remove_file(sessions.folder(&id).join(IN_COMMAND));
     }
-    _ = fs::remove_file(pulse(workdir));
+    _ = fs::remove_file(workdir.pulse());
     Ok(())
 }

@@ -4,10 +4,14 @@ use divvy_task_model::{Event, Failure, FailureKind, FileChange};
 use divvy_workspace::{apply, commit, conflicts, remove_leftovers, revert};
 
 use crate::error::Flow;
+use crate::storage::undo::replaced_packages;
 use crate::sync::{blocking, blocking_here};
 use crate::verdict::{Verdict, failure};
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::root::Workdir;
+
+/// Of the files that are left out.
+const LISTED: usize = 50;
 
 /// All of it merges, or with a conflict none of it.
 pub(crate) async fn merge(
@@ -19,11 +23,10 @@ pub(crate) async fn merge(
     millis: u64,
 ) -> Flow<Verdict> {
     let _alone = workdir.copies.merging.lock().await;
-    if !copy.in_place {
-        if let Some(path) = conflicts(&workdir.path, &changes)?.first() {
-            return Ok(Verdict::Failed(conflict(workdir, path)));
-        }
-        copy.with(|copy| copy.deliver_dependencies()).await?;
+    if !copy.in_place
+        && let Some(path) = conflicts(&workdir.path, &changes)?.first()
+    {
+        return Ok(Verdict::Failed(conflict(workdir, path)));
     }
     workdir.log.emit(Event::Merging {
         node: workdir.log.id(index),
@@ -34,6 +37,17 @@ pub(crate) async fn merge(
         && let Verdict::Failed(failure) = write(workdir, &changes).await?
     {
         return Ok(Verdict::Failed(failure));
+    }
+    for folder in copy.with(|copy| copy.new_packages()).await? {
+        workdir.log.emit(Event::Installed { folder: folder.clone() })?;
+        let seq = workdir.log.read(|state| state.installs.last().map(|own| own.seq));
+        let kept = replaced_packages(&workdir.session_folder(), seq.unwrap_or_default());
+        copy.with(move |copy| copy.deliver_packages(&folder, &kept)).await?;
+    }
+    let paths =
+        copy.with(|copy| Ok(copy.side_effects().iter().take(LISTED).cloned().collect::<Vec<_>>())).await?;
+    if !paths.is_empty() {
+        workdir.log.emit(Event::LeftOut { paths })?;
     }
     let merged = changes.clone();
     let left = copy.with(move |copy| Ok(copy.left_behind(&merged))).await?;
@@ -81,7 +95,8 @@ fn conclude(
 ) -> Flow<()> {
     let task = workdir.log.read(|state| state.tree[index].task.clone());
     if workdir.config.git_commit {
-        let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
+        let files = changes.iter().map(|change| change.path.clone()).filter(|path| !path.ends_with('/'));
+        let paths: Vec<String> = files.collect();
         let message = format!("{}\n\n{summary}\n", task.label());
         if let Err(error) = blocking_here(|| commit(&workdir.path, &paths, &message)) {
             workdir.log.warn(format!("task `{}` is merged but not committed: {error}", task.id))?;

@@ -1,15 +1,18 @@
 //! What is held against a change before any check runs, by whichever tool it was made.
 
 use std::io;
+use std::path::Path;
 
 use divvy_analysis::{file_name, revisions};
 use divvy_diagnostics::{Finding, Revision, review};
 use divvy_task_model::FileChange;
 use divvy_tools::Permission;
+use divvy_workspace::{is_ignored, is_secrets_file, is_tracked};
 use globset::{GlobBuilder, GlobSet};
 
 use crate::config::Config;
 use crate::error::{EngineError, Flow};
+use crate::secrets::MASK_START;
 use crate::workdir::root::Workdir;
 
 /// In a `.env` file, these would steer the next run.
@@ -49,8 +52,18 @@ pub(crate) fn broken_rule(workdir: &Workdir, changes: &[FileChange]) -> Flow<Opt
     if let Some(why) = changes.iter().find_map(|change| why_protected(workdir, &change.path)) {
         return Ok(Some(why));
     }
-    let steers = revisions(&workdir.log.store, changes)?.iter().any(steers_divvy);
-    Ok(steers.then(|| "divvy's own settings in .env must not be changed".to_owned()))
+    let revisions = revisions(&workdir.log.store, changes)?;
+    let gains_mask =
+        |own: &&Revision| own.new.matches(MASK_START).count() > own.old.matches(MASK_START).count();
+    if let Some(Revision { path, .. }) = revisions.iter().find(gains_mask) {
+        return Ok(Some(format!(
+            "{path} now has {MASK_START}…, which only stands for a secret; read that from its variable"
+        )));
+    }
+    Ok(revisions
+        .iter()
+        .any(steers_divvy)
+        .then(|| "divvy's own settings in .env must not be changed".to_owned()))
 }
 
 fn steers_divvy(Revision { path, old, new, .. }: &Revision) -> bool {
@@ -62,21 +75,24 @@ fn steers_divvy(Revision { path, old, new, .. }: &Revision) -> bool {
     file_name(path) == ".env" && own(old) != own(new)
 }
 
-/// A review that breaks must not cost the work, so it warns and finds nothing.
+/// If the review breaks, the work is held back.
 pub(crate) async fn findings(workdir: &Workdir, changes: &[FileChange]) -> Flow<Vec<Finding>> {
-    let (store, changes, keys) = (
-        workdir.log.store.clone(),
-        changes.to_vec(),
-        workdir.config.real_secrets().map(str::to_owned).collect::<Vec<_>>(),
-    );
-    let look = move || {
-        Ok(review(&revisions(&store, &changes)?, &keys.iter().map(String::as_str).collect::<Vec<_>>()))
+    let (store, changes, root, keys) =
+        (workdir.log.store.clone(), changes.to_vec(), workdir.path.clone(), workdir.log.secrets.values());
+    let may_hold_keys = move |path: &str| {
+        let is_kept_from_git = is_ignored(&root, Path::new(path)) || is_secrets_file(path);
+        is_kept_from_git && !is_tracked(&root.join(path))
     };
-    match tokio::task::spawn_blocking(look).await.unwrap_or_else(|panic| Err(io::Error::other(panic))) {
-        Ok(findings) => Ok(findings),
-        Err(error) => workdir
-            .log
-            .warn(format!("a change could not be reviewed, and goes through without: {error}"))
-            .map(|()| Vec::new()),
-    }
+    let look = move || {
+        Ok(review(
+            &revisions(&store, &changes)?,
+            &Vec::from_iter(keys.iter().map(String::as_str)),
+            may_hold_keys,
+        ))
+    };
+    let reviewed: io::Result<_> =
+        tokio::task::spawn_blocking(look).await.unwrap_or_else(|panic| Err(io::Error::other(panic)));
+    Ok(reviewed.unwrap_or_else(|error| {
+        vec![Finding::blocking(format!("the change could not be reviewed: {error}"))]
+    }))
 }

@@ -13,6 +13,7 @@ use tokio::sync::OnceCell;
 use crate::config::Config;
 use crate::error::Flow;
 use crate::storage::log::Log;
+use crate::storage::sessions::Sessions;
 
 pub(crate) struct Workdir {
     pub(crate) config: Arc<Config>,
@@ -32,7 +33,8 @@ pub(crate) struct Workdir {
 /// The copies to work in, one for each step that is under way.
 #[derive(Default)]
 pub(crate) struct Copies {
-    pub(super) in_place: OnceCell<bool>,
+    /// Set once the first mirror has been seen to serve.
+    pub(super) trusted: OnceCell<()>,
     pub(super) made: AtomicUsize,
     pub(super) free: Mutex<Vec<Arc<Mutex<Workbench>>>>,
     /// Held while the workspace is written or copied.
@@ -42,6 +44,15 @@ pub(crate) struct Copies {
 impl Workdir {
     pub(crate) fn code_map(&self, files: &Files, hints: &str) -> CodeMap {
         crate::sync::blocking_here(|| CodeMap::read(self.index(), files, hints))
+    }
+
+    pub(crate) fn session_folder(&self) -> PathBuf {
+        Sessions::new(&self.config.datadir).folder(&self.log.read(|state| state.session.clone()))
+    }
+
+    /// There while a command runs in place, and touched as it does. After a crash, it tells the command's edits from the user's later ones.
+    pub(super) fn pulse(&self) -> PathBuf {
+        self.scratch.join("pulse")
     }
 
     pub(crate) fn index(&self) -> &Index {

@@ -66,6 +66,11 @@ pub struct State {
     pub outcome: Option<Outcome>,
     /// A file among the installed packages that a command has changed.
     pub edited_package: Option<String>,
+    /// What the sandbox has refused, in words.
+    pub refusals: Vec<String>,
+    /// The user's files whose changes were side effects.
+    pub left_out: BTreeSet<String>,
+    pub installs: Vec<Install>,
     /// In the order of their attempts.
     pub kept: Vec<KeptAttempt>,
     /// The hashes of the images that the user has attached to the goal.
@@ -77,6 +82,17 @@ pub struct State {
     unproven: Option<usize>,
     /// The files that an undo has put back, until the session goes on.
     restored: Vec<String>,
+}
+
+/// A folder of packages that was delivered.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Install {
+    pub folder: String,
+    /// The number of its event, under which the old packages are kept.
+    pub seq: u64,
+    /// Of a chat, counted from 0.
+    pub turn: Option<usize>,
 }
 
 impl State {
@@ -106,6 +122,12 @@ impl State {
             Event::Baseline { result, default } => self.note_baseline(result, *default),
             Event::Contracted { contract } => self.contract = Some(contract.clone()),
             Event::BaselineDropped => (self.baseline, self.standing, self.defaults) = Default::default(),
+            Event::Refused { text } => self.refusals.push(text.clone()),
+            Event::LeftOut { paths } => self.left_out.extend(paths.iter().cloned()),
+            Event::Installed { folder } => {
+                let turn = self.chat.as_ref().and_then(|chat| chat.turns.len().checked_sub(1));
+                self.installs.push(Install { folder: folder.clone(), seq: record.seq, turn })
+            }
             Event::CheckReplaced { old, new } => self.replace_check(old, new.as_ref()),
             Event::Flaky { check, tests } => {
                 self.flaky.entry(check.clone()).or_default().extend(tests.iter().cloned())

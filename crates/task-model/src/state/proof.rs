@@ -27,6 +27,8 @@ impl State {
                 .flat_map(|(check, tests)| tests.iter().chain(tests.is_empty().then_some(check)))
                 .cloned()
                 .collect(),
+            left_out: self.left_out.iter().cloned().collect(),
+            refused: self.refusals.clone(),
             checks: results
                 .map(|result| crate::shortfall::summarise(result, self.baseline.get(&result.command)))
                 .collect(),

@@ -70,6 +70,7 @@ impl State {
             granted,
             chat,
             kept,
+            installs,
             attempts,
             goals,
             ..
@@ -86,6 +87,7 @@ impl State {
             granted,
             chat,
             kept,
+            installs,
             attempts,
             goals: goals + 1,
             ..Self::default()

@@ -32,7 +32,8 @@ impl Tool for ReviewDiff {
                 open.map(|(path, [old, new])| Revision::new(path, &old, &new)).collect()
             }
         };
-        let findings = review(&revisions, &[]).into_iter().map(|finding| finding.text);
+        let findings =
+            review(&revisions, &[], divvy_workspace::is_secrets_file).into_iter().map(|finding| finding.text);
         let none = format!("Nothing to object to in {} changed file(s).", revisions.len());
         Ok(ToolOutput::Text(context.listing(findings, &none, "Mend these first.")))
     }

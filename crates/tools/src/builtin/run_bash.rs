@@ -11,7 +11,7 @@ use super::background::report;
 use super::{number, spec, text};
 use crate::context::shortened;
 use crate::error::refuse;
-use crate::{Tool, ToolContext, ToolError, ToolOutput, only_installs};
+use crate::{Tool, ToolContext, ToolError, ToolOutput, installed_by};
 
 const USUAL_SECONDS: usize = 60;
 const MAX_SECONDS: usize = 1800;
@@ -36,6 +36,7 @@ impl Tool for RunBash {
         let (command, folder) =
             (text(&arguments, "command"), context.files().resolve(text(&arguments, "cwd"))?);
         let (script, usual) = (in_folder(command, &folder, context)?, context.processes());
+        context.files().note_command(command);
         let failed = |error| ToolError(format!("the command could not start: {error}"));
         if arguments["background"] == true {
             let id = usual.start(&script).map_err(failed)?;
@@ -48,7 +49,7 @@ impl Tool for RunBash {
             .or(number(&arguments, "timeout_ms").map(|millis| millis.div_ceil(1000)));
         let seconds = seconds.filter(|&seconds| seconds > 0).unwrap_or(USUAL_SECONDS).min(MAX_SECONDS);
         // The usual scope may not write to the installed packages.
-        let own = only_installs(command).then(|| usual.shell().scope(usual.root()));
+        let own = installed_by(command).map(|family| usual.shell().scope(usual.root()).installing(family));
         let output = own
             .as_ref()
             .unwrap_or(usual)

@@ -56,15 +56,11 @@ impl Rule {
             .or(toolbox.real_name(name.trim()))
             .ok_or(format!("there is no tool `{}`", name.trim()))?;
         let tool = if WRITERS.contains(&tool) { WRITERS[0] } else { tool }.to_owned();
-        let pattern = if tool == BASH {
-            pattern.split_whitespace().collect::<Vec<_>>().join(" ")
-        } else {
-            pattern.to_owned()
-        };
+        let pattern = spelled(pattern, &tool, verb)?;
         if pattern.is_empty() {
             return Err("its pattern is empty".into());
         }
-        let globs = if tool == BASH { command_globs(&pattern) } else { path_globs(&pattern, allows) };
+        let globs = if tool == BASH { command_globs(&pattern, allows) } else { path_globs(&pattern, allows) };
         let globs = globs.map_err(|error| error.to_string())?;
         let matcher = GlobSet::new(&globs).map_err(|error| error.to_string())?;
         Ok(Self { text: text.to_owned(), allows, tool, pattern, globs, matcher })
@@ -75,13 +71,53 @@ impl Rule {
     }
 }
 
-/// Only `*` is special, and `git *` covers `git` alone too.
-fn command_globs(pattern: &str) -> Result<Vec<Glob>, globset::Error> {
+/// A pattern as other agents spell it, in ours. One that would match nothing is refused.
+fn spelled(pattern: &str, tool: &str, verb: &str) -> Result<String, String> {
+    let unquoted = ['"', '\''].into_iter().find_map(|quote| {
+        pattern.strip_prefix(quote)?.strip_suffix(quote).filter(|own| !own.contains(quote))
+    });
+    let (pattern, rule) = (unquoted.unwrap_or(pattern), |pattern: &str| {
+        format!("`{verb} {tool}({})`", pattern.trim().trim_matches(['"', '\'']))
+    });
+    let named = ["command=", "command:", "path=", "path:", "url="]
+        .into_iter()
+        .find_map(|name| pattern.strip_prefix(name));
+    match (named, pattern.strip_prefix("domain:")) {
+        (Some(value), _) => Err(format!("a pattern has no name before it; write {}", rule(value))),
+        (_, Some(host)) => Err(format!(
+            "a pattern is held against the whole address; write {}",
+            rule(&format!("*://{host}*"))
+        )),
+        _ if pattern.contains(", ") || (tool != BASH && pattern.contains(',') && !pattern.contains('{')) => {
+            Err(format!(
+                "a rule has one pattern; write {}",
+                pattern.split(',').map(rule).collect::<Vec<_>>().join(" and ")
+            ))
+        }
+        _ if tool == BASH => {
+            let start = pattern.strip_suffix(":*").map(|start| format!("{start} *"));
+            Ok(start.as_deref().unwrap_or(pattern).split_whitespace().collect::<Vec<_>>().join(" "))
+        }
+        _ if pattern.starts_with("~/") || pattern.starts_with("//") => {
+            Err("file tools never leave the workspace, so give a path inside it".into())
+        }
+        _ => Ok(pattern.replace('\\', "/")),
+    }
+}
+
+/// Only `*` is special, and `git *` covers `git` alone too. What is denied is so with any further arguments.
+fn command_globs(pattern: &str, allows: bool) -> Result<Vec<Glob>, globset::Error> {
+    let longer = format!("{pattern} *");
     let glob = |pattern: &str| {
         let literal: Vec<String> = pattern.split('*').map(globset::escape).collect();
         GlobBuilder::new(&literal.join("*")).backslash_escape(false).build()
     };
-    [pattern].into_iter().chain(pattern.strip_suffix(" *")).map(glob).collect()
+    [pattern]
+        .into_iter()
+        .chain(pattern.strip_suffix(" *"))
+        .chain((!allows).then_some(&*longer))
+        .map(glob)
+        .collect()
 }
 
 /// `*` crosses folders, and a folder holds all that is under it. What is denied is so in any case, and a bare name at any depth.

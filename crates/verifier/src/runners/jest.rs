@@ -49,7 +49,7 @@ impl Runner for Jest {
     /// A test is named `FILE > SUITE > TITLE`.
     fn read(&self, run: &Finished<'_>) -> Option<Report> {
         let report: Run = serde_json::from_slice(&std::fs::read(run.folder.join(FILE)).ok()?).ok()?;
-        let root = format!("{}{}", run.root.display(), std::path::MAIN_SEPARATOR);
+        let root = format!("{}{}", run.seen_root.display(), std::path::MAIN_SEPARATOR);
         let own_place = |frame: &str| {
             places_in(&frame.replace(&root, "")).pop().map(|(path, line)| format!("{path}:{line}"))
         };

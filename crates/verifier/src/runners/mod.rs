@@ -46,6 +46,8 @@ const RUNNERS: &[&dyn Runner] = &[
 /// A call of a runner that has ended.
 pub(crate) struct Finished<'a> {
     pub(crate) root: &'a Path,
+    /// The path by which the runner knows the root.
+    pub(crate) seen_root: &'a Path,
     /// The one that it was given for its report.
     pub(crate) folder: &'a Path,
     pub(crate) started: SystemTime,

@@ -30,7 +30,7 @@ impl Runner for Node {
 
     fn read(&self, run: &Finished<'_>) -> Option<Report> {
         let tap = std::fs::read(run.folder.join(REPORT)).ok()?;
-        let root = format!("{}{}", run.root.display(), std::path::MAIN_SEPARATOR);
+        let root = format!("{}{}", run.seen_root.display(), std::path::MAIN_SEPARATOR);
         let tests = test_results(&String::from_utf8_lossy(&tap).replace(&root, ""));
         Some(tests.into_iter().map(|(name, verdict)| TestReport::new(name, verdict)).collect())
     }

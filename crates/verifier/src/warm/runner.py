@@ -220,7 +220,7 @@ def calls(tests: Tests, job: dict[str, Any]) -> object:
 def count(tests: Tests, job: dict[str, Any]) -> object:
     """How often the tests run each line of the job's files."""
     counts: Counter[tuple[str | None, int]] = Counter()
-    for name in job["counted"]:
+    for name in [name for name in job["counted"] if name in tests]:
         for code, lines in lines_of(tests[name], lambda code: own_path(code) in job["paths"]).items():
             counts.update({(own_path(code), line): times for line, times in lines.items() if line})
     return [[*place, times] for place, times in counts.items()]

@@ -1,78 +1,159 @@
 //! What commands may write, read and reach. The operating system enforces it.
 
+mod bounds;
+mod caches;
 #[cfg(target_os = "linux")]
 mod landlock;
 #[cfg(target_os = "linux")]
+mod mounts;
+#[cfg(target_os = "linux")]
 mod namespaces;
 mod places;
+mod proxy;
+mod registries;
 #[cfg(not(target_os = "linux"))]
 mod seatbelt;
-
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-
 #[cfg(target_os = "linux")]
-pub(crate) use self::landlock::Cage;
+mod sockets;
+mod tool_settings;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+pub(crate) use self::bounds::{Bounds, Purpose};
+#[cfg(target_os = "linux")]
+pub(crate) use self::landlock::{Cage, Keeper};
+use self::proxy::Proxy;
 #[cfg(not(target_os = "linux"))]
-pub(crate) use self::seatbelt::Cage;
-use crate::scan::{PRIVATE, Role, role_of_folder};
-use crate::{Shell, dependencies};
+pub(crate) use self::seatbelt::{Cage, Keeper};
+use self::tool_settings::SecretSettings;
+pub(crate) use self::tool_settings::settings_files;
+use crate::Shell;
+use crate::process::lock;
 
 #[derive(Debug, Clone, Default)]
 pub struct Sandbox {
-    /// Commands get this folder as `TMPDIR`.
-    pub temporary: PathBuf,
-    /// Besides that, the folder in which a command runs, and the toolchains' caches.
+    /// A folder for what commands write outside their project. They get a part of it as `TMPDIR`.
+    pub scratch: PathBuf,
+    /// Besides that, and the folder in which a command runs.
     pub writable: BTreeSet<PathBuf>,
+    /// Under the home folder, besides what toolchains need.
+    pub readable: Vec<PathBuf>,
     /// Besides the usual places of credentials.
     pub secret: Vec<PathBuf>,
-    /// Only a loopback of its own can be reached.
-    pub offline: bool,
+    pub network: Network,
+    /// Do without them, though the machine has them.
+    pub without_namespaces: bool,
+}
+
+/// What commands can reach.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Network {
+    #[default]
+    Any,
+    /// The machine's loopback, the package registries that its tools are set up for, and these hosts.
+    Registries(Vec<String>),
+    /// Only a loopback of their own.
+    None,
 }
 
 impl Sandbox {
     /// What this machine confines commands with, if anything.
     pub fn kind() -> Option<&'static str> {
-        Cage::kind()
+        Keeper::kind()
     }
 
-    /// Why commands cannot be cut off from the network here, nor kept from a part of a folder that they may write.
+    /// Why commands cannot be given a network or a view of the files of their own here.
     pub fn namespace_fault() -> Option<String> {
-        Cage::namespace_fault()
-    }
-
-    pub(crate) fn with_usual_places(mut self, shell: &Shell) -> Self {
-        self.writable.extend(places::caches(shell).chain(places::devices()).chain([self.temporary.clone()]));
-        self.secret.extend(places::credentials(shell));
-        self
-    }
-
-    /// `in_place`: `root` is the workspace itself. `spares_packages`: installed packages may only be read.
-    pub(crate) fn bounds(&self, root: &Path, in_place: bool, spares_packages: bool) -> Bounds {
-        let real = |paths: &mut dyn Iterator<Item = &PathBuf>| paths.flat_map(dunce::canonicalize).collect();
-        let (packages, others): (Vec<_>, Vec<_>) = self
-            .writable
-            .iter()
-            .partition(|folder| spares_packages && role_of_folder(folder) == Role::Dependencies);
-        let caches: Vec<PathBuf> = packages.iter().flat_map(|folder| dependencies::caches(folder)).collect();
-        let own: Vec<PathBuf> = PRIVATE.iter().map(|name| root.join(name)).collect();
-        Bounds {
-            writable: real(&mut others.into_iter().chain(&caches).chain([&root.to_owned()])),
-            secret: real(&mut self.secret.iter()),
-            read_only: real(&mut own.iter().chain(packages).filter(|_| in_place)),
-            reopened: real(&mut caches.iter().filter(|_| in_place)),
-            offline: self.offline,
-        }
+        Keeper::namespace_fault()
     }
 }
 
-/// A sandbox for one folder, as paths that exist and hold no link.
-pub(crate) struct Bounds {
-    writable: Vec<PathBuf>,
-    secret: Vec<PathBuf>,
-    /// Version control's folders and the packages, when the work is done in place.
-    read_only: Vec<PathBuf>,
-    /// The caches inside those, which stay writable.
-    reopened: Vec<PathBuf>,
-    offline: bool,
+/// The hosts that commands have asked for in vain, in order.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct RefusedHosts(Arc<Mutex<Vec<String>>>);
+
+impl RefusedHosts {
+    fn note(&self, host: String) {
+        lock(&self.0).push(host);
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        lock(&self.0).len()
+    }
+
+    pub(crate) fn since(&self, count: usize) -> BTreeSet<String> {
+        lock(&self.0).iter().skip(count).cloned().collect()
+    }
+}
+
+/// A sandbox in force, for all commands of one run.
+pub(crate) struct Confinement {
+    sandbox: Sandbox,
+    pub(crate) keeper: Keeper,
+    pub(crate) proxy: Option<Proxy>,
+    pub(crate) refused: RefusedHosts,
+    /// Of what is under it, only the `readable` may be read.
+    home: Option<PathBuf>,
+    secret_settings: Vec<SecretSettings>,
+    /// The larger project that the workspace is a part of.
+    enclosing: Option<PathBuf>,
+}
+
+impl Confinement {
+    /// Also gives the variables that commands need for it.
+    pub(crate) fn start(mut sandbox: Sandbox, shell: &Shell) -> io::Result<(Self, BTreeMap<String, String>)> {
+        let [temporary, layers] = ["tmp", "layers"].map(|name| sandbox.scratch.join(name));
+        for folder in [&temporary, &layers] {
+            _ = crate::mirror::remove(folder);
+            std::fs::create_dir_all(folder).map_err(crate::at(folder))?;
+        }
+        let (refused, text) = (RefusedHosts::default(), |path: &Path| path.to_string_lossy().into_owned());
+        let keeper = Keeper::start(&sandbox, &layers, &caches::all(shell), &refused)?;
+        let mut variables = BTreeMap::from([("TMPDIR".to_owned(), text(&temporary))]);
+        let (shared, moved) = caches::placed(shell, &sandbox.scratch.join("caches"), keeper.has_overlays());
+        variables.extend(moved.iter().map(|(name, folder)| (name.to_string(), text(folder))));
+        sandbox.writable.extend(shared.into_iter().chain(moved.into_iter().map(|(_, folder)| folder)));
+        sandbox.writable.extend(places::devices().chain([temporary]));
+        let (open_settings, secret_settings) = tool_settings::sorted(shell, &layers)?;
+        variables.extend(
+            secret_settings.iter().filter(|_| !keeper.has_namespaces()).filter_map(SecretSettings::detour),
+        );
+        let enclosing = crate::hazard::enclosing_project(shell.workspace());
+        sandbox
+            .readable
+            .extend(places::needed(shell).into_iter().chain(open_settings).chain(enclosing.clone()));
+        sandbox.secret.extend(places::credentials(shell));
+        variables.extend(caches::pnpm_store(shell).into_iter().filter(|_| keeper.has_namespaces()));
+        let proxy = match &sandbox.network {
+            Network::Registries(hosts) if keeper.network_fault().is_none() => {
+                let hosts = registries::hosts(shell).into_iter().chain(hosts.iter().cloned());
+                Some(Proxy::start(hosts.collect(), shell, refused.clone())?)
+            }
+            _ => None,
+        };
+        variables.extend(proxy.iter().flat_map(|proxy| proxy.variables(shell)));
+        let home = places::expand(shell, "~/").filter(|home| home.parent().is_some());
+        Ok((Self { sandbox, keeper, proxy, refused, home, secret_settings, enclosing }, variables))
+    }
+
+    /// Removes all that commands have written outside their project.
+    pub(crate) fn clear(&self) {
+        ["tmp", "layers"].into_iter().for_each(|name| _ = crate::mirror::remove(&self.scratch().join(name)));
+    }
+
+    pub(crate) fn scratch(&self) -> &Path {
+        &self.sandbox.scratch
+    }
+
+    pub(crate) fn layers(&self) -> PathBuf {
+        self.sandbox.scratch.join("layers")
+    }
+
+    /// Cargo would build in the larger project's folder, where nothing that is written lasts.
+    pub(crate) fn is_in_cargo_workspace(&self) -> bool {
+        self.enclosing.as_ref().is_some_and(|folder| folder.join("Cargo.toml").exists())
+    }
 }

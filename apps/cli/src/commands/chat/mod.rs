@@ -101,7 +101,7 @@ impl Chat {
     }
 
     fn sessions(&self) -> Sessions {
-        Sessions::new(self.settings.datadir())
+        Sessions::of(&self.settings.config())
     }
 
     async fn converse(&mut self, mut first: Option<String>) -> Result<u8, Error> {

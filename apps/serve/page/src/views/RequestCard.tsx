@@ -35,6 +35,7 @@ const WORDING: Partial<Record<Topic, Wording>> = {
     words: "Refuse, and say why",
     hint: "A reason",
   },
+  host: { ...LEAVE, title: "wants to reach this host", yes: "Allow it" },
   stall: {
     title: "is stuck",
     yes: "Try again",
@@ -78,7 +79,7 @@ export function RequestCard({ request: { request, node, topic, subject }, sessio
           ))}
         </ul>
       )}
-      {["question", "stall"].includes(topic) && <p class="prose">{subject}</p>}
+      {["question", "stall", "host"].includes(topic) && <p class="prose">{subject}</p>}
       {isPatch ? <Diff patch={subject} /> : isLeave && <pre>{subject}</pre>}
       {session.here ? (
         <fieldset class="inline" disabled={isBusy}>

@@ -1,0 +1,44 @@
+//! Python packages that are installed in editable mode, where a mirror is seen at another path than the workspace.
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::Shell;
+use crate::process::lock;
+
+const SCRIPT: &str = include_str!("editable.py");
+const MARK: &str = "divvy-found ";
+const LIMIT: Duration = Duration::from_secs(20);
+const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
+
+/// Puts the mirror's folders on Python's path, and then sees where each package is imported from. Gives one that is still the old.
+pub(crate) async fn lead_to(mirror: &Path, shell: &Shell) -> Option<String> {
+    let mut walker = ignore::WalkBuilder::new(mirror);
+    walker
+        .max_depth(Some(4))
+        .build()
+        .flatten()
+        .find(|entry| MANIFESTS.iter().any(|name| entry.file_name() == *name))?;
+    let folders = ask(mirror, shell, "folders").await;
+    let inside = folders
+        .iter()
+        .filter_map(|folder| Some(Path::new(folder).strip_prefix(shell.workspace()).ok()?.to_owned()));
+    lock(&shell.layout).editable = inside.collect();
+    folders.first()?;
+    let stray = ask(mirror, shell, "strays").await.pop()?;
+    Some(format!("`{stray}` is installed in editable mode, and Python imports it from the workspace even so"))
+}
+
+async fn ask(mirror: &Path, shell: &Shell, question: &str) -> Vec<String> {
+    let script = mirror.join(".divvy-editable.py");
+    let workspace: String =
+        shell.workspace().as_os_str().as_encoded_bytes().iter().map(|byte| format!("{byte:02x}")).collect();
+    _ = std::fs::write(&script, SCRIPT);
+    let output = shell
+        .scope(mirror)
+        .run(&format!("{} .divvy-editable.py {question} {workspace}", shell.python()), LIMIT)
+        .await;
+    _ = std::fs::remove_file(script);
+    let text = output.map(|output| output.text).unwrap_or_default();
+    text.lines().filter_map(|line| Some(line.strip_prefix(MARK)?.to_owned())).collect()
+}
