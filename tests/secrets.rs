@@ -30,14 +30,20 @@ fn commands_can_use_the_projects_secrets_and_nobody_is_told_them() {
         let ran = with_token(
             &project,
             &server,
-            &["See .env", "--api-key=FAKE_own_key_1", "--check=grep FAKE_file_1 .env && ls count", mode],
+            &[
+                "See .env",
+                "-vv",
+                "--api-key=FAKE_own_key_1",
+                "--check=grep FAKE_file_1 .env && ls count",
+                mode,
+            ],
         );
         ran.ends("verified");
         let told: String = server.requests().iter().map(|request| request.body.to_string()).collect();
         assert!(
             told.contains("DB_PASSWORD=__SECRET_DB_PASSWORD_1__")
                 && !told.contains("FAKE")
-                && !ran.out.contains("FAKE"),
+                && !(ran.out + &ran.err).contains("FAKE"),
             "{told}"
         );
         assert_eq!(project.read("count").trim(), "0");
@@ -103,8 +109,13 @@ fn an_apps_own_dotenv_stops_no_run_and_its_tests_can_read_it() {
 fn a_reply_over_the_limit_is_not_acted_on_though_it_comes_whole() {
     let content: String =
         (0..400_000_u64).map(|number| format!("{:x} ", number.wrapping_mul(0x9e37_79b9_7f4a))).collect();
+    let call = json!({"name": "write_file", "arguments": {"path": "big", "content": content}}).to_string();
+    let whole = Answer::raw([format!(
+        "data: {}\n\n",
+        json!({"choices": [{"delta": {"content": call}, "finish_reason": "stop"}]})
+    )]);
     let (project, server) =
-        (Project::new(&[]), ScriptedServer::replies([write("big", &content), write("small", "a"), finish()]));
+        (Project::new(&[]), ScriptedServer::replies([whole, write("small", "a"), finish()]));
     project.run(&server, &["Go", ONCE[1]]).ends("unverified");
     assert!(!project.has("big"));
 }

@@ -89,6 +89,9 @@ pub(crate) async fn read(body: Incoming, samples: &mut [Sample<'_>]) -> Result<V
         assembly.is_empty = assembly.size() == 0;
         sample.end();
         assembly.reply.text = std::mem::take(&mut sample.text);
+        if assembly.size() > MAX_REPLY {
+            assembly.cut_off();
+        }
     }
     Ok(assemblies)
 }
@@ -140,9 +143,8 @@ impl Assembly {
         let flow = self.take_delta(delta, observer);
         self.is_dropped = flow.is_break() || self.size() > MAX_REPLY;
         match choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
-            // One chunk may have brought all of it, and a whole call would be acted on.
-            _ if self.size() > MAX_REPLY => self.cut_off(),
             _ if flow.is_break() => self.reply.finish = Finish::Halted,
+            _ if self.is_dropped => self.reply.finish = Finish::Length,
             Some("length" | "content_filter" | "abort") => self.reply.finish = Finish::Length,
             Some(_) => {}
             None => return,
@@ -150,6 +152,7 @@ impl Assembly {
         (self.finished, self.has_reason) = (true, true);
     }
 
+    /// One chunk may have brought all of it, and a whole call would be acted on.
     fn cut_off(&mut self) {
         let Reply { text, tool_calls, finish, .. } = &mut self.reply;
         for long in tool_calls.iter_mut().map(|call| &mut call.arguments).chain([text]) {

@@ -37,7 +37,13 @@ impl Results {
         let (named, started) = (NamedFiles::of(command, &inner, given), SystemTime::now());
         let mut output = processes.run(&adapted.command, limit).await?;
         let (exit_code, took) = (output.exit_code, started.elapsed().unwrap_or_default());
-        tracing::debug!(command = adapted.command, ?root, exit_code, ?took, "ran a check");
+        tracing::debug!(
+            command = processes.shell().without_secrets(&adapted.command),
+            ?root,
+            exit_code,
+            ?took,
+            "ran a check"
+        );
         let read = adapted.runners.iter().map(|(runner, folder)| {
             runner.read(&Finished { root: &inner, seen_root: &seen, folder, started })
         });

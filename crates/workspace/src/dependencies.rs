@@ -113,9 +113,13 @@ pub fn take_packages_back(folder: &Path, kept: &Path) -> io::Result<bool> {
     remove(kept).map(|()| true)
 }
 
+/// A link may lead into another folder of packages, which is taken back by itself.
 fn is_changed(entry: &Path, time: SystemTime) -> bool {
-    !CACHES.iter().map(|(name, _)| name).chain(TRACES).any(|name| entry.ends_with(name))
-        && changed_since(entry, time).is_some()
+    let is_cache = CACHES.iter().map(|(name, _)| name).chain(TRACES).any(|name| entry.ends_with(name));
+    match entry.is_symlink() {
+        true => entry.symlink_metadata().and_then(|link| link.modified()).is_ok_and(|made| made >= time),
+        false => !is_cache && changed_since(entry, time).is_some(),
+    }
 }
 
 fn copy_one(from: &Path, to: &Path, old: &Path, new: &Path) -> io::Result<()> {

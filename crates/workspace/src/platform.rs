@@ -41,6 +41,10 @@ mod imp {
         Some(metadata.mode() & 0o777)
     }
 
+    pub(crate) fn user_id() -> u32 {
+        rustix::process::geteuid().as_raw()
+    }
+
     /// Gives a new file the owner of `model`, as far as this user may.
     pub(crate) fn own_like(path: &Path, model: &Metadata) {
         _ = std::os::unix::fs::lchown(path, Some(model.uid()), Some(model.gid()));
@@ -156,6 +160,10 @@ mod imp {
 
     pub(crate) fn mode(_: &Metadata) -> Option<u32> {
         None
+    }
+
+    pub(crate) fn user_id() -> u32 {
+        0
     }
 
     pub(crate) fn own_like(_: &Path, _: &Metadata) {}

@@ -37,6 +37,8 @@ pub struct Shell {
     environment: BTreeMap<String, String>,
     /// The variables that hold credentials.
     pub(crate) withheld: BTreeMap<String, String>,
+    /// Values that no log may show.
+    secrets: Arc<[String]>,
     pub(crate) confinement: Option<Arc<Confinement>>,
     pub(crate) layout: Arc<Mutex<Layout>>,
 }
@@ -73,6 +75,7 @@ impl Shell {
             program: PathBuf::new(),
             workspace,
             environment,
+            secrets: Arc::default(),
             confinement: None,
             withheld: BTreeMap::new(),
             layout: Arc::default(),
@@ -94,6 +97,15 @@ impl Shell {
         };
         self.withheld = self.environment.extract_if(.., is_withheld).collect();
         self
+    }
+
+    pub fn with_secrets(self, secrets: Vec<String>) -> Self {
+        Self { secrets: secrets.into(), ..self }
+    }
+
+    /// A command as a log may show it.
+    pub fn without_secrets(&self, command: &str) -> String {
+        self.secrets.iter().fold(command.to_owned(), |text, secret| text.replace(secret, "[secret]"))
     }
 
     /// Its commands run in the sandbox. Ask [`Sandbox::kind`] first.

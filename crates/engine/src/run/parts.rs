@@ -93,8 +93,9 @@ impl Run {
         let hidden = hidden(config, &workspace);
         let shell = Shell::new(&workspace, config.environment.clone());
         let secrets = Secrets::new(config.real_secrets(), known_secrets(&shell));
-        let mut shell =
-            shell.without_credentials(&config.passed_variables, |value| config.holds_secret(value));
+        let mut shell = shell
+            .with_secrets(secrets.values())
+            .without_credentials(&config.passed_variables, |value| config.holds_secret(value));
         let mut store = sessions.store(&id);
         if journal.is_some() {
             make_private(&mirrors)?;

@@ -93,3 +93,9 @@ pub(super) fn pnpm_store(shell: &Shell) -> Vec<(String, String)> {
         .flat_map(|store| names.map(|name| (name.to_owned(), store.to_string_lossy().into_owned())))
         .collect()
 }
+
+/// pnpm keeps these in `/tmp`, whatever `TMPDIR` says.
+pub(super) fn pnpm_locks(shell: &Shell) -> Option<PathBuf> {
+    let folder = PathBuf::from(format!("/tmp/pnpm-store-operation-locks-{}", crate::platform::user_id()));
+    shell.find("pnpm").and_then(|_| std::fs::create_dir_all(&folder).ok()).map(|()| folder)
+}

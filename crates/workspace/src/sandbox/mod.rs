@@ -127,6 +127,7 @@ impl Confinement {
             .extend(places::needed(shell).into_iter().chain(open_settings).chain(enclosing.clone()));
         sandbox.secret.extend(places::credentials(shell));
         variables.extend(caches::pnpm_store(shell).into_iter().filter(|_| keeper.has_namespaces()));
+        sandbox.writable.extend(caches::pnpm_locks(shell).filter(|_| !keeper.has_namespaces()));
         let proxy = match &sandbox.network {
             Network::Registries(hosts) if keeper.network_fault().is_none() => {
                 let hosts = registries::hosts(shell).into_iter().chain(hosts.iter().cloned());

@@ -105,8 +105,10 @@ pub(super) fn view(bounds: &Bounds, layers: &Path, tmp: &Path) -> io::Result<Vec
     let mut all = Vec::new();
     let has_own_tmp = !bounds.writable.iter().any(|folder| Path::new(TMP).starts_with(folder));
     // As mounts of their own, they stay writable when what holds them is shown read-only.
-    let in_tmp = bounds.writable.iter().filter(|folder| has_own_tmp && folder.starts_with(TMP));
-    all.extend(in_tmp.map(|folder| Mount::writable(folder, folder)));
+    let is_held = |folder: &&PathBuf| {
+        folder.starts_with(TMP) || bounds.closed.iter().any(|home| folder.starts_with(home))
+    };
+    all.extend(bounds.writable.iter().filter(is_held).map(|folder| Mount::writable(folder, folder)));
     all.extend(bounds.shown.iter().map(|(from, at)| Mount::read_only(from, at)));
     for (number, (lower, at)) in bounds.throwaway.iter().enumerate() {
         all.push(Mount::overlay(lower, at, &layers.join(number.to_string())));
@@ -124,6 +126,14 @@ pub(super) fn view(bounds: &Bounds, layers: &Path, tmp: &Path) -> io::Result<Vec
             bounds.closed.iter().filter(|own| own.starts_with(TMP)).flat_map(|own| unneeded(own, bounds)),
         );
     }
+    // Landlock has no rule for a file's mode.
+    let sealed = bounds
+        .closed
+        .iter()
+        .filter(|home| !bounds.writable.iter().chain(&bounds.seen_at).any(|own| home.starts_with(own)));
+    all.extend(
+        sealed.filter(|home| !has_own_tmp || !home.starts_with(TMP)).map(|home| Mount::read_only(home, home)),
+    );
     all.extend(covered.iter().map(|path| Mount::new(path, What::Emptiness)));
     all.into_iter().collect()
 }
