@@ -225,3 +225,46 @@ fn data_that_no_longer_parses_goes_back_to_the_model() {
         assert_eq!(project.read(path), text);
     }
 }
+
+#[test]
+fn only_the_command_that_changes_a_file_can_name_it() {
+    let project = Project::new(&[
+        ("db.json", "mine"),
+        ("tests/dev.db", "\0"),
+        ("data/app.db", "\0old"),
+        ("data/app.db-wal", "\0rows"),
+        ("logo.png", "\0old"),
+        ("new.png", "\0new"),
+        (".gitignore", "db.json\n"),
+        ("suite.sh", "echo > db.json; rm tests/dev.db"),
+        ("query.sh", "echo >> $1; rm $1-wal"),
+    ]);
+    let commands = ["cat db.json; ls tests", "sh suite.sh", "sh query.sh data/app.db", "mv new.png logo.png"];
+    let server = calling(commands.map(|command| ("run_bash", json!({"command": command}))).into());
+    let result = project.run(&server, &["Use the new picture"]).ends("unverified");
+    assert_eq!(result["changed"], json!(["logo.png", "new.png"]));
+    assert_eq!(project.sh("cat db.json; ls data tests"), "minedata:\napp.db\napp.db-wal\n\ntests:\ndev.db\n");
+}
+
+#[test]
+fn neither_a_failed_install_nor_one_that_meets_the_users_edit_is_delivered() {
+    for mode in MIRRORS {
+        let project = Project::new(&[PACKAGE[0], PACKAGE[2], ("package.json", "{}")]);
+        let failing = "rm -rf node_modules && npm install --offline ./missing.tgz";
+        let server = calling(vec![
+            ("run_bash", json!({"command": failing})),
+            ("run_bash", json!({"command": "touch done"})),
+        ]);
+        project.run(&server, &["Go", "--check=test -f done -a -d node_modules/dep", mode]).ends("verified");
+        assert_eq!(project.read(PACKAGE[0].0), PACKAGE[0].1);
+        let file = project.root.join(PACKAGE[0].0);
+        let server = ScriptedServer::start(move |request| match request.turns() {
+            0 => bash("npm install --offline --no-audit"),
+            _ => fs::write(&file, "mine").map(|()| finish()).unwrap(),
+        });
+        project
+            .run(&server, &["Install", mode, ONCE[0], ONCE[1]])
+            .says("node_modules was changed by someone else");
+        assert_eq!(project.read(PACKAGE[0].0), "mine");
+    }
+}

@@ -74,3 +74,40 @@ fn git_takes_back_the_models_work_and_never_the_users() {
         assert_eq!(project.sh(&format!("cd {folder}; cat a draft new")), "mine\nmine\nfirst\n");
     }
 }
+
+#[test]
+fn leaving_or_reverting_the_latest_commit_keeps_what_is_not_committed() {
+    let commit = "git add . && git -c user.name=t -c user.email=t@t commit -qm it";
+    for command in
+        ["git revert --no-commit HEAD", "git checkout -q good", "git checkout -q good; git clean -fd"]
+    {
+        let project = Project::new(&[("code", "good\n"), ("notes", "old\n")]);
+        project.sh(&format!("git init -q . && {commit} && git branch good && echo bad > code && {commit}"));
+        project.sh("echo mine | tee notes draft; mkdir uploads");
+        let server = running(command);
+        assert_eq!(
+            project.run(&server, &["Go back"]).ends("unverified")["changed"],
+            serde_json::json!(["code"])
+        );
+        assert!(answers(&server)[0].contains("put them back: draft, notes"), "{command}");
+        assert_eq!(project.sh("cat code notes draft; ls -d uploads"), "good\nmine\nmine\nuploads\n");
+    }
+}
+
+#[test]
+fn a_large_ignored_folder_is_not_moved_by_halves() {
+    for mode in MIRRORS {
+        let project = Project::new(&[("data/labels", "mine"), (".gitignore", "data\n")]);
+        std::fs::File::create(project.root.join("data/big")).unwrap().set_len(300 << 20).unwrap();
+        let server = running("mv data sets");
+        project.run(&server, &["Rename it", "--check=test -d sets", mode, ONCE[0], ONCE[1]]).ends("failed");
+        assert!(answers(&server)[0].contains("divvy") && !project.has("sets"));
+    }
+}
+
+#[test]
+fn a_project_below_the_root_can_be_renamed() {
+    let project = Project::new(&[("web/package.json", "{}"), ("web/a.js", "1\n"), ("main.py", "A = 1\n")]);
+    project.run(&running("mv web client"), &["Rename web", ONCE[0], ONCE[1]]).ends("unverified");
+    assert!(project.has("client/a.js") && !project.has("web"));
+}

@@ -119,3 +119,21 @@ fn a_reply_over_the_limit_is_not_acted_on_though_it_comes_whole() {
     project.run(&server, &["Go", ONCE[1]]).ends("unverified");
     assert!(!project.has("big"));
 }
+
+#[test]
+fn gits_settings_in_variables_are_passed_or_kept_as_a_whole() {
+    for (name, expected) in [("user.name", "fake-1234\n"), ("http.extraHeader", "")] {
+        let (project, server) = (
+            Project::new(&[]),
+            running(&format!("git --version && git config {name} > seen; test $? -lt 2 && touch ran")),
+        );
+        let mut command = project.command(&["run", "Go", "--base-url", &server.url(), "--model=m"]);
+        command.envs([
+            ("GIT_CONFIG_COUNT", "1"),
+            ("GIT_CONFIG_KEY_0", name),
+            ("GIT_CONFIG_VALUE_0", "fake-1234"),
+        ]);
+        command.output().unwrap();
+        assert_eq!((&*project.read("seen"), project.has("ran")), (expected, true));
+    }
+}

@@ -19,6 +19,7 @@ pub struct ToolContext {
     seen: Mutex<HashMap<String, Seen>>,
     revisions: Mutex<Option<Vec<Revision>>>,
     services: Arc<Services>,
+    exit_code: Mutex<Option<i32>>,
     /// While there is one, writes go here and not to the files.
     rehearsal: Mutex<Option<Writes>>,
     /// Started by its first call.
@@ -42,6 +43,7 @@ impl ToolContext {
             seen: Mutex::default(),
             revisions: Mutex::default(),
             services: Arc::default(),
+            exit_code: Mutex::default(),
             rehearsal: Mutex::default(),
             #[cfg(feature = "browser")]
             browser: Default::default(),
@@ -75,6 +77,15 @@ impl ToolContext {
     pub fn processes(&self) -> &Processes {
         self.files.touch_anything();
         &self.processes
+    }
+
+    pub(crate) fn note_exit(&self, code: Option<i32>) {
+        *self.exit_code.lock().unwrap_or_else(PoisonError::into_inner) = code;
+    }
+
+    /// That of the latest command, if it has ended by itself since this was last asked.
+    pub fn take_exit_code(&self) -> Option<i32> {
+        self.exit_code.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
     /// Whether a command has left something running.

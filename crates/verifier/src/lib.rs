@@ -18,7 +18,7 @@ mod warm;
 pub use check::{Checked, cannot_run, complaints, run_check};
 pub use coverage::{Counts, Coverage, Runs, line_counts};
 pub use probe::{Comparison, Probe};
-pub use projects::{checks_behind, checks_below, checks_touching, default_checks};
+pub use projects::{checks_behind, checks_below, checks_touching, default_checks, has_lost_project};
 pub use runners::{changes_runner_settings, is_loaded_by_runner, tested_language};
 pub use selection::{narrowed, narrowed_in, selecting, without_tests_of};
 pub use style::{formatted, linters};

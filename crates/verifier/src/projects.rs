@@ -63,6 +63,11 @@ pub fn checks_behind(check: &str, root: &Path) -> Vec<String> {
         .collect()
 }
 
+/// Whether the check is that of a project below the root which is no longer there.
+pub fn has_lost_project(check: &str, root: &Path) -> bool {
+    !CheckFolder::of(check).0.under(root).is_dir()
+}
+
 /// The outermost folders with a marker file, apart from those whose tests the root's own check runs.
 fn projects_below(files: &Files) -> Vec<String> {
     let at_root = detect(files).filter(|toolchain| toolchain.is_marked(files));

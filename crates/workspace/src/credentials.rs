@@ -8,26 +8,29 @@ use crate::sandbox::settings_files;
 use crate::scan::{Role, role_of_folder};
 
 const SHORTEST: usize = 8;
-/// How far below the workspace's root files of variables are looked for.
-const DEPTH: usize = 4;
 const MAX_BYTES: u64 = 256 << 10;
-/// A name holds a secret if one of its words is one of these,
-const WORDS: &[&str] = &[
-    "token",
-    "secret",
-    "password",
-    "passwd",
-    "passphrase",
-    "credential",
-    "credentials",
-    "apikey",
-    "pgpassword",
-];
-/// or if it ends in one of these,
+/// A name holds a secret if one of its words ends in one of these,
+const WORDS: &[&str] =
+    &["token", "secret", "password", "passwd", "passphrase", "credential", "credentials", "apikey"];
+/// or if its last word is one of these,
 const LAST_WORDS: &[&str] = &["key", "pass", "pwd", "auth", "pat", "authorization", "extraheader"];
 /// unless its last word says that it is about one.
 const ABOUT: &[&str] = &[
-    "file", "path", "dir", "url", "uri", "name", "type", "command", "helper", "provider", "limit", "length",
+    "file",
+    "path",
+    "dir",
+    "url",
+    "uri",
+    "name",
+    "type",
+    "command",
+    "helper",
+    "provider",
+    "limit",
+    "length",
+    "header",
+    "field",
+    "algorithm",
 ];
 /// Local services are given these, and code is full of them.
 const ORDINARY: &[&str] = &[
@@ -77,14 +80,17 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
     words.last().is_some_and(|last| {
         let is_marked =
             LAST_WORDS.contains(last) && (words.len() > 1 || *last != "pwd") && !words.contains(&"public");
-        !ABOUT.contains(last) && (is_marked || words.iter().any(|word| WORDS.contains(word)))
+        !ABOUT.contains(last)
+            && (is_marked || words.iter().any(|word| WORDS.iter().any(|own| word.ends_with(own))))
     })
 }
 
 /// A file whose purpose is to hold variables or a registry's settings. One that is only an example has no real values.
 pub fn is_secrets_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-    let is_example = ["example", "sample", "template", "dist"].iter().any(|word| name.contains(word));
+    let is_example = ["example", "sample", "template", "dist"]
+        .iter()
+        .any(|word| name.split(['.', '-', '_']).any(|own| own == *word));
     (name.starts_with(".env")
         || name.ends_with(".env")
         || [".npmrc", ".pypirc", ".netrc", ".dev.vars"].contains(&&*name))
@@ -93,18 +99,21 @@ pub fn is_secrets_file(path: &str) -> bool {
 
 /// Each with its name, from lines such as `NAME=value`, `name: value` and `<name>value</name>`, and from addresses.
 pub(crate) fn secrets_in(text: &str) -> Vec<(String, String)> {
-    let mut found = Vec::new();
-    for line in text.lines().map(|line| {
-        line.trim().trim_start_matches(['#', '\u{feff}']).trim_start().trim_start_matches("export ")
-    }) {
+    let (mut found, mut lines) = (Vec::new(), text.lines());
+    while let Some(line) = lines.next() {
+        let line =
+            line.trim().trim_start_matches(['#', '\u{feff}']).trim_start().trim_start_matches("export ");
         let tagged =
             line.split('<').filter_map(|piece| piece.split_once('>')).filter(|_| line.starts_with('<'));
         let assigned =
             line.split_once('=').filter(|(name, _)| !name.contains(": ")).or(line.split_once(": "));
-        for (name, value) in tagged.chain(assigned) {
-            let (name, value) = (name.rsplit(':').next().unwrap_or(name).trim(), unquoted(value.trim()));
-            let is_value = !value.starts_with(['$', '<', '~']) && !Path::new(value).exists();
-            found.extend((is_secret_name(name) && is_value).then(|| (name.to_owned(), value.to_owned())));
+        let inner = assigned.into_iter().flat_map(|(_, value)| parameters(unquoted(value.trim())));
+        for (name, value) in tagged.chain(assigned).chain(inner) {
+            let (name, value) = (name.rsplit(':').next().unwrap_or(name).trim(), value.trim());
+            if is_secret_name(name) && is_value(name, value) {
+                let parts = [unquoted(value)].into_iter().chain(further_lines(value, lines.clone()));
+                found.extend(parts.map(|part| (name.to_owned(), part.to_owned())));
+            }
         }
         found.extend(passwords_in(line).map(|password| ("PASSWORD".to_owned(), password.to_owned())));
     }
@@ -112,10 +121,57 @@ pub(crate) fn secrets_in(text: &str) -> Vec<(String, String)> {
     found
 }
 
+/// It is no variable, placeholder or path, nor a word of the code such as `SORT_KEY=created_at`.
+fn is_value(name: &str, written: &str) -> bool {
+    let value = unquoted(written);
+    let is_variable = value.strip_prefix('$').is_some_and(|rest| {
+        !written.starts_with('\'') && (rest.starts_with(['{', '(']) || !rest.contains(char::is_lowercase))
+    });
+    let is_sure =
+        WORDS.iter().chain(&["pass", "pwd", "api", "private"]).any(|word| name.to_lowercase().contains(word));
+    let is_word = !is_sure && value.len() <= 20 && value.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+    !(is_variable
+        || is_word
+        || value.starts_with('<')
+        || value.starts_with("~/")
+        || Path::new(value).exists())
+}
+
+/// Those of an address's query, or of a string such as `Server=db;Password=x`.
+fn parameters(value: &str) -> impl Iterator<Item = (&str, &str)> {
+    value
+        .split(['?', '&', ';'])
+        .filter_map(|part| part.split_once('='))
+        .filter(|(name, _)| !name.contains([' ', '/']))
+}
+
+/// The rest of a value whose quote is closed on a later line.
+fn further_lines<'a>(written: &str, lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let open = ['"', '\'']
+        .into_iter()
+        .find(|&quote| written.strip_prefix(quote).is_some_and(|rest| !rest.contains(quote)));
+    let (Some(quote), mut rest) = (open, Vec::new()) else { return Vec::new() };
+    for line in lines {
+        rest.extend(line.split(quote).next().map(str::trim));
+        if line.contains(quote) {
+            return rest;
+        }
+    }
+    Vec::new()
+}
+
 fn unquoted(value: &str) -> &str {
-    let quoted =
-        ['"', '\''].into_iter().find_map(|quote| Some(value.strip_prefix(quote)?.rsplit_once(quote)?.0));
-    quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or(value).trim_end())
+    let comment =
+        |text: &str| [" #", "\t#"].iter().filter_map(|start| text.find(start)).min().unwrap_or(text.len());
+    let quoted = ['"', '\''].into_iter().find_map(|quote| {
+        let rest = value.strip_prefix(quote)?;
+        let ends = rest.match_indices(quote).map(|(at, _)| at);
+        let is_last = |at: &usize| {
+            rest[at + 1..][..comment(&rest[at + 1..])].trim_matches([' ', '\t', ',', ';']).is_empty()
+        };
+        Some(&rest[..ends.clone().find(is_last).or(ends.max()).unwrap_or(rest.len())])
+    });
+    quoted.unwrap_or_else(|| value[..comment(value)].trim_end())
 }
 
 /// A long name before the `@` with no password is a token.
@@ -124,8 +180,9 @@ fn passwords_in(text: &str) -> impl Iterator<Item = &str> {
         .split("://")
         .skip(1)
         .filter_map(|rest| Some(rest.split(['/', ' ', '"']).next()?.rsplit_once('@')?.0));
-    let passwords = users.filter_map(|user| {
-        user.split_once(':').map(|(_, password)| password).or((user.len() >= 30).then_some(user))
+    let passwords = users.filter_map(|user| match user.split_once(':') {
+        Some((name, password)) => (name != password).then_some(password),
+        None => (user.len() >= 30).then_some(user),
     });
     passwords.filter(|password| !password.starts_with('$'))
 }
@@ -133,7 +190,11 @@ fn passwords_in(text: &str) -> impl Iterator<Item = &str> {
 /// A local database's password opens nothing that commands could not reach anyway.
 pub(crate) fn is_credential(name: &str, value: &str) -> bool {
     let is_local = ["@localhost", "@127.0.0.1", "@[::1]"].iter().any(|host| value.contains(host));
-    (is_secret_name(name) && !value.is_empty()) || (!is_local && passwords_in(value).next().is_some())
+    let has_password = passwords_in(value).next().is_some()
+        || parameters(value).any(|(name, value)| is_secret_name(name) && is_real_secret(value));
+    // That one holds the name of a setting.
+    let is_named = is_secret_name(name) && !name.starts_with("GIT_CONFIG_KEY_");
+    (is_named && !value.is_empty()) || (!is_local && has_password)
 }
 
 /// Whether these installers need the variable for their registry.
@@ -154,7 +215,7 @@ pub(crate) fn is_registrys(name: &str, family: Family, shell: &Shell) -> bool {
 /// Those in the shell's variables, in its tools' settings, and in the workspace's files of variables.
 pub fn known_secrets(shell: &Shell) -> Vec<Secret> {
     let mut walker = ignore::WalkBuilder::new(shell.workspace());
-    walker.standard_filters(false).max_depth(Some(DEPTH)).max_filesize(Some(MAX_BYTES));
+    walker.standard_filters(false).max_filesize(Some(MAX_BYTES));
     walker.filter_entry(|entry| match entry.file_type().is_some_and(|kind| kind.is_dir()) {
         true => role_of_folder(entry.path()) == Role::Source,
         false => is_secrets_file(&entry.file_name().to_string_lossy()) && entry.path().is_file(),
@@ -165,7 +226,7 @@ pub fn known_secrets(shell: &Shell) -> Vec<Secret> {
         .filter(|entry| entry.path().is_file())
         .flat_map(|entry| std::fs::read(entry.path()));
     let inside = files.map(|bytes| (String::from_utf8_lossy(&crate::as_utf8(bytes)).into_owned(), true));
-    let variables = shell.all_variables().map(|(name, value)| format!("{name}=\"{value}\""));
+    let variables = shell.all_variables().map(|(name, value)| format!("{name}='{value}'"));
     let outside = variables.chain(settings_files(shell).map(|(text, _)| text)).map(|text| (text, false));
     let secrets = |(text, is_in_workspace): (String, bool)| {
         secrets_in(&text).into_iter().map(move |(name, value)| Secret { name, value, is_in_workspace })
@@ -187,6 +248,15 @@ mod tests {
             ("<id>a</id><password>fake-1234</password>", "fake-1234"),
             ("DATABASE_URL=postgres://me:fake-1234@db/app", "fake-1234"),
             ("# OLD_TOKEN=fake-1234", "fake-1234"),
+            ("A_PASSWORD='$FAKE-1234'", "$FAKE-1234"),
+            ("DBPASSWORD=~fake-1234\t# note", "~fake-1234"),
+            ("A_TOKEN=\"fake-1234\" # the \"real\" one", "fake-1234"),
+            ("A_PRIVATE_KEY=\"fake-1234\nfake-5678\"\nPLAIN=fake-9999", "fake-1234fake-5678"),
+            ("URL=jdbc:mysql://db/app?user=me&password=fake-1234&ssl=1", "fake-1234"),
+            ("LINK='Server=db;Password=fake-1234'", "fake-1234"),
+            ("SORT_KEY=created_at", ""),
+            ("URL=postgres://inventory:inventory@db/inventory", ""),
+            ("A_TOKEN=$OTHER_TOKEN", ""),
             ("DB_PASSWORD=postgres", ""),
             ("TOKEN=short", ""),
             ("MAX_TOKENS=100000000", ""),

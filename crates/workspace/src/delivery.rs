@@ -25,7 +25,7 @@ pub(crate) struct Effect<'a> {
 }
 
 impl Effect<'_> {
-    /// From the words of the `commands`, and those of the goal and the plan.
+    /// From the words of the `commands` that changed it, and those of the goal and the plan.
     pub(crate) fn is_meant(&self, commands: &BTreeSet<String>, goal: &BTreeSet<String>) -> bool {
         let name = self.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         let names = |words: &BTreeSet<String>| self::words(name).all(|word| words.contains(word));
@@ -50,4 +50,9 @@ fn is_binary(file: &Path) -> bool {
     let mut start = Vec::new();
     _ = File::open(file).and_then(|file| file.take(8000).read_to_end(&mut start));
     crate::as_utf8(start).contains(&0)
+}
+
+/// SQLite keeps part of a database in files beside it, which are worthless or harmful without it.
+pub(crate) fn database_of(path: &str) -> Option<&str> {
+    ["-wal", "-shm", "-journal"].into_iter().find_map(|ending| path.strip_suffix(ending))
 }

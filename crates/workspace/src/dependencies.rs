@@ -47,6 +47,16 @@ pub(crate) fn caches(folder: &Path) -> impl Iterator<Item = PathBuf> {
 
 pub(crate) fn changed_since(folder: &Path, time: SystemTime) -> Option<PathBuf> {
     let time = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as i128;
+    first_newer(folder, |found| platform::change_time(found) >= time)
+}
+
+/// Unlike [`changed_since`], this is blind to the further links that an installer makes to a file.
+pub(crate) fn is_modified(folder: &Path, since: SystemTime) -> bool {
+    first_newer(folder, |found| found.modified().is_ok_and(|time| since <= time && time <= SystemTime::now()))
+        .is_some()
+}
+
+fn first_newer(folder: &Path, is_new: impl Fn(&fs::Metadata) -> bool) -> Option<PathBuf> {
     let mut walker = ignore::WalkBuilder::new(folder);
     walker.standard_filters(false).filter_entry(|entry| {
         !CACHES.iter().map(|(name, _)| name).chain(TRACES).any(|name| entry.file_name() == *name)
@@ -54,9 +64,7 @@ pub(crate) fn changed_since(folder: &Path, time: SystemTime) -> Option<PathBuf> 
     // A folder's time also moves when a cache is made in it.
     let is_newer = |entry: &ignore::DirEntry| {
         let is_cached = || TRACES.iter().any(|name| entry.path().join(name).exists());
-        entry
-            .metadata()
-            .is_ok_and(|found| platform::change_time(&found) >= time && !(found.is_dir() && is_cached()))
+        entry.metadata().is_ok_and(|found| is_new(&found) && !(found.is_dir() && is_cached()))
     };
     walker.build().flatten().find(is_newer).map(ignore::DirEntry::into_path)
 }

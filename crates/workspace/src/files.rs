@@ -35,7 +35,7 @@ pub struct Touched {
     pub paths: BTreeSet<String>,
     /// A command ran or a folder moved, so any file may differ.
     pub anything: bool,
-    /// The words of those commands, which show the files that they were meant to change.
+    /// The words of the paths of the folders that were moved or deleted.
     pub words: BTreeSet<String>,
 }
 
@@ -88,11 +88,6 @@ impl Files {
     /// For whoever changes files by other means.
     pub fn touch_anything(&self) {
         self.record().anything = true;
-    }
-
-    /// For whoever runs a command.
-    pub fn note_command(&self, command: &str) {
-        self.record().words.extend(crate::delivery::words(command).map(str::to_owned));
     }
 
     /// For whoever changes this file by other means.
@@ -279,7 +274,7 @@ impl Files {
     fn note(&self, path: &str, is_folder: bool) {
         let mut touched = self.record();
         touched.anything |= is_folder;
-        touched.words.extend(crate::delivery::words(path).map(str::to_owned));
+        touched.words.extend(crate::delivery::words(path).filter(|_| is_folder).map(str::to_owned));
         touched.paths.insert(path.to_owned());
     }
 

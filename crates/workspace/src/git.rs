@@ -42,6 +42,25 @@ pub fn is_tracked(file: &Path) -> bool {
     look() == Some(true)
 }
 
+/// What the commits of a repository hold.
+pub(crate) struct Committed(Repository, PathBuf);
+
+impl Committed {
+    pub(crate) fn at(folder: &Path) -> Option<Self> {
+        Some(Self(Repository::discover(folder).ok()?, top_of(folder)?))
+    }
+
+    /// Whether the latest commit has this file of the working tree as it is.
+    pub(crate) fn holds_now(&self, file: &Path) -> bool {
+        file.strip_prefix(&self.1)
+            .is_ok_and(|path| self.0.status_file(path).is_ok_and(|status| status.is_empty()))
+    }
+
+    pub(crate) fn has_ever_held(&self, file: &Path) -> bool {
+        git2::Oid::hash_file(git2::ObjectType::Blob, file).is_ok_and(|blob| self.0.find_blob(blob).is_ok())
+    }
+}
+
 /// Takes the files that git tracks out of these paths in the `workspace`.
 pub(crate) fn drop_tracked(workspace: &Path, paths: &mut std::collections::BTreeSet<String>) {
     let found = || Some((Repository::discover(workspace).ok()?.index().ok()?, top_of(workspace)?));

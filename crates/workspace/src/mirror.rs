@@ -168,6 +168,14 @@ impl Mirror {
         Ok(())
     }
 
+    /// Makes one file of the copy as the source has it.
+    pub(crate) fn restore(&self, path: &Path) -> io::Result<()> {
+        let [from, to] = self.roots.each_ref().map(|root| root.join(path));
+        remove(&to)?;
+        to.parent().map(fs::create_dir_all).transpose()?;
+        self.copy_file(path, &from, &to).map(drop)
+    }
+
     /// Says whether the file is a link.
     fn copy_file(&self, path: &Path, from: &Path, to: &Path) -> io::Result<bool> {
         if let Ok(target) = fs::read_link(from) {

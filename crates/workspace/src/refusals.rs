@@ -4,7 +4,8 @@ use std::path::Path;
 
 use crate::{Refusal, Shell};
 
-const DENIALS: &[&str] = &["permission denied", "operation not permitted", "read-only file system"];
+const DENIALS: &[&str] =
+    &["permission denied", "operation not permitted", "read-only file system", "resource busy"];
 
 /// For a command that has failed with this output. So many hosts had been refused before it began.
 pub(crate) fn behind(shell: &Shell, output: &str, asked: usize) -> Vec<Refusal> {

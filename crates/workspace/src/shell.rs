@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use crate::credentials::is_credential;
+use crate::credentials::{is_credential, is_secret_name};
 use crate::platform;
 use crate::process::{MARK, Processes, lock};
 use crate::sandbox::{Confinement, Sandbox};
@@ -96,6 +96,16 @@ impl Shell {
             !passed.iter().any(|own| own.trim() == name) && (is_credential(name, value) || holds_key(value))
         };
         self.withheld = self.environment.extract_if(.., is_withheld).collect();
+        // Git's settings in variables count only as a whole.
+        let is_gits = |name: &String| {
+            ["KEY_", "VALUE_", "COUNT"].iter().any(|own| name.starts_with(&format!("GIT_CONFIG_{own}")))
+        };
+        let names_secret =
+            self.environment.iter().any(|(name, value)| is_gits(name) && is_secret_name(value));
+        if names_secret || self.withheld.keys().any(is_gits) {
+            self.withheld
+                .extend(self.environment.extract_if(.., |name, _| is_gits(name) && !passed.contains(name)));
+        }
         self
     }
 

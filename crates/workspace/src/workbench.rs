@@ -1,6 +1,6 @@
 //! The place where one worker's attempts happen.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,12 +8,13 @@ use std::time::SystemTime;
 
 use divvy_task_model::{FileChange, FileKind, Version};
 
-use crate::delivery::{Effect, words};
+use crate::delivery::{Effect, database_of, words};
 use crate::mirror::{Mirror, Side};
 use crate::scan::{Stamp, forget_bytecode, is_built, is_ignored};
 use crate::store::version;
 use crate::{Store, Touched, at, is_secrets_file, mirror_git, platform};
 
+mod causes;
 mod packages;
 
 /// Where commands work.
@@ -35,8 +36,10 @@ pub struct Workbench {
     goal: BTreeSet<String>,
     /// The user's files that commands had changed by the way, as of the latest changes.
     side_effects: Vec<String>,
-    /// The folders of packages that an install command has been given.
-    installed: BTreeSet<PathBuf>,
+    /// Of each file that differs.
+    causes: HashMap<String, causes::Cause>,
+    /// The folders of packages that an install command has been given, each with the time of its copy.
+    installed: BTreeMap<PathBuf, SystemTime>,
     /// When packages were last copied for another reason.
     copied: Option<SystemTime>,
 }
@@ -52,7 +55,8 @@ impl Workbench {
             side: if place == Workplace::InPlace { Side::Source } else { Side::Copy },
             goal: BTreeSet::new(),
             side_effects: Vec::new(),
-            installed: BTreeSet::new(),
+            causes: HashMap::new(),
+            installed: BTreeMap::new(),
             copied: None,
         })
     }
@@ -76,6 +80,7 @@ impl Workbench {
         self.mirror.sync(self.place)?;
         self.ready_packages()?;
         self.side_effects.clear();
+        self.causes.clear();
         match self.side {
             Side::Copy => {
                 mirror_git::sync(self.mirror.root(Side::Source), self.root(), &self.shared_folders())
@@ -88,13 +93,21 @@ impl Workbench {
     pub fn changes(&mut self, touched: &Touched, store: &Store) -> io::Result<Vec<FileChange>> {
         let mut paths = BTreeSet::new();
         if touched.anything {
-            paths = self.mirror.suspects(self.side)?;
-            paths.extend(self.mirror.odd_folders.clone());
+            paths = self.differing()?;
+            self.put_down_to(&touched.words, &paths);
         }
         let ignored = self.ignored(&paths);
-        let left_out: Vec<String> =
-            paths.extract_if(.., |path| !self.is_work(path, ignored.contains(path), touched)).collect();
+        let mut left_out: Vec<String> =
+            paths.extract_if(.., |path| !self.is_work(path, ignored.contains(path))).collect();
         paths.extend(self.moved(&left_out, &paths)?);
+        let is_database = |path: &&str| self.synced(path).is_some() && !self.is_in_place();
+        for path in paths.iter().chain(&left_out).cloned().collect::<Vec<_>>() {
+            match database_of(&path).filter(is_database).map(|database| paths.contains(database)) {
+                Some(true) => _ = paths.insert(path),
+                Some(false) => left_out.extend(paths.take(&path)),
+                None => {}
+            }
+        }
         paths.extend(touched.paths.iter().cloned());
         let is_users = |path: &String| self.synced(path).is_some() && !paths.contains(path);
         self.side_effects = left_out.into_iter().filter(is_users).collect();
@@ -127,7 +140,7 @@ impl Workbench {
         ignored
     }
 
-    fn is_work(&self, path: &str, is_ignored: bool, touched: &Touched) -> bool {
+    fn is_work(&self, path: &str, is_ignored: bool) -> bool {
         let (old, new, was_users) = (self.earlier().join(path), self.root().join(path), self.synced(path));
         // In place it has happened, and must be taken back with the rest.
         if self.is_in_place() {
@@ -141,7 +154,7 @@ impl Workbench {
             has_same_content: was_users
                 .is_some_and(|old| version(&new).ok().flatten().is_some_and(|now| now.hash == old.hash)),
         };
-        effect.is_meant(&touched.words, &self.goal)
+        self.causes.get(path).is_some_and(|cause| effect.is_meant(&cause.words, &self.goal))
     }
 
     fn change(&self, path: String, store: &Store) -> io::Result<Option<FileChange>> {
@@ -187,9 +200,9 @@ impl Workbench {
         let is_gone = |path: &String| self.root().join(path).symlink_metadata().is_err();
         let gone: Vec<&String> = left_out.iter().chain(others).filter(|path| is_gone(path)).collect();
         let mut moved = Vec::new();
-        for path in left_out.iter().filter(|path| !path.ends_with('/') && self.synced(path).is_none()) {
-            let is_kept_by_git = !is_ignored(self.root(), Path::new(path));
-            if gone.is_empty() && !is_kept_by_git {
+        for path in left_out.iter().filter(|path| !path.ends_with('/') && !is_gone(path)) {
+            let may_be_copy = self.synced(path).is_none() && !is_ignored(self.root(), Path::new(path));
+            if gone.is_empty() && !may_be_copy {
                 continue;
             }
             let (file, twins) = (version(&self.root().join(path))?, self.mirror.twins(path, self.side)?);
@@ -198,7 +211,7 @@ impl Workbench {
             let is_empty = self.root().join(path).metadata().is_ok_and(|found| found.len() == 0);
             let origins = gone.iter().filter(was_it).filter(|old| !is_empty || twins.contains(old));
             let origins: Vec<String> = origins.map(|old| old.to_string()).collect();
-            if !origins.is_empty() || (is_kept_by_git && !twins.is_empty()) {
+            if !origins.is_empty() || (may_be_copy && !twins.is_empty()) {
                 moved.extend(origins.into_iter().chain([path.clone()]));
             }
         }

@@ -10,7 +10,7 @@ use divvy_task_model::{
     CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, TestStatus, fails_as_before,
     gained, is_load_failure, shortfall,
 };
-use divvy_verifier::{Checked, cannot_run, complaints, narrowed, tested_language};
+use divvy_verifier::{Checked, cannot_run, complaints, has_lost_project, narrowed, tested_language};
 use divvy_workspace::{Files, Processes};
 
 use crate::checks::checker::{Checker, is_slow, timed_check, usual_limit};
@@ -56,6 +56,15 @@ impl Judge<'_> {
     ) -> Flow<Verdict> {
         let processes = self.checker.workdir.shell.scope(self.files.root());
         for check in required {
+            // One that has moved has a check of its own at its new place.
+            let had_tests =
+                self.latest_results.get(&check.command).is_some_and(|before| !before.tests.is_empty());
+            if check.default
+                && has_lost_project(&check.command, self.files.root())
+                && (self.may_drop_tests || !had_tests)
+            {
+                continue;
+            }
             let whole = self.limit;
             let limit = self
                 .draft_timeouts

@@ -77,9 +77,18 @@ impl ToolGuard<'_> {
             true => watched(&workers.workdir, copy, files, || context.has_background(), running).await??,
             false => running.await?,
         };
-        let allowed = self.ask_about_hosts().await?;
+        let mut remarks = self.ask_about_hosts().await?;
+        if let Some(command) = call.command().map(str::to_owned) {
+            let restored = copy.with(move |copy| copy.after_command(&command)).await?;
+            if !restored.is_empty() {
+                let names = restored.iter().take(10).cloned().collect::<Vec<_>>().join(", ");
+                remarks += &format!(
+                    "\n[No commit holds these as the user has them, so divvy has put them back: {names}]"
+                );
+            }
+        }
         Ok(output.map(|output| match output {
-            ToolOutput::Text(text) => ToolOutput::Text(text + &allowed),
+            ToolOutput::Text(text) => ToolOutput::Text(text + &remarks),
             other => other,
         }))
     }

@@ -24,10 +24,13 @@ pub(super) async fn guarding_packages(
         return Ok(call.run(context).await);
     }
     if let Some(family) = call.command().and_then(installed_by) {
-        let shared =
-            copy.with(move |copy| copy.ready_for_install(family).map(|()| copy.shared_folders())).await?;
+        let (fresh, _) =
+            (copy.with(move |copy| copy.ready_for_install(family)).await?, context.take_exit_code());
         let output = call.run(context).await;
-        workdir.shell.share(shared);
+        if context.take_exit_code() != Some(0) {
+            copy.with(move |copy| copy.abandon_install(&fresh)).await?;
+        }
+        workdir.shell.share(copy.with(|copy| Ok(copy.shared_folders())).await?);
         return Ok(output);
     }
     let is_open = call.command().is_some() && !workdir.shell.has_namespaces();

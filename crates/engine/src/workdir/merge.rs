@@ -28,6 +28,9 @@ pub(crate) async fn merge(
     {
         return Ok(Verdict::Failed(conflict(workdir, path)));
     }
+    if let Some(folder) = copy.with(|copy| Ok(copy.package_conflict())).await? {
+        return Ok(Verdict::Failed(conflict(workdir, &folder)));
+    }
     workdir.log.emit(Event::Merging {
         node: workdir.log.id(index),
         changes: changes.clone(),

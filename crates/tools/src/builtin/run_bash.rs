@@ -36,7 +36,6 @@ impl Tool for RunBash {
         let (command, folder) =
             (text(&arguments, "command"), context.files().resolve(text(&arguments, "cwd"))?);
         let (script, usual) = (in_folder(command, &folder, context)?, context.processes());
-        context.files().note_command(command);
         let failed = |error| ToolError(format!("the command could not start: {error}"));
         if arguments["background"] == true {
             let id = usual.start(&script).map_err(failed)?;
@@ -56,6 +55,7 @@ impl Tool for RunBash {
             .run(&script, Duration::from_secs(seconds as u64))
             .await
             .map_err(failed)?;
+        context.note_exit(output.exit_code);
         let ending = match output.exit_code {
             _ if output.timed_out => {
                 format!("Killed after {seconds} s. Raise timeout_sec, or for a server set background.")

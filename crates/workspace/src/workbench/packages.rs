@@ -15,7 +15,7 @@ impl Workbench {
         self.mirror.shared().map(Path::to_owned).collect()
     }
 
-    fn package_folders(&self) -> Vec<PathBuf> {
+    pub(super) fn package_folders(&self) -> Vec<PathBuf> {
         let has_packages = |folder: &PathBuf| {
             role_of_folder(&self.mirror.root(Side::Source).join(folder)) == Role::Dependencies
         };
@@ -28,11 +28,32 @@ impl Workbench {
             .map(|side| self.mirror.root(side))
     }
 
-    /// Gives the mirror its own copy of these packages, for an install command to change.
-    pub fn ready_for_install(&mut self, family: Family) -> io::Result<()> {
-        let folders = self.take_own(family)?;
-        self.installed.extend(folders);
-        Ok(())
+    /// Gives the mirror its own copy of these packages, for an install command to change. Says which are new to that.
+    pub fn ready_for_install(&mut self, family: Family) -> io::Result<Vec<PathBuf>> {
+        let (now, mut folders) = (SystemTime::now(), self.take_own(family)?);
+        folders.retain(|folder| !self.installed.contains_key(folder));
+        self.installed.extend(folders.iter().map(|folder| (folder.clone(), now)));
+        Ok(folders)
+    }
+
+    /// Goes back to the workspace's packages in these folders, since an install that fails may have emptied them.
+    pub fn abandon_install(&mut self, folders: &[PathBuf]) -> io::Result<()> {
+        for folder in folders {
+            self.installed.remove(folder);
+            self.mirror.owned.remove(folder);
+            remove(&self.root().join(folder))?;
+            borrow(&self.earlier().join(folder), &self.root().join(folder), self.place)?;
+        }
+        self.copied = None;
+        self.ready_packages()
+    }
+
+    /// A folder that the work has installed to, and that has changed in the workspace since it was copied.
+    pub fn package_conflict(&self) -> Option<String> {
+        let is_changed = |(folder, time): &(&PathBuf, &SystemTime)| {
+            dependencies::is_modified(&self.earlier().join(folder), **time)
+        };
+        self.installed.iter().find(is_changed).map(|(folder, _)| folder.display().to_string())
     }
 
     fn take_own(&mut self, family: Family) -> io::Result<Vec<PathBuf>> {
@@ -123,7 +144,7 @@ impl Workbench {
         let (shared, listed) = (self.shared_folders(), self.mirror.list(Side::Copy)?.into_iter());
         let folders =
             listed.filter(|(_, stamp)| *stamp == Stamp::Shared).map(|(folder, _)| PathBuf::from(folder));
-        let new = folders.filter(|folder| self.installed.contains(folder) || !shared.contains(folder));
+        let new = folders.filter(|folder| self.installed.contains_key(folder) || !shared.contains(folder));
         Ok(new.filter_map(|folder| Some(folder.to_str()?.to_owned())).collect())
     }
 
