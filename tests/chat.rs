@@ -266,7 +266,7 @@ fn commands_and_files_join_the_conversation_in_either_mode() {
 #[test]
 fn a_chat_tests_commits_and_changes_its_mode() {
     let project = Project::new(&[STUB, TEST, ("mine", "")]);
-    project.sh("git init -q .; git add *.py; git -c user.name=A -c user.email=a@b commit -qm first");
+    project.sh("git init -q .; git add *.py; git -c user.name=A -c user.email=a@b commit -qm First");
     let server = ScriptedServer::start(|request| match (is_foreman(request), request.turns()) {
         (true, _) => Answer::text("It is a stub."),
         (false, 0) => write("calc.py", RIGHT),
@@ -315,4 +315,59 @@ fn a_terminal_offers_the_earlier_sessions() {
         terminal.expect("chat: Is it second?").expect("chat: Is it first?").answer(prompt, "2");
         terminal.expect("> Is it first?").answer("> ", "/exit").exits(0);
     }
+}
+
+#[test]
+fn a_chat_knows_the_run_before_it_and_commits_its_change_in_the_repositorys_style() {
+    let project = Project::new(&[STUB, TEST]);
+    project.sh(
+        "git init -q .; git add *.py; git -c user.name=A -c user.email=a@b commit -qm 'feat: add a stub'",
+    );
+    project
+        .run(&ScriptedServer::replies([write("calc.py", RIGHT), finish()]), &["Fix the sum"])
+        .ends("verified");
+    for flags in [&["--direct"][..], &[]] {
+        let server = ScriptedServer::replies([Answer::text("It adds.")]);
+        piped(
+            &project,
+            &server,
+            flags,
+            if flags.is_empty() { "What was done?\n/commit\n" } else { "What was done?\n" },
+        )
+        .exits(0);
+        let told = server.requests()[0].text();
+        assert!(
+            ["Fix the sum", "verified", "+    return a + b"].iter().all(|fact| told.contains(fact)),
+            "{told}"
+        );
+    }
+    assert_eq!(project.sh("git show --format=%s --name-only"), "fix: the sum\n\ncalc.py\n");
+}
+
+#[test]
+fn a_single_request_whose_work_has_failed_exits_with_1() {
+    let server = ScriptedServer::start(|request| match (is_foreman(request), request.turns()) {
+        (true, 0) => Answer::call("dispatch", json!({"task": "Do it"})),
+        (true, _) => Answer::text("All done!"),
+        _ => give_up(),
+    });
+    Project::new(&[]).run(&server, &["chat", "--once", "Do it", ONCE[0], ONCE[1]]).exits(1);
+}
+
+#[test]
+fn a_paste_that_the_terminal_does_not_mark_is_one_request() {
+    let (project, server) = (Project::new(&[]), ScriptedServer::start(|_| Answer::text("Heard.")));
+    let pasted =
+        format!("Traceback:\r{}\r\rx\r\tat y\rKeyError: 'é'", "  File \"a.py\", line 1\r".repeat(60));
+    Terminal::open(&project, &server, &["chat"])
+        .answer("> ", &pasted)
+        .expect("Heard.")
+        .answer("> ", "/exit")
+        .exits(0);
+    let requests = server.requests();
+    assert!(
+        requests.len() == 1 && requests[0].text().contains(&pasted.replace('\r', "\n")),
+        "{}",
+        requests[0].text()
+    );
 }

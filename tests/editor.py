@@ -3,7 +3,8 @@
 Usage: editor.py STEPS COMMAND...  It starts the agent's COMMAND, takes the STEPS, and prints all that it hears as JSON.
 STEPS is a JSON list. A step may have:
   load: a session's id;  mode: a mode's id;  servers: MCP servers, for the first step;
-  buffers: unsaved texts by path;  prompt: content blocks;  choose: the option for each permission request, or "cancel".
+  buffers: unsaved texts by path;  prompt: content blocks;  choose: the option for each permission request, or "cancel";
+  close: true closes the session after the prompt.
 """
 
 import asyncio
@@ -70,6 +71,8 @@ async def main() -> None:
                 hear("stop", await agent.prompt(session_id=session, prompt=blocks))
             except RequestError as error:
                 print(json.dumps({"event": "error", "message": str(error)}))
+            if step.get("close"):
+                await agent.close_session(session_id=session)
 
 
 asyncio.run(main())

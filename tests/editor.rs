@@ -66,11 +66,11 @@ fn leave_is_asked_for_and_a_cancel_ends_the_turn() {
     });
     let (project, step) =
         (Project::new(&[]), |choose| json!({"mode": "direct", "prompt": text("Write it"), "choose": choose}));
-    let ran = edit(&project, &server, &[], json!([step("no"), step("cancel")]));
+    let ran = edit(&project, &server, &["--model=scripted"], json!([step("no"), step("cancel")]));
     let stops: Vec<_> = ran.events("stop").iter().map(|stop| stop["stopReason"].clone()).collect();
     assert_eq!((stops, project.has("a")), (vec![json!("end_turn"), json!("cancelled")], false));
     assert!(ran.events("permission")[0].to_string().contains("+new"));
-    let ran = edit(&project, &server, &[], json!([step("yes")]));
+    let ran = edit(&project, &server, &["--model=scripted"], json!([step("yes")]));
     assert_eq!((said(&ran, "agent_message_chunk").trim(), &*project.read("a")), ("So be it.", "new\n"));
 }
 
@@ -127,4 +127,18 @@ fn a_failed_attempt_is_offered_shown_applied_and_undone() {
         assert!(told.contains("Kept aside") && told.contains("+    return a * b"), "{told}");
         assert!(project.read("calc.py").ends_with(&expected[expected.len() - 12..]), "{told}");
     }
+}
+
+#[test]
+#[ignore = "needs agent-client-protocol from PyPI"]
+fn a_session_that_is_closed_takes_no_prompt() {
+    let server = ScriptedServer::replies([Answer::call("respond", json!({"text": "Hello."}))]);
+    let ran = edit(
+        &Project::new(&[]),
+        &server,
+        &[],
+        json!([{"prompt": text("Hi"), "close": true}, {"prompt": text("Hi")}]),
+    );
+    assert_eq!(said(&ran, "agent_message_chunk").matches("Hello.").count(), 1);
+    ran.says("is not open");
 }

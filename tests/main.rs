@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod accounts;
 mod browser;
 mod chat;
 mod context;
@@ -15,6 +16,7 @@ mod editor;
 mod evidence;
 mod guided;
 mod harness;
+mod hooks;
 mod images;
 mod isolation;
 mod kept_aside;
@@ -35,6 +37,7 @@ mod served;
 mod sessions;
 mod setup;
 mod standing;
+mod steering;
 mod storms;
 mod terminal;
 mod test_side;
@@ -42,4 +45,5 @@ mod tool_loop;
 mod toolchains;
 mod verdicts;
 mod web_api;
+mod web_chat;
 mod web_page;

@@ -86,7 +86,7 @@ fn leaving_or_reverting_the_latest_commit_keeps_what_is_not_committed() {
         project.sh("echo mine | tee notes draft; mkdir uploads");
         let server = running(command);
         assert_eq!(
-            project.run(&server, &["Go back"]).ends("unverified")["changed"],
+            project.run(&server, &["Go back", "--split=never"]).ends("unverified")["changed"],
             serde_json::json!(["code"])
         );
         assert!(answers(&server)[0].contains("put them back: draft, notes"), "{command}");

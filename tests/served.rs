@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use divvy_testkit::ScriptedServer;
 use headless_chrome::{Browser, LaunchOptions, Tab};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::harness::{Project, wait_until};
 
@@ -66,6 +66,34 @@ impl Served {
         wait_until(|| self.api(session, Value::Null)["status"] == status);
     }
 
+    pub(crate) fn command(&self, session: &str, command: Value) {
+        self.api(&format!("{session}/commands"), command);
+    }
+
+    /// Waits for a request on this topic, and gives it.
+    #[track_caller]
+    pub(crate) fn request(&self, session: &str, topic: &str) -> Value {
+        wait_until(|| self.api(session, Value::Null)["requests"][0]["topic"] == topic);
+        self.api(session, Value::Null)["requests"][0].clone()
+    }
+
+    #[track_caller]
+    pub(crate) fn answer(&self, session: &str, topic: &str, answer: Value) {
+        let request = self.request(session, topic)["request"].clone();
+        self.command(session, json!({"command": "answer", "request": request, "answer": answer}));
+        wait_until(|| self.api(session, Value::Null)["requests"][0]["request"] != request);
+    }
+
+    /// The session, once it has a result that is later than this event.
+    #[track_caller]
+    pub(crate) fn ended_after(&self, session: &str, seq: &Value) -> Value {
+        wait_until(|| {
+            let now = self.api(session, Value::Null);
+            now["seq"].as_u64() > seq.as_u64() && now["status"] != "running"
+        });
+        self.api(session, Value::Null)
+    }
+
     pub(crate) fn events(&self, session: &str, headers: &str) -> impl Iterator<Item = Value> + use<> {
         let lines =
             self.open(&format!("GET /api{session}/events"), headers, "").lines().map_while(Result::ok);
@@ -84,7 +112,7 @@ impl Served {
         let browser = Browser::new(options.build().unwrap()).unwrap();
         let tab = browser.new_tab().unwrap();
         tab.navigate_to(&format!("http://{}/?token={}#{hash}", self.address, self.token)).unwrap();
-        Page { tab, _browser: browser }
+        Page { tab, browser }
     }
 }
 
@@ -96,7 +124,7 @@ impl Drop for Served {
 
 pub(crate) struct Page {
     tab: Arc<Tab>,
-    _browser: Browser,
+    browser: Browser,
 }
 
 impl Drop for Page {
@@ -136,6 +164,31 @@ impl Page {
     pub(crate) fn fill(&self, selector: &str, text: &str) -> &Self {
         self.click(selector).tab.type_str(text).unwrap();
         self
+    }
+
+    /// By axe-core's rules for WCAG 2.1 AA, in both themes.
+    #[track_caller]
+    pub(crate) fn is_accessible(&self) -> &Self {
+        let axe = concat!(env!("CARGO_MANIFEST_DIR"), "/../serve/page/node_modules/axe-core/axe.min.js");
+        self.value(&std::fs::read_to_string(axe).expect("run `npm ci` in apps/serve/page"));
+        for theme in ["dark", "light"] {
+            let faults = self.value(&format!(
+                "document.documentElement.dataset.theme = '{theme}';
+                 axe.run({{runOnly: ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa']}}).then(({{violations}}) =>
+                     violations.flatMap(({{nodes}}) => nodes.map((node) => node.html + node.failureSummary)).join('\\n'))"
+            ));
+            assert_eq!(faults, "", "{theme}");
+        }
+        self
+    }
+
+    /// Opens the same address in another tab, as it stands in the address bar.
+    pub(crate) fn in_new_tab(self) -> Self {
+        let (mut page, address) = (self, |page: &Self| page.tab.get_url());
+        let tab = page.browser.new_tab().unwrap();
+        tab.navigate_to(&address(&page)).unwrap();
+        page.tab = tab;
+        page
     }
 
     pub(crate) fn press(&self, key: &str) -> &Self {

@@ -34,11 +34,15 @@ fn a_session_is_steered_from_its_goal_to_verified() {
     let project = Project::new(&[]);
     let served = Served::start(&project, &server, &[]);
     let page = served.page("");
-    page.fill("[name=goal]", "Two files").click("[name=approve]").click("[type=submit]");
+    page.shows("h1", "What")
+        .is_accessible()
+        .fill("[name=goal]", "Two files")
+        .click("[name=approve]")
+        .click("[type=submit]");
     assert_eq!(page.value("location.search"), "");
     page.shows("#contract", "stay as they are");
     page.shows(".node", "Make b").fill(".plan [name=words]", "use c").press("Enter");
-    page.shows(".node", "Make c").click(".plan [name=yes]").shows(".request.diff", MARKUP);
+    page.shows(".node", "Make c").click(".plan [name=yes]").shows(".request.diff", MARKUP).is_accessible();
     assert_eq!(page.value("!document.getElementById('injected')"), true);
     page.fill(".request.diff [name=words]", "no markup")
         .press("Enter")
@@ -60,10 +64,11 @@ fn a_session_is_steered_from_its_goal_to_verified() {
     page.click(".attempts details details > summary").shows(".message.reply", MARKUP);
     page.click("#tab-Timeline")
         .shows(".plot", "2 of 2")
+        .is_accessible()
         .click("#tab-Files")
         .click(".files button")
         .shows(".pane", "plain");
-    page.click("#tab-Events").fill("#filter", "node_passed").shows("#count", "3 events");
+    page.click("#tab-Events").fill("#filter", "node_passed").shows("#count", "3 events").is_accessible();
 }
 
 #[test]
@@ -121,7 +126,9 @@ fn a_chat_from_the_terminal_goes_on_in_the_page_in_either_mode() {
     page.value("{ const mode = document.querySelector('[name=mode]'); mode.value = 'direct'; mode.dispatchEvent(new Event('change')) }");
     page.fill("[name=request]", "Note it").click("#say").shows(".request.write .patch", "+hello");
     page.click(".request.write [name=yes]").shows(".answer", "Noted.");
-    page.click("#undo-turn").shows(".turns", "taken back").shows("header .badge", "answered");
+    page.click(".turns > div > div:last-child > .undo-turn")
+        .shows(".turns", "taken back")
+        .shows("header .badge", "answered");
     assert!(!project.has("notes") && project.read("calc.py") == RIGHT);
     page.fill("[name=request]", "A story").click("#say").shows(".live", "Once upon");
     page.click("#stop").shows("header .badge", "interrupted");
@@ -144,14 +151,21 @@ fn a_repair_is_shown_and_its_undo_reaches_every_view() {
         .click("#Tasks-1")
         .shows(".suspects", "def add")
         .shows(".suspect", "a - b");
-    page.shows(".candidates", "no model").shows(".chosen .added", "a + b").shows(".chosen p", "pass");
+    page.shows(".candidates", "no model")
+        .shows(".chosen .added", "a + b")
+        .shows(".chosen p", "pass")
+        .is_accessible();
     page.click("#tab-Files").click(".files button").shows(".pane", "a + b");
     page.click("#undo")
         .click("header [type=submit]")
         .shows(".pane", "a - b")
         .shows("#undone", "restored calc.py");
     page.shows("header .badge", "undone").shows(".sidebar a", "undone").value("location.reload()");
-    page.shows("#verdict", "taken back");
+    page.shows("#verdict", "taken back")
+        .shows(".facts", "0 of 1")
+        .click("#tab-Changes")
+        .shows(".panel", "No change stands");
+    page.click("#tab-Timeline").shows(".plot", "0 of 1");
 }
 
 #[test]
@@ -170,13 +184,19 @@ fn every_stop_has_a_way_on() {
         json!({"goal": "Make the file", "checks": ["test -f a"], "guided": true, "budget_tokens": 1}),
     );
     let page = served.page(session.trim_start_matches("/sessions/"));
-    page.click(".plan [name=yes]").shows("[role=alert]", "the field Model");
+    page.click(".plan [name=yes]")
+        .shows("[role=alert]", "no model `scripted`")
+        .shows("[role=alert]", "the field Model")
+        .is_accessible();
     page.fill("[name=base_url]", &right.url()).fill("[name=model]", "other").click("#resume");
     page.shows(".node .retrying", "out of memory").shows(".node .retrying", "Next try in");
     IS_DOWN.store(false, Ordering::Relaxed);
     page.shows("header .badge", "paused");
     assert_eq!(page.value("document.querySelector('header').textContent.includes('--')"), false);
-    page.fill("[name=budget_tokens]", "900000").click("#resume").shows(".request.stall", "stalled");
+    page.fill("[name=budget_tokens]", "900000")
+        .click("#resume")
+        .shows(".request.stall", "stalled")
+        .shows(".budget", "of 900K tokens left");
     page.click(".request.stall [name=no]").shows("header .badge", "failed");
     page.click("#Tasks-1").fill("[name=hint]", "call it a").click("#redo").shows("header .badge", "verified");
     assert_eq!(right.requests().last().unwrap().body["model"], "other");
@@ -192,4 +212,46 @@ fn a_failed_attempt_is_shown_and_applied() {
     page.shows("header .badge", "failed");
     page.click("#show-kept").shows("#kept", "a * b").click("#apply").shows("header .badge", "applied");
     assert_eq!(project.read("calc.py"), NEARLY);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_task_is_skipped_at_the_review_and_another_while_it_runs() {
+    let server = ScriptedServer::start(|request| match task_of(request).as_str() {
+        "Three" => {
+            let tasks = [("a", "touch a"), ("b", "echo started; sleep 100"), ("c", "touch c")];
+            Answer::text(
+                json!({"tasks": tasks.map(|(id, text)| json!({"id": id, "instructions": text}))}).to_string(),
+            )
+        }
+        _ => obey(request),
+    });
+    let project = Project::new(&[]);
+    let served = Served::start(&project, &server, &[]);
+    let page = served
+        .page(served.session(json!({"goal": "Three", "guided": true})).trim_start_matches("/sessions/"));
+    page.click("#Tasks-1").shows(".pane h2", "a").click("#skip-task").shows("#contract", "left out");
+    page.click("#add").fill("header [name=text]", "touch d").press("Enter").shows(".node", "touch d");
+    page.click(".plan [name=yes]").click("#Tasks-2").shows(".command pre", "started").click("#skip-task");
+    page.shows("header .badge", "unverified").shows(".facts", "2 of 2");
+    assert_eq!(project.sh("ls"), "c\nd\n");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_second_tab_shows_the_start_of_a_large_file_and_follows_an_edit() {
+    let project = Project::new(&[("big.sql", &"select 1;\n".repeat(300_000))]);
+    let server = obedient();
+    let served = Served::start(&project, &server, &[]);
+    let page = served.page(served.session(json!({"goal": "touch z"})).trim_start_matches("/sessions/"));
+    page.shows("h1", "touch z");
+    let page = page.in_new_tab();
+    page.click("#tab-Files").click(".files button").shows(".pane", "Only the start");
+    project.sh("echo 'select 2' > big.sql");
+    page.shows(".pane .hljs-number", "2").is_accessible();
+    // Each control that the keyboard reaches shows that it has the focus.
+    for _ in 0..20 {
+        let is_marked = "document.activeElement === document.body || getComputedStyle(document.activeElement).outlineStyle === 'solid'";
+        assert_eq!(page.press("Tab").value(is_marked), true);
+    }
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use axum::extract::rejection::JsonRejection;
-use axum::extract::{Path, Query, State};
+use axum::body::Bytes;
+use axum::extract::rejection::{BytesRejection, JsonRejection};
+use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use divvy_engine::{ChatInput, Command, Engine, EngineError, Plan, Session};
+use divvy_engine::{ChatInput, Command, Engine, EngineError, Image, Plan, Session};
 use divvy_llm_client::Endpoint;
 use divvy_settings::{discover, explained};
 use serde::Deserialize;
@@ -18,7 +19,7 @@ use crate::feed::{Read, lock};
 use crate::problem::{Problem, blocking};
 use crate::runs::{Choices, launch};
 use crate::summary::Summary;
-use crate::{App, stream, view};
+use crate::{App, hunks, stream, view};
 
 const MAX_ENTRIES: usize = 5_000;
 
@@ -31,6 +32,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/settings", get(settings))
         .route("/models", post(models))
         .route("/files", get(files))
+        .route("/images", post(image).layer(DefaultBodyLimit::max(Image::READ_BYTES as usize)))
         .route("/sessions", get(list).post(start))
         .route("/sessions/{id}", get(session))
         .route("/sessions/{id}/events", get(events))
@@ -86,9 +88,18 @@ async fn models(State(app): Shared, choices: Body<Choices>) -> Reply {
 struct PathQuery {
     #[serde(default)]
     path: String,
+    /// Of a file's text, in bytes.
+    limit: Option<usize>,
 }
 
-async fn files(State(app): Shared, Query(PathQuery { path }): Query<PathQuery>) -> Reply {
+async fn image(State(app): Shared, bytes: Result<Bytes, BytesRejection>) -> Reply {
+    let bytes = bytes.map_err(|error| {
+        Problem::new(error.status(), "that is over the limit of 5 MiB for an image", "paste a smaller one")
+    })?;
+    Ok(Json(json!({"image": app.images.add(&bytes)?})))
+}
+
+async fn files(State(app): Shared, Query(PathQuery { path, limit }): Query<PathQuery>) -> Reply {
     blocking(move || {
         let files = app.sources.settings(&Value::Null)?.config().files()?;
         let refused =
@@ -98,7 +109,8 @@ async fn files(State(app): Shared, Query(PathQuery { path }): Query<PathQuery>) 
             return Ok(Json(json!({"entries": entries.take(MAX_ENTRIES).collect::<Vec<_>>()})));
         }
         let text = files.read_text(&path).map_err(|error| refused(error.to_string()))?;
-        Ok(Json(json!({"text": Some(text).filter(|text| !text.contains('\0'))})))
+        let start = &text[..text.floor_char_boundary(limit.unwrap_or(usize::MAX))];
+        Ok(Json(json!({"text": Some(start).filter(|_| !text.contains('\0')), "left_out": text.len() - start.len()})))
     })
     .await
 }
@@ -140,9 +152,13 @@ async fn say(State(app): Shared, Path(id): Path<String>, choices: Body<Choices>)
     go_on(app, &id, choices, |engine, id, checks| engine.continue_chat(id, input, checks)).await
 }
 
-async fn undo_turn(State(app): Shared, Path(id): Path<String>) -> Reply {
-    go_on(app, &id, Choices::default(), |engine, id, checks| {
-        engine.continue_chat(id, ChatInput::Undo, checks)
+async fn undo_turn(
+    State(app): Shared,
+    Path(id): Path<String>,
+    Query(Part { turn, .. }): Query<Part>,
+) -> Reply {
+    go_on(app, &id, Choices::default(), move |engine, id, checks| {
+        engine.continue_chat(id, turn.map_or(ChatInput::Undo, ChatInput::UndoTurn), checks)
     })
     .await
 }
@@ -186,12 +202,12 @@ struct Named {
 }
 
 async fn task(State(app): Shared, Path(session): Path<String>, Query(Named { id }): Query<Named>) -> Reply {
-    look(app, session, move |app, Read { state, merged, .. }| {
+    look(app, session, move |app, Read { state, .. }| {
         let unknown = || {
             Problem::new(StatusCode::NOT_FOUND, format!("there is no task `{id}`"), "the session lists them")
         };
         let node = &state.tree[state.tree.find(&id).ok_or_else(unknown)?];
-        Ok(view::task(node, app.sessions.patch(&state.session, merged.get(&id).map_or(&[], Vec::as_slice))?))
+        Ok(view::task(node, hunks::diff(app, &state.session, &node.changes())?))
     })
     .await
 }
@@ -214,11 +230,14 @@ async fn diff(
     look(app, id, move |app, Read { state, .. }| {
         if let Some(attempt) = attempt {
             let diff = app.sessions.diff_of_attempt(&state.session, attempt);
-            return Ok(json!({"diff": diff.map_err(|error| Problem(StatusCode::NOT_FOUND, error))?}));
+            let diff = diff.map_err(|error| Problem(StatusCode::NOT_FOUND, error))?;
+            return Ok(json!({"files": hunks::files(&diff), "diff": diff}));
         }
-        let of_turn = |turn: usize| Some(state.chat.as_ref()?.turns.get(turn)?.steps.concat());
-        let changes = turn.map_or_else(|| state.net_changes(), |turn| of_turn(turn).unwrap_or_default());
-        Ok(json!({"diff": app.sessions.patch(&state.session, &changes)?}))
+        hunks::diff(
+            app,
+            &state.session,
+            &turn.map_or_else(|| state.net_changes(), |turn| state.changes_of_turn(turn)),
+        )
     })
     .await
 }

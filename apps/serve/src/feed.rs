@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::http::StatusCode;
-use divvy_engine::{EngineError, Event, FileChange, Sessions, State};
+use divvy_engine::{EngineError, Sessions, State};
 use serde_json::json;
 
 use crate::problem::Problem;
@@ -36,8 +36,6 @@ pub(crate) struct Read {
     pub(crate) state: State,
     /// Each stored event with its number, as the stream sends it.
     pub(crate) frames: Vec<(u64, String)>,
-    /// By node: what it has merged.
-    pub(crate) merged: HashMap<String, Vec<FileChange>>,
 }
 
 impl Feeds {
@@ -61,9 +59,6 @@ impl Feed {
         read.offset = offset;
         for record in records {
             read.state.apply(&record);
-            if let Event::Merging { node, changes, .. } = &record.event {
-                read.merged.entry(node.clone()).or_default().extend(changes.iter().cloned());
-            }
             read.frames.push((record.seq, format!("id: {}\ndata: {}\n\n", record.seq, json!(record))));
         }
         Ok(read)

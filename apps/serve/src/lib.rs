@@ -4,6 +4,8 @@ mod api;
 mod command;
 mod feed;
 mod guard;
+mod hunks;
+mod images;
 mod page;
 mod problem;
 mod runs;
@@ -67,6 +69,7 @@ struct App {
     guard: guard::Guard,
     feeds: feed::Feeds,
     runs: runs::Runs,
+    images: images::Images,
     closing: CancellationToken,
 }
 
@@ -93,6 +96,7 @@ impl Server {
             guard: guard::Guard::new(listener.local_addr()?.port())?,
             feeds: Default::default(),
             runs: Default::default(),
+            images: Default::default(),
             closing: CancellationToken::new(),
         };
         Ok(Self { listener, app: app.into() })

@@ -1,6 +1,6 @@
 //! The sessions that this server runs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -34,6 +34,8 @@ pub(crate) struct Choices {
     guided: Option<bool>,
     /// Makes it a chat, or changes the mode of one.
     chat: Option<ChatMode>,
+    /// By the numbers that they were given when they were sent.
+    images: Vec<u64>,
 }
 
 impl Choices {
@@ -61,14 +63,20 @@ impl Choices {
     }
 
     pub(crate) fn settings(&self, app: &App, remembered: &Value) -> Result<Settings, EngineError> {
-        let mut settings = app.sources.settings(remembered)?;
-        let bare = |url: &str| url.trim().trim_end_matches('/').to_owned();
-        let is_configured = settings.base_url().is_some_and(|own| bare(own) == bare(&self.base_url));
-        if !self.base_url.trim().is_empty() && !is_configured {
-            settings.use_keyless_url(&self.base_url)?;
-        } else if let Some(url) = Settings::keyless_url(remembered) {
+        let (typed, mut remembered) = (bare(&self.base_url), remembered.clone());
+        let is_configured =
+            app.sources.settings(&Value::Null)?.base_url().is_some_and(|own| bare(own) == typed);
+        if let Some(fields) = remembered.as_object_mut().filter(|_| is_configured) {
+            fields.remove("base-url");
+        }
+        let mut settings = app.sources.settings(&remembered)?;
+        // The server's flags are for new sessions. One that goes on keeps its own model, at its own address.
+        let is_outranked = |own: &&str| settings.base_url().map(bare) != Some(bare(own));
+        let own = Settings::keyless_url(&remembered).or(remembered["base-url"].as_str().filter(is_outranked));
+        if let Some(url) = Some(typed).filter(|typed| !typed.is_empty() && !is_configured).or(own) {
             settings.use_keyless_url(url)?;
         }
+        remembered["model"].as_str().map(|model| settings.set("model", model)).transpose()?;
         let chosen = [
             ("model", Some(self.model.clone())),
             ("api-key", Some(self.api_key.clone())),
@@ -85,13 +93,19 @@ impl Choices {
     }
 }
 
+fn bare(url: &str) -> &str {
+    url.trim().trim_end_matches('/')
+}
+
 pub(crate) struct Runs {
     running: Mutex<HashMap<String, Controller>>,
     /// By session: what was typed for it, its key too.
     chosen: Mutex<HashMap<String, Choices>>,
     /// By session: what ended its last run without a result.
     pub(crate) errors: Mutex<HashMap<String, EngineError>>,
-    pub(crate) texts: broadcast::Sender<(String, Record)>,
+    texts: broadcast::Sender<(String, Record)>,
+    /// By session: the latest of those from its present run, for a page that is opened late.
+    recent: Mutex<HashMap<String, VecDeque<Record>>>,
 }
 
 impl Default for Runs {
@@ -101,6 +115,7 @@ impl Default for Runs {
             chosen: Mutex::default(),
             errors: Mutex::default(),
             texts: broadcast::Sender::new(TEXTS_KEPT),
+            recent: Mutex::default(),
         }
     }
 }
@@ -108,6 +123,20 @@ impl Default for Runs {
 impl Runs {
     pub(crate) fn controller(&self, id: &str) -> Option<Controller> {
         lock(&self.running).get(id).cloned()
+    }
+
+    /// The events that are not stored: a session's recent ones, and all that follow.
+    pub(crate) fn listen(&self, id: &str) -> (Vec<Record>, broadcast::Receiver<(String, Record)>) {
+        let recent = lock(&self.recent);
+        (recent.get(id).into_iter().flatten().cloned().collect(), self.texts.subscribe())
+    }
+
+    fn publish(&self, id: &str, record: Record) {
+        let mut recent = lock(&self.recent);
+        let own = recent.entry(id.to_owned()).or_default();
+        own.drain(..own.len().saturating_sub(TEXTS_KEPT));
+        own.push_back(record.clone());
+        _ = self.texts.send((id.to_owned(), record));
     }
 
     /// A run that has given its result still clears up for a moment. This waits for that, but not for a run that follows it.
@@ -153,6 +182,7 @@ pub(crate) async fn launch(
 ) -> Result<String, Problem> {
     let choices =
         choices.after(id.as_ref().and_then(|id| lock(&app.runs.chosen).get(id).cloned()).unwrap_or_default());
+    let images = app.images.find(&choices.images)?;
     let (chosen, known, own) = (choices.clone(), id.clone(), app.clone());
     let session = blocking(move || {
         let remembered = known.map(|id| own.sessions.state(&own.sessions.find_own(&id)?)).transpose()?;
@@ -163,7 +193,7 @@ pub(crate) async fn launch(
         config.attended = true;
         open(&engine.with_config(config)).map_err(|error| Problem(StatusCode::CONFLICT, error))
     });
-    let session = session.await?;
+    let session = session.await?.with_images(images);
     let (named, name) = tokio::sync::oneshot::channel();
     // By itself, so that a request that is dropped leaves no session that nobody could stop.
     tokio::spawn(async move {
@@ -181,12 +211,13 @@ pub(crate) async fn launch(
                     _ = named.send(id.clone());
                 }
                 if !record.event.is_stored() {
-                    _ = app.runs.texts.send((id.clone(), record));
+                    app.runs.publish(&id, record);
                 }
             }
         };
         let (ended, ()) = tokio::join!(session.run(), relay);
         lock(&app.runs.errors).extend(ended.err().map(|error| (id.clone(), error)));
+        lock(&app.runs.recent).remove(&id);
         lock(&app.runs.running).remove(&id);
     });
     let unwritten = |_| {

@@ -29,18 +29,22 @@ fn frames_after(feed: &Feed, after: u64) -> Result<(String, u64), divvy_engine::
 }
 
 pub(crate) fn events(app: Arc<App>, feed: Arc<Feed>, mut after: u64) -> Response {
-    let (mut texts, mut spoke) = (app.runs.texts.subscribe(), Instant::now());
+    let ((recent, mut texts), mut spoke) = (app.runs.listen(&feed.id), Instant::now());
+    let frame = |record: &Record| format!("data: {}\n\n", json!(record));
+    // One who comes back has had them.
+    let mut unstored: String = recent.iter().filter(|_| after == 0).map(frame).collect();
     let body = async_stream::stream! {
         yield Ok::<_, Infallible>(":\n\n".to_owned());
         loop {
+            // A stream that lags loses some of these. They are taken first, so that none comes before a stored event that it follows.
+            for _ in 0..texts.len() {
+                let own = texts.try_recv().ok().filter(|(session, _): &(String, Record)| *session == feed.id);
+                unstored.extend(own.map(|(_, record)| frame(&record)));
+            }
             let (is_closing, read) = (app.closing.is_cancelled(), feed.clone());
             let Ok((mut frames, last)) = blocking(move || Ok(frames_after(&read, after)?)).await else { break };
             let is_level = std::mem::replace(&mut after, last) == last;
-            // Streamed text is not stored, so a stream that lags loses some.
-            for _ in 0..texts.len() {
-                let own = texts.try_recv().ok().filter(|(session, _): &(String, Record)| *session == feed.id);
-                frames.extend(own.map(|(_, record)| format!("data: {}\n\n", json!(record))));
-            }
+            frames.extend(is_level.then(|| std::mem::take(&mut unstored)));
             if !frames.is_empty() || spoke.elapsed() > KEEP_ALIVE {
                 spoke = Instant::now();
                 yield Ok(frames + ":\n\n");

@@ -86,6 +86,9 @@ pub struct Config {
     /// Work in the workspace itself, one leaf at a time, and take back what fails.
     pub in_place: bool,
     pub git_commit: bool,
+    /// Commands that run after each edit, in the sandbox, and at the end of each run, outside it.
+    pub after_edit: Vec<String>,
+    pub after_run: Vec<String>,
     /// Globs of files that no leaf may change.
     pub protect: Vec<String>,
     pub allow_test_edits: bool,
@@ -171,6 +174,8 @@ impl Config {
             parallel: 1,
             in_place: false,
             git_commit: false,
+            after_edit: Vec::new(),
+            after_run: Vec::new(),
             protect: Vec::new(),
             allow_test_edits: false,
             only_checks: false,

@@ -28,6 +28,8 @@ struct Inbox {
     /// By request: where its answer goes, until it has one.
     waiting: HashMap<u64, oneshot::Sender<Answer>>,
     amendments: Vec<Command>,
+    /// By task: what ends its step.
+    steps: HashMap<String, CancellationToken>,
 }
 
 impl Controller {
@@ -65,6 +67,29 @@ impl Controller {
 
     pub(crate) fn take_amendments(&self) -> Vec<Command> {
         std::mem::take(&mut lock(&self.inbox).amendments)
+    }
+
+    /// They come first the next time.
+    pub(crate) fn put_off(&self, amendments: Vec<Command>) {
+        lock(&self.inbox).amendments.splice(..0, amendments);
+    }
+
+    pub(crate) fn begin_step(&self, task: String) {
+        lock(&self.inbox).steps.insert(task, CancellationToken::new());
+    }
+
+    pub(crate) fn stop_step(&self, task: &str) {
+        lock(&self.inbox).steps.get(task).into_iter().for_each(CancellationToken::cancel);
+    }
+
+    /// Like [`Self::guard`], and also drops the work when a person stops this task. The run then goes on.
+    pub(crate) async fn guard_step<T>(&self, task: &str, work: impl Future<Output = Flow<T>>) -> Flow<T> {
+        let stop = lock(&self.inbox).steps.get(task).cloned().unwrap_or_default();
+        tokio::select! {
+            biased;
+            () = stop.cancelled() => Err(Stop::Halted),
+            result = self.guard(work) => result,
+        }
     }
 
     /// Tells the driver that it may have more to do.

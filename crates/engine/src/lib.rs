@@ -11,6 +11,7 @@ mod config;
 mod context;
 mod control;
 mod error;
+mod hooks;
 mod models;
 mod person;
 mod plan;
@@ -38,10 +39,10 @@ pub use divvy_llm_client::{
 };
 pub use divvy_task_model::{
     Answer, Author, Candidate, Cause, Chat, ChatMode, CheckResult, CheckSummary, Command, Contract, Dispatch,
-    Event, Evidence, Exchange, Failure, FailureKind, FileChange, FileKind, Gain, Install, KeptAttempt,
-    KeptSummary, Ledger, Limits, Method, Node, NodeStatus, Origin, Outcome, Pending, Plan, PlanError, Price,
-    Prices, Question, ROOT, Record, State, Status, SuspectLine, Tally, Task, TestEdits, TestStatus, Tokens,
-    Topic, Tree, Version, speaker,
+    EarlierRun, Event, Evidence, Exchange, Failure, FailureKind, FileChange, FileKind, Gain, Install,
+    KeptAttempt, KeptSummary, Ledger, Limits, Method, Node, NodeStatus, Origin, Outcome, Pending, Plan,
+    PlanError, Price, Prices, Question, ROOT, Record, State, Status, SuspectLine, Tally, Task, TestEdits,
+    TestStatus, Tokens, Topic, Tree, Version, speaker,
 };
 pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
 pub use divvy_workspace::{Files, Sandbox};

@@ -31,6 +31,22 @@ impl Waits {
     }
 }
 
+/// A wait also ends when its task is stopped.
+struct Waiting<'a>(&'a Waits, &'a str);
+
+impl<'a> Waiting<'a> {
+    fn begin(waits: &'a Waits, node: &'a str) -> Self {
+        waits.set(node, true);
+        Self(waits, node)
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.set(self.1, false);
+    }
+}
+
 /// Stands still while its node waits for a person.
 #[derive(Clone)]
 pub(crate) struct Stopwatch<'a> {
@@ -95,10 +111,10 @@ impl Person {
         if !self.config.attended {
             return Err(self.log.control.pause(reason));
         }
-        self.waits.set(node, true);
+        let waiting = Waiting::begin(&self.waits, node);
         self.log.control.stir();
         let answer = answer.await.unwrap_or(Answer::No);
-        self.waits.set(node, false);
+        drop(waiting);
         self.log.emit(Event::Answered {
             request,
             approved: answer.is_yes(),
@@ -139,7 +155,7 @@ fn lack(Pending { node, topic, subject }: &Pending) -> String {
         Topic::Command => format!("with no sandbox, `{shown}` {leave}"),
         Topic::PlugIn => format!("the plug-in's call `{shown}` {leave}"),
         Topic::Question => format!("task `{node}` asks: {shown}"),
-        Topic::Plan => {
+        Topic::Plan | Topic::Split => {
             "the plan waits for your review; resume in a terminal, or with --guided=off".to_owned()
         }
         _ => format!(

@@ -92,6 +92,7 @@ impl Dialect {
             "messages": turns.iter().map(wire_message).collect::<Vec<_>>(),
             "stream": true,
             "stream_options": {"include_usage": true},
+            "return_progress": server.tells_progress.then_some(true),
             "tools": (!tools.is_empty()).then_some(tools),
             "response_format": schema,
             limit: request.max_tokens,

@@ -340,16 +340,34 @@ impl HttpModel {
         // A call that the server could not parse says nothing of the next.
         self.learnt().lacks_tools |= fault.kind == Kind::NoNativeTools && !fault.mentions("pars");
         self.learnt().lacks_images |= fault.kind == Kind::NoImages;
+        // Servers have many wordings and statuses for it, but each quotes the name.
+        if fault.kind == Kind::UnknownModel
+            || (matches!(fault.kind, Kind::Rejected | Kind::NotFound | Kind::Passing)
+                && fault.mentions(&self.name().to_lowercase()))
+        {
+            let names = endpoint.models().await.unwrap_or_default();
+            let is_listed = names
+                .iter()
+                .any(|own| own.trim_end_matches(":latest") == self.name().trim_end_matches(":latest"));
+            if fault.kind == Kind::UnknownModel || !(names.is_empty() || is_listed) {
+                let listed = names
+                    .iter()
+                    .take(30)
+                    .map(|name| format!(", {name}"))
+                    .collect::<String>()
+                    .replacen(',', ":", 1);
+                return ModelError::Refused {
+                    cause: format!(
+                        "there is no model `{}` at {endpoint} ({})",
+                        self.name(),
+                        fault.shown(endpoint)
+                    ),
+                    mend: format!("name another with --model{listed}"),
+                };
+            }
+        }
         match endpoint.error(fault) {
             ModelError::Overflow { .. } => ModelError::Overflow { window: self.facts().await.window },
-            ModelError::Refused { cause, mend } if fault.kind == Kind::UnknownModel => {
-                let names = endpoint.models().await.unwrap_or_default();
-                let listed = names.iter().take(30).cloned().collect::<Vec<_>>().join(", ");
-                ModelError::Refused {
-                    cause,
-                    mend: if listed.is_empty() { mend } else { format!("{mend}: {listed}") },
-                }
-            }
             error => error,
         }
     }

@@ -100,6 +100,9 @@ pub enum Progress<'a> {
 pub trait Observer: Send {
     fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()>;
 
+    /// So many of the prompt's tokens have been read. Few servers tell that.
+    fn reading(&mut self, _done: u64, _total: u64) {}
+
     /// A text at which it would end the reply. A server may end it there by itself, and leave that text out.
     fn stop_text(&self) -> Option<&str> {
         None

@@ -101,4 +101,8 @@ impl Observer for Sample<'_> {
         }
         self.observer.on(progress)
     }
+
+    fn reading(&mut self, done: u64, total: u64) {
+        self.observer.reading(done, total);
+    }
 }

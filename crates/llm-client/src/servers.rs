@@ -13,6 +13,8 @@ pub(crate) struct Server {
     pub(crate) scores: bool,
     /// The fields that keep a prompt's start for the next request, where that must be asked for.
     pub(crate) prefix_cache: fn() -> Value,
+    /// With `return_progress`, it tells how far it has read the prompt.
+    pub(crate) tells_progress: bool,
     think_switch: fn(bool) -> Value,
     /// The field in which it takes back a thought. Without one, that is the field in which it has sent any.
     pub(crate) thought_field: Option<&'static str>,
@@ -47,6 +49,7 @@ pub(crate) const OTHER: Server = Server {
     samples: 1,
     scores: false,
     prefix_cache: nothing,
+    tells_progress: false,
     think_switch: |think| {
         let mut both = effort(think);
         crate::body::merge(&mut both, &template_switch(think));
@@ -60,6 +63,7 @@ pub(crate) const LLAMA_CPP: Server = Server {
     samples: 4,
     scores: true,
     prefix_cache: || json!({"cache_prompt": true}),
+    tells_progress: true,
     think_switch: template_switch,
     thought_field: Some("reasoning_content"),
     ..OTHER

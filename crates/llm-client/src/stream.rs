@@ -111,6 +111,10 @@ fn take(data: &str, assemblies: &mut [Assembly], samples: &mut [Sample<'_>]) -> 
     {
         return Err(Fault::from_response(200, data, None));
     }
+    let [done, total] = ["processed", "total"].map(|count| event["prompt_progress"][count].as_u64());
+    if let Some(((done, total), first)) = done.zip(total).zip(samples.first_mut()) {
+        first.reading(done, total);
+    }
     let is_batch = assemblies.len() > 1;
     if let (Some(input), Some(first)) = (event["usage"]["prompt_tokens"].as_u64(), assemblies.first_mut()) {
         // llama.cpp counts each sample of a batch by itself.

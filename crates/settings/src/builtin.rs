@@ -1,6 +1,7 @@
 //! The model that runs in process: loading it, and keeping its downloads.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use divvy_engine::Model;
 use divvy_local_model::{Download, FALLBACK_MODEL, LoadError, LoadOptions, LocalModel, Recommended, Step};
@@ -44,9 +45,19 @@ impl BuiltinModels {
         divvy_local_model::remove(&source(name), &self.0).map_err(explained)
     }
 
+    /// All in this process who ask for the same model share one copy of it.
     pub(crate) fn load(&self, name: &str, host: &mut dyn Host) -> Result<Arc<dyn Model>, SettingsError> {
+        static LOADED: Mutex<BTreeMap<String, Weak<LocalModel>>> = Mutex::new(BTreeMap::new());
+        let LoadOptions { context_tokens, think, think_budget, .. } = &self.0;
+        let key = format!("{:?}", (source(name), context_tokens, think, think_budget));
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(model) = loaded.get(&key).and_then(Weak::upgrade) {
+            return Ok(model);
+        }
         let model = LocalModel::load(&source(name), &self.0, &mut |step| self.show(step, host));
-        Ok(Arc::new(model.map_err(explained)?))
+        let model = Arc::new(model.map_err(explained)?);
+        loaded.insert(key, Arc::downgrade(&model));
+        Ok(model)
     }
 
     fn show(&self, step: Step<'_>, host: &mut dyn Host) {

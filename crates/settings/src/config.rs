@@ -69,6 +69,7 @@ impl Settings {
         config.cannot_call_tools =
             config.strategy == Strategy::Draft && self.source("strategy") == Some(&Source::Doctor);
         (config.allow_test_edits, config.only_checks) = (self.allow_test_edits(), self.only_checks());
+        (config.after_edit, config.after_run) = (self.after_edit(), self.after_run());
         (config.temperature, config.seed) = (self.temperature(), self.seed());
     }
 

@@ -123,6 +123,8 @@ settings! {
     explore: Method, "explore", Switch, "on", Ignored, "In chat, let a read-only helper search the project";
     protect: Method, "protect", List("GLOB"), "", Adds, "Files that must not change; repeatable";
     allow_test_edits: Method, "allow-test-edits", Switch, "off", Ignored, "Let existing tests be changed";
+    after_edit: Method, "after-edit", List("CMD"), "", Ignored, "A command that runs after each edit, in the sandbox; repeatable";
+    after_run: Method, "after-run", List("CMD"), "", Ignored, "A command that runs at the end of a run or turn, with your rights; repeatable";
     only_checks: Method, "only-checks", Switch, "off", Ignored, "Run only the checks that you give";
 
     max_steps: Limits, "max-steps", Count(1), "100", Lowers, "Model calls in one attempt with tools";

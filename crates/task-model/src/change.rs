@@ -59,3 +59,14 @@ pub(crate) fn add_step(history: &mut Vec<FileChange>, step: &FileChange) {
         None => history.push(step.clone()),
     }
 }
+
+/// From how each file was before the first of these steps, to how it is after the last.
+pub(crate) fn net(steps: impl IntoIterator<Item = FileChange>) -> Vec<FileChange> {
+    let mut net = std::collections::BTreeMap::<String, FileChange>::new();
+    for change in steps {
+        net.entry(change.path.clone())
+            .and_modify(|net| net.after.clone_from(&change.after))
+            .or_insert(change);
+    }
+    net.into_values().filter(|change| change.before != change.after).collect()
+}

@@ -38,6 +38,18 @@ pub struct Chat {
     pub conversation: Option<String>,
     /// The size of the latest prompt.
     pub prompt_tokens: u64,
+    pub earlier_run: Option<EarlierRun>,
+}
+
+/// The run that came before a chat.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct EarlierRun {
+    pub session: String,
+    pub work: Dispatch,
+    pub changes: Vec<FileChange>,
+    /// The start of their patch.
+    pub patch: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -53,11 +65,14 @@ pub struct Exchange {
     /// Its changes to the files, in order.
     #[serde(skip)]
     pub steps: Vec<Vec<FileChange>>,
+    /// All of them have been taken back.
     pub is_undone: bool,
+    /// The files that an undo had to leave, since they had been edited. The others were taken back.
+    pub skipped: Vec<String>,
 }
 
 /// A task that the foreman handed out, and how it ended.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Dispatch {
     pub task: String,
@@ -77,9 +92,38 @@ impl Exchange {
         paths.into_iter().cloned().collect()
     }
 
+    /// Its steps, without what has been taken back.
+    pub fn standing_steps(&self) -> Vec<Vec<FileChange>> {
+        let stands = |change: &&FileChange| !self.has_met_undo() || self.skipped.contains(&change.path);
+        let steps = self.steps.iter().map(|step| step.iter().filter(stands).cloned().collect::<Vec<_>>());
+        steps.filter(|step| !step.is_empty()).collect()
+    }
+
+    fn has_met_undo(&self) -> bool {
+        self.is_undone || !self.skipped.is_empty()
+    }
+
+    pub(crate) fn take_back(&mut self, skipped: &[String]) {
+        let paths: BTreeSet<String> =
+            self.standing_steps().concat().into_iter().map(|change| change.path).collect();
+        if paths.is_empty() {
+            return;
+        }
+        self.skipped = paths.into_iter().filter(|path| skipped.contains(path)).collect();
+        self.is_undone = self.skipped.is_empty();
+        for work in &mut self.work {
+            if work.changed.iter().any(|path| !self.skipped.contains(path)) {
+                (work.status, work.verdict) = (Status::Undone, "its changes were taken back".to_owned());
+            }
+        }
+    }
+
     /// The answer, unless it only repeats the verdict on the turn's last task.
     pub fn own_answer(&self) -> &str {
-        let repeats = |work: &Dispatch| self.answer.starts_with(&format!("{}: ", work.status.name()));
+        let repeats = |work: &Dispatch| {
+            let statuses = [work.status, Status::Verified, Status::Unverified];
+            statuses.iter().any(|status| self.answer.starts_with(&format!("{}: ", status.name())))
+        };
         if self.work.last().is_some_and(repeats) { "" } else { &self.answer }
     }
 }
@@ -90,8 +134,13 @@ impl Chat {
         &self.turns[self.cleared..]
     }
 
+    /// The run before it, until that is forgotten.
+    pub fn remembered_run(&self) -> Option<&EarlierRun> {
+        self.earlier_run.as_ref().filter(|_| self.cleared == 0)
+    }
+
     /// The latest turn whose changes still stand.
     pub fn undoable(&self) -> Option<usize> {
-        self.turns.iter().rposition(|turn| !turn.is_undone && !turn.steps.is_empty())
+        self.turns.iter().rposition(|turn| !turn.has_met_undo() && !turn.steps.is_empty())
     }
 }

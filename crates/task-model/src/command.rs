@@ -28,12 +28,30 @@ pub enum Command {
         node: String,
         text: String,
     },
+    /// Leaves a task undone, and lets the others go on without it.
+    Skip {
+        node: String,
+    },
+    /// Ends the work on a task, which then has failed.
+    Stop {
+        node: String,
+    },
 }
 
 impl Command {
     /// Whether it changes the tree. Such a command makes a finished session go on.
     pub fn is_amendment(&self) -> bool {
-        matches!(self, Self::Add { .. } | Self::Redo { .. } | Self::Hint { .. })
+        matches!(self, Self::Add { .. }) || self.task().is_some()
+    }
+
+    /// The task that it is about.
+    pub fn task(&self) -> Option<&str> {
+        match self {
+            Self::Redo { node } | Self::Hint { node, .. } | Self::Skip { node } | Self::Stop { node } => {
+                Some(node.trim())
+            }
+            _ => None,
+        }
     }
 }
 
@@ -87,6 +105,8 @@ pub enum Topic {
     TestEdits,
     /// A host that a command has tried to reach. Yes holds for the rest of the run.
     Host,
+    /// The tasks into which a leaf is about to be cut, one a line.
+    Split,
 }
 
 /// Something that waits for a person.
@@ -106,9 +126,13 @@ impl Pending {
             Topic::Command => Some(format!("the command `{}`", self.subject.trim())),
             Topic::PlugIn => Some(format!("calls of {}", self.subject.split(' ').next().unwrap_or_default())),
             Topic::Write => Some("changes to files".to_owned()),
-            Topic::Plan | Topic::Question | Topic::Diff | Topic::Stall | Topic::TestEdits | Topic::Host => {
-                None
-            }
+            Topic::Plan
+            | Topic::Question
+            | Topic::Diff
+            | Topic::Stall
+            | Topic::TestEdits
+            | Topic::Host
+            | Topic::Split => None,
         }
     }
 }

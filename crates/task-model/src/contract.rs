@@ -18,6 +18,9 @@ pub struct Contract {
     /// These may get no worse either, but one that gets better shows nothing about the goal.
     pub linters: Vec<String>,
     pub test_edits: TestEdits,
+    /// The tasks that a person has dropped, skipped or taken back, by id.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub omitted: Vec<String>,
 }
 
 /// Which of the old tests may be changed.
@@ -51,6 +54,7 @@ impl Contract {
             ("must turn", listed(&Vec::from_iter(&self.must_turn))),
             ("no worse", commands(&[&self.guards, &self.linters])),
             ("old tests", test_edits),
+            ("left out", listed(&self.omitted)),
         ];
         all.into_iter().filter(|(_, text)| !text.is_empty()).collect()
     }

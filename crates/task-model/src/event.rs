@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Answer, Author, Candidate, ChatMode, CheckResult, Contract, Failure, FileChange, Gain, Outcome, Pending,
-    Plan, SuspectLine, Task, Tokens,
+    Answer, Author, Candidate, ChatMode, CheckResult, Contract, EarlierRun, Failure, FileChange, Gain,
+    Outcome, Pending, Plan, SuspectLine, Task, Tokens,
 };
 
 /// The version of the journal's format.
@@ -145,9 +145,11 @@ pub enum Event {
     Settled,
     /// The turns so far are forgotten.
     Cleared,
-    /// The changes of a turn, counted from 0, have been taken back.
+    /// The changes of a turn, counted from 0, have been taken back. The `skipped` files had been edited since, and were left.
     Undone {
         turn: usize,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        skipped: Vec<String>,
     },
     /// One step of an attempt in place.
     Wrote {
@@ -328,12 +330,55 @@ pub enum Event {
     Installed {
         folder: String,
     },
+    /// A person has taken these out of the plan at its review.
+    Dropped {
+        tasks: Vec<Task>,
+    },
+    /// A person has said to leave this task undone. The others go on without it.
+    Skipped {
+        node: String,
+    },
+    /// The redo of a task that had passed has come to nothing, so its earlier work stands.
+    RedoDropped {
+        node: String,
+        reason: String,
+    },
+    /// A new chat learns of the run before it.
+    Recalled {
+        run: EarlierRun,
+    },
+    CommandStarted {
+        node: String,
+        command: String,
+    },
+    /// Whole lines that a model's command has just printed.
+    Printed {
+        node: String,
+        text: String,
+    },
+    /// It has no `exit_code` if it was killed. `output` is the start and the end of all that it printed.
+    CommandEnded {
+        node: String,
+        exit_code: Option<i32>,
+        output: String,
+    },
+    /// What a chat's reply has just added to its thinking, or to its words for the user.
+    Spoke {
+        text: String,
+        thinking: bool,
+    },
+    /// The server has read so many of the prompt's tokens.
+    Reading {
+        node: String,
+        done: u64,
+        total: u64,
+    },
 }
 
 impl Event {
     pub fn is_stored(&self) -> bool {
         match self {
-            Self::Text { .. } => false,
+            Self::Text { .. } | Self::Printed { .. } | Self::Spoke { .. } | Self::Reading { .. } => false,
             Self::Started { .. }
             | Self::Resumed { .. }
             | Self::Planned { .. }
@@ -389,6 +434,12 @@ impl Event {
             | Self::Refused { .. }
             | Self::LeftOut { .. }
             | Self::Installed { .. }
+            | Self::Dropped { .. }
+            | Self::Skipped { .. }
+            | Self::RedoDropped { .. }
+            | Self::Recalled { .. }
+            | Self::CommandStarted { .. }
+            | Self::CommandEnded { .. }
             | Self::Result(_) => true,
         }
     }

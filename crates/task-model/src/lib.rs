@@ -23,7 +23,7 @@ mod verdict;
 
 pub use change::{FileChange, FileKind, Version};
 pub use changed_tests::ChangedTests;
-pub use chat::{Chat, ChatMode, Dispatch, Exchange, speaker};
+pub use chat::{Chat, ChatMode, Dispatch, EarlierRun, Exchange, speaker};
 pub use check::{CheckResult, TestStatus};
 pub use command::{Answer, Command, Pending, Topic};
 pub use contract::{Contract, TestEdits};

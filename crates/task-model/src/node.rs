@@ -1,10 +1,10 @@
 //! One task in the tree, with what has happened to it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckResult, FileChange, Method, SuspectLine, Tally, Task};
+use crate::{CheckResult, FileChange, Method, SuspectLine, Tally, Task, TestStatus};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +26,22 @@ pub enum NodeStatus {
     Running,
     Passed,
     Failed,
+    /// A person has said to leave it undone.
+    Skipped,
+    /// A person has taken its work back.
+    Undone,
+}
+
+impl NodeStatus {
+    /// By a person's word, it is no part of the work.
+    pub fn is_omitted(self) -> bool {
+        matches!(self, Self::Skipped | Self::Undone)
+    }
+
+    /// No other task waits for it.
+    pub fn is_settled(self) -> bool {
+        self == Self::Passed || self.is_omitted()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,7 +168,13 @@ pub struct Node {
     pub is_redone: bool,
     /// What a person has said for its next attempts. These are among its constraints too.
     #[serde(skip)]
-    pub(crate) hints: Vec<String>,
+    pub hints: Vec<String>,
+    /// While it is redone: the node as it had passed.
+    #[serde(skip)]
+    pub(crate) earlier: Option<Box<Node>>,
+    /// Its changes that stand, in order.
+    #[serde(skip)]
+    pub(crate) merged: Vec<FileChange>,
     /// It has passed, now or before it was redone.
     #[serde(skip)]
     pub has_passed: bool,
@@ -180,6 +202,34 @@ impl Node {
         }
     }
 
+    /// Whether it has work that stands, and is to be done again all the same.
+    pub fn has_earlier_work(&self) -> bool {
+        self.earlier.is_some()
+    }
+
+    /// What it has changed in the workspace, and nobody has taken back.
+    pub fn changes(&self) -> Vec<FileChange> {
+        crate::change::net(self.merged.iter().cloned())
+    }
+
+    /// How many of its tests have this status. A test that several checks run counts once.
+    pub fn count_tests(&self, status: TestStatus) -> usize {
+        let mut most = HashMap::<&str, usize>::new();
+        for result in &self.results {
+            let mut counts = HashMap::<&str, usize>::new();
+            let is_own =
+                |test: &&str| self.task.tests.is_empty() || self.task.tests.iter().any(|own| own == test);
+            result
+                .tests_with(status)
+                .filter(is_own)
+                .for_each(|test| *counts.entry(bare_name(test)).or_default() += 1);
+            counts.into_iter().for_each(|(name, count)| {
+                _ = most.entry(name).and_modify(|own| *own = count.max(*own)).or_insert(count)
+            });
+        }
+        most.values().sum()
+    }
+
     pub fn is_leaf(&self) -> bool {
         self.children.is_empty()
     }
@@ -188,4 +238,10 @@ impl Node {
     pub(crate) fn inherits(&self) -> bool {
         self.task.integrates && (self.task.checks.is_empty() || self.author != Author::User)
     }
+}
+
+/// Runners differ in what they put before a test's own name.
+fn bare_name(test: &str) -> &str {
+    let before_parameters = test.split('[').next().unwrap_or(test);
+    &test[before_parameters.rfind([':', '.', '/']).map_or(0, |at| at + 1)..]
 }

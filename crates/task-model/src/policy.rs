@@ -58,7 +58,11 @@ impl Limits {
         let one_function = node.task.functions.len() == 1
             && (node.method == Some(Method::Draft)
                 || node.failures.iter().any(|failure| failure.method == Some(Method::Draft)));
-        node.is_leaf() && !node.planned && node.depth < self.max_depth && !one_function
+        node.is_leaf()
+            && !node.planned
+            && !node.has_earlier_work()
+            && node.depth < self.max_depth
+            && !one_function
     }
 
     /// `has_strong`: there is a stronger model for stuck leaves.

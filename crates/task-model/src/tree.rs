@@ -15,6 +15,7 @@ pub struct Tree {
     /// Kept up as statuses change, so that a step costs the same in a tree of any size.
     ready: BTreeSet<usize>,
     failed: BTreeSet<usize>,
+    omitted: BTreeSet<usize>,
 }
 
 impl Default for Tree {
@@ -25,6 +26,7 @@ impl Default for Tree {
             by_id: HashMap::from([(ROOT.to_owned(), 0)]),
             ready: BTreeSet::from([0]),
             failed: BTreeSet::new(),
+            omitted: BTreeSet::new(),
         }
     }
 }
@@ -75,7 +77,11 @@ impl Tree {
 
     /// The leaf to which a failure of this group's checks goes back.
     pub fn integrator(&self, group: usize) -> Option<usize> {
-        let child = self[group].children.iter().copied().rfind(|&child| self[child].task.integrates)?;
+        let child = self[group]
+            .children
+            .iter()
+            .copied()
+            .rfind(|&child| self[child].task.integrates && !self[child].status.is_omitted())?;
         if self[child].is_leaf() { Some(child) } else { self.integrator(child) }
     }
 
@@ -86,8 +92,28 @@ impl Tree {
     }
 
     fn subtree(&self, index: usize) -> Task {
-        let tasks = self[index].children.iter().map(|&child| self.subtree(child)).collect();
-        Task { tasks, large: false, ..self[index].task.clone() }
+        let is_wanted = |index: usize| self[index].status != NodeStatus::Skipped;
+        let tasks = self[index]
+            .children
+            .iter()
+            .filter(|&&child| is_wanted(child))
+            .map(|&child| self.subtree(child))
+            .collect();
+        let mut task = Task { tasks, large: false, ..self[index].task.clone() };
+        task.depends_on.retain(|id| self.find(id).is_none_or(is_wanted));
+        task
+    }
+
+    /// The leaves at and under a node.
+    pub fn leaves_under(&self, index: usize) -> Vec<usize> {
+        match &self[index].children[..] {
+            [] => vec![index],
+            children => children.iter().flat_map(|&child| self.leaves_under(child)).collect(),
+        }
+    }
+
+    pub(crate) fn omitted(&self) -> impl Iterator<Item = usize> {
+        self.omitted.iter().copied().filter(|&index| self[index].is_leaf())
     }
 
     /// A leaf that has failed on files that are no longer as they were.
@@ -137,8 +163,9 @@ impl Tree {
     pub(crate) fn set_status(&mut self, index: usize, status: NodeStatus) {
         let was = std::mem::replace(&mut self.nodes[index].status, status);
         _ = if status == NodeStatus::Failed { self.failed.insert(index) } else { self.failed.remove(&index) };
+        _ = if status.is_omitted() { self.omitted.insert(index) } else { self.omitted.remove(&index) };
         self.refresh(index);
-        if (was == NodeStatus::Passed) != (status == NodeStatus::Passed) {
+        if was.is_settled() != status.is_settled() {
             for dependant in self[index].dependants.clone() {
                 self.refresh_down(dependant);
             }
@@ -157,8 +184,7 @@ impl Tree {
 
     fn refresh(&mut self, index: usize) {
         // From the back: work goes in order, so that is where an open task is soonest found.
-        let passed =
-            |indices: &[usize]| indices.iter().rev().all(|&at| self[at].status == NodeStatus::Passed);
+        let passed = |indices: &[usize]| indices.iter().rev().all(|&at| self[at].status.is_settled());
         let ready = self[index].status == NodeStatus::Pending
             && passed(&self[index].children)
             && self.lineage(index).all(|node| passed(&node.dependencies));

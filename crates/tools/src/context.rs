@@ -11,6 +11,14 @@ use crate::{Services, ToolError, Web};
 
 pub(crate) type Writes = Vec<(String, Option<Vec<u8>>)>;
 
+/// What becomes of a command that a model runs.
+#[derive(Debug, Clone, Copy)]
+pub enum CommandNews<'a> {
+    Started(&'a str),
+    Printed(&'a str),
+    Ended { exit_code: Option<i32>, output: &'a str },
+}
+
 pub struct ToolContext {
     files: Arc<Files>,
     processes: Processes,
@@ -20,6 +28,7 @@ pub struct ToolContext {
     revisions: Mutex<Option<Vec<Revision>>>,
     services: Arc<Services>,
     exit_code: Mutex<Option<i32>>,
+    audience: Box<dyn Fn(CommandNews<'_>) + Send + Sync>,
     /// While there is one, writes go here and not to the files.
     rehearsal: Mutex<Option<Writes>>,
     /// Started by its first call.
@@ -44,6 +53,7 @@ impl ToolContext {
             revisions: Mutex::default(),
             services: Arc::default(),
             exit_code: Mutex::default(),
+            audience: Box::new(|_| {}),
             rehearsal: Mutex::default(),
             #[cfg(feature = "browser")]
             browser: Default::default(),
@@ -79,8 +89,15 @@ impl ToolContext {
         &self.processes
     }
 
-    pub(crate) fn note_exit(&self, code: Option<i32>) {
-        *self.exit_code.lock().unwrap_or_else(PoisonError::into_inner) = code;
+    pub fn with_audience(self, audience: impl Fn(CommandNews<'_>) + Send + Sync + 'static) -> Self {
+        Self { audience: Box::new(audience), ..self }
+    }
+
+    pub(crate) fn tell(&self, news: CommandNews<'_>) {
+        if let CommandNews::Ended { exit_code, .. } = news {
+            *self.exit_code.lock().unwrap_or_else(PoisonError::into_inner) = exit_code;
+        }
+        (self.audience)(news);
     }
 
     /// That of the latest command, if it has ended by itself since this was last asked.
@@ -225,7 +242,7 @@ impl ToolContext {
 }
 
 /// The start and the end of a text that is over `limit`.
-pub(crate) fn shortened(text: &str, limit: usize, rest: &str) -> String {
+pub fn shortened(text: &str, limit: usize, rest: &str) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }

@@ -28,7 +28,7 @@ mod toolbox;
 mod web;
 
 pub use call::Call;
-pub use context::ToolContext;
+pub use context::{CommandNews, ToolContext, shortened};
 pub use divvy_analysis::{Index, Indexed};
 pub use error::ToolError;
 pub use guard::{elision, syntax_warning};

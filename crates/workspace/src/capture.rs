@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 /// Each half holds the per-test lines of some 40,000 tests.
 const HALF: usize = 4 << 20;
+const AT_ONCE: usize = 16 << 10;
 
 #[derive(Default)]
 pub(crate) struct Capture {
@@ -19,6 +20,16 @@ impl Capture {
         self.head.extend(head);
         self.tail.drain(..(self.tail.len() + tail.len()).saturating_sub(HALF).min(self.tail.len()));
         self.tail.extend(tail);
+    }
+
+    /// The whole lines after the first `shown` bytes, which then moves on. Of many, only the last.
+    pub(crate) fn new_lines(&self, shown: &mut usize) -> String {
+        let (new, is_end) = (&self.head[*shown..], |byte: &u8| b"\r\n".contains(byte));
+        let lines = &new[..new.iter().rposition(is_end).map_or(0, |at| at + 1)];
+        *shown += lines.len();
+        let start =
+            lines.len().checked_sub(AT_ONCE).map(|at| at + lines[at..].iter().position(is_end).unwrap_or(0));
+        String::from_utf8_lossy(&lines[start.unwrap_or(0)..]).into_owned()
     }
 
     pub(crate) fn text(&self) -> String {

@@ -31,6 +31,13 @@ pub fn commit(workspace: &Path, paths: &[String], message: &str) -> Result<(), S
     Ok(())
 }
 
+/// Whether git has ever been given a file with this content.
+pub fn is_in_history(workspace: &Path, content: &[u8]) -> bool {
+    let blob = git2::Oid::hash_object(git2::ObjectType::Blob, content);
+    Repository::discover(workspace)
+        .is_ok_and(|repository| blob.is_ok_and(|blob| repository.find_blob(blob).is_ok()))
+}
+
 fn commit_in(top: &Path, paths: &[PathBuf], message: &str) -> Result<(), String> {
     if Repository::open(top).is_ok_and(|repository| repository.state() != RepositoryState::Clean) {
         return Err("a merge or rebase is under way".to_owned());

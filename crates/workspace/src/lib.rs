@@ -32,7 +32,7 @@ use std::io;
 use std::path::Path;
 
 pub use background::Activity;
-pub use commit::commit;
+pub use commit::{commit, is_in_history};
 pub use credentials::{Secret, is_real_secret, is_secrets_file, known_secrets};
 pub use dependencies::{Family, take_packages_back};
 pub use encoding::{as_utf8, in_encoding_of};

@@ -26,6 +26,7 @@ pub(crate) const MARK: &str = "DIVVY_SCOPE";
 /// A background child keeps the pipe open, so the output counts as whole after this much silence.
 const SILENCE: Duration = Duration::from_millis(150);
 const MAX_SILENCES: usize = 8;
+const SHOWING: Duration = Duration::from_millis(200);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Output {
@@ -49,6 +50,7 @@ pub struct Processes {
     /// The paths in `/tmp` that its commands have named.
     mentioned: Mutex<BTreeSet<PathBuf>>,
     purpose: Purpose,
+    own_variables: Vec<(&'static str, String)>,
 }
 
 /// Dropping it kills the command.
@@ -84,6 +86,7 @@ impl Processes {
             cage: Mutex::default(),
             mentioned: Mutex::default(),
             purpose: Purpose::Check,
+            own_variables: Vec::new(),
         }
     }
 
@@ -96,6 +99,11 @@ impl Processes {
     /// For a plain install command, which may change these packages, and gets its registry's credentials.
     pub fn installing(mut self, family: Family) -> Self {
         self.purpose = Purpose::Install(family);
+        self
+    }
+
+    pub fn with_variable(mut self, name: &'static str, value: String) -> Self {
+        self.own_variables.push((name, value));
         self
     }
 
@@ -119,11 +127,33 @@ impl Processes {
     }
 
     pub async fn run(&self, command: &str, limit: Duration) -> io::Result<Output> {
+        self.run_showing(command, limit, |_| {}).await
+    }
+
+    /// `show` gets whole lines of the output as they come.
+    pub async fn run_showing(
+        &self,
+        command: &str,
+        limit: Duration,
+        show: impl Fn(&str),
+    ) -> io::Result<Output> {
         let asked = self.shell.confinement.as_ref().map_or(0, |own| own.refused.count());
         let (reader, writer) = io::pipe()?;
         let mut group = self.spawn(command, [Stdio::null(), writer.try_clone()?.into(), writer.into()])?;
         let (capture, mut closed) = read_in_background(reader)?;
-        let status = timeout(limit, group.child.inner_mut().wait()).await.ok().transpose()?;
+        let (waited, mut shown) = (&mut group, 0);
+        let ending = async {
+            loop {
+                if let Ok(status) = timeout(SHOWING, waited.child.inner_mut().wait()).await {
+                    return status;
+                }
+                let lines = lock(&capture).new_lines(&mut shown);
+                if !lines.is_empty() {
+                    show(&self.with_relative_paths(&lines));
+                }
+            }
+        };
+        let status = timeout(limit, ending).await.ok().transpose()?;
         if status.is_some() && group.lives() {
             lock(&self.groups).get_or_insert_default().push(group);
         } else {
@@ -255,6 +285,7 @@ impl Processes {
             all.map(|(name, value)| (name.as_str(), self.localised(value))).collect();
         let text = |path: &Path| path.to_string_lossy().into_owned();
         all.extend([("PWD", text(root)), (MARK, self.mark.clone())]);
+        all.extend(self.own_variables.iter().cloned());
         // A check is to see the repository as the user does.
         all.extend(
             (in_mirror && self.purpose == Purpose::Check).then(|| ("GIT_NO_REPLACE_OBJECTS", "1".to_owned())),

@@ -100,8 +100,10 @@ impl Shell {
         let is_gits = |name: &String| {
             ["KEY_", "VALUE_", "COUNT"].iter().any(|own| name.starts_with(&format!("GIT_CONFIG_{own}")))
         };
-        let names_secret =
-            self.environment.iter().any(|(name, value)| is_gits(name) && is_secret_name(value));
+        let names_secret = self
+            .environment
+            .iter()
+            .any(|(name, value)| is_gits(name) && is_secret_name(&value.to_lowercase()));
         if names_secret || self.withheld.keys().any(is_gits) {
             self.withheld
                 .extend(self.environment.extract_if(.., |name, _| is_gits(name) && !passed.contains(name)));

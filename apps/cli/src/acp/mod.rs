@@ -2,6 +2,7 @@
 
 mod commands;
 mod editor;
+mod loading;
 mod prompt;
 mod thread;
 mod updates;
@@ -11,10 +12,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    AgentCapabilities, CancelNotification, Implementation, InitializeRequest, InitializeResponse,
-    LoadSessionRequest, LoadSessionResponse, McpCapabilities, NewSessionRequest, NewSessionResponse,
-    PromptCapabilities, PromptRequest, PromptResponse, SessionId, SetSessionModeRequest,
-    SetSessionModeResponse,
+    AgentCapabilities, CancelNotification, CloseSessionRequest, CloseSessionResponse, Implementation,
+    InitializeRequest, InitializeResponse, LoadSessionRequest, LoadSessionResponse, McpCapabilities,
+    NewSessionRequest, NewSessionResponse, PromptCapabilities, PromptRequest, PromptResponse,
+    SessionCapabilities, SessionCloseCapabilities, SessionId, SetSessionModeRequest, SetSessionModeResponse,
 };
 use agent_client_protocol::{Agent, ErrorCode, Stdio, on_receive_notification, on_receive_request};
 use divvy_serve::Sources;
@@ -46,6 +47,7 @@ impl Server {
         *lock(&self.shows_buffers) = request.client_capabilities.fs.read_text_file;
         let capabilities = AgentCapabilities::new()
             .load_session(true)
+            .session_capabilities(SessionCapabilities::new().close(SessionCloseCapabilities::new()))
             .prompt_capabilities(PromptCapabilities::new().embedded_context(true).image(true))
             .mcp_capabilities(McpCapabilities::new().http(true));
         InitializeResponse::new(ProtocolVersion::V1)
@@ -128,6 +130,21 @@ pub(crate) async fn serve(sources: Sources) -> Result<u8, Error> {
                 tokio::spawn(async move {
                     let turn = async { thread?.prompt(&request.prompt).await.map_err(refusal) };
                     _ = responder.respond_with_result(turn.await.map(PromptResponse::new));
+                });
+                Ok(())
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: CloseSessionRequest, responder, _| {
+                let thread = server.thread(&request.session_id);
+                lock(&server.threads).remove(&request.session_id);
+                tokio::spawn(async move {
+                    let closing = async {
+                        thread?.close().await;
+                        Ok(CloseSessionResponse::new())
+                    };
+                    _ = responder.respond_with_result(closing.await);
                 });
                 Ok(())
             },

@@ -4,20 +4,21 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use agent_client_protocol::v1::schema::{
-    ContentBlock, McpServer, SessionMode, SessionModeId, SessionModeState, StopReason,
+    ContentBlock, McpServer, SessionMode, SessionModeId, SessionModeState, StopReason, ToolCallStatus,
 };
 use divvy_engine::{
     ChatInput, ChatMode, Command, Controller, Engine, Event, Session, Sessions, State, Status,
 };
 use divvy_serve::Sources;
-use divvy_settings::{Models, Settings};
+use divvy_settings::{Host, Models, Settings};
 use serde_json::Value;
 
 use super::editor::Editor;
+use super::loading::Loading;
 use super::prompt::{images_of, prompt_of, server_entry};
 use super::updates::Updates;
 use super::{commands, lock};
-use crate::{Error, view};
+use crate::Error;
 
 const MODES: [(ChatMode, &str, &str, &str); 2] = [
     (ChatMode::Foreman, "foreman", "Foreman", "Each task is checked before it reaches your files"),
@@ -142,14 +143,13 @@ impl Thread {
     }
 
     fn connect(&self) -> Result<Engine, Error> {
-        let (mut settings, host) = (self.settings.clone(), &mut view::Terminal::default());
-        settings
-            .notes
-            .iter()
-            .for_each(|note| self.editor.tell(super::updates::message(&format!("Note: {note}."))));
+        let (mut settings, host) = (self.settings.clone(), &mut Loading::new(&self.editor));
+        settings.notes.iter().for_each(|note| host.note(note));
         settings.set("guided", "off")?;
-        let models = tokio::runtime::Handle::current().block_on(Models::connect(&mut settings, host))?;
-        let (engine, mut config) = (models.engine(&mut settings, host)?, settings.config());
+        let models = tokio::runtime::Handle::current().block_on(Models::connect(&mut settings, host));
+        let engine = models.and_then(|models| models.engine(&mut settings, host));
+        host.end(if engine.is_ok() { ToolCallStatus::Completed } else { ToolCallStatus::Failed });
+        let (engine, mut config) = (engine?, settings.config());
         config.mcp_servers.extend(self.servers.clone());
         config.attended = true;
         config.buffers = Some(Arc::new(self.editor.clone()));

@@ -1,5 +1,6 @@
 //! A chat's events as an editor shows them: the tree as a plan, changes as diffs, checks as tool calls.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::{
@@ -8,7 +9,6 @@ use agent_client_protocol::v1::schema::{
 };
 use divvy_engine::{
     ChatMode, CheckResult, Event, FileChange, NodeStatus, Outcome, Record, Sessions, State, Status, Version,
-    speaker,
 };
 
 use crate::view;
@@ -46,11 +46,21 @@ pub(super) struct Updates {
     /// The reply that is arriving, and the words of the latest that has.
     reply: String,
     spoken: String,
+    /// By node: that of a command whose call is not shown yet.
+    outputs: HashMap<String, String>,
 }
 
 impl Updates {
     pub(super) fn new(sessions: Sessions, workdir: PathBuf, state: State) -> Self {
-        Self { sessions, workdir, state, plan: Vec::new(), reply: String::new(), spoken: String::new() }
+        Self {
+            sessions,
+            workdir,
+            state,
+            plan: Vec::new(),
+            reply: String::new(),
+            spoken: String::new(),
+            outputs: HashMap::new(),
+        }
     }
 
     /// For a stored chat, of which the editor has not even the user's words.
@@ -67,14 +77,22 @@ impl Updates {
         let (id, is_direct) =
             (record.seq, self.state.chat.as_ref().is_some_and(|chat| chat.mode == ChatMode::Direct));
         let mut updates = match &record.event {
-            Event::Text { node, text, thinking }
-                if [speaker::DIRECT, speaker::FOREMAN].contains(&node.as_str()) =>
-            {
-                return self.hear(text, *thinking);
+            Event::Spoke { text, thinking } => {
+                let chunk = ContentChunk::new(text.clone().into());
+                self.reply += if *thinking { "" } else { text };
+                return vec![if *thinking {
+                    SessionUpdate::AgentThoughtChunk(chunk)
+                } else {
+                    SessionUpdate::AgentMessageChunk(chunk)
+                }];
             }
-            Event::Text { .. } => return Vec::new(),
+            event if !event.is_stored() => return Vec::new(),
+            Event::CommandEnded { node, output, .. } => {
+                self.outputs.insert(node.clone(), fenced("", output));
+                Vec::new()
+            }
             Event::ModelCalled { .. } => {
-                self.spoken = view::speech_parts(&std::mem::take(&mut self.reply)).1.to_owned();
+                self.spoken = std::mem::take(&mut self.reply);
                 Vec::from_iter((!self.spoken.is_empty()).then(|| message("")))
             }
             Event::Retrying { cause, wait_ms, .. } => {
@@ -82,7 +100,7 @@ impl Updates {
                 vec![message(&format!("{cause}; trying again in {} s.", wait_ms / 1000))]
             }
             Event::Warning { text } => vec![message(&format!("Warning: {text}."))],
-            Event::ToolCalled { tool, subject, error, .. } => {
+            Event::ToolCalled { node, tool, subject, error } => {
                 let kind = KINDS
                     .iter()
                     .find(|(_, tools)| tools.contains(&tool.as_str()))
@@ -90,7 +108,9 @@ impl Updates {
                 let call = ToolCall::new(id.to_string(), format!("{tool} {subject}"))
                     .kind(kind)
                     .status(status(error.is_none()));
-                vec![SessionUpdate::ToolCall(call.content(error.iter().cloned().map(Into::into).collect()))]
+                vec![SessionUpdate::ToolCall(call.content(
+                    error.iter().cloned().chain(self.outputs.remove(node)).map(Into::into).collect(),
+                ))]
             }
             Event::Baseline { result, .. } => vec![check(id.to_string(), "Before the work: ", result)],
             Event::Checked { results, .. } => {
@@ -113,26 +133,13 @@ impl Updates {
         updates
     }
 
-    fn hear(&mut self, text: &str, is_thought: bool) -> Vec<SessionUpdate> {
-        let (thought, words) = view::speech_parts(&self.reply);
-        let shown = (thought.len(), words.len());
-        self.reply += if is_thought { "" } else { text };
-        let (thought, words) = view::speech_parts(&self.reply);
-        let chunk = |text: Option<&str>| {
-            text.filter(|text| !text.is_empty()).map(|text| ContentChunk::new(text.to_owned().into()))
-        };
-        let musing = chunk(if is_thought { Some(text) } else { thought.get(shown.0..) })
-            .map(SessionUpdate::AgentThoughtChunk);
-        musing.into_iter().chain(chunk(words.get(shown.1..)).map(SessionUpdate::AgentMessageChunk)).collect()
-    }
-
     fn answer(&self, outcome: &Outcome) -> Option<SessionUpdate> {
         let turn = self.state.chat.as_ref()?.turns.last()?;
         match outcome.status {
             // An undo is answered, and is no turn.
             Status::Answered if turn.answer != outcome.answer => Some(message(&outcome.answer)),
             Status::Answered => Some(turn.own_answer())
-                .filter(|answer| !answer.is_empty() && answer.trim() != self.spoken.trim())
+                .filter(|answer| !answer.is_empty() && !self.spoken.trim().ends_with(answer.trim()))
                 .map(message),
             status if turn.work.last().is_some_and(|work| work.status == status) => None,
             _ => Some(verdict(&self.state, outcome)),
@@ -169,6 +176,7 @@ impl Updates {
                 NodeStatus::Passed => (PlanEntryStatus::Completed, ""),
                 NodeStatus::Running => (PlanEntryStatus::InProgress, ""),
                 NodeStatus::Failed => (PlanEntryStatus::Pending, "Failed: "),
+                NodeStatus::Undone => (PlanEntryStatus::Pending, "Undone: "),
                 _ => (PlanEntryStatus::Pending, ""),
             };
             PlanEntry::new(

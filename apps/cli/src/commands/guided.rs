@@ -9,7 +9,7 @@ use crate::Error;
 use crate::view::{self, Input, Style, Typed};
 
 pub(super) const COMMANDS: &[&str] =
-    &["/approve", "/edit", "/abort", "/add", "/redo", "/plan", "/pause", "/help"];
+    &["/approve", "/edit", "/abort", "/add", "/hint", "/redo", "/skip", "/stop", "/plan", "/pause", "/help"];
 
 pub(super) fn is_guided(settings: &Settings, state: &State) -> bool {
     settings.guided() && state.chat.is_none()
@@ -25,20 +25,17 @@ pub(super) fn is_command(line: &str) -> bool {
 pub(super) fn command(line: &str, state: &State) -> Option<Command> {
     let (name, rest) =
         line.split_once(char::is_whitespace).map_or((line, ""), |(name, rest)| (name, rest.trim()));
+    // An id may have spaces in it.
+    let (id, text) = rest.split_once(' ').filter(|_| state.tree.find(rest).is_none()).unwrap_or((rest, ""));
+    let (node, text, is_task) = (id.to_owned(), text.trim().to_owned(), state.tree.find(id).is_some());
     match name.to_lowercase().as_str() {
         "/pause" | "/abort" => return Some(Command::Pause),
-        "/add" | "/redo" if !state.is_under_way() => {
-            view::note("approve the plan first, or say in words what to change")
-        }
         "/add" if !rest.is_empty() => return Some(Command::Add { text: rest.to_owned() }),
-        "/redo" if state.tree.find(rest).is_some() => return Some(Command::Redo { node: rest.to_owned() }),
-        "/redo"
-            if let Some((node, text)) =
-                rest.split_once(' ').filter(|(id, _)| state.tree.find(id).is_some()) =>
-        {
-            return Some(Command::Hint { node: node.to_owned(), text: text.to_owned() });
-        }
-        "/plan" | "/redo" => view::tell(&view::tree(state).join("\n")),
+        "/redo" | "/hint" if is_task && !text.is_empty() => return Some(Command::Hint { node, text }),
+        "/redo" if is_task => return Some(Command::Redo { node }),
+        "/skip" if is_task => return Some(Command::Skip { node }),
+        "/stop" if is_task => return Some(Command::Stop { node }),
+        "/plan" | "/redo" | "/skip" | "/stop" => view::tell(&view::tree(state).join("\n")),
         "" => {}
         _ if !state.is_under_way() => view::note(view::requests::REVIEWING),
         _ => view::note(view::STEERING),

@@ -29,7 +29,8 @@ pub(super) async fn watch(
         code
     });
     let mut screen = Screen::new(settings, session.state());
-    let mut desk = Desk { settings, controller, asked: None, answered: Vec::new(), is_closing: false };
+    let mut desk =
+        Desk { settings, controller, asked: None, answered: Vec::new(), is_closing: false, amended_at: None };
     let show = async {
         loop {
             let wanted = desk.wanted(&mut screen, input);
@@ -53,6 +54,7 @@ pub(super) async fn watch(
         None
     };
     let code = match outcome?.status {
+        Status::Answered if has_failed_work(&state) => 1,
         Status::Verified | Status::Answered | Status::Planned => 0,
         Status::Paused => 3,
         Status::Unverified | Status::Applied => 4,
@@ -60,6 +62,12 @@ pub(super) async fn watch(
         _ => 1,
     };
     Ok(Watched { code, state, spoken })
+}
+
+/// Whatever a chat's answer says, the last task of its turn has failed.
+fn has_failed_work(state: &State) -> bool {
+    let work = state.chat.as_ref().and_then(|chat| chat.turns.last()?.work.last());
+    work.is_some_and(|work| work.status == Status::Failed)
 }
 
 struct Desk<'a> {
@@ -70,6 +78,8 @@ struct Desk<'a> {
     answered: Vec<u64>,
     /// The session has been told to stop.
     is_closing: bool,
+    /// The plan under review was amended after this event, and is shown again after the next.
+    amended_at: Option<u64>,
 }
 
 impl Desk<'_> {
@@ -78,6 +88,11 @@ impl Desk<'_> {
         let state = screen.state();
         if self.is_closing || !screen.has_begun() || state.outcome.is_some() || !is_attended(self.settings) {
             return None;
+        }
+        match self.amended_at {
+            Some(seq) if seq == state.seq => return None,
+            Some(_) => (self.amended_at, self.asked) = (None, None),
+            None => {}
         }
         let next = state.requests.iter().find(|(request, _)| !self.answered.contains(request));
         let next = next.map(|(request, pending)| (*request, pending.clone()));
@@ -122,6 +137,7 @@ impl Desk<'_> {
         match &command {
             Some(Command::Answer { request, .. }) => self.answered.push(*request),
             Some(Command::Pause | Command::Interrupt) => self.is_closing = true,
+            Some(_) if !state.is_under_way() => self.amended_at = Some(state.seq),
             _ => {}
         }
         command.into_iter().for_each(|command| self.controller.send(command));

@@ -125,13 +125,27 @@ impl Reader {
                 editor
             }
         };
-        let line = editor.readline(prompt)?;
+        let line = whole_line(editor, prompt)?;
         if style == Style::Remembered && editor.add_history_entry(&line)? {
             _ = self.history.parent().map(std::fs::create_dir_all);
             _ = editor.append_history(&self.history);
         }
         Ok(line)
     }
+}
+
+#[cfg(unix)]
+fn whole_line(editor: &mut Editor<Completion, DefaultHistory>, prompt: &str) -> rustyline::Result<String> {
+    let paste = super::paste::Paste::default();
+    editor
+        .bind_sequence(rustyline::Event::Any, rustyline::EventHandler::Conditional(Box::new(paste.clone())));
+    paste.finish(editor.readline(prompt))
+}
+
+/// Its console keeps what follows an Enter for the next line.
+#[cfg(not(unix))]
+fn whole_line(editor: &mut Editor<Completion, DefaultHistory>, prompt: &str) -> rustyline::Result<String> {
+    editor.readline(prompt)
 }
 
 fn plain(prompt: &str) -> rustyline::Result<String> {

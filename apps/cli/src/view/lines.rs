@@ -55,6 +55,8 @@ pub(super) fn node_line(level: usize, node: &Node) -> String {
         NodeStatus::Passed => painted(Tone::Good, "passed "),
         NodeStatus::Failed => painted(Tone::Bad, "failed "),
         NodeStatus::Running => painted(Tone::Wary, "running"),
+        NodeStatus::Skipped => painted(Tone::Faint, "skipped"),
+        NodeStatus::Undone => painted(Tone::Faint, "undone "),
         _ => painted(Tone::Faint, "pending"),
     };
     let name = if level == 0 { String::new() } else { format!("{}: ", node.task.id) };
@@ -151,6 +153,11 @@ pub(super) fn event_line(event: &Event) -> Option<String> {
         Event::Flaky { tests, .. } => (Tone::Wary, "flaky", tests.join(", ")),
         Event::Added { task } => (Tone::Faint, task.id.as_str(), format!("is added: {}", task.label())),
         Event::Redone { node } => (Tone::Faint, node.as_str(), "is to be done again".to_owned()),
+        Event::Skipped { node } => (Tone::Faint, node.as_str(), "is skipped".to_owned()),
+        Event::RedoDropped { node, reason } => {
+            (Tone::Wary, node.as_str(), format!("keeps its earlier work, since {reason}"))
+        }
+        Event::Recalled { run } => (Tone::Faint, "earlier run", short(&run.work.task)),
         Event::Hinted { node, text } => (Tone::Faint, node.as_str(), format!("is told: {text}")),
         Event::Dispatched { goal } => (Tone::Faint, "task", goal.clone()),
         Event::Compacted { before, after } => {

@@ -6,10 +6,11 @@ mod host;
 mod input;
 mod kept;
 mod lines;
+#[cfg(unix)]
+mod paste;
 mod report;
 pub(crate) mod requests;
 mod screen;
-mod speech;
 mod terminal;
 
 pub(crate) use ending::{checked, ending};
@@ -19,5 +20,4 @@ pub(crate) use kept::{applied, attempt_number, kept_line, kept_lines, offered};
 pub(crate) use lines::{counted, ledger, session_line, tree, usage_by_role};
 pub(crate) use report::report;
 pub(crate) use screen::{STEERING, Screen};
-pub(crate) use speech::speech_parts;
 pub(crate) use terminal::*;

@@ -1,6 +1,6 @@
 //! A session's post-mortem.
 
-use divvy_engine::{Event, Node, NodeStatus, Sessions};
+use divvy_engine::{Event, Node, Sessions};
 use divvy_settings::Settings;
 use serde_json::Value;
 
@@ -28,7 +28,7 @@ pub(crate) fn report(sessions: &Sessions, id: &str, settings: &Settings) -> Resu
         let seconds = record.time.saturating_sub(state.started) / 1000;
         lines.extend(line.map(|line| format!("{:>4}:{:02}  {line}", seconds / 60, seconds % 60)));
     }
-    let open = state.tree.nodes().iter().filter(|node| node.status != NodeStatus::Passed);
+    let open = state.tree.nodes().iter().filter(|node| !node.status.is_settled());
     lines.extend(open.filter_map(last_failure));
     lines.extend(super::kept_lines(&state));
     lines.extend([ledger(&state), ending(&state, settings)]);

@@ -5,8 +5,7 @@ use divvy_engine::{Answer, Pending, State, Topic};
 use super::ending::plan;
 use super::terminal::{Tone, clean, painted};
 
-pub(crate) const REVIEWING: &str =
-    "/approve starts, /edit opens the plan, /abort ends. Or say what to change.";
+pub(crate) const REVIEWING: &str = "/approve starts, /add TEXT and /skip ID change the plan, /edit opens it, /abort ends. Or say what to change.";
 const YES: &[&str] = &["y", "yes", "/approve", "approve", "ok", "开始", "执行", "确认"];
 const NO: &[&str] = &["n", "no", "/abort", "/reject"];
 
@@ -24,6 +23,7 @@ pub(crate) fn shown(pending: &Pending, state: &State) -> String {
         }
         Topic::Question => format!("\n{} asks:{}", clean(node), indented()),
         Topic::Stall => format!("\n{} is about to fail:{}", clean(node), indented()),
+        Topic::Split => format!("\n{} is stuck, and would be cut into:{}", clean(node), indented()),
         Topic::Diff => format!("\n{} has passed its checks:\n{}", clean(node), diff(subject)),
         Topic::TestEdits => {
             format!("\n{} passes only with these changes to tests:\n{}", clean(node), diff(subject))
@@ -40,6 +40,7 @@ pub(crate) fn shown(pending: &Pending, state: &State) -> String {
     let hint = match (topic, always) {
         (Topic::Plan | Topic::Question, _) => return body,
         (Topic::Stall, _) => "y, or a hint: try again. n: give it up.".to_owned(),
+        (Topic::Split, _) => "y: cut it so. n: do not. A hint: try it again as it is.".to_owned(),
         (_, Some(scope)) => format!("y: yes. a: yes to {scope} in this session. n, or a reason: no."),
         (_, None) => "y: yes. n, or a reason for the next try: no.".to_owned(),
     };
@@ -54,6 +55,7 @@ pub(crate) fn prompt(topic: Topic) -> &'static str {
         Topic::TestEdits => "Allow them? ",
         Topic::Host => "Allow this host? ",
         Topic::Stall => "Try again? ",
+        Topic::Split => "Cut it? ",
         Topic::Write => "Make this change? ",
         _ => "Run this? ",
     }
@@ -74,12 +76,15 @@ pub(crate) fn answer(pending: &Pending, line: &str) -> Option<Answer> {
 }
 
 pub(crate) fn diff(patch: &str) -> String {
-    let line = |line: &str| match line.chars().next() {
-        _ if line.starts_with("+++ ") || line.starts_with("--- ") => painted(Tone::Faint, line),
-        Some('+') => painted(Tone::Good, line),
-        Some('-') => painted(Tone::Bad, line),
-        Some(' ') | None => line.to_owned(),
-        _ => painted(Tone::Faint, line),
+    let mut is_in_hunk = false;
+    let line = |line: &str| {
+        is_in_hunk = line.starts_with("@@") || (is_in_hunk && !line.starts_with("diff "));
+        match line.chars().next() {
+            Some('+') if is_in_hunk => painted(Tone::Good, line),
+            Some('-') if is_in_hunk => painted(Tone::Bad, line),
+            Some(' ') | None => line.to_owned(),
+            _ => painted(Tone::Faint, line),
+        }
     };
     clean(patch).lines().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -4,17 +4,15 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
-use divvy_engine::{Event, NodeStatus, Record, State, speaker};
+use divvy_engine::{Event, NodeStatus, Record, State};
 use divvy_settings::Settings;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::ending::verdict;
 use super::lines::{event_line, node_line};
-use super::speech::Speech;
-use super::terminal::{clean, print, print_json, tell};
+use super::terminal::{Tone, clean, painted, print, print_json, tell};
 
-pub(crate) const STEERING: &str =
-    "/add TEXT adds a task, /redo ID [HINT] does one again, /plan shows the tree, /pause stops.";
+pub(crate) const STEERING: &str = "/add TEXT adds a task. /hint ID TEXT, /redo ID, /skip ID and /stop ID steer one. /plan shows the tree, /pause stops.";
 const REDRAW: Duration = Duration::from_millis(120);
 /// Rows that are left for what is printed above the tree.
 const MARGIN: usize = 6;
@@ -31,8 +29,10 @@ pub(crate) struct Screen {
     live: Option<ProgressBar>,
     /// The line that a model is writing.
     writing: String,
-    /// A chat's reply while it arrives, and the words of the latest.
-    speech: Speech,
+    /// Of a chat's reply that is arriving: its words, and whether it has printed thinking.
+    saying: String,
+    has_thought: bool,
+    /// The words of the latest.
     spoken: String,
 }
 
@@ -55,7 +55,8 @@ impl Screen {
             has_begun: false,
             live: None,
             writing: String::new(),
-            speech: Speech::default(),
+            saying: String::new(),
+            has_thought: false,
             spoken: String::new(),
         }
     }
@@ -77,15 +78,22 @@ impl Screen {
             print_json(&serde_json::json!(record));
         }
         match &record.event {
-            Event::Text { node, text, thinking } if self.speaks(node) => return self.speak(text, *thinking),
-            Event::Text { text, .. } => return self.stream(text),
-            _ if (self.verbose && !self.writing.is_empty()) || self.speech.has_printed() => tell(""),
+            Event::Spoke { text, thinking } if self.speaks() => return self.speak(text, *thinking),
+            Event::Text { .. } if self.is_speaking() => return,
+            Event::Text { text, .. } | Event::Printed { text, .. } => return self.stream(text),
+            Event::Reading { done, total, .. } => {
+                return self.live.iter().for_each(|live| {
+                    live.set_message(format!("the model has read {done} of {total} tokens"))
+                });
+            }
+            Event::Spoke { .. } => return,
+            _ if (self.verbose && !self.writing.is_empty()) || self.is_speaking() => tell(""),
             _ => {}
         }
-        self.writing.clear();
-        let speech = std::mem::take(&mut self.speech);
+        (self.writing, self.has_thought) = Default::default();
+        let said = std::mem::take(&mut self.saying);
         if matches!(record.event, Event::ModelCalled { .. }) {
-            speech.words().clone_into(&mut self.spoken);
+            self.spoken = said;
         }
         match &record.event {
             Event::Concluded { outcome } if !self.json => {
@@ -148,7 +156,10 @@ impl Screen {
 
             // The plan is shown with its warnings.
             Event::Warning { .. } => {
-                !self.is_guided || self.state.chat.is_some() || self.state.is_under_way()
+                !self.is_guided
+                    || self.state.chat.is_some()
+                    || self.state.is_under_way()
+                    || !self.state.requests.is_empty()
             }
             Event::Flaky { .. } => true,
             _ if self.quiet || self.json => false,
@@ -159,20 +170,28 @@ impl Screen {
             | Event::Baseline { .. }
             | Event::Dispatched { .. }
             | Event::Compacted { .. }
+            | Event::RedoDropped { .. }
             | Event::NodePassed { .. } => true,
             _ => !self.is_drawn(),
         }
     }
 
-    fn speaks(&self, node: &str) -> bool {
-        self.is_able && io::stdout().is_terminal() && [speaker::DIRECT, speaker::FOREMAN].contains(&node)
+    fn speaks(&self) -> bool {
+        self.is_able && io::stdout().is_terminal()
+    }
+
+    fn is_speaking(&self) -> bool {
+        self.has_thought || !self.saying.is_empty()
     }
 
     fn speak(&mut self, text: &str, is_thought: bool) {
-        let new = self.speech.hear(text, is_thought);
-        if new.is_empty() {
-            return self.stream(text);
-        }
+        let new = match is_thought {
+            true => painted(Tone::Faint, &clean(text)),
+            false if self.has_thought && self.saying.is_empty() => format!("\n\n{}", clean(text)),
+            false => clean(text),
+        };
+        self.has_thought |= is_thought;
+        self.saying += if is_thought { "" } else { text };
         self.rest();
         let mut out = anstream::stdout();
         _ = out.write_all(new.as_bytes()).and_then(|()| out.flush());

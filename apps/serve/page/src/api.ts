@@ -7,22 +7,27 @@ const UNREACHABLE: Problem = {
   mend: "start it again, and open the address that it prints",
 };
 
-/** The token moves from the address bar to this tab's storage. */
-function takeToken(): string {
+/** The token moves from the address bar to the storage that this address's tabs share. */
+function takeToken() {
   const given = new URLSearchParams(location.search).get("token");
   if (given) {
-    sessionStorage.setItem("token", given);
+    localStorage.setItem("token", given);
     history.replaceState(null, "", location.pathname + location.hash);
   }
-  return sessionStorage.getItem("token") ?? "";
 }
 
-const headers = { authorization: `Bearer ${takeToken()}`, "content-type": "application/json" };
+takeToken();
+
+/** Read anew each time, so that an open tab gains from another that has the token of a later start. */
+const headers = () => ({
+  authorization: `Bearer ${localStorage.getItem("token")}`,
+  "content-type": "application/json",
+});
 
 /** A body makes it a POST. It rejects with a `Problem`. */
 export async function call<T>(path: string, body?: unknown): Promise<T> {
-  const options = body === undefined ? { headers } : { headers, method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(`/api${path}`, options).catch(() => Promise.reject(UNREACHABLE));
+  const sent = body === undefined ? {} : { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };
+  const response = await fetch(`/api${path}`, { headers: headers(), ...sent }).catch(() => Promise.reject(UNREACHABLE));
   const json = await response.json().catch(() => Promise.reject(UNREACHABLE));
   return response.ok ? json : Promise.reject(json);
 }
@@ -45,7 +50,7 @@ export async function follow(
     });
     try {
       const response = await fetch(`/api/sessions/${encodeURIComponent(id)}/events?after=${after}`, {
-        headers,
+        headers: headers(),
         signal,
       });
       const reader = response.ok ? response.body?.pipeThrough(new TextDecoderStream()).getReader() : undefined;

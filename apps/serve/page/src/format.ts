@@ -7,6 +7,8 @@ export const counted = (count: number, noun: string) => `${count} ${noun}${count
 export const spent = ({ tokens, cost_usd }: Tally) =>
   `${short(tokens.input + tokens.output)} tokens${cost_usd === null ? "" : ` · $${cost_usd.toFixed(4)}`}`;
 
+export const ending = (code: number | null) => (code === null ? "stopped" : `exit code ${code}`);
+
 export function clock(millis: number): string {
   const seconds = Math.floor(millis / 1000);
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
@@ -54,7 +56,12 @@ export function describe(event: Event): string {
       return event.failure.summary;
     case "node_passed":
       return event.summary;
+    case "command_started":
+      return event.command;
+    case "command_ended":
+      return ending(event.exit_code);
     case "node_failed":
+    case "redo_dropped":
       return event.reason;
     case "warning":
     case "doubted":

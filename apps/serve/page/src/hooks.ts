@@ -47,6 +47,18 @@ export function useAction() {
   return { ...state, act };
 }
 
+/** Typed text that outlasts a reload and a change of view, until it is set to nothing. */
+export function useDraft(name: string, usual = ""): [string, (text: string) => void] {
+  const key = `draft ${name}`;
+  const [text, setText] = useState(() => localStorage.getItem(key) ?? usual);
+  const keep = (text: string) => {
+    setText(text);
+    if (text) localStorage.setItem(key, text);
+    else localStorage.removeItem(key);
+  };
+  return [text, keep];
+}
+
 export function useHash(): string {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => {

@@ -4,7 +4,8 @@ export type Problem = { cause: string; mend: string };
 export type Tokens = { input: number; output: number };
 export type Tally = { calls: number; tokens: Tokens; cost_usd: number | null };
 export type TestStatus = "passed" | "failed" | "skipped";
-export type Topic = "command" | "plug_in" | "write" | "plan" | "question" | "diff" | "stall" | "test_edits" | "host";
+export type Topic =
+  "command" | "plug_in" | "write" | "plan" | "question" | "diff" | "stall" | "test_edits" | "host" | "split";
 export type ChatMode = "foreman" | "direct";
 export type Answer = "yes" | "always" | "no" | { words: string };
 
@@ -12,7 +13,7 @@ export type Command =
   | { command: "pause" | "interrupt" }
   | { command: "answer"; request: number; answer: Answer }
   | { command: "add"; text: string }
-  | { command: "redo"; node: string }
+  | { command: "redo" | "skip" | "stop"; node: string }
   | { command: "hint"; node: string; text: string };
 
 export type Settings = {
@@ -40,7 +41,7 @@ export type Row = {
   id: string;
   level: number;
   label: string;
-  status: "pending" | "running" | "passed" | "failed";
+  status: "pending" | "running" | "passed" | "failed" | "skipped" | "undone";
   depends_on: string[];
   is_leaf: boolean;
   attempts: number;
@@ -49,7 +50,10 @@ export type Row = {
   tests: { passed: number; failed: number };
 };
 
-export type Request = { request: number; node: string; topic: Topic; subject: string };
+export type Hunk = { place: string; lines: { kind: "added" | "removed" | "kept" | "note"; text: string }[] };
+export type FileDiff = { path: string; notes: string[]; hunks: Hunk[]; standing?: "undone" | "outdated" | null };
+export type Work = { task: string; status: string; verdict: string; changed: string[] };
+export type Request = { request: number; node: string; topic: Topic; subject: string; files: FileDiff[] };
 export type Outcome = {
   status: string;
   evidence: string;
@@ -63,9 +67,11 @@ export type Turn = {
   request: string;
   files: string[];
   answer: string;
-  work: { task: string; status: string; verdict: string }[];
+  work: Work[];
   changed: string[];
   is_undone: boolean;
+  skipped: string[];
+  version: string | null;
 };
 
 export type Kept = { attempt: number; task: string; paths: string[] };
@@ -89,6 +95,9 @@ export type Session = Summary & {
   kept: Kept[];
   best_kept: number | null;
   settings: Server;
+  this_run: Tally;
+  outdated: string[];
+  earlier_run: Work | null;
 };
 
 export type CheckResult = {
@@ -110,7 +119,7 @@ export type Detail = {
   doubts: string[];
   answers: [string, string][];
   results: CheckResult[];
-  diff: string;
+  files: FileDiff[];
 };
 
 export type Transcript = {
@@ -126,6 +135,13 @@ export type Event = { seq: number; time: number; node?: string } & (
   | { event: "baseline"; result: CheckResult }
   | { event: "attempt_started"; node: string; attempt: number; method: string; model: string }
   | { event: "text"; node: string; text: string; thinking: boolean }
+  | { event: "spoke"; text: string; thinking: boolean }
+  | { event: "reading"; node: string; done: number; total: number }
+  | { event: "command_started"; node: string; command: string }
+  | { event: "printed"; node: string; text: string }
+  | { event: "command_ended"; node: string; exit_code: number | null; output: string }
+  | { event: "undone"; turn: number; skipped?: string[] }
+  | { event: "reverted"; restored: string[] }
   | { event: "retrying"; node: string; cause: string; wait_ms: number }
   | { event: "model_called"; node: string; tokens: Tokens; millis: number; transcript: string }
   | { event: "tool_called"; node: string; tool: string; subject: string; error: string | null }
@@ -138,12 +154,12 @@ export type Event = { seq: number; time: number; node?: string } & (
   | { event: "checked"; node: string; results: CheckResult[] }
   | { event: "attempt_failed"; node: string; failure: { summary: string } }
   | { event: "node_passed"; node: string; summary: string }
-  | { event: "node_failed"; node: string; reason: string }
+  | { event: "node_failed" | "redo_dropped"; node: string; reason: string }
   | { event: "warning" | "refused" | "doubted" | "tests_changed" | "said" | "hinted"; text: string }
   | { event: "started" | "dispatched"; goal: string }
   | { event: "planned"; tasks: { id: string }[] }
   | { event: "requested"; topic: Topic }
   | { event: "answered"; approved: boolean }
   | { event: "result"; status: string; reason: string }
-  | { event: "resumed" }
+  | { event: "resumed" | "applied" }
 );

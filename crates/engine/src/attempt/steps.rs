@@ -9,7 +9,8 @@ use divvy_task_model::{
 };
 
 use crate::attempt::attempts::Attempts;
-use crate::error::Flow;
+use crate::error::{Flow, Stop};
+use crate::hooks::after_edit;
 use crate::person::Stopwatch;
 use crate::search::leaf::Leaf;
 use crate::search::proposal::{Afterthought, Proposal, Search};
@@ -73,14 +74,20 @@ pub(crate) async fn attempt(attempts: &Attempts, index: usize, method: Method, s
             () = leaf.started.reaches(time_left) => Ok(late()),
         }
     };
-    let ending = log.control.guard(timed).await;
+    let ending = log.control.guard_step(&id, timed).await;
     let ending = put_aside(&leaf, method, ending).await;
     // A mirror is simply reset. Work in place must be undone.
     if leaf.copy.in_place && !matches!(ending, Ok(Ending::Passed { .. })) {
         take_back(workdir).await?;
     }
     let millis = || leaf.started.elapsed().as_millis() as u64;
-    let mut failure = match ending? {
+    let ending = match ending {
+        Err(Stop::Halted) if !log.control.is_halted() => {
+            Ending::Failed(failure(FailureKind::Declined, "the user stopped the attempt"))
+        }
+        ending => ending?,
+    };
+    let mut failure = match ending {
         Ending::Passed { summary, changes, left_out } => {
             models.note_whether_tools_work(method == Method::Tools);
             match merge(workdir, index, &leaf.copy, changes.clone(), summary, millis()).await? {
@@ -99,7 +106,15 @@ pub(crate) async fn attempt(attempts: &Attempts, index: usize, method: Method, s
         }
     };
     failure.millis = millis();
-    log.emit(Event::AttemptFailed { node: id, failure })
+    // A no with a reason asks for another try.
+    let is_final_no = failure.kind == FailureKind::Declined
+        && log.read(|state| state.tree[index].task.constraints == leaf.node.task.constraints);
+    let reason = failure.summary.clone();
+    log.emit(Event::AttemptFailed { node: id.clone(), failure })?;
+    match is_final_no && leaf.node.has_earlier_work() {
+        true => log.emit(Event::RedoDropped { node: id, reason }),
+        false => Ok(()),
+    }
 }
 
 /// Keeps the changes of an attempt that has failed, or that the run's end has stopped.
@@ -129,6 +144,10 @@ async fn work_and_check(attempts: &Attempts, leaf: &Leaf<'_>, method: Method) ->
         Proposal::Failed(failure) => return Ok(Ending::Failed(failure)),
         Proposal::Unfit => return Ok(Ending::Unfit),
     };
+    if method != Method::Tools && work.passed.is_none() && !leaf.config.after_edit.is_empty() {
+        let paths: Vec<String> = leaf.changes().await?.into_iter().map(|change| change.path).collect();
+        after_edit(leaf.workdir, &leaf.files, &paths).await?;
+    }
     // Taken before the checks run, since those may leave files.
     let (has_passed, mut changes) = match work.passed.take() {
         Some(changes) => (true, changes),
@@ -199,6 +218,12 @@ async fn review_and_check(
 
 /// A person's look at work that has passed. Any reason becomes a constraint of the task, so every later attempt sees it.
 async fn approval(attempts: &Attempts, leaf: &Leaf<'_>, changes: &[FileChange]) -> Flow<Verdict> {
+    if !leaf.worker.new_hints().is_empty() {
+        return Ok(Verdict::Failed(failure(
+            FailureKind::Declined,
+            "the user gave a hint that came too late for it",
+        )));
+    }
     if !leaf.config.approves_diffs || changes.is_empty() {
         return Ok(Verdict::Passed);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use divvy_agent::{Brief, Ending, Overseer, Purpose};
 use divvy_analysis::{mentions, named_paths, stem};
-use divvy_task_model::{Dispatch, Event, Exchange, Plan, State, Status, Task, speaker};
+use divvy_task_model::{Dispatch, EarlierRun, Event, Exchange, Plan, State, Status, Task, speaker};
 use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, Toolbox};
 use tokio::sync::{mpsc, oneshot};
 
@@ -138,7 +138,8 @@ async fn stand_in(run: &Arc<Run>, words: &str) -> Flow<Said> {
     let lower = words.to_lowercase();
     let mut parts = lower.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty());
     let latest = run.log.read(|state| {
-        let works = turns(state).iter().flat_map(|turn| &turn.work);
+        let earlier = state.chat.iter().flat_map(|chat| chat.remembered_run()).map(|run| &run.work);
+        let works = earlier.chain(turns(state).iter().flat_map(|turn| &turn.work));
         works.rev().find(|work| !work.changed.is_empty()).cloned()
     });
     let is_pointing = parts.any(|part| POINTING.contains(&part));
@@ -150,7 +151,8 @@ async fn stand_in(run: &Arc<Run>, words: &str) -> Flow<Said> {
             false => words.to_owned(),
         };
     if is_question(words) {
-        run.log.control.guard(explore(&run.workers, &text)).await
+        let question = run.log.read(note_of_run) + &text;
+        run.log.control.guard(explore(&run.workers, &question)).await
     } else {
         dispatch(run, &text).await.map(Said::Answer)
     }
@@ -206,5 +208,24 @@ pub(super) fn notes(state: &State) -> String {
         format!("- User: {}\n{work}  You: {}\n{undone}", shortened(&turn.request), shortened(&turn.answer))
     };
     let notes: String = earlier[earlier.len().saturating_sub(TURNS)..].iter().map(note).collect();
-    if notes.is_empty() { notes } else { format!("Earlier turns:\n{notes}") }
+    note_of_run(state) + &if notes.is_empty() { notes } else { format!("Earlier turns:\n{notes}") }
+}
+
+/// It is dropped with the notes of the first turn.
+fn note_of_run(state: &State) -> String {
+    let run = state
+        .chat
+        .as_ref()
+        .and_then(|chat| chat.remembered_run())
+        .filter(|_| turns(state).len() <= TURNS + 1);
+    let note = |EarlierRun { work, patch, .. }: &EarlierRun| {
+        let patch =
+            if patch.is_empty() { String::new() } else { format!("```diff\n{}\n```\n", patch.trim_end()) };
+        format!(
+            "Before this chat, a run had the goal: {}\nIt ended {}\n{patch}",
+            shortened(&work.task),
+            reported(work)
+        )
+    };
+    run.map(note).unwrap_or_default()
 }

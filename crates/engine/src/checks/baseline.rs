@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use divvy_analysis::named_traces;
-use divvy_task_model::{CheckResult, Event, Evidence, NodeStatus, State, TestStatus};
+use divvy_task_model::{CheckResult, Event, Evidence, State, TestStatus};
 use divvy_verifier::{Checked, cannot_run, checks_behind, run_check, selecting, trace};
 
 use crate::checks::checker::{Checker, timed_check};
@@ -53,6 +53,7 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
             if default && !result.passed && result.tests.is_empty() {
                 let behind = checks_behind(&command, &copy.root).into_iter();
                 list.extend(behind.map(|command| RequiredCheck {
+                    is_relaxed: false,
                     command,
                     whole: false,
                     default,
@@ -127,7 +128,7 @@ pub(crate) fn is_worth_tracing(result: &CheckResult) -> bool {
 
 /// A check may rely on the one before it, so a list that has a new one is run whole.
 fn unmeasured(state: &State, defaults: &[String]) -> Vec<Vec<RequiredCheck>> {
-    let open = (0..state.tree.nodes().len()).filter(|&index| state.tree[index].status != NodeStatus::Passed);
+    let open = (0..state.tree.nodes().len()).filter(|&index| !state.tree[index].status.is_settled());
     let mut known: HashSet<String> = state.baseline.keys().cloned().collect();
     let lists = open.flat_map(|index| {
         let (own, found): (Vec<_>, Vec<_>) =

@@ -7,7 +7,7 @@ use divvy_task_model::{CheckResult, Contract, Event, Evidence};
 use divvy_verifier::linters;
 
 use crate::checks::old_failures::old_failures;
-use crate::checks::required::final_checks;
+use crate::checks::required::{final_checks, is_relaxed};
 use crate::error::Flow;
 use crate::workdir::root::Workdir;
 
@@ -20,14 +20,16 @@ pub(crate) fn draw_up(workdir: &Workdir, approved: &[String]) -> Flow<()> {
         let mut seen = BTreeSet::new();
         for check in checks.filter(|check| seen.insert(check.clone())) {
             match state.owners.get(&check) {
+                Some(Evidence::User) if is_relaxed(state, &check) => contract.guards.push(check),
                 Some(Evidence::User) => contract.required.push(check),
                 Some(Evidence::Existing) => contract.guards.push(check),
                 _ => {}
             }
         }
         contract.test_edits.planned = state.users_tasks().flat_map(|task| task.outputs.clone()).collect();
+        contract.omitted = state.omitted_tasks().map(|task| task.id.clone()).collect();
         let baseline = contract.guards.iter().filter_map(|check| state.baseline.get(check).cloned());
-        (state.goal().to_owned(), baseline.collect::<Vec<CheckResult>>())
+        (state.aim(), baseline.collect::<Vec<CheckResult>>())
     });
     contract.must_turn = old_failures(workdir, &files, (&goal, &[]), &baseline).into_iter().collect();
     let is_given = |linter: &String| {

@@ -138,7 +138,13 @@ fn demands(
     if index != 0 {
         return (vec![required_checks(state, index, &[])], task, Vec::new());
     }
-    let tests = state.tree.nodes().iter().flat_map(|node| node.task.tests.clone()).collect();
+    let tests = state
+        .tree
+        .nodes()
+        .iter()
+        .filter(|node| !node.status.is_omitted() && !state.has_lost_tasks(node))
+        .flat_map(|node| node.task.tests.clone())
+        .collect();
     (final_checks(state, &[state.defaults.clone(), found].concat()), task, tests)
 }
 

@@ -172,6 +172,9 @@ impl Judge<'_> {
             return Demand::Whole;
         }
         let mut tests: BTreeSet<String> = self.tests.iter().cloned().collect();
+        if check.is_relaxed {
+            return Demand::Part { tests, excused: true };
+        }
         if !self.is_partial && check.default && !check.only_guards {
             tests.extend(self.owed_tests(result));
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use divvy_diagnostics::test_function;
-use divvy_task_model::{Author, Evidence, State};
+use divvy_task_model::{Author, Evidence, Node, State};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct RequiredCheck {
@@ -14,6 +14,8 @@ pub(crate) struct RequiredCheck {
     pub(crate) default: bool,
     /// The user's own check is the goal, so none of this one's tests need turn.
     pub(crate) only_guards: bool,
+    /// It also judges work that a person has left out, so it need only get no worse.
+    pub(crate) is_relaxed: bool,
 }
 
 fn listed<'a>(
@@ -26,6 +28,7 @@ fn listed<'a>(
         whole,
         default,
         only_guards: false,
+        is_relaxed: false,
     })
 }
 
@@ -106,7 +109,12 @@ pub(crate) fn required_checks(state: &State, index: usize, defaults: &[String]) 
 /// All that must hold of the workspace as delivered. Each list runs in order, and shares its processes.
 pub(crate) fn final_checks(state: &State, defaults: &[String]) -> Vec<Vec<RequiredCheck>> {
     let has_users = has_goal_check(state);
-    let below = state.tree.nodes().iter().skip(1).filter(|node| node.author == Author::User || !has_users);
+    let below = state
+        .tree
+        .nodes()
+        .iter()
+        .skip(1)
+        .filter(|node| (node.author == Author::User || !has_users) && !node.status.is_omitted());
     let lists = below.map(|node| distinct(state, listed(&node.task.checks, true, false).collect()));
     let mut seen = HashSet::new();
     let all = [required_checks(state, 0, defaults)].into_iter().chain(lists);
@@ -119,7 +127,24 @@ pub(crate) fn final_checks(state: &State, defaults: &[String]) -> Vec<Vec<Requir
 fn distinct(state: &State, mut required: Vec<RequiredCheck>) -> Vec<RequiredCheck> {
     let mut seen = HashSet::new();
     required.retain(|check| is_usable(state, &check.command) && seen.insert(check.command.clone()));
+    for check in required.iter_mut().filter(|check| is_relaxed(state, &check.command)) {
+        (check.whole, check.is_relaxed) = (false, true);
+    }
     required
+}
+
+/// Once a person has left tasks out: the project's checks, those of a group that has lost one, and an integrator's suite.
+pub(crate) fn is_relaxed(state: &State, check: &String) -> bool {
+    let is_suite = || state.baseline.get(check).is_some_and(|before| !before.tests.is_empty());
+    let covers_more = |node: &Node| state.has_lost_tasks(node) || (node.task.integrates && is_suite());
+    state.is_cut_down()
+        && !is_linter(state, check)
+        && state
+            .tree
+            .nodes()
+            .iter()
+            .filter(|node| node.task.checks.contains(check) && !node.status.is_omitted())
+            .all(covers_more)
 }
 
 /// Whether the user has given a check for the whole goal.

@@ -131,10 +131,20 @@ fn from_state(state: &State, index: usize) -> (Brief, Vec<String>) {
         state.tree.lineage(index).skip(1).map(|node| node.task.instructions.clone()).collect();
     above.reverse();
     above.dedup();
-    let mut earlier: Vec<_> = state.tree.dependencies(index).collect();
+    let unwanted: Vec<String> = state.unwanted_tasks().take(DEPENDENCIES).map(Task::label).collect();
+    // The goal still asks for those.
+    above.retain(|_| unwanted.is_empty());
+    let mut earlier: Vec<_> =
+        state.tree.dependencies(index).filter(|node| !node.status.is_omitted()).collect();
     earlier.drain(..earlier.len().saturating_sub(DEPENDENCIES));
     let mut task = state.tree[index].task.clone();
     task.constraints.extend(state.tree.lineage(index).skip(1).flat_map(|node| node.task.constraints.clone()));
+    task.constraints.extend((!unwanted.is_empty()).then(|| {
+        format!(
+            "the user has dropped this work, so leave it undone, and let its tests fail: {}",
+            unwanted.join("; ")
+        )
+    }));
     let answers = state.tree.lineage(index).flat_map(|node| &node.answers);
     task.constraints
         .extend(answers.map(|(question, answer)| format!("to \"{question}\" the user said: {answer}")));
@@ -155,8 +165,9 @@ fn from_state(state: &State, index: usize) -> (Brief, Vec<String>) {
 /// What earlier tasks of a chat have changed, and nothing of what was said.
 fn work_log(state: &State) -> Vec<Earlier> {
     let turns = state.chat.iter().flat_map(|chat| chat.remembered()).filter(|turn| !turn.is_undone);
-    let done = turns
-        .flat_map(|turn| &turn.work)
+    let run = state.chat.iter().flat_map(|chat| chat.remembered_run()).map(|run| &run.work);
+    let done = run
+        .chain(turns.flat_map(|turn| &turn.work))
         .filter(|work| matches!(work.status, Status::Verified | Status::Unverified));
     let mut log: Vec<Earlier> = done
         .rev()

@@ -12,6 +12,7 @@ use serde_json::json;
 
 use crate::models::budget::Budget;
 use crate::models::replay::Replays;
+use crate::models::speech::Speech;
 use crate::storage::log::Log;
 
 pub(crate) struct Meter<'a> {
@@ -58,6 +59,7 @@ impl Model for Meter<'_> {
             started: Instant::now(),
             observer: &mut **first,
             streamed: String::new(),
+            speech: Speech::of(&self.node),
         };
         let mut replies = match others {
             [] => self.model.complete(request, &mut call).await.map(|reply| vec![reply]),
@@ -135,6 +137,7 @@ struct Call<'a> {
     observer: &'a mut dyn Observer,
     /// What has arrived and is not recorded yet.
     streamed: String,
+    speech: Option<Speech>,
 }
 
 impl Call<'_> {
@@ -147,6 +150,10 @@ impl Call<'_> {
 impl Observer for Call<'_> {
     fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()> {
         let node = self.meter.node.clone();
+        self.speech
+            .iter_mut()
+            .flat_map(|speech| speech.hear(progress))
+            .for_each(|event| _ = self.meter.log.emit(event));
         _ = self.meter.log.emit(match progress {
             Progress::Text(text) | Progress::Arguments(text) | Progress::Reasoning(text) => {
                 self.streamed += text;
@@ -162,6 +169,10 @@ impl Observer for Call<'_> {
             }
         });
         self.observer.on(progress)
+    }
+
+    fn reading(&mut self, done: u64, total: u64) {
+        _ = self.meter.log.emit(Event::Reading { node: self.meter.node.clone(), done, total });
     }
 
     fn stop_text(&self) -> Option<&str> {

@@ -4,3 +4,4 @@ pub(crate) mod budget;
 pub(crate) mod meter;
 pub(crate) mod replay;
 pub(crate) mod roles;
+mod speech;

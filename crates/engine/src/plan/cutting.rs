@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use divvy_agent::propose_plan;
 use divvy_analysis::named_paths;
 use divvy_syntax::Language;
-use divvy_task_model::{Author, Event, Evidence, Plan, State, Task, plan_warnings};
+use divvy_task_model::{Author, Event, Evidence, Plan, State, Task, Topic, plan_warnings};
 use divvy_verifier::{Toolchain, default_checks};
 use divvy_workspace::Files;
 
@@ -41,7 +41,8 @@ pub(crate) async fn plan_goal(planner: &Planner, eager: bool) -> Flow<()> {
     let mut index = 0;
     while index < planner.log.read(|state| state.tree.nodes().len()) && planner.config.split != Split::Never {
         if planner.log.read(|state| is_due(state, index)) {
-            cut_task(planner, index, &files).await?;
+            let (author, tasks) = cut_task(planner, index, &files).await?;
+            planned(planner, index, author, tasks, Vec::new())?;
         }
         index += 1;
     }
@@ -56,8 +57,24 @@ pub(crate) async fn plan_goal(planner: &Planner, eager: bool) -> Flow<()> {
         .try_for_each(|warning| planner.log.warn(warning))
 }
 
+/// One who has approved the plan is asked before it grows.
 pub(crate) async fn split(planner: &Planner, index: usize) -> Flow<()> {
-    cut_task(planner, index, &planner.workdir.files(&planner.workdir.path)?).await?;
+    let (author, mut tasks) =
+        cut_task(planner, index, &planner.workdir.files(&planner.workdir.path)?).await?;
+    if !tasks.is_empty() && planner.config.guided && planner.log.read(|state| state.is_approved) {
+        let line = |task: &Task| {
+            let checks: String = task.checks.iter().map(|check| format!("; check: `{check}`")).collect();
+            format!("{}: {}{checks}\n", task.id, task.label())
+        };
+        let node = planner.log.id(index);
+        match planner.person.request(&node, Topic::Split, tasks.iter().map(line).collect()).await? {
+            // They are now among the task's constraints, and it is tried again as it is.
+            answer if answer.words().is_some() => return planner.log.emit(Event::Redone { node }),
+            answer if answer.is_yes() => {}
+            _ => tasks.clear(),
+        }
+    }
+    planned(planner, index, author, tasks, Vec::new())?;
     take_baseline(planner).await
 }
 
@@ -87,7 +104,13 @@ async fn cut_goal(planner: &Planner, files: &Files, eager: bool) -> Flow<()> {
     }
     let wants_model = may_cut && (eager || split == Split::Always || is_large(&goal, files));
     match if wants_model { ask_planner(planner, 0, files).await? } else { None } {
-        Some(plan) => adopt(planner, plan),
+        Some(mut plan) => {
+            if let [only] = &mut plan.tasks[..] {
+                // The user's words lose nothing; the model's retelling may.
+                only.instructions = goal;
+            }
+            adopt(planner, plan)
+        }
         None => planned(planner, 0, Author::Code, vec![whole], Vec::new()),
     }
 }
@@ -104,10 +127,6 @@ pub(crate) async fn replan(planner: &Planner) -> Flow<()> {
 
 /// Makes a model's plan the goal's.
 fn adopt(planner: &Planner, Plan { mut tasks, checks, .. }: Plan) -> Flow<()> {
-    if let [only] = &mut tasks[..] {
-        // The user's words lose nothing; the model's retelling may.
-        only.instructions = planner.log.read(|state| state.goal().to_owned());
-    }
     let has_users = planner.log.read(|state| {
         state.tree[0].task.checks.iter().any(|check| state.owners.get(check) == Some(&Evidence::User))
     });
@@ -133,8 +152,8 @@ fn is_large(goal: &str, files: &Files) -> bool {
     goal.len() > LONG_GOAL || new_files(goal, files).len() > 2 || (is_empty && !names_a_file)
 }
 
-/// A task that cannot be cut in two or more is recorded with no children.
-async fn cut_task(planner: &Planner, index: usize, files: &Files) -> Flow<()> {
+/// A task that cannot be cut in two or more gets no children.
+async fn cut_task(planner: &Planner, index: usize, files: &Files) -> Flow<(Author, Vec<Task>)> {
     let surveyed = leaves_from_tests(&planner.checker, index, files);
     let (author, tasks) = match surveyed.len() {
         2.. => (Author::Code, surveyed),
@@ -143,7 +162,7 @@ async fn cut_task(planner: &Planner, index: usize, files: &Files) -> Flow<()> {
             ask_planner(planner, index, files).await?.map(|plan| plan.tasks).unwrap_or_default(),
         ),
     };
-    planned(planner, index, author, if tasks.len() > 1 { tasks } else { Vec::new() }, Vec::new())
+    Ok((author, if tasks.len() > 1 { tasks } else { Vec::new() }))
 }
 
 async fn ask_planner(planner: &Planner, index: usize, files: &Files) -> Flow<Option<Plan>> {
@@ -156,7 +175,9 @@ async fn ask_planner(planner: &Planner, index: usize, files: &Files) -> Flow<Opt
         .collect();
     brief.setting += &format!(" Installed: {}.", installed.join(", "));
     let earlier: Vec<String> = planner.log.read(|state| {
-        let tasks = state.tree[index].children.iter().map(|&child| &state.tree[child].task);
+        let wanted =
+            state.tree[index].children.iter().filter(|&&child| !state.tree[child].status.is_omitted());
+        let tasks = wanted.map(|&child| &state.tree[child].task);
         tasks.map(|task| format!("{}: {}", task.id, task.label())).collect()
     });
     if !earlier.is_empty() {

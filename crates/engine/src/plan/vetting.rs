@@ -3,7 +3,7 @@
 use divvy_agent::rewrite_check;
 use divvy_analysis::{mentions, named_paths};
 use divvy_syntax::Language;
-use divvy_task_model::{CheckResult, Event, Evidence, FailureKind, NodeStatus, State, is_placeholder_check};
+use divvy_task_model::{CheckResult, Event, Evidence, FailureKind, State, is_placeholder_check};
 use divvy_tools::forbidden;
 use divvy_verifier::cannot_run;
 
@@ -34,7 +34,7 @@ pub(crate) async fn take_baseline(planner: &Planner) -> Flow<()> {
 
 /// The nodes that have not passed, each with its checks.
 fn open_lists(state: &State) -> Vec<(usize, Vec<String>)> {
-    let open = state.tree.nodes().iter().enumerate().filter(|(_, node)| node.status != NodeStatus::Passed);
+    let open = state.tree.nodes().iter().enumerate().filter(|(_, node)| !node.status.is_settled());
     open.map(|(index, node)| (index, node.task.checks.clone())).collect()
 }
 

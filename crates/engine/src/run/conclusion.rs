@@ -13,7 +13,7 @@ pub(super) fn conclusion(workdir: &Workdir) -> Flow<Outcome> {
     let (contract, mut work) = log.read(|state| (state.contract.clone().unwrap_or_default(), state.work()));
     let (goal, changes, results) = log.read(|state| {
         let changes: Vec<FileChange> = state.changes.values().cloned().collect();
-        (state.goal().to_owned(), changes, state.tree[0].results.clone())
+        (state.aim(), changes, state.tree[0].results.clone())
     });
     let scope =
         BTreeSet::from_iter(old_failures(workdir, &workdir.files(path)?, (&goal, &changes), &results));

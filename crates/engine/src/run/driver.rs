@@ -14,7 +14,8 @@ use crate::plan::cutting::{plan_goal, split};
 use crate::plan::vetting::{reconsider, take_baseline};
 use crate::run::conclusion::conclusion;
 use crate::run::parts::Run;
-use crate::run::steering::{amend, fail_or_ask, review_plan};
+use crate::run::review::review_plan;
+use crate::run::steering::{amend, fail_or_ask};
 use crate::workdir::confinement::warn_of_gaps;
 use crate::workdir::in_place::take_back;
 use crate::workdir::merge::complete_merge;
@@ -26,13 +27,14 @@ pub(crate) async fn drive(run: &Arc<Run>) -> Flow<Outcome> {
     let in_place = run.workdir.is_in_place();
     let (mut steps, mut busy) = (JoinSet::new(), Vec::new());
     loop {
-        _ = amend(run, &busy);
+        amend(run, &busy).await.err().iter().for_each(|stop| run.log.control.halt_for(stop));
         while let Some(index) = run
             .log
             .read(|state| state.tree.next_ready(&busy).filter(|_| has_room(run, state, &busy, in_place)))
             .filter(|_| run.log.control.reason().is_none())
         {
             busy.push(index);
+            run.log.control.begin_step(run.log.id(index));
             let run = run.clone();
             steps.spawn(async move { (index, step(&run, index).await) });
         }
@@ -95,7 +97,8 @@ async fn prepare(run: &Run) -> Flow<()> {
 
 async fn step(run: &Arc<Run>, index: usize) -> Flow<()> {
     let (step, method) = next_step(&run.attempts, index).await;
-    tracing::debug!(node = run.log.id(index), ?step, ?method, "next step");
+    let (id, control) = (&run.log.id(index), &run.log.control);
+    tracing::debug!(node = id, ?step, ?method, "next step");
     match step {
         Step::Attempt { stuck } => {
             attempt(&run.attempts, index, method, stuck).await?;
@@ -107,15 +110,15 @@ async fn step(run: &Arc<Run>, index: usize) -> Flow<()> {
             }
             Ok(())
         }
-        Step::Split | Step::Fail(_) if run.log.control.guard(reconsider(&run.planner, index)).await? => {
+        Step::Split | Step::Fail(_) if control.guard_step(id, reconsider(&run.planner, index)).await? => {
             Ok(())
         }
-        Step::Split => run.log.control.guard(split(&run.planner, index)).await,
+        Step::Split => control.guard_step(id, split(&run.planner, index)).await,
         Step::Verify => {
-            let checked = run.log.control.guard(check_group(&run.checker, index)).await;
+            let checked = control.guard_step(id, check_group(&run.checker, index)).await;
             // In place, the old test side may have been in the workspace for a while.
             take_back(&run.workdir).await.and(checked)
         }
-        Step::Fail(reason) => run.log.control.guard(fail_or_ask(run, index, reason)).await,
+        Step::Fail(reason) => control.guard_step(id, fail_or_ask(run, index, reason)).await,
     }
 }

@@ -3,4 +3,5 @@
 mod conclusion;
 pub(crate) mod driver;
 pub(crate) mod parts;
-pub(crate) mod steering;
+mod review;
+mod steering;

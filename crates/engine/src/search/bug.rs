@@ -79,9 +79,7 @@ impl Leaf<'_> {
         let mut bug = Bug::default();
         // The survey's own guesses are not the user's words.
         let is_guessed = node.author == divvy_task_model::Author::Code && !task.functions.is_empty();
-        let words = self
-            .log
-            .read(|state| if is_guessed { state.goal().to_owned() } else { task.instructions.clone() });
+        let words = self.log.read(|state| if is_guessed { state.aim() } else { task.instructions.clone() });
         bug.named = named
             .into_iter()
             .filter(|&place| names_function(&words, map.item(place)))

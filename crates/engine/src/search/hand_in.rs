@@ -58,8 +58,9 @@ impl Leaf<'_> {
     fn still_failing(&self, changes: &[FileChange]) -> Option<String> {
         let results = self.log.read(|state| state.tree[self.index].results.clone());
         let work = (self.node.task.instructions.as_str(), changes);
-        let names =
-            old_failures(self.workdir, &self.files, work, if self.is_partial() { &[] } else { &results });
+        // Or it may belong to work that the user has left out.
+        let is_open = self.is_partial() || self.log.read(|state| state.is_cut_down());
+        let names = old_failures(self.workdir, &self.files, work, if is_open { &[] } else { &results });
         (!names.is_empty())
             .then(|| format!("these failed before your work, and still fail: {}", listed(&names)))
     }

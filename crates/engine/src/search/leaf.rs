@@ -5,9 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use divvy_analysis::{broken_syntax, revisions, vanished_name};
-use divvy_task_model::{
-    Author, CheckResult, FailureKind, FileChange, Method, Node, NodeStatus, Version, gained,
-};
+use divvy_task_model::{Author, CheckResult, FailureKind, FileChange, Method, Node, Version, gained};
 use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
@@ -166,9 +164,7 @@ impl Leaf<'_> {
     pub(super) fn is_partial(&self) -> bool {
         self.log.read(|state| {
             let mut nodes = state.tree.nodes().iter().enumerate().rev();
-            nodes.any(|(other, node)| {
-                other != self.index && node.is_leaf() && node.status != NodeStatus::Passed
-            })
+            nodes.any(|(other, node)| other != self.index && node.is_leaf() && !node.status.is_settled())
         })
     }
 

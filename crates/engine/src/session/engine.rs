@@ -5,6 +5,7 @@ use std::sync::Arc;
 use divvy_llm_client::Model;
 use divvy_task_model::{ChatMode, Event, FORMAT, Plan};
 use divvy_tools::{Tool, Toolbox};
+use serde_json::Value;
 
 use crate::chat::prompt::Prompt;
 use crate::chat::turn::ChatInput;
@@ -135,11 +136,26 @@ impl Engine {
             (true, Job::Work) => {
                 Err(EngineError::new(format!("session {id} is a chat"), mend + " in a terminal"))
             }
-            _ => Ok(Session::new(
-                run,
-                job,
-                vec![Event::Resumed { settings: self.setup.config.remembered.clone(), checks }],
-            )),
+            _ => {
+                let settings = self.setup.config.remembered.clone();
+                let news = run.log.read(|state| other_model(&state.settings, &settings));
+                let opening = [Event::Resumed { settings, checks }].into_iter().chain(news);
+                Ok(Session::new(run, job, opening.collect()))
+            }
         }
     }
+}
+
+/// A warning, if a session's settings now name another model or server than before.
+fn other_model(before: &Value, now: &Value) -> Option<Event> {
+    let named = |settings: &Value| {
+        // An address may have a key in its query.
+        let server = settings["base-url"].as_str().and_then(|url| url.split('?').next());
+        let server = server.map(|url| format!(" at {}", url.trim_end_matches('/'))).unwrap_or_default();
+        Some(format!("`{}`{server}", settings["model"].as_str()?))
+    };
+    let (before, now) = (named(before)?, named(now)?);
+    (before != now).then(|| Event::Warning {
+        text: format!("the session goes on with {now}, and no longer with {before}"),
+    })
 }

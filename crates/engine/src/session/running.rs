@@ -6,9 +6,10 @@ use divvy_llm_client::Image;
 use divvy_task_model::{Event, Outcome, Record, State, Status};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use crate::chat::turn::{ChatInput, turn};
+use crate::chat::turn::{ChatInput, changed_by_latest_turn, turn};
 use crate::control::Controller;
 use crate::error::{EngineError, Flow, Stop};
+use crate::hooks::after_run;
 use crate::plan::cutting::plan_goal;
 use crate::run::driver::drive;
 use crate::run::parts::Run;
@@ -95,11 +96,24 @@ impl Session {
             Err(Stop::Fatal(error)) => return Err(error),
             Err(Stop::Halted) => {
                 let (status, reason) = run.log.control.reason().unwrap_or(Ok(Default::default()))?;
-                run.log.outcome(status, reason)
+                let mut outcome = run.log.outcome(status, reason);
+                if self.is_turn() {
+                    outcome.changed = run.log.read(changed_by_latest_turn);
+                }
+                outcome
             }
         };
+        if (self.is_turn() || matches!(self.job, Job::Work))
+            && let Err(Stop::Fatal(error)) = after_run(&run.workdir, &outcome).await
+        {
+            _ = run.log.warn(format!("your hook could not be run: {}", error.cause));
+        }
         run.log.record(Event::Result(outcome.clone()))?;
         Ok(run.log.read(|state| state.outcome.clone()).unwrap_or(outcome))
+    }
+
+    fn is_turn(&self) -> bool {
+        matches!(&self.job, Job::Chat(input) if input.prompt().is_some())
     }
 
     async fn work(&self) -> Flow<Outcome> {

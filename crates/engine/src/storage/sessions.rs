@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use divvy_task_model::{Event, FileChange, Record, State};
+use divvy_task_model::{EarlierRun, Event, FileChange, Record, State, Status};
 use divvy_workspace::{Store, WriterLock, hash, is_tracked, make_private};
 use serde_json::Value;
 
@@ -18,6 +18,10 @@ use crate::error::EngineError;
 
 /// In a session's folder, from the start of a command in place until what it has changed is recorded.
 pub(crate) const IN_COMMAND: &str = "in-command";
+
+/// How many sessions back a chat looks for a run, and how much of its patch it keeps.
+const RECALLED: usize = 4;
+const RECALLED_BYTES: usize = 1500;
 
 #[derive(Debug, Clone)]
 pub struct Sessions {
@@ -151,6 +155,18 @@ impl Sessions {
     pub fn standing(&self, state: &State, workspace: &Path) -> Standing {
         let is_live = state.outcome.is_none() && self.is_live(&state.session);
         Standing::of(state.outcome.as_ref(), &state.net_changes(), workspace, is_live)
+    }
+
+    /// The run that a chat which begins now is told of: the latest, if it has ended, stands, and is among the last sessions.
+    pub fn earlier_run(&self, workspace: &Path) -> Option<EarlierRun> {
+        let mut states =
+            self.list().into_iter().rev().take(RECALLED).flat_map(|id| self.state(&self.find_own(&id)?));
+        let state = states.find(|state| state.chat.is_none())?;
+        let standing =
+            Some(self.standing(&state, workspace)).filter(|own| own.status != Status::Undone.name())?;
+        let mut patch = self.patch(&state.session, &state.net_changes()).ok()?;
+        patch.truncate(patch.floor_char_boundary(RECALLED_BYTES));
+        state.as_earlier_run(standing.verdict, patch)
     }
 
     /// A file's content, by the hash in one of the session's changes.

@@ -16,6 +16,15 @@ pub struct Standing {
 }
 
 impl Standing {
+    /// `undone` if the file is as it was before the change, `outdated` if it is neither that nor as the change left it.
+    pub fn of_file(change: &FileChange, workspace: &Path) -> Option<&'static str> {
+        match version(&workspace.join(&change.path)) {
+            Ok(now) if now == change.after => None,
+            Ok(now) if now == change.before => Some(Status::Undone.name()),
+            _ => Some("outdated"),
+        }
+    }
+
     /// `changes` are the session's net changes. `is_live`: some process is running it.
     pub fn of(outcome: Option<&Outcome>, changes: &[FileChange], workspace: &Path, is_live: bool) -> Self {
         let Some(outcome) = outcome else {

@@ -11,6 +11,7 @@ use divvy_tools::{Call, Permission, ToolContext, ToolError, ToolOutput};
 use crate::context::briefing::without_flags;
 use crate::context::guidance::package_guidance;
 use crate::error::Flow;
+use crate::hooks::after_edit;
 use crate::person::Leave;
 use crate::storage::diff::patch;
 use crate::sync::lock;
@@ -47,7 +48,11 @@ impl<'a> ToolGuard<'a> {
 impl Overseer for ToolGuard<'_> {
     async fn run(&self, call: &Call, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         match self.worker.workers.log.control.or_halt(self.run_checked(call, context).await).await? {
-            ToolOutput::Text(text) => Ok(ToolOutput::Text(text + &self.new_guidance(call))),
+            ToolOutput::Text(text) => {
+                let hints: String =
+                    self.worker.new_hints().iter().map(|hint| format!("\n[The user says: {hint}]")).collect();
+                Ok(ToolOutput::Text(text + &self.new_guidance(call) + &hints))
+            }
             output => Ok(output),
         }
     }
@@ -78,6 +83,16 @@ impl ToolGuard<'_> {
             false => running.await?,
         };
         let mut remarks = self.ask_about_hosts().await?;
+        if call.is_edit() && output.is_ok() && !workers.config.after_edit.is_empty() {
+            let paths: Vec<String> = call.paths().flat_map(|path| files.resolve(path)).collect();
+            let hooks = after_edit(&workers.workdir, files, &paths);
+            remarks += &match copy.in_place {
+                true => watched(&workers.workdir, copy, files, || context.has_background(), hooks).await??,
+                false => hooks.await?,
+            };
+            // A hook that has reformatted a file must not bar the next edit of it.
+            paths.iter().for_each(|path| context.note_partly_shown(path));
+        }
         if let Some(command) = call.command().map(str::to_owned) {
             let restored = copy.with(move |copy| copy.after_command(&command)).await?;
             if !restored.is_empty() {

@@ -1,5 +1,6 @@
 //! A model with tools.
 
+mod commands;
 pub(crate) mod equipment;
 pub(crate) mod explore;
 pub(crate) mod guard;

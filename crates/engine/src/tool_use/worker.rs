@@ -1,6 +1,7 @@
 //! A model at work on one task, and the tool loop as it is set up for that.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use divvy_agent::{Brief, Ending, Overseer, Purpose, Sampling, ToolLoop, window_of};
 use divvy_llm_client::{Model, Quirks};
@@ -16,6 +17,7 @@ use crate::models::meter::Meter;
 use crate::models::roles::{Models, is_small};
 use crate::person::Person;
 use crate::storage::log::Log;
+use crate::tool_use::commands::publisher;
 use crate::tool_use::equipment::{Equipment, toolbox};
 use crate::workdir::root::Workdir;
 
@@ -43,6 +45,8 @@ pub(crate) struct Worker<'a> {
     pub(crate) attempt: u32,
     pub(crate) model: Meter<'a>,
     pub(crate) files: Arc<Files>,
+    /// How many of its task's hints it has been told.
+    hints: AtomicUsize,
 }
 
 impl<'a> Worker<'a> {
@@ -51,7 +55,15 @@ impl<'a> Worker<'a> {
         let attempt = workers.log.read(|state| {
             state.tree[index].attempts.saturating_sub(u32::from(!state.tree[index].open_calls.is_empty()))
         });
-        Self { workers, index, attempt, model: workers.models.metered(workers.log.id(index), model), files }
+        let hints = workers.log.read(|state| state.tree[index].hints.len()).into();
+        Self {
+            workers,
+            index,
+            attempt,
+            model: workers.models.metered(workers.log.id(index), model),
+            files,
+            hints,
+        }
     }
 
     /// For one who is no task, and has this name in events.
@@ -61,7 +73,21 @@ impl<'a> Worker<'a> {
         model: &'a dyn Model,
         files: Arc<Files>,
     ) -> Self {
-        Self { workers, index: 0, attempt: 0, model: workers.models.metered(name.to_owned(), model), files }
+        Self {
+            workers,
+            index: 0,
+            attempt: 0,
+            model: workers.models.metered(name.to_owned(), model),
+            files,
+            hints: usize::MAX.into(),
+        }
+    }
+
+    /// Those that a person has given since the last look.
+    pub(crate) fn new_hints(&self) -> Vec<String> {
+        let all = self.workers.log.read(|state| state.tree[self.index].hints.clone());
+        let told = self.hints.fetch_max(all.len(), Ordering::Relaxed);
+        all.into_iter().skip(told).collect()
     }
 
     pub(crate) async fn is_large(&self) -> bool {
@@ -120,6 +146,7 @@ impl<'a> Worker<'a> {
             limit,
         )
         .with_services(self.workers.workdir.services.clone())
+        .with_audience(publisher(self.workers.log.clone(), model.node.clone()))
     }
 
     pub(crate) fn tool_loop<'l>(

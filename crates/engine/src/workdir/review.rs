@@ -3,9 +3,9 @@
 use std::io;
 use std::path::Path;
 
-use divvy_analysis::{file_name, revisions};
+use divvy_analysis::{file_name, mentions, revisions};
 use divvy_diagnostics::{Finding, Revision, review};
-use divvy_task_model::FileChange;
+use divvy_task_model::{FileChange, State, Task};
 use divvy_tools::Permission;
 use divvy_workspace::{is_ignored, is_secrets_file, is_tracked};
 use globset::{GlobBuilder, GlobSet};
@@ -40,11 +40,26 @@ pub(crate) fn protected_files(config: &Config) -> Result<GlobSet, EngineError> {
 pub(crate) fn why_protected(workdir: &Workdir, path: &str) -> Option<String> {
     match workdir.permissions.of_paths("write_file", &[path.to_owned()]) {
         Permission::Denied(why) => Some(format!("{path} must not be changed: {why}")),
+        _ if workdir.log.read(|state| is_unwanted(state, path)) => {
+            Some(format!("{path} belongs to a task that the user has dropped, and must not be changed"))
+        }
         _ => workdir
             .protected
             .is_match(path)
             .then(|| format!("{path} is protected (--protect), and must not be changed")),
     }
+}
+
+/// Only a task that the user has dropped was to write it. One that names no outputs may need any, unless it only integrates.
+fn is_unwanted(state: &State, path: &str) -> bool {
+    let writes = |task: &Task| task.outputs.iter().any(|own| own == path);
+    let may_need = |task: &Task| {
+        writes(task)
+            || (task.outputs.is_empty()
+                && (!task.integrates || mentions(&task.instructions, file_name(path))))
+    };
+    state.unwanted_tasks().any(writes)
+        && !state.wanted_leaves().any(|node| may_need(&node.task) || node.is_added)
 }
 
 /// The first of the user's rules that the changes break.

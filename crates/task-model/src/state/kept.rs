@@ -62,6 +62,14 @@ impl State {
         self.kept.extend(Some(kept).filter(|_| !changes.is_empty()));
     }
 
+    /// So that work which was taken back can still be read and applied.
+    pub(super) fn keep_undone(&mut self, index: usize) {
+        let attempt = self.tree[index].attempt_in_session;
+        self.kept.retain(|kept| kept.attempt != attempt);
+        self.keep_aside(index, &self.tree[index].changes());
+        self.settle_kept(index);
+    }
+
     pub(super) fn settle_kept(&mut self, index: usize) {
         let (task, goal) = (&self.tree[index].task.id, self.goals);
         self.kept.iter_mut().for_each(|kept| kept.is_settled |= kept.task == *task && kept.goal == goal);
@@ -69,7 +77,6 @@ impl State {
 
     /// In a chat it is a turn of its own, which can be taken back alone.
     pub(super) fn note_applied(&mut self, attempt: u32, changes: &[FileChange]) {
-        self.forget_restored();
         self.settle();
         self.with_chat(|chat| {
             chat.turns.push(Exchange { request: format!("Apply attempt {attempt}"), ..Exchange::default() })

@@ -4,6 +4,7 @@ mod kept;
 mod proof;
 mod steering;
 mod turns;
+mod undo;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -80,8 +81,8 @@ pub struct State {
     goals: u32,
     /// The added task that was merged last, if it has a doubt only because no check of its own has turned.
     unproven: Option<usize>,
-    /// The files that an undo has put back, until the session goes on.
-    restored: Vec<String>,
+    /// The tasks that a person has taken out of the plan at its review.
+    dropped: Vec<Task>,
 }
 
 /// A folder of packages that was delivered.
@@ -114,7 +115,6 @@ impl State {
             Event::Resumed { settings, checks } => {
                 (self.settings, self.outcome, self.run_usage) = (settings.clone(), None, Ledger::default());
                 self.set_goal_checks(checks);
-                self.forget_restored();
                 // An attempt that goes on puts its question again.
                 self.requests.clear();
                 self.release_running();
@@ -155,9 +155,9 @@ impl State {
             Event::Cleared => self.with_chat(|chat| {
                 (chat.cleared, chat.conversation, chat.prompt_tokens) = (chat.turns.len(), None, 0)
             }),
-            Event::Undone { turn } => self.with_chat(|chat| {
-                chat.turns.get_mut(*turn).into_iter().for_each(|turn| turn.is_undone = true)
-            }),
+            Event::Undone { turn, skipped } => self.note_undone_turn(*turn, skipped),
+            Event::Dropped { tasks } => self.dropped.clone_from(tasks),
+            Event::Recalled { run } => self.with_chat(|chat| chat.earlier_run = Some(run.clone())),
             Event::ModelCalled { node, model, tokens, cost_usd, transcript, .. } => {
                 self.note_call(node, model, *tokens, *cost_usd, transcript)
             }
@@ -183,6 +183,11 @@ impl State {
                 }
             }
             Event::Text { .. }
+            | Event::Printed { .. }
+            | Event::Spoke { .. }
+            | Event::Reading { .. }
+            | Event::CommandStarted { .. }
+            | Event::CommandEnded { .. }
             | Event::Retrying { .. }
             | Event::ToolCalled { .. }
             | Event::Drafted { .. }
@@ -206,6 +211,8 @@ impl State {
             | Event::Merging { node, .. }
             | Event::NodePassed { node, .. }
             | Event::NodeFailed { node, .. }
+            | Event::Skipped { node }
+            | Event::RedoDropped { node, .. }
             | Event::Reopened { node, .. }) => {
                 if let Some(index) = self.tree.find(node) {
                     self.apply_to_node(index, event);
@@ -254,6 +261,8 @@ impl State {
             Event::Planned { .. }
             | Event::AttemptFailed { .. }
             | Event::NodePassed { .. }
+            | Event::Skipped { .. }
+            | Event::RedoDropped { .. }
             | Event::NodeFailed { .. } => {
                 node.open_calls.clear();
                 (node.is_stale, node.is_outdated) = (false, false);
@@ -307,7 +316,7 @@ impl State {
             Event::NodePassed { summary, millis, .. } => {
                 node.summary = summary.clone();
                 node.millis += millis;
-                (node.gain, node.has_passed) = (None, true);
+                (node.gain, node.has_passed, node.earlier) = (None, true, None);
                 self.keep_gains(index);
                 self.tree.set_status(index, NodeStatus::Passed);
             }
@@ -315,6 +324,8 @@ impl State {
                 node.summary = reason.clone();
                 self.tree.set_status(index, NodeStatus::Failed);
             }
+            Event::Skipped { .. } => self.skip(index),
+            Event::RedoDropped { .. } => self.drop_redo(index),
             Event::Reopened { group, checks, failure, .. } => {
                 node.returned_checks.extend(checks.iter().cloned());
                 node.failures.push(Failure { method: node.method, ..failure.clone() });
@@ -423,7 +434,10 @@ impl State {
         if merged.as_ref().is_some_and(|(_, changes, _)| !changes.is_empty()) {
             self.tree.outdate_failures();
         }
-        merged.into_iter().flat_map(|(_, changes, _)| changes).for_each(|change| self.note_change(change));
+        for change in merged.into_iter().flat_map(|(_, changes, _)| changes) {
+            self.tree.node_mut(index).merged.push(change.clone());
+            self.note_change(change);
+        }
     }
 
     /// It has reached the workspace.

@@ -50,7 +50,7 @@ impl State {
             failure: self.why_failed(),
             has_changes: !self.changes.is_empty(),
             edited_package: self.edited_package.clone(),
-            unfinished: self.tree.nodes().iter().find_map(|node| node.unfinished.clone()),
+            unfinished: self.wanted_leaves().find_map(|node| node.unfinished.clone()),
             changed_tests: self.tree[0].changed_tests.clone(),
             has_doubt: self.doubts().next().is_some(),
             ..Work::default()

@@ -1,6 +1,6 @@
 //! What a person's answers and amendments do to a session.
 
-use crate::{Answer, Author, Evidence, NodeStatus, Pending, Plan, State, Status, Task, Topic, Tree};
+use crate::{Answer, Author, Evidence, Node, NodeStatus, Pending, Plan, State, Task, Topic, Tree};
 
 impl State {
     /// Whether the plan has been approved, or work on it has begun.
@@ -24,32 +24,41 @@ impl State {
         request.chain(tasks).chain(hints).map(String::as_str).collect::<Vec<_>>().join("\n")
     }
 
-    pub(super) fn note_undo(&mut self, restored: &[String], skipped: &[String]) {
-        self.restored.extend_from_slice(restored);
-        let finished =
-            self.outcome.as_mut().filter(|outcome| outcome.status.is_final() && !restored.is_empty());
-        if let Some(outcome) = finished {
-            let left = if skipped.is_empty() {
-                String::new()
-            } else {
-                format!(", except in {}", skipped.join(", "))
-            };
-            (outcome.status, outcome.evidence, outcome.cause) = (Status::Undone, Evidence::None, None);
-            (outcome.reason, outcome.changed) =
-                (format!("its changes were taken back{left}"), skipped.to_vec());
-            (outcome.checks, outcome.doubts) = Default::default();
-        }
+    /// The tasks that a person has dropped at the review, skipped, or taken back.
+    pub fn omitted_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.dropped.iter().chain(self.tree.omitted().map(|index| &self.tree[index].task))
     }
 
-    /// Further work starts from the files as they are.
-    pub(super) fn forget_restored(&mut self) {
-        for path in std::mem::take(&mut self.restored) {
-            self.changes.remove(&path);
-            self.history.remove(&path);
-            self.standing.clone_from(&self.baseline);
-            self.with_chat(|chat| {
-                chat.turns.iter_mut().for_each(|turn| turn.is_undone |= turn.changed().contains(&path))
-            });
+    /// Those among them that no other task may do.
+    pub fn unwanted_tasks(&self) -> impl Iterator<Item = &Task> {
+        let skipped = self
+            .tree
+            .omitted()
+            .map(|index| &self.tree[index])
+            .filter(|node| node.status == NodeStatus::Skipped);
+        self.dropped.iter().chain(skipped.map(|node| &node.task))
+    }
+
+    /// Whether the plan now asks for less than the goal.
+    pub fn is_cut_down(&self) -> bool {
+        self.omitted_tasks().next().is_some()
+    }
+
+    /// Whether the group's checks were meant for more tasks than it has now.
+    pub fn has_lost_tasks(&self, group: &Node) -> bool {
+        let is_under = |index| self.tree.lineage(index).skip(1).any(|above| above.task.id == group.task.id);
+        (group.parent.is_none() && !self.dropped.is_empty()) || self.tree.omitted().any(is_under)
+    }
+
+    pub fn wanted_leaves(&self) -> impl Iterator<Item = &Node> {
+        self.tree.nodes().iter().filter(|node| node.is_leaf() && !node.status.is_omitted())
+    }
+
+    /// What the work is for: the goal, or what is left of its plan.
+    pub fn aim(&self) -> String {
+        match self.is_cut_down() {
+            true => self.wanted_leaves().map(|node| &*node.task.instructions).collect::<Vec<_>>().join("\n"),
+            false => self.goal().to_owned(),
         }
     }
 
@@ -64,7 +73,7 @@ impl State {
                 let yes_or_no = if answer.is_yes() { "yes" } else { "no" };
                 node.answers.push((subject, words.unwrap_or(yes_or_no).to_owned()));
             }
-            (Topic::Plan | Topic::Diff | Topic::TestEdits, Some(words)) => {
+            (Topic::Plan | Topic::Diff | Topic::TestEdits | Topic::Split, Some(words)) => {
                 node.task.constraints.push(words.to_owned())
             }
             _ => {}
@@ -73,6 +82,7 @@ impl State {
 
     /// Leaves the root alone, with the user's checks. `given` takes the place of the goal and any plan file.
     pub(super) fn unplan(&mut self, given: Option<&Plan>) {
+        self.dropped = self.unwanted_tasks().cloned().collect();
         let old = std::mem::take(&mut self.tree)[0].clone();
         let is_users = |check: &&String| self.owners.get(*check) == Some(&Evidence::User);
         let kept = Plan {
@@ -97,8 +107,16 @@ impl State {
 
     /// The leaves at and under `index` start afresh, and all that was built on them is checked again.
     pub(super) fn redo(&mut self, index: usize) {
-        for leaf in leaves_under(&self.tree, index) {
+        let is_meant = self.tree[index].status == NodeStatus::Skipped;
+        for leaf in self.tree.leaves_under(index) {
+            if self.tree[leaf].status == NodeStatus::Skipped && !is_meant {
+                continue;
+            }
             let node = self.tree.node_mut(leaf);
+            if node.status == NodeStatus::Passed || node.is_stale {
+                node.earlier = Some(Box::new(node.clone()));
+            }
+            self.requests.retain(|_, pending| pending.node != node.task.id);
             (node.failures, node.gain, node.millis, node.is_redone) = (Vec::new(), None, 0, true);
             node.is_stale = false;
             self.reopen_upward(leaf);
@@ -107,7 +125,7 @@ impl State {
             tree[leaf].status == NodeStatus::Passed
                 && tree.dependencies(leaf).any(|dependency| dependency.status == NodeStatus::Pending)
         };
-        let leaves = leaves_under(&self.tree, 0);
+        let leaves = self.tree.leaves_under(0);
         let mut goes_on = true;
         while std::mem::take(&mut goes_on) {
             for &leaf in &leaves {
@@ -120,6 +138,31 @@ impl State {
         }
     }
 
+    /// The leaf is again as it had passed, and knows nothing of what was said for its redo.
+    pub(super) fn drop_redo(&mut self, index: usize) {
+        let node = self.tree.node_mut(index);
+        let Some(earlier) = node.earlier.take() else { return };
+        let Node { task, hints, summary, doubts, results, unfinished, changed_tests, is_stale, .. } =
+            *earlier;
+        (node.task.constraints, node.hints, node.summary) = (task.constraints, hints, summary);
+        (node.doubts, node.results, node.unfinished, node.changed_tests) =
+            (doubts, results, unfinished, changed_tests);
+        (node.failures, node.gain, node.failed_check, node.is_stale) = (Vec::new(), None, None, is_stale);
+        self.settle_kept(index);
+        self.tree.set_status(index, if is_stale { NodeStatus::Pending } else { NodeStatus::Passed });
+    }
+
+    pub(super) fn skip(&mut self, leaf: usize) {
+        self.reopen_upward(leaf);
+        let mut next = Some(leaf);
+        while let Some(index) = next.filter(|&index| index != 0) {
+            if self.tree[index].children.iter().all(|&child| self.tree[child].status.is_omitted()) {
+                self.tree.set_status(index, NodeStatus::Skipped);
+            }
+            next = self.tree[index].parent;
+        }
+    }
+
     fn reopen_upward(&mut self, leaf: usize) {
         let mut next = Some(leaf);
         while let Some(index) = next {
@@ -127,12 +170,5 @@ impl State {
             self.tree.set_status(index, NodeStatus::Pending);
             next = self.tree[index].parent;
         }
-    }
-}
-
-fn leaves_under(tree: &Tree, index: usize) -> Vec<usize> {
-    match &tree[index].children[..] {
-        [] => vec![index],
-        children => children.iter().flat_map(|&child| leaves_under(tree, child)).collect(),
     }
 }

@@ -1,8 +1,7 @@
 //! A chat's turns. The tree, its checks and its changes are those of the latest task alone.
 
-use std::collections::BTreeMap;
-
-use crate::{ChatMode, Dispatch, Exchange, FileChange, Outcome, State, Status};
+use crate::change::net;
+use crate::{ChatMode, Dispatch, EarlierRun, Exchange, FileChange, Outcome, State, Status};
 
 impl State {
     /// All changes that still stand, in the order of their making. A run that died may have left some half done.
@@ -13,20 +12,23 @@ impl State {
 
     /// The net change to each file over the whole session.
     pub fn net_changes(&self) -> Vec<FileChange> {
-        let mut net = BTreeMap::<String, FileChange>::new();
-        for change in
-            self.settled_steps().flatten().chain(self.changes.values().cloned()).chain(self.standing_writes())
-        {
-            net.entry(change.path.clone())
-                .and_modify(|net| net.after.clone_from(&change.after))
-                .or_insert(change);
-        }
-        net.into_values().filter(|change| change.before != change.after).collect()
+        net(self.settled_steps().flatten().chain(self.open_changes()))
+    }
+
+    /// The same for one turn of a chat, counted from 0. The latest may be under way, or have been stopped.
+    pub fn changes_of_turn(&self, turn: usize) -> Vec<FileChange> {
+        let turns = self.chat.as_ref().map_or(&[][..], |chat| &chat.turns);
+        let open = self.open_changes().filter(|_| turn + 1 == turns.len());
+        net(turns.get(turn).into_iter().flat_map(|turn| turn.standing_steps().concat()).chain(open))
+    }
+
+    /// Those that are not filed under a turn yet.
+    fn open_changes(&self) -> impl Iterator<Item = FileChange> {
+        self.changes.values().cloned().chain(self.standing_writes())
     }
 
     fn settled_steps(&self) -> impl Iterator<Item = Vec<FileChange>> {
-        let turns = self.chat.iter().flat_map(|chat| &chat.turns);
-        turns.filter(|turn| !turn.is_undone).flat_map(|turn| turn.steps.clone())
+        self.chat.iter().flat_map(|chat| &chat.turns).flat_map(Exchange::standing_steps)
     }
 
     /// Those of a direct chat's turn that was stopped.
@@ -96,9 +98,22 @@ impl State {
         self.set_goal_checks(&checks);
     }
 
+    /// A run, as a later chat is to know it. `None` for a chat, and for a run that has not ended.
+    pub fn as_earlier_run(&self, verdict: String, patch: String) -> Option<EarlierRun> {
+        let outcome =
+            self.outcome.as_ref().filter(|outcome| outcome.status.is_final() && self.chat.is_none())?;
+        let work = Dispatch { verdict, kept: None, ..self.dispatch(outcome) };
+        Some(EarlierRun { session: self.session.clone(), work, changes: self.net_changes(), patch })
+    }
+
     pub(super) fn conclude(&mut self, outcome: &Outcome) {
+        let dispatch = self.dispatch(outcome);
+        self.latest_turn().into_iter().for_each(|turn| turn.work.push(dispatch.clone()));
+    }
+
+    fn dispatch(&self, outcome: &Outcome) -> Dispatch {
         let is_done = matches!(outcome.status, Status::Verified | Status::Unverified);
-        let dispatch = Dispatch {
+        Dispatch {
             task: self.goal().to_owned(),
             status: outcome.status,
             summary: if is_done { self.tree[0].summary.clone() } else { outcome.reason.clone() },
@@ -108,9 +123,6 @@ impl State {
                 .best_kept()
                 .map(|kept| kept.attempt)
                 .filter(|best| outcome.kept.iter().any(|own| own.attempt == *best)),
-        };
-        if let Some(turn) = self.latest_turn() {
-            turn.work.push(dispatch);
         }
     }
 }

@@ -11,7 +11,7 @@ use super::background::report;
 use super::{number, spec, text};
 use crate::context::shortened;
 use crate::error::refuse;
-use crate::{Tool, ToolContext, ToolError, ToolOutput, installed_by};
+use crate::{CommandNews, Tool, ToolContext, ToolError, ToolOutput, installed_by};
 
 const USUAL_SECONDS: usize = 60;
 const MAX_SECONDS: usize = 1800;
@@ -49,13 +49,16 @@ impl Tool for RunBash {
         let seconds = seconds.filter(|&seconds| seconds > 0).unwrap_or(USUAL_SECONDS).min(MAX_SECONDS);
         // The usual scope may not write to the installed packages.
         let own = installed_by(command).map(|family| usual.shell().scope(usual.root()).installing(family));
+        context.tell(CommandNews::Started(command));
         let output = own
             .as_ref()
             .unwrap_or(usual)
-            .run(&script, Duration::from_secs(seconds as u64))
+            .run_showing(&script, Duration::from_secs(seconds as u64), |lines| {
+                context.tell(CommandNews::Printed(lines))
+            })
             .await
             .map_err(failed)?;
-        context.note_exit(output.exit_code);
+        context.tell(CommandNews::Ended { exit_code: output.exit_code, output: &output.text });
         let ending = match output.exit_code {
             _ if output.timed_out => {
                 format!("Killed after {seconds} s. Raise timeout_sec, or for a server set background.")

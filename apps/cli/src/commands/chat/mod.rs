@@ -1,5 +1,6 @@
 //! The command `chat`: a prompt, and a turn for each request.
 
+mod commit;
 mod project;
 mod slash;
 
@@ -192,7 +193,7 @@ impl Chat {
         match state.outcome.as_ref().filter(|_| !self.settings.json()) {
             None => {}
             Some(outcome) if outcome.status != Status::Answered => view::note(&outcome.reason),
-            Some(outcome) if spoken.trim() == outcome.answer.trim() => {}
+            Some(outcome) if !spoken.is_empty() && spoken.trim().ends_with(outcome.answer.trim()) => {}
             // A task's verdict is on the screen by now.
             Some(outcome)
                 if view::is_attended()

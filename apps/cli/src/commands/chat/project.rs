@@ -1,15 +1,13 @@
-//! What the user does to the project from a chat, with no model: commands, tests, commits, and adding files.
+//! What the user does to the project from a chat, with no model: commands, tests, and adding files.
 
-use divvy_engine::State;
 use divvy_verifier::default_checks;
-use divvy_workspace::{Shell, commit, git_log};
+use divvy_workspace::Shell;
 
 use super::Chat;
 use crate::{Error, view};
 
 /// More do not fit a small model's window.
 const MAX_ADDED: usize = 12;
-const SUBJECT_CHARS: usize = 72;
 
 impl Chat {
     /// With the user's own rights, since they typed it.
@@ -56,24 +54,6 @@ impl Chat {
             }
         }
         Ok(0)
-    }
-
-    /// Only the files that the chat has changed.
-    pub(super) fn commit(&self, state: &State, message: &str) -> Result<String, Error> {
-        let paths: Vec<String> = state.net_changes().into_iter().map(|change| change.path).collect();
-        let latest = state.chat.as_ref().and_then(|chat| Some(&chat.turns[chat.undoable()?]));
-        let request = latest.and_then(|turn| turn.request.lines().next()).unwrap_or_default();
-        let subject = console::truncate_str(request, SUBJECT_CHARS, "…");
-        let shell = self.shell();
-        let head = || git_log(shell.workspace(), "", 1).unwrap_or_default().concat();
-        let before = head();
-        commit(shell.workspace(), &paths, if message.is_empty() { &subject } else { message }).map_err(
-            |why| Error::new(format!("nothing was committed: {why}"), "`!git status` shows how things stand"),
-        )?;
-        Ok(match head() {
-            head if head == before => "This chat has no changes to commit.".to_owned(),
-            head => format!("Committed {head}"),
-        })
     }
 
     /// Each word is a file or a folder. So is the whole text, which may have spaces.

@@ -13,7 +13,7 @@ const COMMANDS: &[(&str, &str)] = &[
     ("/drop [PATH]", "Stop showing it, or all of them"),
     ("/run CMD", "Or !CMD. Run a command; its output goes with your next request"),
     ("/test [CMD]", "The same for the checks"),
-    ("/commit [MESSAGE]", "Commit the files that this chat has changed"),
+    ("/commit [MESSAGE]", "Commit the files that this chat, or the run before it, has changed"),
     ("/direct", "Go on with one agent and one conversation"),
     ("/foreman", "Go on with a foreman, whose tasks are checked"),
     ("/resume", "List earlier chats, to go on with one"),

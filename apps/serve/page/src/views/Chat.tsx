@@ -1,72 +1,110 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { call } from "../api";
-import { describe, inPageWords } from "../format";
-import type { History } from "../history";
-import { useAction, useApi } from "../hooks";
-import type { ChatMode, Command, Session, Turn } from "../types";
-import { Badge, Diff, Marked, Retrying, Trouble } from "./parts";
-import { ServerFields, serverChoices } from "./ServerFields";
+import { counted, inPageWords } from "../format";
+import type { Entry, History } from "../history";
+import { useAction } from "../hooks";
+import type { Command, Session, Turn, Work } from "../types";
+import { Attempts } from "./Attempts";
+import { Composer } from "./Composer";
+import { FetchedDiff } from "./Diff";
+import { Markdown } from "./Markdown";
+import { Badge, CommandRun, Fold, Marked, Reading, Retrying, Trouble } from "./parts";
 
-const SPEAKERS = ["(chat)", "(foreman)", "(explore)"];
-const SHOWN_CALLS = 6;
+function EntryView({ entry }: { entry: Entry }) {
+  switch (entry.kind) {
+    case "run":
+      return <CommandRun run={entry.run} />;
+    case "call":
+      return <p class="mono faint clipped">{entry.text}</p>;
+    case "thought":
+      return (
+        <div class="thought faint">
+          <Fold summary="Thinking">
+            <p class="prose">{entry.text}</p>
+          </Fold>
+        </div>
+      );
+    default:
+      return <Markdown text={entry.text} />;
+  }
+}
 
-/** A reply's words, without its thinking and up to any call. */
-const wordsOf = (reply: string) =>
-  reply
-    .replace(/^\s*<think>.*?(<\/think>|$)/s, "")
-    .split(/^(?:<[a-z_]+[>=]|\{\s*"name")/m)[0]
-    ?.trim() ?? "";
+const WorkView = ({ work: { status, verdict } }: { work: Work }) => (
+  <p class="work">
+    <Badge status={status} /> <Marked text={inPageWords(verdict)} />
+  </p>
+);
 
-/** Words in which fences mark blocks of code. */
-function Prose({ text }: { text: string }) {
+/** It names its turn, so a second click takes back no other. */
+function Undo({ base, number }: { base: string; number: number }) {
+  const { act, isBusy, problem } = useAction();
   return (
-    <>
-      {text.split(/^```.*\n?/m).map((part, at) =>
-        at % 2 ? (
-          <pre>{part}</pre>
-        ) : (
-          <p class="prose">
-            <Marked text={part.trim()} />
-          </p>
-        ),
-      )}
-    </>
+    <div>
+      <button
+        type="button"
+        class="undo-turn"
+        disabled={isBusy}
+        onClick={() => act(() => call(`${base}/turns/undo?turn=${number}`, {}))}
+      >
+        Undo this change
+      </button>
+      <Trouble problem={problem} />
+    </div>
   );
 }
 
-function TurnView({ base, turn, number }: { base: string; turn: Turn; number: number }) {
-  const { data } = useApi<{ diff: string }>(`${base}/diff?turn=${number}`, turn.changed.join());
+type Shared = { base: string; session: Session; history: History };
+
+function TurnView({ base, session, history, turn, number }: Shared & { turn: Turn; number: number }) {
+  const { entries = [], attempts = [] } = history.turns[number] ?? {};
+  const [isLatest, isRunning] = [number === session.turns.length - 1, session.status === "running"];
+  const isAnswer = (entry: Entry) =>
+    entry.kind === "words" && !!turn.answer && entry.text.trim().endsWith(turn.answer.trim());
+  // A later turn, or an undo, may have changed the same files.
+  const others = session.turns.filter((other) => other.changed.some((path) => turn.changed.includes(path)));
   return (
     <>
-      <div class="said">
-        <Prose text={turn.request} />
-      </div>
-      {turn.work.map(({ status, verdict }) => (
-        <p class="work">
-          <Badge status={status} /> <Marked text={inPageWords(verdict)} />
-        </p>
-      ))}
-      {turn.is_undone ? <p class="faint">Its changes were taken back.</p> : data?.diff && <Diff patch={data.diff} />}
-      {turn.answer && (
-        <div class="answer">
-          <Prose text={turn.answer} />
+      <div class="said prose">{turn.request}</div>
+      {entries.length > 0 && (
+        <div class={isLatest && isRunning ? "steps live" : "steps"}>
+          {entries.map((entry) => isAnswer(entry) || <EntryView entry={entry} />)}
         </div>
       )}
+      {attempts.length > 0 && (
+        <div class="tries">
+          <Fold summary={counted(attempts.length, "attempt")}>
+            <Attempts base={base} history={history} attempts={attempts} />
+          </Fold>
+        </div>
+      )}
+      {turn.work.map((work) => (
+        <WorkView work={work} />
+      ))}
+      {turn.is_undone && <p class="faint">Its changes were taken back.</p>}
+      {turn.skipped.length > 0 && (
+        <p class="notice">These were not taken back, since they have been edited: {turn.skipped.join(", ")}</p>
+      )}
+      {turn.version && (
+        <FetchedDiff
+          path={`${base}/diff?turn=${number}`}
+          version={others.map((other) => other.version).join() + session.outdated}
+        />
+      )}
+      {turn.answer && (
+        <div class="answer">
+          <Markdown text={turn.answer} />
+        </div>
+      )}
+      {turn.version && !isRunning && <Undo base={base} number={number} />}
     </>
   );
 }
 
-/** What the turn that is under way has shown so far. */
-function Live({ session, history }: { session: Session; history: History }) {
+/** What the turn that is under way is waiting for. */
+function Live({ session, history }: Omit<Shared, "base">) {
   const working = session.tasks.filter((task) => task.level > 0 && task.status === "running");
-  const words = SPEAKERS.map((speaker) => wordsOf(history.writing.get(speaker) ?? "")).join("");
   return (
     <div class="live" role="status">
-      {history.calls.slice(-SHOWN_CALLS).map((event) => (
-        <p key={event.seq} class="mono faint clipped">
-          {describe(event)}
-        </p>
-      ))}
       {working.map((task) => (
         <p key={task.id} class="clipped">
           <Badge status="running" /> <Marked text={task.label} /> <small>attempt {task.attempts}</small>
@@ -75,88 +113,34 @@ function Live({ session, history }: { session: Session; history: History }) {
       {[...history.retries.values()].map((retry) => (
         <Retrying retry={retry} />
       ))}
-      <Prose text={words || "…"} />
+      {[...history.reading.values()].map((share) => (
+        <Reading share={share} />
+      ))}
+      <p class="faint">Working…</p>
     </div>
   );
 }
 
-type Props = { base: string; session: Session; history: History; send: (command: Command) => Promise<unknown> };
-
-function Composer({ base, session, send }: Omit<Props, "history">) {
-  const [words, setWords] = useState("");
-  const [mode, setMode] = useState<ChatMode>();
-  const { act, isBusy, problem } = useAction();
-  const isRunning = session.status === "running";
-  const say = (event: SubmitEvent) => {
-    event.preventDefault();
-    const choices = { ...serverChoices(event.currentTarget as HTMLFormElement), goal: words, chat: mode };
-    if (words.trim() && !isRunning) act(() => call(`${base}/turns`, choices).then(() => setWords("")));
-  };
-  const sendOnEnter = (event: KeyboardEvent) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    (event.currentTarget as HTMLTextAreaElement).form?.requestSubmit();
-  };
-  return (
-    <form class="composer fields" onSubmit={say}>
-      <Trouble problem={problem} />
-      {(session.error || session.status === "paused") && <ServerFields now={session.settings} />}
-      <textarea
-        name="request"
-        rows={2}
-        aria-label="Your request"
-        placeholder="Ask, or say what to do. @path shows the model a file."
-        value={words}
-        onInput={(event) => setWords(event.currentTarget.value)}
-        onKeyDown={sendOnEnter}
-      />
-      <div class="actions">
-        <select
-          name="mode"
-          aria-label="Who answers"
-          value={mode ?? session.chat ?? ""}
-          onChange={(event) => setMode(event.currentTarget.value as ChatMode)}
-        >
-          <option value="foreman">Foreman</option>
-          <option value="direct">Direct</option>
-        </select>
-        {!isRunning && session.turns.some((turn) => turn.changed.length && !turn.is_undone) && (
-          <button
-            type="button"
-            id="undo-turn"
-            disabled={isBusy}
-            onClick={() => act(() => call(`${base}/turns/undo`, {}))}
-          >
-            Undo the last change
-          </button>
-        )}
-        {session.here ? (
-          <button key="stop" type="button" id="stop" onClick={() => act(() => send({ command: "interrupt" }))}>
-            Stop
-          </button>
-        ) : (
-          <button key="say" type="submit" id="say" class="primary" disabled={isBusy || isRunning || !words.trim()}>
-            Send
-          </button>
-        )}
-      </div>
-    </form>
-  );
-}
-
-export function Chat({ base, session, history, send }: Props) {
-  const list = useRef<HTMLDivElement>(null);
+export function Chat({ base, session, history, send }: Shared & { send: (command: Command) => Promise<unknown> }) {
+  const list = useRef<HTMLElement>(null);
   useEffect(() => void list.current?.scrollTo(0, 0), [session.turns.length]);
   return (
     <div class="chat">
-      <div class="turns" ref={list}>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <section class="turns" ref={list} aria-label="The conversation" tabIndex={0}>
         <div>
+          {session.earlier_run && (
+            <div id="earlier-run">
+              <p class="faint clipped">This chat knows the run before it: {session.earlier_run.task}</p>
+              <WorkView work={session.earlier_run} />
+            </div>
+          )}
           {session.turns.map((turn, number) => (
-            <TurnView key={number} base={base} turn={turn} number={number} />
+            <TurnView key={number} base={base} session={session} history={history} turn={turn} number={number} />
           ))}
           {session.status === "running" && <Live session={session} history={history} />}
         </div>
-      </div>
+      </section>
       <Composer base={base} session={session} send={send} />
     </div>
   );

@@ -1,11 +1,11 @@
 import { useState } from "preact/hooks";
 import { call } from "../api";
-import { counted, inPageWords, spent } from "../format";
-import { useAction } from "../hooks";
+import { counted, inPageWords, short, spent } from "../format";
+import { useAction, useDraft } from "../hooks";
 import type { Command, Session } from "../types";
 import { KeptAside } from "./KeptAside";
-import { Badge, Marked, Trouble } from "./parts";
-import { ServerFields, serverChoices, textOf } from "./ServerFields";
+import { Badge, Fold, Marked, Trouble } from "./parts";
+import { ServerFields, serverChoices } from "./ServerFields";
 
 const RESUMABLE = ["paused", "interrupted", "stopped", "planned"];
 const TONES: Record<string, string> = { verified: "good", failed: "bad" };
@@ -25,13 +25,55 @@ function Verdict({ session: { status, verdict, outcome } }: { session: Session }
   );
 }
 
+/** A budget holds for each run of a session, or each turn of a chat. */
+function Budget({ session: { settings, this_run } }: { session: Session }) {
+  const { budget_tokens: tokens, max_cost: dollars } = settings;
+  const left = (budget: number, used: number) => Math.max(budget - used, 0);
+  return (
+    <>
+      {!!tokens && (
+        <span class="budget">
+          {short(left(tokens, this_run.tokens.input + this_run.tokens.output))} of {short(tokens)} tokens left
+        </span>
+      )}
+      {!!dollars && (
+        <span class="budget">
+          ${left(dollars, this_run.cost_usd ?? 0).toFixed(4)} of ${dollars} left
+        </span>
+      )}
+    </>
+  );
+}
+
+/** The latest is shown, and the others are folded. */
+function Warnings({ warnings }: { warnings: string[] }) {
+  return (
+    <div class="faint" id="warnings">
+      <Fold
+        summary={
+          <Marked
+            text={`${counted(warnings.length, "warning")}: ${inPageWords(warnings.at(-1) ?? "").slice(0, 160)}`}
+          />
+        }
+      >
+        <ul>
+          {warnings.map((warning) => (
+            <li class="prose">{warning}</li>
+          ))}
+        </ul>
+      </Fold>
+    </div>
+  );
+}
+
 type Props = { session: Session; base: string; send: (command: Command) => Promise<unknown>; canAmend: boolean };
 
 export function Header({ session, base, send, canAmend }: Props) {
   const { act, isBusy, problem } = useAction();
   const [form, setForm] = useState<"add" | "undo">();
   const [undone, setUndone] = useState<string[]>([]);
-  const leaves = session.tasks.filter((task) => task.is_leaf);
+  const [task, setTask] = useDraft(`${base} task`);
+  const leaves = session.tasks.filter((task) => task.is_leaf && task.status !== "skipped");
   const passed = leaves.filter((task) => task.status === "passed").length;
   const isRunning = session.status === "running";
   const mayResume = RESUMABLE.includes(session.status) && !session.chat;
@@ -93,11 +135,21 @@ export function Header({ session, base, send, canAmend }: Props) {
         </span>
         <span>{counted(session.usage.total.calls, "call")}</span>
         <span>{spent(session.usage.total)}</span>
+        <Budget session={session} />
+        {session.settings.model && <span id="model">{session.settings.model}</span>}
         {isRunning && !session.here && <span>It runs in a terminal, and is steered there.</span>}
       </div>
+      {session.warnings.length > 0 && <Warnings warnings={session.warnings} />}
       {form === "add" && (
-        <form class="inline" onSubmit={submit((form) => send({ command: "add", text: textOf(form, "text") }))}>
-          <input name="text" required aria-label="The task" placeholder="What else should be done?" />
+        <form class="inline" onSubmit={submit(() => send({ command: "add", text: task }).then(() => setTask("")))}>
+          <input
+            name="text"
+            required
+            aria-label="The task"
+            placeholder="What else should be done?"
+            value={task}
+            onInput={(event) => setTask(event.currentTarget.value)}
+          />
           <button type="submit" class="primary" disabled={isBusy}>
             Add
           </button>

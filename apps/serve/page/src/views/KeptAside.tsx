@@ -1,13 +1,9 @@
 import { useState } from "preact/hooks";
 import { call } from "../api";
-import { useAction, useApi } from "../hooks";
+import { useAction } from "../hooks";
 import type { Kept } from "../types";
-import { Diff, Trouble } from "./parts";
-
-function KeptDiff({ path }: { path: string }) {
-  const { data, problem } = useApi<{ diff: string }>(path);
-  return data ? <Diff patch={data.diff} /> : <Trouble problem={problem} />;
-}
+import { FetchedDiff } from "./Diff";
+import { Trouble } from "./parts";
 
 export function KeptAside({ base, kept, best }: { base: string; kept: Kept[]; best: number }) {
   const { act, isBusy, problem } = useAction();
@@ -43,7 +39,7 @@ export function KeptAside({ base, kept, best }: { base: string; kept: Kept[]; be
         </div>
       </div>
       <Trouble problem={problem} />
-      {isShown && <KeptDiff path={`${base}/diff?attempt=${attempt}`} />}
+      {isShown && <FetchedDiff path={`${base}/diff?attempt=${attempt}`} />}
     </div>
   );
 }

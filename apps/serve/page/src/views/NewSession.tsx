@@ -1,7 +1,8 @@
 import { useState } from "preact/hooks";
 import { call } from "../api";
-import { useAction, useApi } from "../hooks";
+import { useAction, useApi, useDraft } from "../hooks";
 import type { Settings } from "../types";
+import { useImages } from "./Images";
 import { Trouble } from "./parts";
 import { ServerFields, serverChoices, textOf } from "./ServerFields";
 
@@ -23,11 +24,19 @@ function choicesOf(form: HTMLFormElement) {
 
 function Form({ settings }: { settings: Settings }) {
   const [chat, setChat] = useState("");
+  const [goal, setGoal] = useDraft("goal");
+  const [checks, setChecks] = useDraft("checks", settings.checks.join("\n"));
+  const images = useImages();
   const { act, isBusy, problem } = useAction();
   const start = (event: SubmitEvent) => {
     event.preventDefault();
-    const choices = choicesOf(event.currentTarget as HTMLFormElement);
-    act(async () => location.assign(`#${(await call<{ session: string }>("/sessions", choices)).session}`));
+    const choices = { ...choicesOf(event.currentTarget as HTMLFormElement), images: images.numbers };
+    act(async () => {
+      const { session } = await call<{ session: string }>("/sessions", choices);
+      setGoal("");
+      setChecks("");
+      location.assign(`#${session}`);
+    });
   };
   return (
     <form class="new fields" onSubmit={start}>
@@ -50,11 +59,26 @@ function Form({ settings }: { settings: Settings }) {
       </div>
       <label>
         {chat ? "Request" : "Goal"}
-        <textarea name="goal" rows={4} required placeholder="Make the tests pass" />
+        <textarea
+          name="goal"
+          rows={4}
+          required
+          placeholder="Make the tests pass"
+          value={goal}
+          onInput={(event) => setGoal(event.currentTarget.value)}
+          onPaste={images.onPaste}
+        />
       </label>
+      {images.shown}
       <label>
         Checks <small>One command a line. Without any, the project's own tests decide.</small>
-        <textarea name="checks" rows={2} class="mono" defaultValue={settings.checks.join("\n")} />
+        <textarea
+          name="checks"
+          rows={2}
+          class="mono"
+          value={checks}
+          onInput={(event) => setChecks(event.currentTarget.value)}
+        />
       </label>
       <ServerFields now={settings} hasKey={settings.has_key} />
       {!chat && (
@@ -67,7 +91,7 @@ function Form({ settings }: { settings: Settings }) {
         before it merges
       </label>
       <Trouble problem={problem} />
-      <button type="submit" class="primary" disabled={isBusy}>
+      <button type="submit" class="primary" disabled={isBusy || images.isBusy}>
         {isBusy ? "Loading the model…" : "Start"}
       </button>
     </form>

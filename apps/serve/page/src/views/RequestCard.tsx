@@ -1,7 +1,7 @@
-import { useState } from "preact/hooks";
-import { useAction } from "../hooks";
+import { useAction, useDraft } from "../hooks";
 import type { Answer, Command, Request, Session, Topic } from "../types";
-import { Diff, Trouble } from "./parts";
+import { Diff } from "./Diff";
+import { Trouble } from "./parts";
 
 type Wording = { title: string; yes?: string; no?: string; words: string; hint: string };
 
@@ -43,20 +43,24 @@ const WORDING: Partial<Record<Topic, Wording>> = {
     words: "Try with this hint",
     hint: "A hint for the model",
   },
+  split: {
+    title: "is stuck, and would be cut into these tasks",
+    yes: "Cut it",
+    no: "Do not",
+    words: "Try again with this hint",
+    hint: "A hint for the model",
+  },
   question: { title: "asks", words: "Answer", hint: "Your answer" },
 };
 
 type Props = { request: Request; session: Session; send: (command: Command) => Promise<unknown> };
 
-export function RequestCard({ request: { request, node, topic, subject }, session, send }: Props) {
-  const [words, setWords] = useState("");
+export function RequestCard({ request: { request, node, topic, subject, files }, session, send }: Props) {
+  const [words, setWords] = useDraft(`${session.session} answer ${node} ${topic}`);
   const { act, isBusy, problem } = useAction();
   const wording = WORDING[topic] ?? LEAVE;
-  const [isLeave, isPatch] = [
-    wording.yes === LEAVE.yes,
-    ["diff", "write", "test_edits"].includes(topic) && subject.startsWith("diff "),
-  ];
-  const answer = (answer: Answer) => act(() => send({ command: "answer", request, answer }));
+  const isLeave = wording.yes === LEAVE.yes;
+  const answer = (answer: Answer) => act(() => send({ command: "answer", request, answer }).then(() => setWords("")));
   const button = (name: "yes" | "always" | "no", label?: string) =>
     label && (
       <button type="button" name={name} class={name === "yes" ? "primary" : ""} onClick={() => answer(name)}>
@@ -79,8 +83,8 @@ export function RequestCard({ request: { request, node, topic, subject }, sessio
           ))}
         </ul>
       )}
-      {["question", "stall", "host"].includes(topic) && <p class="prose">{subject}</p>}
-      {isPatch ? <Diff patch={subject} /> : isLeave && <pre>{subject}</pre>}
+      {["question", "stall", "host", "split"].includes(topic) && <p class="prose">{subject}</p>}
+      {files.length ? <Diff files={files} /> : isLeave && <pre>{subject}</pre>}
       {session.here ? (
         <fieldset class="inline" disabled={isBusy}>
           {button("yes", wording.yes)}

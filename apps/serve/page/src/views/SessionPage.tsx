@@ -1,24 +1,19 @@
 import { useState } from "preact/hooks";
 import { call } from "../api";
-import { useApi, useSession } from "../hooks";
+import { useSession } from "../hooks";
 import type { Command } from "../types";
 import { Chat } from "./Chat";
+import { FetchedDiff } from "./Diff";
 import { EventLog } from "./EventLog";
 import { Files } from "./Files";
 import { Header } from "./Header";
-import { Diff, Empty, Trouble } from "./parts";
+import { Empty, Trouble } from "./parts";
 import { RequestCard } from "./RequestCard";
 import { TaskPane } from "./TaskPane";
 import { Timeline } from "./Timeline";
 import { Tree } from "./Tree";
 
 const TABS = ["Chat", "Tree", "Timeline", "Changes", "Events", "Files"] as const;
-
-function Changes({ base, version }: { base: string; version: string }) {
-  const { data, problem } = useApi<{ diff: string }>(`${base}/diff`, version);
-  if (!data) return <Trouble problem={problem} />;
-  return <div class="scroll">{data.diff ? <Diff patch={data.diff} /> : <Empty>No work has merged yet.</Empty>}</div>;
-}
 
 export function SessionPage({ id }: { id: string }) {
   const { data: session, problem, history, isConnected } = useSession(id);
@@ -30,11 +25,11 @@ export function SessionPage({ id }: { id: string }) {
   const { tasks } = session;
   const row = tasks.find((task) => task.id === picked) ?? tasks.find((task) => task.status === "running") ?? tasks[0];
   const tab = chosenTab ?? (session.chat ? "Chat" : "Tree");
+  // All that can change what stands: a task that has merged, a turn, an undo, or an edit by the user.
   const merged = tasks.filter((task) => task.status === "passed").length;
-  // While it runs, files change only as work merges. Later, with an undo or the user's own edits.
-  const version = session.status === "running" && !session.chat ? `${merged}` : `${session.seq} ${session.verdict}`;
-  const isReviewed = session.requests.some((request) => request.topic === "plan");
-  const canAmend = !session.chat && !isReviewed && (session.here || session.status !== "running");
+  const version = `${merged} ${session.turns.map((turn) => turn.version)} ${session.status} ${session.outdated}`;
+  const canAmend = !session.chat && (session.here || session.status !== "running");
+  const canSteer = canAmend || (session.here && tasks.some((task) => task.status === "running"));
   return (
     <div class="session">
       <Header session={session} base={base} send={send} canAmend={canAmend} />
@@ -74,7 +69,8 @@ export function SessionPage({ id }: { id: string }) {
               row={row}
               history={history}
               clauses={session.clauses}
-              send={canAmend ? send : undefined}
+              version={version}
+              send={canSteer ? send : undefined}
             />
           </div>
         )}
@@ -88,7 +84,11 @@ export function SessionPage({ id }: { id: string }) {
             }}
           />
         )}
-        {tab === "Changes" && <Changes base={base} version={version} />}
+        {tab === "Changes" && (
+          <div class="scroll">
+            <FetchedDiff path={`${base}/diff`} version={version} ifNone="No change stands." />
+          </div>
+        )}
         {tab === "Events" && <EventLog events={history.events} />}
         {tab === "Files" && <Files version={version} />}
       </div>

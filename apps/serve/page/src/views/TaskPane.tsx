@@ -1,12 +1,11 @@
-import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import { describe, inPageWords, seconds } from "../format";
-import type { Attempt, History } from "../history";
-import { useAction, useApi } from "../hooks";
-import type { Command, Detail, Row, Task, Transcript } from "../types";
-import { Badge, Check, Diff, Mark, Marked, Retrying, Trouble } from "./parts";
+import { inPageWords } from "../format";
+import type { History } from "../history";
+import { useAction, useApi, useDraft } from "../hooks";
+import type { Command, Detail, Row, Task } from "../types";
+import { Attempts } from "./Attempts";
+import { Diff } from "./Diff";
+import { Badge, Check, CommandRun, Marked, Reading, Retrying, Trouble } from "./parts";
 import { RepairView } from "./Repair";
-import { textOf } from "./ServerFields";
 
 const LISTS = {
   constraints: "Constraints",
@@ -16,74 +15,6 @@ const LISTS = {
   tests: "Tests",
   depends_on: "After",
 };
-
-/** What is inside is drawn, and fetched, only once it is open. */
-function Fold({ summary, children }: { summary: ComponentChildren; children: ComponentChildren }) {
-  const [isOpen, setOpen] = useState(false);
-  return (
-    <details onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>{summary}</summary>
-      {isOpen && children}
-    </details>
-  );
-}
-
-function Exchange({ path }: { path: string }) {
-  const { data, problem } = useApi<Transcript>(path);
-  if (!data) return <Trouble problem={problem} />;
-  const said = (role: string, text: string) =>
-    text && (
-      <pre class={`message ${role}`} data-role={role}>
-        {text}
-      </pre>
-    );
-  return (
-    <>
-      {data.request.messages.map(({ role, content }) => said(role, content))}
-      {data.replies.map(({ text, reasoning, tool_calls }) => (
-        <>
-          {said("thinking", reasoning)}
-          {said("reply", [text, ...tool_calls.map((call) => `${call.name} ${call.arguments}`)].join("\n").trim())}
-        </>
-      ))}
-    </>
-  );
-}
-
-function AttemptFold({ base, attempt, isLatest }: { base: string; attempt: Attempt; isLatest: boolean }) {
-  const summary = (
-    <>
-      <Mark status={attempt.status} /> <b>{attempt.number}</b> {attempt.how}{" "}
-      <small>{attempt.status !== "running" && seconds(attempt.end - attempt.start)}</small>
-      <span class="clipped faint">
-        <Marked text={inPageWords(attempt.summary)} />
-      </span>
-    </>
-  );
-  return (
-    <Fold summary={summary}>
-      {attempt.status === "failed" && <p class="prose">{inPageWords(attempt.summary)}</p>}
-      {attempt.repair && !isLatest && <RepairView repair={attempt.repair} />}
-      {attempt.steps.length === 0 && !attempt.repair && attempt.status !== "running" && (
-        <p class="faint">It tried a draft from an earlier call.</p>
-      )}
-      {attempt.steps.map((step) =>
-        step.event === "model_called" ? (
-          <Fold key={step.seq} summary={`Sent and received: ${describe(step)}`}>
-            <Exchange path={`${base}/transcripts/${step.transcript}`} />
-          </Fold>
-        ) : (
-          <p key={step.seq} class="mono">
-            {describe(step)}
-          </p>
-        ),
-      )}
-      {attempt.results.map((result) => (
-        <Check key={result.command} result={result} />
-      ))}
-    </Fold>
-  );
-}
 
 function Contract({ task }: { task: Task }) {
   const lists = Object.entries(LISTS).map(([key, name]) => [name, task[key as keyof typeof LISTS]] as const);
@@ -114,39 +45,59 @@ function Contract({ task }: { task: Task }) {
 
 type Send = (command: Command) => Promise<unknown>;
 
-function Redo({ node, send }: { node: string; send: Send }) {
+/** An open task can be given a hint, skipped or stopped, and any other can be done again. */
+function Steering({ base, row: { id: node, status }, send }: { base: string; row: Row; send: Send }) {
   const { act, isBusy, problem } = useAction();
+  const [text, setText] = useDraft(`${base} hint ${node}`);
+  const isOpen = status === "pending" || status === "running";
   const submit = (event: SubmitEvent) => {
     event.preventDefault();
-    const text = textOf(event.currentTarget as HTMLFormElement, "hint");
-    act(() => send(text ? { command: "hint", node, text } : { command: "redo", node }));
+    act(() => send(text.trim() ? { command: "hint", node, text } : { command: "redo", node }).then(() => setText("")));
   };
+  const button = (command: "skip" | "stop", label: string) => (
+    <button type="button" id={`${command}-task`} disabled={isBusy} onClick={() => act(() => send({ command, node }))}>
+      {label}
+    </button>
+  );
   return (
     <>
       <form class="inline" onSubmit={submit}>
-        <input name="hint" aria-label="A hint" placeholder="A hint for the model, if you have one" />
-        <button type="submit" id="redo" disabled={isBusy}>
-          Redo
+        <input
+          name="hint"
+          aria-label="A hint"
+          placeholder="A hint for the model, if you have one"
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value)}
+        />
+        <button type="submit" id={isOpen ? "hint" : "redo"} disabled={isBusy || (isOpen && !text.trim())}>
+          {isOpen ? "Give the hint" : "Redo"}
         </button>
+        {(isOpen || status === "failed") && button("skip", "Skip")}
+        {status === "running" && button("stop", "Stop")}
       </form>
       <Trouble problem={problem} />
     </>
   );
 }
 
-type Props = { base: string; row: Row; history: History; clauses: [string, string][]; send?: Send };
+type Props = { base: string; row: Row; history: History; clauses: [string, string][]; version: string; send?: Send };
 
-export function TaskPane({ base, row, history, clauses, send }: Props) {
-  const { data, problem } = useApi<Detail>(`${base}/task?id=${encodeURIComponent(row.id)}`, JSON.stringify(row));
+export function TaskPane({ base, row, history, clauses, version, send }: Props) {
+  const { data, problem } = useApi<Detail>(
+    `${base}/task?id=${encodeURIComponent(row.id)}`,
+    JSON.stringify(row) + version,
+  );
   const [retry, repair] = [history.retries.get(row.id), history.attempts.get(row.id)?.at(-1)?.repair];
   const [attempts, writing] = [history.attempts.get(row.id) ?? [], history.writing.get(row.id)];
+  const [run, share] = [history.running.get(row.id), history.reading.get(row.id)];
   return (
-    <section class="pane" aria-label="The chosen task">
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+    <section class="pane" aria-label="The chosen task" tabIndex={0}>
       <div class="title">
         <h2>{row.level ? row.id : "Goal"}</h2>
         <Badge status={row.status} />
       </div>
-      {send && ["passed", "failed"].includes(row.status) && <Redo node={row.id} send={send} />}
+      {send && <Steering base={base} row={row} send={send} />}
       <Trouble problem={problem} />
       {retry && (
         <p class="notice" role="status">
@@ -184,14 +135,12 @@ export function TaskPane({ base, row, history, clauses, send }: Props) {
           {writing}
         </pre>
       )}
-      {data?.diff && <Diff patch={data.diff} />}
+      {share !== undefined && <Reading share={share} />}
+      {run && <CommandRun run={run} />}
+      {data && <Diff files={data.files} />}
       {repair && <RepairView repair={repair} />}
       {attempts.length > 0 && <h3>Attempts</h3>}
-      <div class="attempts">
-        {attempts.toReversed().map((attempt, at) => (
-          <AttemptFold key={`${attempt.number} ${attempt.start}`} base={base} attempt={attempt} isLatest={at === 0} />
-        ))}
-      </div>
+      <Attempts base={base} history={history} attempts={attempts} shown={attempts.at(-1)} />
       {!!data?.results.length && <h3>Latest checks</h3>}
       {data?.results.map((result) => (
         <Check key={result.command} result={result} />

@@ -19,7 +19,8 @@ function Axis({ label }: { label: (share: number) => string }) {
   );
 }
 
-function Plot({ history: { progress, tokens, tests } }: { history: History }) {
+function Plot({ history }: { history: History }) {
+  const { points: progress, tokens, tests } = history.progress;
   const x = (spent: number) => (100 * spent) / Math.max(tokens, 1);
   const y = (passing: number) => 100 - (100 * passing) / Math.max(tests.size, 1);
   const line = `M0 ${y(progress[0]?.passing ?? 0)}${progress.map((point) => `H${x(point.tokens)}V${y(point.passing)}`).join("")}H100`;
@@ -49,13 +50,18 @@ export function Timeline({ session, history, open }: Props) {
   useTicks(500);
   const now = session.status === "running" ? Date.now() : (history.events.at(-1)?.time ?? session.started);
   const span = Math.max(now - session.started, 1);
-  if (history.attempts.size === 0) return <Empty>No attempt has begun yet.</Empty>;
+  if (history.lanes.size === 0) return <Empty>No attempt has begun yet.</Empty>;
   return (
     <div class="timeline">
       <Plot history={history} />
       <h3>Attempts, over time</h3>
       <Axis label={(share) => (span < 10_000 ? seconds : clock)(share * span)} />
-      <Rows items={[...history.attempts]} height={LANE_HEIGHT} label="Attempts" choose={([node]) => open(node)}>
+      <Rows
+        items={[...history.lanes]}
+        height={LANE_HEIGHT}
+        label="Attempts"
+        choose={([, [first]]) => first && open(first.node)}
+      >
         {([node, attempts]) => (
           <div class="lane">
             <span class="clipped">{node}</span>

@@ -2,7 +2,7 @@ import { useMemo } from "preact/hooks";
 import { spent } from "../format";
 import type { History } from "../history";
 import type { Row } from "../types";
-import { Mark, Marked, Retrying } from "./parts";
+import { Mark, Marked, Reading, Retrying } from "./parts";
 import { Rows } from "./Rows";
 
 const ROW_HEIGHT = 54;
@@ -34,6 +34,7 @@ export function Tree({ tasks, history, chosen, choose }: Props) {
       {(task, index) => {
         const attempts = history.attempts.get(task.id) ?? [];
         const writing = history.writing.get(task.id)?.trimEnd().split("\n").at(-1);
+        const share = history.reading.get(task.id);
         const retry = history.retries.get(task.id);
         const tests = task.tests.passed + task.tests.failed;
         return (
@@ -50,7 +51,13 @@ export function Tree({ tasks, history, chosen, choose }: Props) {
                 {task.depends_on.length > 0 && <small>after {task.depends_on.join(", ")}</small>}
               </div>
               <div class={`clipped faint ${writing ? "mono" : ""}`}>
-                {retry ? <Retrying retry={retry} /> : (writing ?? <Marked text={task.label} />)}
+                {retry ? (
+                  <Retrying retry={retry} />
+                ) : share !== undefined ? (
+                  <Reading share={share} />
+                ) : (
+                  (writing ?? <Marked text={task.label} />)
+                )}
               </div>
             </div>
             <div class="figures">

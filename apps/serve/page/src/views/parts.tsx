@@ -1,10 +1,11 @@
 import type { ComponentChildren } from "preact";
-import { inPageWords } from "../format";
-import type { Retry } from "../history";
+import { useState } from "preact/hooks";
+import { ending, inPageWords } from "../format";
+import type { Retry, Run } from "../history";
 import { useTicks } from "../hooks";
 import type { CheckResult, Problem } from "../types";
 
-const MAX_DIFF_LINES = 5000;
+const OPEN_LINES = 6;
 const MAX_TESTS = 200;
 
 export const Badge = ({ status }: { status: string }) => <span class={`badge ${status}`}>{status}</span>;
@@ -38,27 +39,43 @@ export function Retrying({ retry: { cause, due } }: { retry: Retry }) {
 
 export const Empty = ({ children }: { children: ComponentChildren }) => <p class="empty">{children}</p>;
 
-function kindOf(line: string): string {
-  if (line.startsWith("diff --git")) return "file";
-  if (/^(\+\+\+ |--- |new file|deleted file)/.test(line)) return "header";
-  return { "+": "added", "-": "removed", "@": "hunk" }[line[0] ?? ""] ?? "";
-}
-
-export function Diff({ patch }: { patch: string }) {
-  const lines = patch.trimEnd().split("\n");
+/** What is inside is drawn, and fetched, only once it is open. */
+export function Fold({ summary, children }: { summary: ComponentChildren; children: ComponentChildren }) {
+  const [isOpen, setOpen] = useState(false);
   return (
-    <pre class="patch">
-      {lines.slice(0, MAX_DIFF_LINES).map((line) => (
-        <span class={kindOf(line)}>
-          {kindOf(line) === "file" ? line.slice(line.lastIndexOf(" b/") + 3) : line || " "}
-        </span>
-      ))}
-      {lines.length > MAX_DIFF_LINES && (
-        <span class="hunk">{lines.length - MAX_DIFF_LINES} more lines are not shown.</span>
-      )}
-    </pre>
+    <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>{summary}</summary>
+      {isOpen && children}
+    </details>
   );
 }
+
+/** Of a long output, only the end is unfolded. */
+export function CommandRun({ run: { command, output, exit_code } }: { run: Run }) {
+  const lines = output.trimEnd().split(/\r?\n|\r/);
+  const folded = lines.length > 2 * OPEN_LINES ? lines.splice(0, lines.length - OPEN_LINES) : [];
+  const status = exit_code === undefined ? "running" : exit_code === 0 ? "passed" : "failed";
+  return (
+    <div class="command">
+      <p>
+        <code>$ {command}</code>{" "}
+        <span class={`badge ${status}`}>{exit_code === undefined ? status : ending(exit_code)}</span>
+      </p>
+      {folded.length > 0 && (
+        <Fold summary={`${folded.length} earlier lines`}>
+          <pre>{folded.join("\n")}</pre>
+        </Fold>
+      )}
+      {output.trim() && <pre>{lines.join("\n")}</pre>}
+    </div>
+  );
+}
+
+export const Reading = ({ share }: { share: number }) => (
+  <span class="reading faint">
+    The model has read {Math.floor(100 * share)}% of its prompt <progress value={share} aria-label="Prompt read" />
+  </span>
+);
 
 export function Check({ result }: { result: CheckResult }) {
   const tests = Object.entries(result.tests ?? {}).sort(([, one], [, other]) => one.localeCompare(other));
