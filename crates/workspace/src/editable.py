@@ -1,4 +1,4 @@
-"""Prints where the workspace's editable packages are, or which of them are still imported from there. See editable.rs."""
+"""Prints where the workspace's editable packages are, or which are still imported from there. See editable.rs."""
 
 from __future__ import annotations
 
