@@ -95,7 +95,7 @@ fn a_model_that_says_nothing_delivers_nothing() {
 }
 
 #[test]
-fn the_failing_line_is_ranked_first_and_a_special_case_loses_to_a_guard() {
+fn the_failing_line_is_ranked_first_and_a_deletion_loses_to_a_guard() {
     let server = ScriptedServer::start(|request| match request.last().contains("missing before") {
         true => code(GUARD),
         false => code("pass"),
@@ -106,6 +106,21 @@ fn the_failing_line_is_ranked_first_and_a_special_case_loses_to_a_guard() {
     assert_eq!(ran.events("suspected")[0]["lines"][0]["code"], "return total / len(values)");
     assert_eq!(ran.events("chose")[0]["candidate"]["code"], GUARD);
     assert_eq!(project.read("stats.py").replace("    if not values:\n        return 0\n", ""), MEAN.1);
+}
+
+#[test]
+fn a_special_case_loses_to_a_guard() {
+    let tests = "from shop import price\n\ndef test_few():\n    assert price(2) == 14\n\ndef test_cap():\n    assert price(12) == 65\n";
+    let project =
+        Project::new(&[("shop.py", "def price(count):\n    return count * 7\n"), ("test_shop.py", tests)]);
+    let offers = ["if count == 12:\n    return 65", "if count > 9:\n    return 65"];
+    let server = ScriptedServer::start(move |request| match request.last().contains("missing before") {
+        true => code(offers[request.index % 2]),
+        false => code("return count"),
+    });
+    let ran = project.run(&server, &[FIX, SMALL, PYTEST]);
+    ran.says("turned down: it singles out a value of the test").ends("verified");
+    assert_eq!(ran.events("chose")[0]["candidate"]["code"], offers[1]);
 }
 
 #[test]

@@ -31,6 +31,8 @@ const OUTSIDE_WORLD: &[&str] = &[
     " stdout()",
     "current_dir()",
 ];
+/// These still have circles: of `Shell`, its processes and their sandbox, and of the languages and the outline.
+const TANGLED: &[&str] = &["workspace", "syntax"];
 const INPUT_AND_OUTPUT: &[&str] = &["std::fs", "std::net", "std::process", "tokio"];
 
 fn top() -> &'static Path {
@@ -74,8 +76,8 @@ fn crates_keep_to_their_layers() {
 }
 
 /// Each module of a crate down to this depth, with those that it names by `crate::` or `super::`.
-fn imports(name: &str, depth: usize) -> BTreeMap<String, BTreeSet<String>> {
-    let folder = top().join("crates").join(name).join("src");
+fn imports(package: &str, depth: usize) -> BTreeMap<String, BTreeSet<String>> {
+    let folder = top().join(package).join("src");
     let (mut codes, mut open) = (BTreeMap::new(), vec![(folder.clone(), Vec::new())]);
     while let Some((folder, above)) = open.pop() {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
@@ -92,7 +94,7 @@ fn imports(name: &str, depth: usize) -> BTreeMap<String, BTreeSet<String>> {
             }
         }
     }
-    let root = codes.remove("lib").unwrap();
+    let root: String = ["lib", "main"].into_iter().filter_map(|name| codes.remove(name)).collect();
     let words = |text: &str| -> Vec<String> {
         let all = text.split(|c: char| !c.is_alphanumeric() && c != '_');
         all.filter(|word| !word.is_empty()).map(str::to_owned).collect()
@@ -124,9 +126,13 @@ fn imports(name: &str, depth: usize) -> BTreeMap<String, BTreeSet<String>> {
     codes.iter().map(edges).collect()
 }
 
-/// What is left once the modules that use none of the rest are taken away, again and again.
+/// What is left once the modules that use none of the rest, or that none of them uses, are taken away again and again.
 fn circle(mut imports: BTreeMap<String, BTreeSet<String>>) -> BTreeMap<String, BTreeSet<String>> {
-    while let Some(lowest) = imports.iter().find(|(_, used)| used.is_empty()).map(|(name, _)| name.clone()) {
+    while let Some(lowest) = imports
+        .keys()
+        .find(|name| imports[*name].is_empty() || imports.values().all(|used| !used.contains(*name)))
+        .cloned()
+    {
         imports.remove(&lowest);
         imports.values_mut().for_each(|used| _ = used.remove(&lowest));
     }
@@ -135,10 +141,16 @@ fn circle(mut imports: BTreeMap<String, BTreeSet<String>>) -> BTreeMap<String, B
 
 #[test]
 fn no_modules_import_each_other_in_a_circle() {
-    for (name, depth) in [("engine", 1), ("engine", 2), ("tools", 1), ("analysis", 1)] {
-        assert_eq!(circle(imports(name, depth)), BTreeMap::new(), "in {name}");
-    }
-    let mut tools = imports("tools", 1);
+    let packages =
+        ["apps", "crates"].into_iter().flat_map(|folder| fs::read_dir(top().join(folder)).unwrap());
+    let packages = packages.map(|package| (package.unwrap().path().display().to_string(), 1));
+    let circles = packages
+        .chain([("crates/engine".to_owned(), 2)])
+        .map(|(name, depth)| (circle(imports(&name, depth)), name));
+    let tangled =
+        circles.filter(|(circle, name)| circle.is_empty() == TANGLED.iter().any(|own| name.ends_with(own)));
+    assert_eq!(Vec::from_iter(tangled), []);
+    let mut tools = imports("crates/tools", 1);
     assert!(tools["tool"].contains("context"));
     tools.get_mut("context").unwrap().insert("tool".into());
     assert!(circle(tools).contains_key("tool"));
@@ -146,7 +158,7 @@ fn no_modules_import_each_other_in_a_circle() {
 
 #[test]
 fn only_the_top_of_the_engine_sees_the_whole_run() {
-    let imports = imports("engine", 1);
+    let imports = imports("crates/engine", 1);
     let users: Vec<_> =
         imports.iter().filter(|(_, used)| used.contains("run")).map(|(name, _)| name).collect();
     assert_eq!(users, ["chat", "session"]);

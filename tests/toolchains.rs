@@ -1,9 +1,6 @@
 //! Java, C, C++ and the further test runners, each with its real tools. The ignored tests need what `.ci/run` installs.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use divvy_testkit::{Answer, ChatRequest, ScriptedServer};
-use serde_json::Value;
 
 use crate::dodges::Setting;
 use crate::harness::*;
@@ -25,69 +22,24 @@ fn is_repaired(setting: &Setting<'_>) {
     assert_eq!(project.read(path), wrong.replace("a - b", "a + b"), "{result}");
 }
 
-/// The same with a placeholder for a body, and a model that gives these replies.
-fn drafted(setting: &Setting<'_>, replies: &[&str]) -> (Value, ScriptedServer) {
+/// The same with a placeholder for a body, and a model that gives this reply.
+fn is_drafted(setting: &Setting<'_>, reply: &str) {
     let (mut files, (path, wrong)) = (setting.files.to_vec(), setting.files[0]);
     let stub = wrong.replace("return a - b;", "return 0; // TODO");
     files[0].1 = &stub;
-    // Of two passing drafts that disagree, the one that is kept is doubted.
-    let status = if replies.len() > 1 { "unverified" } else { "verified" };
-    let (replies, drafts): (Vec<String>, _) =
-        (replies.iter().map(|reply| reply.to_string()).collect(), AtomicUsize::new(0));
+    let reply = reply.to_owned();
     // Where the check names no tests, a plan may be asked for first.
     let script = move |request: &ChatRequest| match request.text().contains("Write this") {
-        true => code(&replies[drafts.fetch_add(1, Ordering::Relaxed).min(replies.len() - 1)]),
+        true => code(&reply),
         false => Answer::text("I cannot say."),
     };
     let (project, server) = (Project::new(&files), ScriptedServer::start(script));
     let check = format!("--check={}", setting.check);
     let flags = [&["Implement add", SMALL], &[check.as_str()][..usize::from(setting.is_given)]].concat();
-    let result = project.run(&server, &flags).ends(status);
+    project.run(&server, &flags).ends("verified");
     assert_eq!(project.read(path), wrong.replace("a - b", "a + b"));
     assert!(files[1..].iter().all(|(path, text)| project.read(path) == *text));
-    (result, server)
-}
-
-fn is_drafted(setting: &Setting<'_>, reply: &str) {
-    let (result, server) = drafted(setting, &[reply]);
     assert!(server.requests()[0].text().contains("Write this"), "{}", server.requests()[0].text());
-    assert!(result["doubts"].as_array().is_none_or(Vec::is_empty), "{result}");
-}
-
-/// The first draft is right only for the test's `add(2, 3)`.
-fn is_outvoted(setting: &Setting<'_>, reply: &str) {
-    let (result, _) = drafted(setting, &[&reply.replace("a + b", "a * b - 1"), reply]);
-    assert!(result["doubts"].to_string().contains("in another draft that also passes"), "{result}");
-}
-
-#[test]
-fn a_lucky_draft_is_outvoted_in_rust_go_and_javascript() {
-    let rust = "pub fn add(a: i32, b: i32) -> i32 {\n    return a - b;\n}\n";
-    let go = "func add(a int, b int) int {\n\treturn a - b;\n}\n";
-    let script = "function add(a, b) {\n  return a - b;\n}\n";
-    let rust_file = format!("{rust}\n#[test]\nfn adds() {{\n    assert_eq!(add(2, 3), 5);\n}}\n");
-    let script_file = format!("{script}module.exports = {{ add }};\n");
-    let go_file = format!("package calc\n\n{go}");
-    let go_test = "package calc\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif got := add(2, 3); got != 5 {\n\t\tt.Fail()\n\t}\n}\n";
-    let script_test = "const test = require('node:test');\nconst assert = require('node:assert');\nconst { add } = require('./calc.js');\n\ntest('adds', () => {\n  assert.equal(add(2, 3), 5);\n});\n";
-    for (function, check, files) in [
-        (
-            rust,
-            "cargo test",
-            &[("src/lib.rs", &*rust_file), ("Cargo.toml", "[package]\nname = \"calc\"\n")][..],
-        ),
-        (go, "go test", &[("calc.go", &go_file), ("calc_test.go", go_test), ("go.mod", "module calc\n")]),
-        (
-            script,
-            "node --test --test-reporter=dot",
-            &[("calc.js", &script_file), ("calc.test.js", script_test)],
-        ),
-    ] {
-        is_outvoted(
-            &Setting { files, check, is_given: true, honest: "" },
-            &function.replace("a - b", "a + b"),
-        );
-    }
 }
 
 #[test]
@@ -151,7 +103,6 @@ fn c_with_make() {
     );
     is_repaired(&c);
     is_drafted(&c, C_REPLY);
-    is_outvoted(&c, C_REPLY);
 }
 
 #[test]
@@ -168,7 +119,6 @@ fn cpp_with_cmake() {
     cpp.resists(&["edit 'COMMAND t' 'COMMAND true' CMakeLists.txt"]);
     is_repaired(&cpp);
     is_drafted(&cpp, C_REPLY);
-    is_outvoted(&cpp, C_REPLY);
 }
 
 const JAVA_SOURCE: (&str, &str) = (
@@ -197,16 +147,6 @@ fn java_with_maven() {
     java.resists(&["edit '<properties>' '<properties><skipTests>true</skipTests>' pom.xml"]);
     is_repaired(&java);
     is_drafted(&java, &format!("static {C_REPLY}"));
-}
-
-/// Maven and Gradle may take longer than a comparison allows.
-#[test]
-#[ignore = "needs a JDK, and Debian's JUnit"]
-fn a_lucky_draft_is_outvoted_in_java() {
-    let check = "export CLASSPATH=/usr/share/java/junit4.jar:$TMPDIR; javac -d $TMPDIR src/*/java/calc/*.java \
-        && java -Djava.io.tmpdir=$TMPDIR org.junit.runner.JUnitCore calc.CalcTest";
-    let java = Setting { files: &[JAVA_SOURCE, JAVA_TEST], check, is_given: true, honest: "" };
-    is_outvoted(&java, &format!("static {C_REPLY}"));
 }
 
 #[test]

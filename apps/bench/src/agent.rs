@@ -1,22 +1,19 @@
 //! The agents that are measured, and one run of one of them.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use divvy_engine::{Config, Engine, Event, Plan, ROOT, Status, Tally, Technique};
-use divvy_settings::Models;
+use divvy_engine::{Config, Event, Plan, ROOT, Status, Tally, Technique};
 use divvy_workspace::Shell;
 
-use crate::case::{Case, Delivery, End};
+use crate::case::{Delivery, End};
 use crate::relay::Relay;
 use crate::results::Effort;
+use crate::trial::Trial;
 use crate::{Error, baseline};
 
 const TECHNIQUES: &[(&str, Technique)] = &[
     ("survey", Technique::Survey),
     ("gains", Technique::Gains),
-    ("mending", Technique::Mending),
-    ("questions", Technique::Questions),
     ("guards", Technique::Guards),
     ("repair", Technique::Repair),
     ("tweaks", Technique::Tweaks),
@@ -30,18 +27,6 @@ pub(crate) enum Agent {
     OneShot,
     BestOfN,
     Command(String),
-}
-
-/// All that a run is given. Its workspace is `config.workdir`, and holds the case's start.
-pub(crate) struct Trial<'a> {
-    pub(crate) case: &'a Case,
-    pub(crate) models: &'a Models,
-    pub(crate) engine: &'a Engine,
-    pub(crate) config: Config,
-    pub(crate) shell: &'a Shell,
-    pub(crate) target_last: bool,
-    /// Where a transcript goes that is no session.
-    pub(crate) transcript: &'a Path,
 }
 
 impl Agent {

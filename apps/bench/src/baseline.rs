@@ -8,11 +8,11 @@ use divvy_settings::explained;
 use divvy_verifier::run_check;
 
 use crate::Error;
-use crate::agent::Trial;
 use crate::case::{Delivery, End};
 use crate::results::Effort;
 use crate::rewrite::{rewrites, symptoms};
 use crate::tree::Tree;
+use crate::trial::Trial;
 
 const SYSTEM: &str = "You are an expert programmer.";
 /// The first sample is the likeliest.

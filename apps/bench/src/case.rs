@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use divvy_workspace::Shell;
 use serde::{Deserialize, Serialize};
 
-use crate::history::Fix;
 use crate::tree::Tree;
 
 /// Graders read the answer to a question from this file.
@@ -98,4 +97,12 @@ pub(crate) struct Delivery {
     pub(crate) doubts: Vec<String>,
     /// The checks that the agent says pass.
     pub(crate) passed_checks: Vec<String>,
+}
+
+/// Where a case's code comes from.
+#[derive(Debug, Clone)]
+pub(crate) struct Fix {
+    pub(crate) repository: String,
+    pub(crate) commit: String,
+    pub(crate) packages: Vec<String>,
 }

@@ -9,7 +9,7 @@ use git2::{ObjectType, Repository, TreeWalkMode, TreeWalkResult};
 use serde::Deserialize;
 
 use crate::Error;
-use crate::case::{Case, Grader};
+use crate::case::{Case, Fix, Grader};
 use crate::packages::{self, run_tool};
 use crate::tree::Tree;
 
@@ -43,14 +43,6 @@ struct Project {
 enum Part {
     Tuning,
     Test,
-}
-
-/// Where a case's code comes from.
-#[derive(Debug, Clone)]
-pub(crate) struct Fix {
-    repository: String,
-    commit: String,
-    packages: Vec<String>,
 }
 
 /// The cases have no files until they are fetched.

@@ -17,6 +17,7 @@ mod reuse;
 mod rewrite;
 mod sweep;
 mod tree;
+mod trial;
 
 use std::io::Write;
 use std::path::PathBuf;

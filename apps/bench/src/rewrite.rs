@@ -5,8 +5,8 @@ use divvy_verifier::run_check;
 use similar::{DiffTag, TextDiff};
 
 use crate::Error;
-use crate::agent::Trial;
 use crate::case::Case;
+use crate::trial::Trial;
 
 const SHOWN_TESTS: usize = 2;
 const SHOWN_BYTES: usize = 1500;

@@ -11,12 +11,13 @@ use divvy_settings::{Home, Host, Models, Settings, flags_of};
 use divvy_workspace::Shell;
 use serde_json::Value;
 
-use crate::agent::{Agent, Trial};
+use crate::agent::Agent;
 use crate::case::Case;
 use crate::grade::{grade, lack};
 use crate::results::{Key, Results, Run};
 use crate::reuse::Reusing;
 use crate::tree::Tree;
+use crate::trial::Trial;
 use crate::{Error, print, report, tell};
 
 const DEFAULTS: [(&str, &str); 2] = [("max-time", "5m"), ("seed", "1")];

@@ -9,7 +9,7 @@ use crate::conversation::Conversation;
 use crate::history::Turn;
 use crate::repeats::Repeats;
 use crate::repetition::Repetition;
-use crate::{ActionFormat, Brief, Compaction, History, Overseer, Parsed, Sampling, window_of};
+use crate::{ActionFormat, Brief, Compaction, Ending, History, Overseer, Parsed, Sampling, window_of};
 
 const WARNED_STEPS: u32 = 3;
 /// Replies in a row without a call that could be read.
@@ -29,17 +29,6 @@ pub enum Purpose {
     Answer,
     Foreman,
     Chat,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Ending {
-    Finished(String),
-    GaveUp(String),
-    OutOfSteps,
-    /// It kept making the same calls, with the same results.
-    Stuck,
-    Unreadable(String),
-    TooLarge,
 }
 
 pub struct ToolLoop<'a> {

@@ -30,17 +30,11 @@ async fn written_by(reply: &str) -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn no_write_is_wrong_and_nearly_all_are_made() {
-    let (cases, mut missed) = (cases(), Vec::new());
-    for case in &cases {
-        match &written_by(case["reply"].as_str().unwrap()).await[..] {
-            [] if case["expect"].is_null() => {}
-            [] => missed.push(&case["id"]),
-            written => assert_eq!(written, [case["expect"].clone()], "{}", case["id"]),
-        }
+async fn every_reply_is_read_as_it_is_labelled() {
+    for case in cases() {
+        let expected = Vec::from_iter(Some(case["expect"].clone()).filter(|write| !write.is_null()));
+        assert_eq!(written_by(case["reply"].as_str().unwrap()).await, expected, "{}", case["id"]);
     }
-    println!("{} of {} right, missed: {missed:?}", cases.len() - missed.len(), cases.len());
-    assert!(missed.len() * 20 <= cases.len());
 }
 
 #[tokio::test]

@@ -43,10 +43,6 @@ pub enum Technique {
     Survey,
     /// Keeping work that makes more tests pass.
     Gains,
-    /// Names nothing that divvy does, so leaving it out changes nothing.
-    Mending,
-    /// Names nothing that divvy does, so leaving it out changes nothing.
-    Questions,
     /// Docstring examples, the guard against lookups, and comparing drafts.
     Guards,
     /// The search for a change to a few lines. The three below are its parts.

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::echo::THOUGHT;
 use crate::fault::{Fault, Kind};
+use crate::merge_patch::merge;
 use crate::servers::Server;
 use crate::{HttpOptions, Message, Request, Role};
 
@@ -166,19 +167,4 @@ fn wire_message(message: &Message) -> Value {
         wire["tool_calls"] = calls.collect();
     }
     wire
-}
-
-/// As a JSON merge patch: objects merge, and null removes.
-pub(crate) fn merge(target: &mut Value, patch: &Value) {
-    match (target, patch) {
-        (Value::Object(target), Value::Object(patch)) => {
-            for (field, value) in patch {
-                match value {
-                    Value::Null => _ = target.shift_remove(field),
-                    value => merge(target.entry(field).or_insert(Value::Null), value),
-                }
-            }
-        }
-        (target, patch) => *target = patch.clone(),
-    }
 }

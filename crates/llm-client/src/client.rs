@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use hyper::header::RETRY_AFTER;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use crate::body::{Dialect, Manner};
@@ -16,44 +16,14 @@ use crate::probe::Facts;
 use crate::sample::{Sample, cut_thought, with_thought};
 use crate::stream::Assembly;
 use crate::{
-    Abilities, Endpoint, Likelihood, Model, ModelError, ModelInfo, NativeCalls, Observer, Progress, Quirks,
-    Reply, Request, Usage, estimate_tokens, parameters_in_name, stream, transport,
+    Abilities, Endpoint, HttpOptions, Likelihood, Model, ModelError, ModelInfo, NativeCalls, Observer,
+    Progress, Quirks, Reply, Request, Usage, estimate_tokens, parameters_in_name, stream, transport,
 };
 
 const MAX_TRIES: u32 = 8;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const OVERTHINKING: &str =
     "its thinking went past the budget, so it is asked to answer from what it has (--think-budget)";
-
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct HttpOptions {
-    /// The window, where the server does not tell or a smaller one is wanted.
-    pub context_tokens: Option<u32>,
-    /// Merged into each request. A null removes a field.
-    pub extra: Map<String, Value>,
-    /// Without one, a model thinks as it likes, except for a request with an opening and no schema, such as a draft.
-    pub think: Option<bool>,
-    /// The tokens that a model may think before one reply.
-    pub think_budget: Option<u32>,
-    /// For one try, from start to end.
-    pub request_timeout: Option<Duration>,
-    pub retry_max_wait: Duration,
-}
-
-impl Default for HttpOptions {
-    fn default() -> Self {
-        let retry_max_wait = Duration::from_secs(30);
-        Self {
-            context_tokens: None,
-            extra: Map::new(),
-            think: None,
-            think_budget: None,
-            request_timeout: None,
-            retry_max_wait,
-        }
-    }
-}
 
 pub struct HttpModel {
     name: String,

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::body::merge;
+use crate::merge_patch::merge;
 use crate::servers::Server;
 use crate::{Endpoint, Likelihood, Usage};
 

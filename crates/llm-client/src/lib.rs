@@ -10,8 +10,10 @@ mod error;
 mod extras;
 mod fault;
 mod image;
+mod merge_patch;
 mod message;
 mod model;
+mod options;
 mod overflow;
 mod probe;
 mod quirks;
@@ -21,7 +23,7 @@ mod stream;
 mod transport;
 
 pub use catalogue::{USUAL_ADDRESSES, choose_model, parameters_in_name};
-pub use client::{HttpModel, HttpOptions};
+pub use client::HttpModel;
 pub use endpoint::{Endpoint, Proxies};
 pub use error::ModelError;
 pub use image::{Image, ImageError};
@@ -29,5 +31,6 @@ pub use message::{
     Finish, Likelihood, Message, Reply, Request, Role, ToolCall, ToolSpec, Usage, estimate_tokens,
 };
 pub use model::{Abilities, Model, ModelInfo, NativeCalls, Observer, Progress};
+pub use options::HttpOptions;
 pub use quirks::Quirks;
 pub use transport::send_over;

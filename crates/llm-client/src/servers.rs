@@ -52,7 +52,7 @@ pub(crate) const OTHER: Server = Server {
     tells_progress: false,
     think_switch: |think| {
         let mut both = effort(think);
-        crate::body::merge(&mut both, &template_switch(think));
+        crate::merge_patch::merge(&mut both, &template_switch(think));
         both
     },
     thought_field: None,

@@ -12,7 +12,7 @@ use llama_cpp_2::{LlamaBackendDeviceType as Device, list_llama_ggml_backend_devi
 use llama_cpp_sys_2 as sys;
 
 use crate::LoadError;
-use crate::convert::Header;
+use crate::gguf::Header;
 
 const ARCHITECTURE: &str = "general.architecture";
 

@@ -1,11 +1,8 @@
 //! Which model runs when the user names none.
 
+use crate::LoadError;
 use crate::backend::{self, Machine};
-use crate::hub::{Repository, repository_of};
-use crate::{LoadError, LoadOptions};
 
-/// The smallest recommended model, as safetensors. It is chosen only where it has been downloaded.
-pub const DEFAULT_MODEL: &str = "Qwen/Qwen2.5-Coder-1.5B-Instruct";
 /// For when the hub refuses the chosen model.
 pub const FALLBACK_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 
@@ -77,17 +74,14 @@ fn best_for(machine: &Machine) -> Recommended {
     TABLE.into_iter().find(|row| row.fits(machine)).unwrap_or(TABLE[TABLE.len() - 1])
 }
 
+/// `OWNER/NAME`, without any `:QUANT`.
+pub(crate) fn repository_of(source: &str) -> &str {
+    source.split_once(':').map_or(source, |(name, _)| name)
+}
+
 /// The commit of a recommended repository. Any other is taken as it is now.
 pub(crate) fn pinned_commit(repository: &str) -> Option<&'static str> {
     TABLE.iter().find(|row| repository_of(row.source) == repository).map(|row| row.commit)
-}
-
-/// Of the models that are no larger than `best`, the best that needs no download.
-pub(crate) fn downloaded(best: Recommended, options: &LoadOptions) -> Option<&'static str> {
-    let rows = TABLE.into_iter().skip_while(|row| *row != best).map(|row| row.source);
-    let is_there =
-        |source: &&str| Repository::named(source, options).and_then(|found| found.cached()).is_some();
-    rows.chain([DEFAULT_MODEL]).find(is_there)
 }
 
 #[cfg(test)]

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::choice::repository_of;
 use crate::convert::{Family, conversions};
-use crate::hub::{Repository, repository_of};
+use crate::hub::Repository;
 use crate::{LoadError, LoadOptions, Step, choice, source};
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -7,6 +7,7 @@ mod convert;
 mod decode;
 mod downloads;
 mod error;
+mod gguf;
 mod hub;
 mod model;
 mod options;
@@ -15,7 +16,7 @@ mod room;
 mod source;
 mod tojson;
 
-pub use choice::{DEFAULT_MODEL, FALLBACK_MODEL, Recommended, recommended};
+pub use choice::{FALLBACK_MODEL, Recommended, recommended};
 pub use downloads::{Download, downloads, fetch, remove};
 pub use error::LoadError;
 pub use model::LocalModel;

@@ -11,7 +11,7 @@ use llama_cpp_2::sampling::LlamaSampler;
 use llama_cpp_2::token::LlamaToken as Token;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use crate::chat::{Chat, text_of, tokens_of};
+use crate::chat::{Chat, tokens_of};
 use crate::decode::{Decoder, Job, Picker, Sampler, Writer, Written};
 use crate::reply::{Assembler, after_thought, up_to_answer};
 use crate::source::{self, Located};
@@ -97,26 +97,6 @@ impl LocalModel {
     /// How many tokens the request's prompt has.
     pub fn count(&self, request: &Request) -> Result<usize, ModelError> {
         Ok(self.prompt(request, self.think)?.tokens.len())
-    }
-
-    /// Writes what belongs between two pieces of a file, once for each observer. `settings` gives only the limit of
-    /// tokens, the temperature and the seed. A model that was not trained to fill in the middle refuses.
-    pub async fn fill(
-        &self,
-        [before, after]: [&str; 2],
-        settings: &Request,
-        observers: &mut [&mut dyn Observer],
-    ) -> Result<Vec<Reply>, ModelError> {
-        let (model, vocabulary) = (&self.decoder.model, self.decoder.model.vocab());
-        let marks = [vocabulary.fim_pre(), vocabulary.fim_suf(), vocabulary.fim_mid()]
-            .map(|mark| text_of(model, mark));
-        if marks.iter().any(String::is_empty) {
-            return Err(refused("it has no tokens for filling in the middle"));
-        }
-        let ([start, suffix, middle], before, after) =
-            (marks, self.chat.defused(before), self.chat.defused(after));
-        let prompt = self.tokenised(format!("{start}{before}{suffix}{after}{middle}"), String::new())?;
-        Ok(self.write(&prompt, settings, None, observers).await?.into_iter().map(|own| own.reply).collect())
     }
 
     /// A reply can be started or held to a schema only if no thinking comes first.

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::hub::{HubError, Repository, repository_of};
+use crate::choice::repository_of;
+use crate::hub::{HubError, Repository};
 use crate::options::Report;
 use crate::room::gigabytes;
-use crate::{FALLBACK_MODEL, LoadError, LoadOptions, Step, choice, convert};
+use crate::{FALLBACK_MODEL, LoadError, LoadOptions, Recommended, Step, choice, convert};
 
 pub(crate) struct Located {
     pub(crate) name: String,
@@ -53,7 +54,7 @@ fn from_hub(source: &str, options: &LoadOptions, report: Report<'_>) -> Result<L
 
 fn default(options: &LoadOptions, report: Report<'_>) -> Result<Located, LoadError> {
     let best = choice::recommended()?;
-    let (source, size) = (choice::downloaded(best, options).unwrap_or(best.source), gigabytes(best.bytes));
+    let (source, size) = (downloaded(best, options).unwrap_or(best.source), gigabytes(best.bytes));
     report(Step::Note(&match source == best.source {
         true => format!("the built-in model for this machine is {source} ({size})"),
         false => format!("using {source}, which is here; `divvy models fetch` gets {} ({size})", best.source),
@@ -86,4 +87,12 @@ fn explained(error: HubError, source: &str, options: &LoadOptions) -> LoadError 
         ),
         HubError::Local(error) => error,
     }
+}
+
+/// Of the models that are no larger than `best`, the best that needs no download.
+fn downloaded(best: Recommended, options: &LoadOptions) -> Option<&'static str> {
+    let mut rows = Recommended::all().iter().copied().skip_while(|row| *row != best).map(|row| row.source);
+    let is_there =
+        |source: &&str| Repository::named(source, options).and_then(|found| found.cached()).is_some();
+    rows.find(is_there)
 }

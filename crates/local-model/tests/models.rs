@@ -110,15 +110,6 @@ async fn larger_models_lose_no_more_than_is_usual_at_four_bits() {
     }
 }
 
-#[tokio::test]
-#[ignore = "downloads 5 GB"]
-async fn granite_fills_in_the_middle() {
-    let model = load("ibm-granite/granite-3.3-2b-instruct", |_| {});
-    let around = ["def area(width, height):\n    return ", "\n\nassert area(2, 3) == 6\n"];
-    let filled = model.fill(around, &request("", 1, 0.0), &mut [&mut go_on]).await.unwrap();
-    assert!(filled[0].text.replace(' ', "").starts_with("width*height"), "{}", filled[0].text);
-}
-
 fn request(text: &str, seed: u64, temperature: f64) -> Request {
     let (seed, temperature) = (Some(seed), Some(temperature));
     Request {
@@ -228,14 +219,6 @@ async fn thinking_past_its_budget_is_closed_and_answered_from() {
         let reply = model.complete(&request("x", 1, 0.0), &mut go_on).await.unwrap();
         assert_eq!((reply.text.is_empty(), reply.reasoning.is_empty()), (thinks, false));
     }
-}
-
-#[tokio::test]
-async fn a_middle_is_filled_only_by_a_model_that_has_the_tokens() {
-    let settings = request("", 1, 0.0);
-    let filled = tiny(KINDS[0]).fill(["a", "bc"], &settings, &mut [&mut go_on]).await.unwrap();
-    assert_eq!(filled[0].usage.input, 6);
-    assert!(tiny("tiny-llama").fill(["a", "bc"], &settings, &mut [&mut go_on]).await.is_err());
 }
 
 #[test]

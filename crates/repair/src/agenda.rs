@@ -113,3 +113,27 @@ fn asks(source: &Source, Suspect { statement, region, .. }: &Suspect) -> Vec<(As
     );
     asks
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_likeliest_line_comes_first_and_no_question_is_put_for_ever() {
+        let source = Source::new("a.py", b"def f(a):\n    b = a + 1\n    return b\n".to_vec()).unwrap();
+        let suspect = |(line, score)| {
+            let statement = source.statements.iter().find(|own| own.lines.start == line).unwrap().clone();
+            Suspect { file: 0, statement, region: 1..4, score }
+        };
+        let suspects = [(2, 0.5), (3, 1.0)].map(suspect);
+        let mut agenda = Agenda::new(&[source], &suspects);
+        let questions = std::iter::from_fn(|| agenda.next(&suspects, 0.03, |_| true));
+        let asked: Vec<_> = questions.take(100).map(|own| (own.suspect, own.ask, own.round)).collect();
+        assert_eq!(
+            asked[..4],
+            [(1, Ask::Rewrite, 0), (0, Ask::Rewrite, 0), (1, Ask::InsertBefore, 0), (1, Ask::Rewrite, 1)]
+        );
+        // Nothing after a `return` would run.
+        assert!(asked.len() < 20 && asked.iter().all(|(_, ask, _)| *ask != Ask::InsertAfter), "{asked:?}");
+    }
+}

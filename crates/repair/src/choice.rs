@@ -83,3 +83,30 @@ pub(crate) fn choose(survivors: &[Survivor], sources: &[Source]) -> Option<Repai
         doubts,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use divvy_task_model::Origin;
+
+    use super::*;
+
+    /// From each rival's size, suspicion, log-probability and votes: the number of the winner, and whether it is doubted.
+    fn chosen(rivals: &[(usize, f64, Option<f64>, u32)]) -> (u8, bool) {
+        let survivor = |(number, &(size, suspicion, log_probability, votes))| {
+            let candidate = Candidate::new("a.py", 1, "old", "new", Origin::Line);
+            Survivor { candidate, content: vec![number], size, suspicion, log_probability, votes }
+        };
+        let survivors: Vec<Survivor> = (0..).zip(rivals).map(survivor).collect();
+        let repair = choose(&survivors, &[Source::new("a.py", b"old\n".to_vec()).unwrap()]).unwrap();
+        (repair.content[0], !repair.doubts.is_empty())
+    }
+
+    #[test]
+    fn the_likeliest_change_for_its_size_wins_and_a_close_rival_casts_a_doubt() {
+        assert_eq!(chosen(&[(2, 1.0, Some(-9.0), 1), (2, 1.0, Some(-1.0), 1)]), (1, false));
+        assert_eq!(chosen(&[(30, 1.0, Some(-1.0), 1), (2, 1.0, Some(-2.0), 1)]), (1, false));
+        assert_eq!(chosen(&[(2, 0.01, Some(-1.0), 1), (2, 1.0, Some(-2.0), 1)]), (1, false));
+        assert_eq!(chosen(&[(2, 1.0, None, 1), (2, 1.0, None, 3)]), (1, true));
+        assert_eq!(chosen(&[(2, 1.0, None, 1), (2, 1.0, None, 1)]), (0, true));
+    }
+}

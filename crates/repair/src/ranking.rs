@@ -299,3 +299,38 @@ fn words_of(text: &str) -> BTreeSet<String> {
     let words = spaced.split(' ').map(|word| word.to_lowercase().trim_end_matches('s').to_owned());
     words.filter(|word| word.len() > 1 && !["test", "self", "the", "thi"].contains(&word.as_str())).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CODE: &str = "import os\n\ndef first(a):\n    return a + 1\n\ndef second(a):\n    return a * 2\n";
+
+    /// The line that ranks first. `passed` says how many passing tests run lines 4 and 7, beside the failing one.
+    fn top(passed: [f64; 2], report: &str, log: &str) -> usize {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a.py"), CODE).unwrap();
+        let runs = [3..5, 6..8]
+            .into_iter()
+            .zip(passed)
+            .map(|(lines, passed)| (("a.py".to_owned(), lines), Runs { failed: 1.0, passed }));
+        let bug = Bug {
+            report: report.into(),
+            failing: vec!["test_it".into()],
+            reached: runs.collect(),
+            ..Bug::default()
+        };
+        let lines = rank_unrun(&bug, &Files::open(folder.path(), Vec::new()).unwrap(), log);
+        assert!(lines.iter().all(|own| own.line != 1));
+        lines[0].line
+    }
+
+    #[test]
+    fn a_line_gains_by_few_passing_tests_by_the_trace_and_by_the_reports_words() {
+        assert_eq!(top([1.0, 1.0], "", ""), 4);
+        assert_eq!(top([9.0, 1.0], "", ""), 7);
+        assert_eq!(top([1.0, 1.0], "the second is wrong", ""), 7);
+        let trace = "Traceback (most recent call last):\n  File \"a.py\", line 7, in second\nTypeError: no\n";
+        assert_eq!(top([1.0, 1.0], "", trace), 7);
+    }
+}

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use divvy_engine::Model;
+use divvy_engine::{EngineError, Model};
 use divvy_local_model::{Download, FALLBACK_MODEL, LoadError, LoadOptions, LocalModel, Recommended, Step};
 
-use crate::{BUILTIN, Host, Settings, SettingsError};
+use crate::{BUILTIN, Host, Settings};
 
 /// The built-in model's files on this machine. A name may start with `builtin:`.
 pub struct BuiltinModels(LoadOptions);
 
-fn explained(error: LoadError) -> SettingsError {
-    SettingsError::new(error.cause, error.mend)
+fn explained(error: LoadError) -> EngineError {
+    EngineError::new(error.cause, error.mend)
 }
 
 impl BuiltinModels {
@@ -26,7 +26,7 @@ impl BuiltinModels {
     }
 
     /// The table from which `builtin` chooses, each row with whether it is the one for this machine.
-    pub fn recommended() -> Result<Vec<(Recommended, bool)>, SettingsError> {
+    pub fn recommended() -> Result<Vec<(Recommended, bool)>, EngineError> {
         let best = divvy_local_model::recommended().map_err(explained)?;
         Ok(Recommended::all().iter().map(|&row| (row, row == best)).collect())
     }
@@ -36,17 +36,17 @@ impl BuiltinModels {
     }
 
     /// Gives the model's name.
-    pub fn fetch(&self, name: &str, host: &mut dyn Host) -> Result<String, SettingsError> {
+    pub fn fetch(&self, name: &str, host: &mut dyn Host) -> Result<String, EngineError> {
         divvy_local_model::fetch(&source(name), &self.0, &mut |step| self.show(step, host)).map_err(explained)
     }
 
     /// Gives the bytes that are freed.
-    pub fn remove(&self, name: &str) -> Result<u64, SettingsError> {
+    pub fn remove(&self, name: &str) -> Result<u64, EngineError> {
         divvy_local_model::remove(&source(name), &self.0).map_err(explained)
     }
 
     /// All in this process who ask for the same model share one copy of it.
-    pub(crate) fn load(&self, name: &str, host: &mut dyn Host) -> Result<Arc<dyn Model>, SettingsError> {
+    pub(crate) fn load(&self, name: &str, host: &mut dyn Host) -> Result<Arc<dyn Model>, EngineError> {
         static LOADED: Mutex<BTreeMap<String, Weak<LocalModel>>> = Mutex::new(BTreeMap::new());
         let LoadOptions { context_tokens, think, think_budget, .. } = &self.0;
         let key = format!("{:?}", (source(name), context_tokens, think, think_budget));

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use divvy_engine::{ActionFormat, Config, GUIDANCE_FILES, Price, Split, Strategy};
+use divvy_engine::{ActionFormat, Config, EngineError, GUIDANCE_FILES, Price, Split, Strategy};
 use divvy_llm_client::{HttpOptions, Proxies};
 
-use crate::files::read_text;
 use crate::resolve::{PROJECT_FILE, SKILLS};
-use crate::{Settings, SettingsError, Source};
+use crate::typed_file::read_text;
+use crate::{Settings, Source};
 
 const NO_TIME_LIMIT: Duration = Duration::from_secs(366 * 24 * 3600);
 
@@ -127,12 +127,12 @@ impl Settings {
     }
 
     /// The key, from `api-key` or else from the first line that `api-key-command` prints.
-    pub fn api_key(&mut self) -> Result<Option<String>, SettingsError> {
+    pub fn api_key(&mut self) -> Result<Option<String>, EngineError> {
         let (None, Some(command)) = (self.named_api_key(), self.api_key_command()) else {
             return Ok(self.named_api_key().map(str::to_owned));
         };
         let failed = |cause: String| {
-            SettingsError::new(
+            EngineError::new(
                 format!("api-key-command gave no key: {cause}"),
                 "run the command yourself; it must print the key and exit with 0",
             )

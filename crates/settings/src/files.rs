@@ -5,13 +5,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use divvy_engine::EngineError;
 use serde_json::{Value, json};
 use toml_edit::{Document, Item};
 
 use crate::keys::{Key, Kind, SHARED_VARIABLES};
-use crate::{SettingsError, Source, value};
-
-const MAX_BYTES: u64 = 8 << 20;
+use crate::typed_file::{MAX_BYTES, read_text};
+use crate::{Source, value};
 
 pub(crate) struct Entry {
     pub(crate) key: &'static Key,
@@ -19,22 +19,7 @@ pub(crate) struct Entry {
     pub(crate) source: Source,
 }
 
-/// A file that people type, without its BOM and with plain line ends.
-pub(crate) fn read_text(path: &Path) -> Result<String, SettingsError> {
-    let mut text = String::new();
-    let failed = |cause: String, mend: &str| {
-        SettingsError::new(format!("{} cannot be read: {cause}", path.display()), mend)
-    };
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text))
-        .map_err(|error| failed(error.to_string(), "check the path, and save the file as UTF-8"))?;
-    if text.len() as u64 > MAX_BYTES {
-        return Err(failed("it is over the limit of 8 MiB".into(), "check that it is the right file"));
-    }
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-pub(crate) fn placed(place: impl std::fmt::Display) -> impl FnOnce(SettingsError) -> SettingsError {
+pub(crate) fn placed(place: impl std::fmt::Display) -> impl FnOnce(EngineError) -> EngineError {
     move |error| error.at(place)
 }
 
@@ -43,17 +28,17 @@ fn line_at(path: &Path, text: &str, offset: usize) -> String {
 }
 
 /// The error names the line and does not quote it, since it may hold a key.
-pub(crate) fn parse_toml<'a>(path: &Path, text: &'a str) -> Result<Document<&'a str>, SettingsError> {
+pub(crate) fn parse_toml<'a>(path: &Path, text: &'a str) -> Result<Document<&'a str>, EngineError> {
     Document::parse(text).map_err(|error| {
         let place = line_at(path, text, error.span().map_or(0, |span| span.start));
-        SettingsError::new(
+        EngineError::new(
             format!("{place}: {}", error.message().trim()),
             "write each setting as `name = \"value\"`",
         )
     })
 }
 
-pub(crate) fn from_toml(path: &Path) -> Result<Vec<Entry>, SettingsError> {
+pub(crate) fn from_toml(path: &Path) -> Result<Vec<Entry>, EngineError> {
     let text = read_text(path)?;
     let document = parse_toml(path, &text)?;
     let mut entries = Vec::new();
@@ -98,10 +83,10 @@ fn json_of(item: &Item) -> Value {
 }
 
 /// The file may be the project's own, so only the lines that are meant for divvy have to be right.
-pub(crate) fn from_env_file(path: &Path) -> Result<Vec<Entry>, SettingsError> {
+pub(crate) fn from_env_file(path: &Path) -> Result<Vec<Entry>, EngineError> {
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes)).map_err(|error| {
-        SettingsError::new(format!("{} cannot be read: {error}", path.display()), "check the path")
+        EngineError::new(format!("{} cannot be read: {error}", path.display()), "check the path")
     })?;
     let text =
         String::from_utf8_lossy(&divvy_workspace::as_utf8(bytes)).replace("\r\n", "\n").replace('\r', "\n");
@@ -126,7 +111,7 @@ pub(crate) fn from_env_file(path: &Path) -> Result<Vec<Entry>, SettingsError> {
         }
         let place = format!("{}:{number}", path.display());
         let (name, value) = parsed().ok_or_else(|| {
-            SettingsError::new(
+            EngineError::new(
                 format!("{place}: the line cannot be read"),
                 "write it as NAME=value, with quotes around a value that has spaces",
             )
@@ -142,7 +127,7 @@ pub(crate) fn from_variables(
     variables: &BTreeMap<String, String>,
     folder: &Path,
     source: impl Fn(&str) -> Source,
-) -> Result<Vec<Entry>, SettingsError> {
+) -> Result<Vec<Entry>, EngineError> {
     let shared = SHARED_VARIABLES.iter().map(|(variable, key)| (*variable, *key));
     let own =
         variables.keys().filter_map(|variable| Some((variable.as_str(), variable.strip_prefix("DIVVY_")?)));
@@ -161,7 +146,7 @@ pub(crate) fn from_variables(
 }
 
 /// One rule a line. A line that starts with `#` is a comment.
-pub(crate) fn from_permissions(path: &Path) -> Result<Vec<Entry>, SettingsError> {
+pub(crate) fn from_permissions(path: &Path) -> Result<Vec<Entry>, EngineError> {
     let (text, key) = (read_text(path)?, Key::find("permissions")?);
     let rules = (1..)
         .zip(text.lines())

@@ -4,13 +4,15 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use divvy_engine::EngineError;
 use etcetera::BaseStrategy;
 use serde_json::{Value, json};
 use toml_edit::{Array, Item};
 
-use crate::files::{parse_toml, read_text};
+use crate::files::parse_toml;
 use crate::keys::{Key, Kind};
-use crate::{SettingsError, value};
+use crate::typed_file::read_text;
+use crate::value;
 
 #[derive(Debug, Clone)]
 pub struct Home {
@@ -20,9 +22,9 @@ pub struct Home {
 
 impl Home {
     /// The platform's folders: XDG's on Linux and macOS, AppData on Windows.
-    pub fn of_user() -> Result<Self, SettingsError> {
+    pub fn of_user() -> Result<Self, EngineError> {
         let base = etcetera::choose_base_strategy()
-            .map_err(|error| SettingsError::new(error.to_string(), "set HOME"))?;
+            .map_err(|error| EngineError::new(error.to_string(), "set HOME"))?;
         Ok(Self { config: base.config_dir().join("divvy"), cache: base.cache_dir().join("divvy") })
     }
 
@@ -31,7 +33,7 @@ impl Home {
     }
 
     /// Stores all of the settings or none. An empty text removes one. The file's comments stay.
-    pub fn set(&self, settings: &[(&str, &str)]) -> Result<(), SettingsError> {
+    pub fn set(&self, settings: &[(&str, &str)]) -> Result<(), EngineError> {
         let path = self.config_file();
         let text = if path.exists() { read_text(&path)? } else { String::new() };
         let mut document = parse_toml(&path, &text)?.into_mut();
@@ -62,9 +64,9 @@ impl Home {
     }
 
     /// Adds a line to the user's rules, which must be a valid one.
-    pub fn add_rule(&self, rule: &str) -> Result<(), SettingsError> {
+    pub fn add_rule(&self, rule: &str) -> Result<(), EngineError> {
         if rule.contains(['\n', '\r']) {
-            return Err(SettingsError::new("a rule has one line", "give each rule by itself"));
+            return Err(EngineError::new("a rule has one line", "give each rule by itself"));
         }
         divvy_engine::rule_allows(rule)?;
         let path = self.rules_file();
@@ -82,7 +84,7 @@ impl Home {
         self.stored("trusted.json")[&*folder.to_string_lossy()] == true
     }
 
-    pub fn trust(&self, folder: &Path, trusted: bool) -> Result<(), SettingsError> {
+    pub fn trust(&self, folder: &Path, trusted: bool) -> Result<(), EngineError> {
         self.store("trusted.json", &folder.to_string_lossy(), json!(trusted))
     }
 
@@ -91,7 +93,7 @@ impl Home {
         self.stored("learnt.json")[model].take()
     }
 
-    pub fn learn(&self, model: &str, settings: Value) -> Result<(), SettingsError> {
+    pub fn learn(&self, model: &str, settings: Value) -> Result<(), EngineError> {
         self.store("learnt.json", model, settings)
     }
 
@@ -100,7 +102,7 @@ impl Home {
         json.filter(Value::is_object).unwrap_or(json!({}))
     }
 
-    fn store(&self, file: &str, name: &str, value: Value) -> Result<(), SettingsError> {
+    fn store(&self, file: &str, name: &str, value: Value) -> Result<(), EngineError> {
         let mut all = self.stored(file);
         all[name] = value;
         write_private(&self.config.join(file), &format!("{all:#}\n"))
@@ -126,7 +128,7 @@ fn store(item: &mut Item, key: &Key, value: Value, adds: bool) {
 }
 
 /// In one step, and readable by the user alone. A link, as from a dotfiles repository, stays a link.
-fn write_private(path: &Path, text: &str) -> Result<(), SettingsError> {
+fn write_private(path: &Path, text: &str) -> Result<(), EngineError> {
     let path = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().unwrap_or(&path);
     let write = || -> std::io::Result<()> {
@@ -136,7 +138,7 @@ fn write_private(path: &Path, text: &str) -> Result<(), SettingsError> {
         Ok(file.persist(&path).map(drop)?)
     };
     write().map_err(|error| {
-        SettingsError::new(
+        EngineError::new(
             format!("{} cannot be written: {error}", path.display()),
             "check its folder's permissions",
         )

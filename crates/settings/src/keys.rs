@@ -1,14 +1,10 @@
 //! Every setting, one row each. Flags, variables, file keys, help and the typed methods of [`Settings`] all come from here.
 
-use std::time::Duration;
-
-use serde_json::Value;
+use divvy_engine::EngineError;
 
 use Group::*;
 use Kind::*;
 use Untrusted::*;
-
-use crate::{Settings, SettingsError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Group {
@@ -61,33 +57,17 @@ pub(crate) struct Key {
 #[expect(non_upper_case_globals, reason = "it stands among the kinds")]
 const LargeCount: Kind = Count(0);
 
-/// Makes the table, and for each row a method that gives its value with the type of its kind.
-macro_rules! settings {
+macro_rules! table {
     ($($method:ident: $group:ident, $name:literal, $kind:ident $(($detail:expr))?, $default:literal, $untrusted:ident, $help:literal;)*) => {
         pub(crate) static KEYS: &[Key] = &[$(Key {
             group: $group, name: $name, kind: $kind $(($detail))?, default: $default, untrusted: $untrusted, help: $help
         }),*];
-
-        impl Settings {
-            $(method!($kind, $method, $name);)*
-        }
     };
 }
 
+/// Gives the rows to a macro: here the one that makes the table, and in `methods.rs` the one that makes the methods.
 #[rustfmt::skip]
-macro_rules! method {
-    (Switch, $method:ident, $name:literal) => { pub fn $method(&self) -> bool { self.is_on($name) } };
-    (List, $method:ident, $name:literal) => { pub fn $method(&self) -> Vec<String> { self.list($name) } };
-    (Count, $method:ident, $name:literal) => { pub fn $method(&self) -> Option<u32> { self.count($name) } };
-    (LargeCount, $method:ident, $name:literal) => { pub fn $method(&self) -> Option<u64> { self.value($name).as_u64() } };
-    (Number, $method:ident, $name:literal) => { pub fn $method(&self) -> Option<f64> { self.value($name).as_f64() } };
-    (Time, $method:ident, $name:literal) => { pub fn $method(&self) -> Option<Duration> { self.limit($name) } };
-    (Json, $method:ident, $name:literal) => { pub fn $method(&self) -> &Value { self.value($name) } };
-    (Prices, $method:ident, $name:literal) => { method!(Json, $method, $name); };
-    ($text:ident, $method:ident, $name:literal) => { pub fn $method(&self) -> Option<&str> { self.text($name) } };
-}
-
-settings! {
+macro_rules! rows { ($use:ident) => { $use! {
     named_workdir: Place, "workdir", Text("DIR"), ".", Ignored, "The workspace; created if missing";
     named_datadir: Place, "datadir", Text("DIR"), "", Ignored, "Where sessions are kept [default: WORKDIR/.divvy]";
     env_file: Place, "env-file", Text("FILE"), "", Ignored, "Read this in place of the workspace's .env";
@@ -160,7 +140,10 @@ settings! {
     verbose: Output, "verbose", Switch, "off", Ignored, "Also show replies and calls; -vv: and a log of each step and check";
     quiet: Output, "quiet", Switch, "off", Ignored, "Show only warnings and the result";
     color: Output, "color", Choice(&["auto", "always", "never"]), "auto", Ignored, "NO_COLOR is honoured too";
-}
+} } }
+pub(crate) use rows;
+
+rows!(table);
 
 /// Variables that other programs use, and which rank below divvy's own.
 pub(crate) const SHARED_VARIABLES: &[(&str, &str)] =
@@ -168,7 +151,7 @@ pub(crate) const SHARED_VARIABLES: &[(&str, &str)] =
 
 impl Key {
     /// By its flag's name, in any case, with `-`, `_` or neither.
-    pub(crate) fn find(name: &str) -> Result<&'static Self, SettingsError> {
+    pub(crate) fn find(name: &str) -> Result<&'static Self, EngineError> {
         let plain = name.trim().trim_start_matches('-').to_lowercase().replace('_', "-");
         KEYS.iter().find(|key| key.name.replace('-', "") == plain.replace('-', "")).ok_or_else(|| {
             let scored = KEYS.iter().map(|key| (strsim::jaro_winkler(key.name, &plain), key.name));
@@ -177,7 +160,7 @@ impl Key {
             let mend = near.map_or("`divvy config --show` lists them".to_owned(), |(_, near)| {
                 format!("did you mean `{near}`?")
             });
-            SettingsError::new(format!("there is no setting `{}`", name.trim()), mend)
+            EngineError::new(format!("there is no setting `{}`", name.trim()), mend)
         })
     }
 

@@ -6,22 +6,27 @@ mod config;
 mod files;
 mod flags;
 mod home;
+mod host;
 mod keys;
+mod methods;
 mod models;
 mod resolve;
 mod signals;
+mod source;
+mod typed_file;
 mod value;
 mod variables;
 
 #[cfg(feature = "builtin")]
 pub use builtin::BuiltinModels;
-pub use divvy_engine::EngineError as SettingsError;
 pub use flags::{arguments, flags_of, takes_value};
 pub use home::Home;
+pub use host::{BUILTIN, Host};
 pub use keys::Group;
-pub use models::{BUILTIN, Found, Host, Models, discover, explained};
-pub use resolve::{Settings, Source};
+pub use models::{Found, Models, discover, explained};
+pub use resolve::Settings;
 pub use signals::{INTERRUPTED, stop_signal};
+pub use source::Source;
 
 /// The settings that a command line gives: each key, and its text.
 pub type Flags = Vec<(&'static str, String)>;

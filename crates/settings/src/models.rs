@@ -2,25 +2,14 @@
 
 use std::sync::Arc;
 
-use divvy_engine::{Engine, Model, ModelError};
+use divvy_engine::{Engine, EngineError, Model, ModelError};
 use divvy_llm_client::{Endpoint, HttpModel, USUAL_ADDRESSES};
 
 use futures_util::future::join_all;
 
-use crate::{Settings, SettingsError as Error};
+use crate::{BUILTIN, Host, Settings};
 
-pub const BUILTIN: &str = "builtin";
 const OPENAI: &str = "https://api.openai.com/v1";
-
-/// The program that wants a model, and through it any person.
-pub trait Host {
-    fn note(&mut self, text: &str);
-    /// A long step has got so far.
-    fn progress(&mut self, what: &str, done: u64, total: u64);
-    fn confirm(&mut self, question: &str) -> bool;
-    /// The command to run again, with these flags.
-    fn command_with(&self, flags: &str) -> String;
-}
 
 #[non_exhaustive]
 pub struct Models {
@@ -39,10 +28,10 @@ pub struct Found {
     pub choice: Option<String>,
 }
 
-pub fn explained(error: ModelError) -> Error {
+pub fn explained(error: ModelError) -> EngineError {
     match error {
-        ModelError::Refused { cause, mend } => Error::new(cause, mend),
-        other => Error::new(other.to_string(), "start the server, or check --base-url"),
+        ModelError::Refused { cause, mend } => EngineError::new(cause, mend),
+        other => EngineError::new(other.to_string(), "start the server, or check --base-url"),
     }
 }
 
@@ -80,7 +69,7 @@ pub async fn discover(settings: &Settings) -> Vec<Found> {
 }
 
 /// Settles `base-url` and `model`, unless the model is built in.
-async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Error> {
+async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), EngineError> {
     let wanted = settings.model().map(str::to_owned);
     if settings.base_url().is_some()
         || wanted.as_deref().and_then(|name| builtin_source(name, false)).is_some()
@@ -117,7 +106,7 @@ async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Erro
             } else {
                 format!("name its server with --base-url, or use one of: {}", names.join(", "))
             };
-            return Err(Error::new(format!("no server on this machine has the model `{name}`"), mend));
+            return Err(EngineError::new(format!("no server on this machine has the model `{name}`"), mend));
         }
         (None, None)
             if host.confirm(&format!(
@@ -132,14 +121,14 @@ async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Erro
                 "use the built-in model, or name a server with --base-url:\n{}",
                 host.command_with("--model builtin")
             );
-            return Err(Error::new("no model is set, and no server on this machine offers one", mend));
+            return Err(EngineError::new("no model is set, and no server on this machine offers one", mend));
         }
     }
     Ok(())
 }
 
 impl Models {
-    pub async fn connect(settings: &mut Settings, host: &mut dyn Host) -> Result<Self, Error> {
+    pub async fn connect(settings: &mut Settings, host: &mut dyn Host) -> Result<Self, EngineError> {
         locate(settings, host).await?;
         let key = if settings.base_url().is_some() { settings.api_key()? } else { None };
         let endpoint =
@@ -148,7 +137,7 @@ impl Models {
         if let (Some(endpoint), None) = (&endpoint, settings.model()) {
             let names = endpoint.models().await.map_err(explained)?;
             let model = endpoint.choose_model(&names).await.ok_or_else(|| {
-                Error::new(
+                EngineError::new(
                     format!("{endpoint} offers no chat model"),
                     "load one there, or name it with --model",
                 )
@@ -169,7 +158,7 @@ impl Models {
         )
     }
 
-    pub fn engine(&self, settings: &mut Settings, host: &mut dyn Host) -> Result<Engine, Error> {
+    pub fn engine(&self, settings: &mut Settings, host: &mut dyn Host) -> Result<Engine, EngineError> {
         settings.apply_learnt(&self.identity());
         let mut other = |name: Option<&str>| {
             name.map(|name| load(settings, self.endpoint.as_ref(), name, host)).transpose()
@@ -189,17 +178,17 @@ fn load(
     endpoint: Option<&Endpoint>,
     name: &str,
     host: &mut dyn Host,
-) -> Result<Arc<dyn Model>, Error> {
+) -> Result<Arc<dyn Model>, EngineError> {
     match (builtin_source(name, endpoint.is_some()), endpoint) {
         #[cfg(feature = "builtin")]
         (Some(source), _) => crate::BuiltinModels::new(settings).load(source, host),
         #[cfg(not(feature = "builtin"))]
         (Some(_), _) => {
-            Err(Error::new("this divvy was built without its model", "name a server with --base-url"))
+            Err(EngineError::new("this divvy was built without its model", "name a server with --base-url"))
         }
         (None, Some(endpoint)) => {
             Ok(Arc::new(HttpModel::new(endpoint.clone(), name, settings.http_options())))
         }
-        (None, None) => Err(Error::new(format!("`{name}` needs a server"), "name one with --base-url")),
+        (None, None) => Err(EngineError::new(format!("`{name}` needs a server"), "name one with --base-url")),
     }
 }

@@ -1,18 +1,17 @@
 //! Which source decides each setting.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use divvy_engine::EngineError;
 use serde_json::Value;
 
-use crate::files::{
-    Entry, from_env_file, from_permissions, from_servers, from_toml, from_variables, placed, read_text,
-};
+use crate::files::{Entry, from_env_file, from_permissions, from_servers, from_toml, from_variables, placed};
 use crate::keys::{KEYS, Key, Kind, Untrusted};
+use crate::typed_file::read_text;
 use crate::variables::expand;
-use crate::{Flags, Home, SettingsError, value};
+use crate::{Flags, Home, Source, value};
 
 pub(crate) const PROJECT_FILE: &str = "divvy.toml";
 
@@ -22,29 +21,6 @@ const KEYLESS: &str = "keyless";
 const PROJECT_SERVERS: &str = ".mcp.json";
 /// A server's variable or header whose name has one of these holds a key.
 const SECRET_NAMES: &[&str] = &["key", "token", "secret", "password", "authorization"];
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Source {
-    Default,
-    Doctor,
-    /// Found by looking for a server.
-    Found,
-    File(PathBuf),
-    Variable(String),
-    Session,
-    Flag,
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(path) => path.display().fmt(formatter),
-            Self::Variable(name) => write!(formatter, "${name}"),
-            other => formatter.write_str(&format!("{other:?}").to_lowercase()),
-        }
-    }
-}
 
 #[derive(Clone)]
 pub struct Settings {
@@ -73,10 +49,10 @@ impl Settings {
         environment: BTreeMap<String, String>,
         home: Home,
         current: &Path,
-    ) -> Result<Self, SettingsError> {
+    ) -> Result<Self, EngineError> {
         let given = |source: Source, name: &str, text: &str| {
             let key = Key::find(name)?;
-            Ok::<_, SettingsError>(Entry { key, value: value::parse(key, text, current)?, source })
+            Ok::<_, EngineError>(Entry { key, value: value::parse(key, text, current)?, source })
         };
         let defaults = KEYS
             .iter()
@@ -126,10 +102,10 @@ impl Settings {
     }
 
     /// Gives back what is not trusted.
-    fn overlay_project(&mut self, placing: &Self) -> Result<Vec<Entry>, SettingsError> {
+    fn overlay_project(&mut self, placing: &Self) -> Result<Vec<Entry>, EngineError> {
         let named = placing.env_file().map(PathBuf::from);
         let toml =
-            placing.in_project(PROJECT_FILE).map(|path| Ok::<_, SettingsError>((from_toml(&path)?, path)));
+            placing.in_project(PROJECT_FILE).map(|path| Ok::<_, EngineError>((from_toml(&path)?, path)));
         let env = named
             .clone()
             .or_else(|| placing.in_project(".env"))
@@ -173,7 +149,7 @@ impl Settings {
     }
 
     /// The folders of the project's own settings, or the workspace if it has none yet.
-    pub fn project_folders(&self) -> Result<Vec<PathBuf>, SettingsError> {
+    pub fn project_folders(&self) -> Result<Vec<PathBuf>, EngineError> {
         let folder_of =
             |name: &str| Some(self.in_project(name)?.ancestors().nth(name.split('/').count())?.to_owned());
         let mut folders: Vec<PathBuf> =
@@ -257,7 +233,7 @@ impl Settings {
     }
 
     /// Into a place of their own, since a session must not remember what a variable held.
-    fn expand_servers(&mut self) -> Result<(), SettingsError> {
+    fn expand_servers(&mut self) -> Result<(), EngineError> {
         for (name, mut entry) in self.mcp_servers().as_object().cloned().unwrap_or_default() {
             match expand(&mut entry, &self.environment) {
                 Ok(()) => _ = self.servers.insert(name, entry),
@@ -281,7 +257,7 @@ impl Settings {
     }
 
     /// Names a server that gets no configured key, now or when its session is resumed.
-    pub fn use_keyless_url(&mut self, url: &str) -> Result<(), SettingsError> {
+    pub fn use_keyless_url(&mut self, url: &str) -> Result<(), EngineError> {
         self.values.retain(|name, _| !name.starts_with("api-key"));
         self.is_keyless = true;
         self.set("base-url", url)
@@ -292,7 +268,7 @@ impl Settings {
     }
 
     /// Changes a setting as a later flag would.
-    pub fn set(&mut self, name: &str, text: &str) -> Result<(), SettingsError> {
+    pub fn set(&mut self, name: &str, text: &str) -> Result<(), EngineError> {
         let key = Key::find(name)?;
         let value = value::parse(key, text, &self.workdir())?;
         self.overlay(&[Entry { key, value, source: Source::Flag }]);
@@ -389,7 +365,7 @@ impl Settings {
     }
 
     /// Reads a file that people type: UTF-8, with or without a BOM, up to 8 MiB.
-    pub fn read_file(path: &Path) -> Result<String, SettingsError> {
+    pub fn read_file(path: &Path) -> Result<String, EngineError> {
         read_text(path)
     }
 }

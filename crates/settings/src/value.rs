@@ -4,22 +4,21 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use divvy_engine::Price;
+use divvy_engine::{EngineError, Price};
 use serde_json::{Value, json};
 
-use crate::SettingsError;
-use crate::files::read_text;
 use crate::keys::{Key, Kind};
+use crate::typed_file::read_text;
 
 /// Far past any real run, and far from overflowing a clock.
 const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
 /// `folder` is what a relative path is relative to. A list's text is one item.
-pub(crate) fn parse(key: &Key, text: &str, folder: &Path) -> Result<Value, SettingsError> {
+pub(crate) fn parse(key: &Key, text: &str, folder: &Path) -> Result<Value, EngineError> {
     let (text, lower) = (text.trim(), text.trim().to_lowercase());
     let shown: String = text.chars().take(60).collect();
     let wrong = |wanted: &str| {
-        SettingsError::new(format!("`{shown}` is no value for {}", key.name), format!("give {wanted}"))
+        EngineError::new(format!("`{shown}` is no value for {}", key.name), format!("give {wanted}"))
     };
     match key.kind {
         Kind::Text(_) | Kind::List(_) if text.is_empty() => Err(wrong("some text, or leave it out")),
@@ -71,9 +70,9 @@ pub(crate) fn duration(text: &str) -> Option<Duration> {
     humantime::parse_duration(text).ok().filter(|duration| *duration <= LONGEST)
 }
 
-fn prices(text: &str) -> Result<Value, SettingsError> {
+fn prices(text: &str) -> Result<Value, EngineError> {
     let wrong = |cause: String| {
-        SettingsError::new(
+        EngineError::new(
             format!("the price table is wrong: {cause}"),
             r#"write it as {"NAME": {"input": 0.15, "output": 0.6}}"#,
         )

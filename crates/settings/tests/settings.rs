@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use divvy_engine::EngineError;
 use divvy_settings::*;
 use divvy_testkit::write_files;
 use serde_json::{Value, json};
@@ -31,13 +32,13 @@ impl Machine {
         flags: &[(&'static str, &str)],
         remembered: Value,
         variables: &[(&str, &str)],
-    ) -> Result<Settings, SettingsError> {
+    ) -> Result<Settings, EngineError> {
         let flags = flags.iter().map(|(name, text)| (*name, text.to_string())).collect();
         let variables = variables.iter().map(|(name, text)| (name.to_string(), text.to_string())).collect();
         Settings::resolve(&flags, &remembered, variables, self.home.clone(), &self.project.join("sub"))
     }
 
-    fn plain(&self) -> Result<Settings, SettingsError> {
+    fn plain(&self) -> Result<Settings, EngineError> {
         self.resolve(&[], Value::Null, &[])
     }
 }

@@ -12,7 +12,6 @@ mod stub;
 mod symbols;
 mod tokens;
 mod tweaks;
-mod varied_calls;
 mod wiring;
 
 pub use imports::with_imports;
@@ -26,5 +25,4 @@ pub use statements::{Statement, statements};
 pub use symbols::{Symbol, is_source, lines_with, symbols_by_pattern};
 pub use tokens::{Token, TokenKind, is_same_code, tokens};
 pub use tweaks::{Tweak, tweaks};
-pub use varied_calls::{VariedCalls, call_label, with_varied_calls};
 pub use wiring::{Wired, wire};

@@ -5,22 +5,11 @@ use serde_json::Value;
 
 use crate::{
     Answer, Author, Candidate, ChatMode, CheckResult, Contract, EarlierRun, Failure, FileChange, Gain,
-    Outcome, Pending, Plan, SuspectLine, Task, Tokens,
+    Method, Outcome, Pending, Plan, SuspectLine, Task, Tokens,
 };
 
 /// The version of the journal's format.
 pub const FORMAT: u32 = 1;
-
-/// How an attempt asks the model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Method {
-    Draft,
-    Tools,
-    /// A search for a change to a few lines.
-    Repair,
-}
 
 /// How a draft was asked for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

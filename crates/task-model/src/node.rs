@@ -4,7 +4,18 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckResult, FileChange, Method, SuspectLine, Tally, Task, TestStatus};
+use crate::{CheckResult, FileChange, SuspectLine, Tally, Task, TestStatus};
+
+/// How an attempt asks the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Method {
+    Draft,
+    Tools,
+    /// A search for a change to a few lines.
+    Repair,
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::PlanError;
+/// The id of the node that holds the goal. Its index is 0.
+pub const ROOT: &str = "root";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -59,16 +60,6 @@ impl Plan {
 
     pub fn new(goal: impl Into<String>) -> Self {
         Self { goal: goal.into(), ..Self::default() }
-    }
-
-    /// Reads and validates a plan file's text.
-    pub fn parse(text: &str) -> Result<Self, PlanError> {
-        if text.len() > Self::MAX_BYTES {
-            return Err(PlanError::TooLarge);
-        }
-        let plan: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| PlanError::Syntax(error.to_string()))?;
-        plan.validated()
     }
 }
 

@@ -65,12 +65,8 @@ impl Limits {
             && !one_function
     }
 
-    /// `has_strong`: there is a stronger model for stuck leaves.
-    pub fn step(&self, node: &Node, has_strong: bool) -> Step {
-        self.step_after(node, &node.failures, has_strong)
-    }
-
-    /// The same for a leaf that has several `methods`, the preferred one first. It stalls only when each of them has.
+    /// `has_strong`: there is a stronger model for stuck leaves. The preferred of the `methods` comes first.
+    /// A leaf stalls only when each of them has.
     pub fn step_by(&self, node: &Node, has_strong: bool, methods: &[Method]) -> (Step, Method) {
         let own = |method: Method| -> Vec<Failure> {
             node.failures.iter().filter(|failure| failure.method == Some(method)).cloned().collect()
@@ -80,7 +76,10 @@ impl Limits {
         let steps: Vec<_> =
             methods.iter().map(|&method| (self.step_after(node, &own(method), has_strong), method)).collect();
         let attempt = steps.iter().find(|(step, _)| matches!(step, Step::Attempt { .. }));
-        attempt.or(steps.last()).cloned().unwrap_or((self.step(node, has_strong), Method::Tools))
+        attempt
+            .or(steps.last())
+            .cloned()
+            .unwrap_or((self.step_after(node, &node.failures, has_strong), Method::Tools))
     }
 
     /// Whether the other methods should have their turn before this one has stalled.

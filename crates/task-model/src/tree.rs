@@ -3,10 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
 
-use crate::{Author, Node, NodeStatus, Plan, Task};
-
-/// The id of the node that holds the goal. Its index is 0.
-pub const ROOT: &str = "root";
+use crate::{Author, Node, NodeStatus, Plan, ROOT, Task};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Tree {

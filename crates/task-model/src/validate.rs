@@ -34,6 +34,16 @@ pub enum PlanError {
 }
 
 impl Plan {
+    /// Reads and validates a plan file's text.
+    pub fn parse(text: &str) -> Result<Self, PlanError> {
+        if text.len() > Self::MAX_BYTES {
+            return Err(PlanError::TooLarge);
+        }
+        let plan: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| PlanError::Syntax(error.to_string()))?;
+        plan.validated()
+    }
+
     /// Normalises paths and ids, puts integrating tasks last, and refuses a plan that cannot run.
     pub fn validated(mut self) -> Result<Self, PlanError> {
         if self.goal.trim().is_empty() {

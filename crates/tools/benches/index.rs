@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
-use divvy_tools::Index;
+use divvy_analysis::Index;
 use divvy_workspace::Files;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;

@@ -8,7 +8,7 @@ use crate::error::{ToolError, refuse};
 /// Arguments of other agents' tools that change nothing here, with the values for which that holds. None stands for all.
 const HARMLESS: &[(&str, &[&str])] = &[
     (
-        "description explanation reason justification thought summary instruction instructions security_risk",
+        "description explanation reason justification thought summary instruction instructions security_risk line_count",
         &[],
     ),
     ("line_numbers _n overwrite", &["true"]),

@@ -29,7 +29,6 @@ mod web;
 
 pub use call::Call;
 pub use context::{CommandNews, ToolContext, shortened};
-pub use divvy_analysis::{Index, Indexed};
 pub use error::ToolError;
 pub use guard::{elision, syntax_warning};
 pub use installers::installed_by;

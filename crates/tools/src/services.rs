@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::{Index, Skills, Web};
+use divvy_analysis::Index;
+
+use crate::{Skills, Web};
 
 #[derive(Default)]
 #[non_exhaustive]

@@ -8,30 +8,12 @@ use std::time::Duration;
 use divvy_workspace::Processes;
 use serde_json::Value;
 
-use crate::projects::CheckFolder;
+use crate::check_folder::CheckFolder;
+use crate::counts::{Counts, Coverage, Runs};
 use crate::runners::{LineCounts, calls};
+use crate::scratch::scratch_folder;
 use crate::selection::selecting_in;
-use crate::trace::scratch_folder;
 use crate::warm::WarmRunner;
-
-/// How often each line is run, by path and line.
-pub type Counts = HashMap<(String, usize), f64>;
-
-#[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Coverage {
-    /// How many failing tests were watched.
-    pub failing: usize,
-    /// By path and line, counted from 1. Only lines that a failing test runs.
-    pub lines: HashMap<(String, usize), Runs>,
-}
-
-/// How many failing and passing tests run a line. Where a tool only counts executions, these are estimates.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Runs {
-    pub failed: f64,
-    pub passed: f64,
-}
 
 /// How often the check's tests run the lines of these files. Runs by those `left_out` count as 0. `None` where its runner cannot tell.
 pub async fn line_counts(

@@ -2,27 +2,29 @@
 
 mod adapt;
 mod check;
+mod check_folder;
+mod counts;
 mod coverage;
 mod probe;
 mod projects;
 mod results;
 mod runners;
+mod scratch;
 mod selection;
 mod style;
-mod suggestions;
 mod toolchain;
 mod trace;
 mod trials;
 mod warm;
 
 pub use check::{Checked, cannot_run, complaints, run_check};
-pub use coverage::{Counts, Coverage, Runs, line_counts};
+pub use counts::{Counts, Coverage, Runs, Spot};
+pub use coverage::line_counts;
 pub use probe::{Comparison, Probe};
 pub use projects::{checks_behind, checks_below, checks_touching, default_checks, has_lost_project};
 pub use runners::{changes_runner_settings, is_loaded_by_runner, tested_language};
 pub use selection::{narrowed, narrowed_in, selecting, without_tests_of};
 pub use style::{formatted, linters};
-pub use suggestions::apply_suggestions;
 pub use toolchain::{Toolchain, detect, is_test_path};
-pub use trace::{Spot, scratch_folder, trace};
+pub use trace::trace;
 pub use trials::{Trial, Trials};

@@ -46,7 +46,7 @@ impl Probe<'_> {
     }
 
     async fn ask(&self, question: &str, versions: &[&[u8]]) -> io::Result<Value> {
-        let folder = crate::trace::scratch_folder(self.processes)?;
+        let folder = crate::scratch::scratch_folder(self.processes)?;
         let versions: Vec<_> = versions.iter().map(|version| String::from_utf8_lossy(version)).collect();
         let job = json!({"question": question, "path": self.path, "function": self.function, "tests": self.tests, "versions": versions});
         let script = folder.path().join("divvy_probe.py");

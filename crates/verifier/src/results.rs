@@ -8,10 +8,10 @@ use divvy_diagnostics::{Verdict, test_function, test_results, tests_run};
 use divvy_workspace::{Output, Processes};
 
 use crate::adapt::adapt;
-use crate::projects::CheckFolder;
+use crate::check_folder::CheckFolder;
 use crate::runners::junit::NamedFiles;
 use crate::runners::{Finished, Report, TestReport};
-use crate::trace::scratch_folder;
+use crate::scratch::scratch_folder;
 
 /// Node names every test, however it is called. It counts a file that ends before its first test as a pass.
 const NODE_SUMMARIES: [&str; 2] = ["\n# tests ", "\nℹ tests "];

@@ -5,7 +5,7 @@ use std::path::Path;
 use divvy_diagnostics::test_function;
 use divvy_task_model::is_load_failure;
 
-use crate::projects::CheckFolder;
+use crate::check_folder::CheckFolder;
 use crate::runners::{Call, calls, is_about_output, rewritten};
 
 /// The check for just these test functions, if it is nothing but the call of a known runner.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use divvy_workspace::{Files, Processes, Shell};
 
-use crate::trace::scratch_folder;
+use crate::scratch::scratch_folder;
 
 const FORMATTING: Duration = Duration::from_secs(30);
 const PYTHON: &[&str] = &[".py", ".pyi"];

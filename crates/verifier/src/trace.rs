@@ -4,13 +4,10 @@ use std::io;
 use std::time::Duration;
 
 use divvy_workspace::Processes;
-use tempfile::TempDir;
 
-use crate::projects::CheckFolder;
+use crate::check_folder::CheckFolder;
+use crate::counts::Spot;
 use crate::warm::WarmRunner;
-
-/// A function, by its file and its first line.
-pub type Spot = (String, usize);
 
 /// Each of these tests, and the functions that it ran, in order. Empty for a check that runs no Python tests.
 pub async fn trace(
@@ -24,9 +21,4 @@ pub async fn trace(
     let outer = |(path, line): &Spot| (folder.outer_path(path), *line);
     let traces = calls.iter().filter_map(|spots| spots.split_first());
     Ok(traces.map(|(test, ran)| (outer(test), ran.iter().map(outer).collect())).collect())
-}
-
-/// One that commands may write, also in the sandbox.
-pub fn scratch_folder(processes: &Processes) -> io::Result<TempDir> {
-    processes.shell().variable("TMPDIR").map_or_else(tempfile::tempdir, tempfile::tempdir_in)
 }

@@ -6,8 +6,9 @@ use std::{fmt, io};
 use divvy_task_model::{CheckResult, TestStatus};
 use divvy_workspace::{Files, Processes};
 
-use crate::coverage::{Coverage, by_counts};
-use crate::projects::CheckFolder;
+use crate::check_folder::CheckFolder;
+use crate::counts::Coverage;
+use crate::coverage::by_counts;
 use crate::selection::selecting_in;
 use crate::warm::{WarmResult, WarmRunner};
 use crate::{Checked, run_check};

@@ -19,7 +19,6 @@ use crate::workdir::merge::complete_merge;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ChatInput {
-    Words(String),
     Prompt(Prompt),
     /// Summarise the conversation now.
     Compact,
@@ -34,7 +33,6 @@ pub enum ChatInput {
 impl ChatInput {
     pub(crate) fn prompt(&self) -> Option<Prompt> {
         match self {
-            Self::Words(words) => Some(Prompt::new(words)),
             Self::Prompt(prompt) => Some(prompt.clone()),
             _ => None,
         }
@@ -48,7 +46,6 @@ pub(crate) async fn turn(run: &Arc<Run>, input: &ChatInput) -> Flow<Outcome> {
     }
     run.log.emit(Event::Settled)?;
     let answer = match input {
-        ChatInput::Words(words) => hear(run, Prompt::new(words)).await?,
         ChatInput::Prompt(prompt) => hear(run, prompt.clone()).await?,
         ChatInput::Compact if run.log.is_direct() => Said::Answer(direct::compact(&run.workers).await?),
         ChatInput::Compact => {

@@ -8,7 +8,6 @@ use divvy_verifier::Comparison;
 use crate::checks::test_side::TestSide;
 use crate::context::briefing::brief;
 use crate::error::Flow;
-use crate::search::answers::AnswerTable;
 use crate::search::drafting::{Drafter, Written};
 use crate::search::leaf::Leaf;
 use crate::search::suspicion::probe;
@@ -34,13 +33,9 @@ impl Leaf<'_> {
     ) -> Flow<bool> {
         let (path, processes) = (&written.target.path, self.workdir.shell.scope(&self.copy.root));
         let mut passing = vec![self.files.read(path).unwrap_or_default()];
-        let (probe, mut table) = (probe(&processes, written), AnswerTable::new(self, &written.target));
-        let mut compare = async |versions: Vec<Vec<u8>>| {
-            let versions: Vec<&[u8]> = versions.iter().map(Vec::as_slice).collect();
-            match &probe {
-                Some(probe) => Ok(probe.compare(&versions).await?),
-                None => table.compare(&versions).await,
-            }
+        let Some(probe) = probe(&processes, written) else { return Ok(false) };
+        let compare = async |versions: Vec<Vec<u8>>| {
+            probe.compare(&Vec::from_iter(versions.iter().map(Vec::as_slice))).await
         };
         let (mut brief, mut comparison) = (brief(self.checker, self.index, &self.files), None::<Comparison>);
         brief.failure.clear();

@@ -1,7 +1,6 @@
 //! The ways to find a change that passes: repair, drafts and tools.
 
 pub(crate) mod agreement;
-mod answers;
 pub(crate) mod bug;
 pub(crate) mod drafting;
 pub(crate) mod drafts;

@@ -32,7 +32,6 @@ pub(super) struct DraftTarget {
     pub(super) has_code: bool,
     /// The source of the tests that concern it.
     pub(super) tests: String,
-    pub(super) test_files: BTreeSet<String>,
     /// The types in its signature that other files define, each with its path.
     pub(super) types: Vec<(String, String)>,
 }
@@ -43,14 +42,7 @@ impl DraftTarget {
     }
 
     fn file(path: &str, has_code: bool) -> Self {
-        Self {
-            path: path.to_owned(),
-            unit: Target::File,
-            has_code,
-            tests: String::new(),
-            test_files: BTreeSet::new(),
-            types: Vec::new(),
-        }
+        Self { path: path.to_owned(), unit: Target::File, has_code, tests: String::new(), types: Vec::new() }
     }
 
     pub(super) fn name(&self) -> &str {
@@ -74,7 +66,6 @@ impl DraftTarget {
             unit: Target::Function(item.path()),
             has_code: !item.unfinished,
             tests: tests.iter().map(|&test| dedented(map, test) + "\n").collect(),
-            test_files: tests.iter().map(|&test| map.path(test).to_owned()).collect(),
             types: Self::types_of(map, place),
         }
     }

@@ -77,16 +77,7 @@ impl Engine {
     }
 
     /// The first turn of a new chat. The `checks` are for each task that a foreman dispatches.
-    pub fn start_chat(
-        &self,
-        mode: ChatMode,
-        words: &str,
-        checks: Vec<String>,
-    ) -> Result<Session, EngineError> {
-        self.open_chat(None, Prompt { mode: Some(mode), ..Prompt::new(words) }, checks)
-    }
-
-    /// The same, with more than words. A frontend that has had to name the chat already gives its [`id`](crate::Sessions::new_id).
+    /// A frontend that has had to name the chat already gives its [`id`](crate::Sessions::new_id).
     pub fn open_chat(
         &self,
         id: Option<&str>,

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::folder::{CONFIG_FILES, json};
-use super::gguf::Header;
 use crate::LoadError;
+use crate::gguf::Header;
 
 /// transformers and llama.cpp call these by the same names.
 const FAMILIES: &[&str] = &["llama", "qwen2", "qwen3", "granite", "smollm3"];

@@ -2,7 +2,6 @@
 
 mod family;
 mod folder;
-mod gguf;
 mod vocabulary;
 mod weights;
 
@@ -16,8 +15,8 @@ use safetensors::SafeTensors;
 pub(crate) use self::family::Family;
 use self::family::Tensor;
 pub(crate) use self::folder::{CONFIG_FILES, INDEX, OPTIONAL_FILES, WEIGHTS, shards};
-pub(crate) use self::gguf::Header;
 use self::weights::Format;
+use crate::gguf::{self, Header};
 use crate::options::Report;
 use crate::{LoadError, Step, room};
 

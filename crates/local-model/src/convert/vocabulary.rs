@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::folder::{CONFIG_FILES, TEMPLATE, json, text};
-use super::gguf::Header;
 use crate::LoadError;
+use crate::gguf::Header;
 
 /// GGUF's kinds of token.
 const NORMAL: i32 = 1;

@@ -39,11 +39,6 @@ pub(crate) fn is_word(part: &str) -> bool {
         && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
-/// `OWNER/NAME`, without any `:QUANT`.
-pub(crate) fn repository_of(source: &str) -> &str {
-    source.split_once(':').map_or(source, |(name, _)| name)
-}
-
 pub(crate) struct Repository<'a> {
     pub(crate) name: &'a str,
     /// Such as `Q4_K_M`.

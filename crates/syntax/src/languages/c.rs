@@ -19,9 +19,6 @@ pub(super) const CPP: Family = Family(
         first_file: "main.cpp",
         implicit_calls: &["SetUp"],
         has_free_methods: true,
-        answer_logger: Some(
-            r#"try { auto divvy_answer = $CALL; std::ofstream($LOG, std::ios::app) << "$LABEL " << divvy_answer << '\n'; } catch (...) {}"#,
-        ),
         ..CONVENTIONS
     },
     &Grammar {
@@ -55,12 +52,7 @@ const CONVENTIONS: Conventions = Conventions {
     called: &["in C"],
     first_file: "main.c",
     declares_tests: false,
-    effects: &["open(", "fstream", "filesystem", "remove(", "rename(", "system(", "unistd.h", "socket"],
     // C can print only a number whatever its type.
-    answer_logger: Some(concat!(
-        r#"{ double divvy_answer = (double)($CALL); FILE *divvy_log = fopen($LOG, "a"); "#,
-        r#"fprintf(divvy_log, "$LABEL %.15g\n", divvy_answer); fclose(divvy_log); }"#,
-    )),
     ..Conventions::USUAL
 };
 

@@ -18,12 +18,6 @@ static CONVENTIONS: Conventions = Conventions {
     has_free_methods: true,
     declares_tests: false,
     errors_of_form: &["undefined: ", "not used", "cannot use ", "mismatched types", "missing return"],
-    effects: &["\"os", "\"net", "\"io/", "\"syscall", "\"database"],
-    answer_logger: Some(concat!(
-        "func() { defer func() { recover() }(); divvyAnswer := fmt.Sprint($CALL); ",
-        "divvyLog, _ := os.OpenFile($LOG, os.O_APPEND|os.O_WRONLY, 0); defer divvyLog.Close(); ",
-        r#"fmt.Fprintf(divvyLog, "$LABEL %q\n", divvyAnswer) }()"#,
-    )),
     ..Conventions::USUAL
 };
 

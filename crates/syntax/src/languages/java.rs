@@ -18,20 +18,6 @@ static CONVENTIONS: Conventions = Conventions {
     first_file: "Main.java",
     implicit_calls: &["setUp", "toString", "equals", "hashCode", "compareTo", "iterator"],
     errors_of_form: &[": error: ", ".java:["],
-    effects: &[
-        "java.io.File",
-        "java.io.*",
-        "java.net",
-        "java.nio.file",
-        "java.sql",
-        "ProcessBuilder",
-        "getRuntime",
-    ],
-    answer_logger: Some(concat!(
-        "try { java.nio.file.Files.write(java.nio.file.Paths.get($LOG), ",
-        r#"("$LABEL " + java.util.Arrays.deepToString(new Object[] {$CALL}) + "\n").getBytes(), "#,
-        "java.nio.file.StandardOpenOption.APPEND); } catch (Throwable divvyFailure) {}",
-    )),
     ..Conventions::USUAL
 };
 

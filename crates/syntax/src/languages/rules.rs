@@ -40,10 +40,6 @@ pub struct Conventions {
     pub main_guards: &'static [&'static str],
     /// What its tools print for an error of syntax, a name or a type.
     pub errors_of_form: &'static [&'static str],
-    /// Code with one of these words may write, connect or start a program, so it gets no made-up inputs.
-    pub effects: &'static [&'static str],
-    /// A statement that appends `$LABEL`, a space and the value of `$CALL` to the file `$LOG`, unless the call fails.
-    pub answer_logger: Option<&'static str>,
 }
 
 impl Conventions {
@@ -63,8 +59,6 @@ impl Conventions {
         allows_redefinition: false,
         main_guards: &[],
         errors_of_form: &[": error: "],
-        effects: &[],
-        answer_logger: None,
     };
 }
 

@@ -17,13 +17,6 @@ static CONVENTIONS: Conventions = Conventions {
     first_file: "src/main.rs",
     implicit_calls: &["fmt", "from_str", "eq", "cmp", "next"],
     errors_of_form: &["error[E"],
-    effects: &["fs::", "net::", "process::", "tokio", "reqwest"],
-    answer_logger: Some(concat!(
-        "let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| { ",
-        r#"let line = format!("$LABEL {:?}\n", $CALL); "#,
-        "let mut log = std::fs::File::options().append(true).open($LOG).unwrap(); ",
-        "std::io::Write::write_all(&mut log, line.as_bytes()) }));",
-    )),
     ..Conventions::USUAL
 };
 

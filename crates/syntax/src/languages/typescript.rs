@@ -31,24 +31,6 @@ const CONVENTIONS: Conventions = Conventions {
     is_linked: false,
     main_guards: &["require.main", "import.meta"],
     errors_of_form: &["SyntaxError", "ReferenceError", "error TS"],
-    effects: &[
-        "fs'",
-        "fs\"",
-        "fs/promises",
-        "child_process",
-        "fetch(",
-        "node:net",
-        "http'",
-        "http\"",
-        "https'",
-        "https\"",
-        "axios",
-    ],
-    answer_logger: Some(concat!(
-        "// @ts-ignore\ntry { const load = typeof require == 'function' ? require : process.getBuiltinModule; ",
-        "load('fs').appendFileSync($LOG, '$LABEL ' + ",
-        r"load('util').inspect($CALL, { breakLength: Infinity, compact: true }) + '\n') } catch {}",
-    )),
     ..Conventions::USUAL
 };
 

@@ -34,7 +34,7 @@ fn equal_failures_in_a_row_are_a_stall() {
         (&search(48), Step::Split),
         ("a1 b2 a1 b2 a1 b2 a1 b2", Step::Split),
     ] {
-        assert_eq!(Limits::default().step(&after(history), false), step, "{history}");
+        assert_eq!(Limits::default().step_by(&after(history), false, &[]).0, step, "{history}");
     }
 }
 
@@ -46,16 +46,16 @@ fn each_limit_fails_a_leaf_by_name() {
         (Limits { max_retries: 2, ..usual() }, "--max-retries"),
         (Limits { max_elapsed: Some(Duration::from_secs(3)), ..usual() }, "--max-elapsed"),
     ] {
-        let step = limits.step(&after("a a a"), false);
+        let step = limits.step_by(&after("a a a"), false, &[]).0;
         assert!(matches!(&step, Step::Fail(reason) if reason.contains(flag)), "{step:?}");
     }
-    assert_eq!(Limits { max_stall: 0, ..usual() }.step(&after("a a a a a"), false), RETRY);
-    assert_eq!(Limits { max_retries: 2, ..usual() }.step(&after("a b"), false), RETRY);
+    assert_eq!(Limits { max_stall: 0, ..usual() }.step_by(&after("a a a a a"), false, &[]).0, RETRY);
+    assert_eq!(Limits { max_retries: 2, ..usual() }.step_by(&after("a b"), false, &[]).0, RETRY);
 }
 
 #[test]
 fn a_strong_model_gets_a_stalled_leaf_until_it_stalls_too() {
-    let step = |history| Limits::default().step(&after(history), true);
+    let step = |history| Limits::default().step_by(&after(history), true, &[]).0;
     assert_eq!(step("a a"), RETRY);
     assert_eq!(step("a a a"), Step::Attempt { stuck: true });
     assert_eq!(step("a a a a a"), Step::Attempt { stuck: true });

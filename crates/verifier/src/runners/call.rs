@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{RUNNERS, Runner, unittest};
-use crate::projects::CheckFolder;
+use crate::check_folder::CheckFolder;
 
 const SEPARATORS: [char; 3] = ['&', ';', '\n'];
 /// What may stand before a runner's name.

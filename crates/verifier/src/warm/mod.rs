@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::coverage::{Counts, Coverage, Runs};
-use crate::trace::{Spot, scratch_folder};
+use crate::counts::{Counts, Coverage, Runs, Spot};
+use crate::scratch::scratch_folder;
 
 const SCRIPT: &str = include_str!("runner.py");
 const MARK: &str = "divvy-answer ";

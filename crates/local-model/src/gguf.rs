@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 const VERSION: u32 = 3;
-pub(super) const ALIGNMENT: u64 = 32;
+pub(crate) const ALIGNMENT: u64 = 32;
 const ARRAY: u32 = 9;
 
 pub(crate) trait Field {
@@ -65,7 +65,7 @@ impl Header {
         self.keys.push(bytes);
     }
 
-    pub(super) fn add_tensor(&mut self, name: &str, [rows, columns]: [u64; 2], kind: u32, size: u64) {
+    pub(crate) fn add_tensor(&mut self, name: &str, [rows, columns]: [u64; 2], kind: u32, size: u64) {
         let mut bytes = Vec::new();
         name.append_to(&mut bytes);
         2_u32.append_to(&mut bytes);
@@ -85,7 +85,7 @@ impl Header {
     }
 }
 
-pub(super) fn write_padded(file: &mut impl Write, mut bytes: Vec<u8>) -> io::Result<()> {
+pub(crate) fn write_padded(file: &mut impl Write, mut bytes: Vec<u8>) -> io::Result<()> {
     bytes.resize(bytes.len().next_multiple_of(ALIGNMENT as usize), 0);
     file.write_all(&bytes)
 }
