@@ -82,3 +82,13 @@ fn a_task_is_added_and_a_redone_one_has_its_dependants_checked_again() {
     terminal.expect("no check shows that the added task").answer("Enter ends", "").exits(4);
     assert_eq!((project.read("b"), project.has("c")), ("x\nx\n".to_owned(), true));
 }
+
+#[test]
+fn tasks_are_added_and_skipped_at_the_review() {
+    let (project, server) = (Project::new(&[]), obedient());
+    let plan = project.plan(json!({"goal": "Files", "tasks": [task("a", "touch a"), task("b", "touch b")]}));
+    let mut terminal = Terminal::open(&project, &server, &["--guided", &plan]);
+    terminal.answer("plan> ", "/add touch c").expect("added-1: touch c").answer("plan> ", "/skip b");
+    terminal.expect("skipped").answer("plan> ", "yes").answer("Enter ends", "").exits(4);
+    assert_eq!(["a", "b", "c"].map(|file| project.has(file)), [true, false, true]);
+}

@@ -190,3 +190,16 @@ fn a_test_that_fails_or_hangs_on_the_old_code_is_evidence_if_it_reaches_what_the
             .ends(status);
     }
 }
+
+#[test]
+fn a_new_test_may_reach_a_function_that_is_named_after_the_one_in_the_goal() {
+    let code =
+        "def hex_list(text):\n    return [text]\n\n\ndef get_hex_list(text):\n    return [int(text)]\n";
+    let test = "from calc import *\n\n\ndef test_plain():\n    assert get_hex_list('2') == [2]\n";
+    let server = running(
+        r#"sed -i 's/int(text)/int(text, 0)/' calc.py; echo 'def test_hex(): assert get_hex_list("0x2") == [2]' >> test_calc.py"#,
+    );
+    Project::new(&[("calc.py", code), ("test_calc.py", test)])
+        .run(&server, &["Allow 0x in hex_list"])
+        .ends("verified");
+}

@@ -130,7 +130,8 @@ pub fn complaints(output: &str) -> impl Iterator<Item = (String, &str)> {
         let (place, what) = line.split_once(char::is_whitespace)?;
         let is_place =
             place.split([':', '(']).skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-        is_place.then(|| (fingerprint([what]), line))
+        // mypy repeats its notes or not, as its cache has it.
+        (is_place && !what.starts_with("note:")).then(|| (fingerprint([what]), line))
     })
 }
 
@@ -143,4 +144,13 @@ pub fn cannot_run(result: &CheckResult) -> Option<&str> {
         (is_shells && (is_missing || line.contains("syntax error") || line.contains("unexpected EOF")))
             || line.ends_with("No module named pytest")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_note_is_no_complaint() {
+        let log = "a.py:2: error: no stubs\na.py:2: note: install them\nFound 1 error";
+        assert_eq!(Vec::from_iter(super::complaints(log).map(|(_, line)| line)), ["a.py:2: error: no stubs"]);
+    }
 }

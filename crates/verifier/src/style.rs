@@ -37,7 +37,12 @@ const LINTERS: &[Tool] = &[
     },
     Tool {
         program: "mypy",
-        signs: &[("mypy.ini", "\nfiles"), (".mypy.ini", "\nfiles"), ("pyproject.toml", "[tool.mypy]\nfiles")],
+        signs: &[
+            ("mypy.ini", "\nfiles"),
+            (".mypy.ini", "\nfiles"),
+            ("pyproject.toml", "[tool.mypy]\nfiles"),
+            ("setup.cfg", "[mypy]\nfiles"),
+        ],
         endings: PYTHON,
         arguments: "--no-pretty",
     },

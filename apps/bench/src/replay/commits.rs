@@ -105,9 +105,11 @@ async fn replay(project: &str, commit: &Commit, config: &Config) -> Result<Repla
     let script = Script::new(commit_script::replies(&commit.before, &commit.after), Afterwards::Insists);
     let session = Engine::new(config.clone(), Arc::new(script)).start(Plan::new(&commit.message))?;
     let (mut events, mut causes, mut checks) = (session.events(), Vec::new(), Vec::new());
+    let mut linters = Vec::new();
     let listen = async {
         while let Some(record) = events.next().await {
             match record.event {
+                Event::Contracted { contract } => linters = contract.linters,
                 Event::ToolCalled { tool, subject, error: Some(error), .. } => {
                     causes.push(format!("{tool} {subject}: {error}"));
                 }
@@ -120,8 +122,10 @@ async fn replay(project: &str, commit: &Commit, config: &Config) -> Result<Repla
     let outcome = tokio::join!(session.run(), listen).0?;
     let delivered = commit.before.under(&commit.after).reread(&config.workdir)?;
     let lost = delivered.differences(&commit.after);
+    // What a linter costs is a loss like any other.
+    checks.retain(|check| !linters.contains(check));
     let own_tests_fail = match lost.is_empty() {
-        true => has_failures(&outcome),
+        true => has_failures(&outcome, &linters),
         false => fails(&commit.after, &checks, &config).await?,
     };
     causes.extend(Some(outcome.reason).filter(|reason| !reason.is_empty()));
@@ -131,8 +135,12 @@ async fn replay(project: &str, commit: &Commit, config: &Config) -> Result<Repla
     Ok(Replayed { project, commit, status, own_tests_fail, lost, causes })
 }
 
-fn has_failures(outcome: &Outcome) -> bool {
-    outcome.checks.iter().any(|check| !check.passed || !check.tests_failed.is_empty())
+fn has_failures(outcome: &Outcome, linters: &[String]) -> bool {
+    outcome
+        .checks
+        .iter()
+        .filter(|check| !linters.contains(&check.command))
+        .any(|check| !check.passed || !check.tests_failed.is_empty())
 }
 
 async fn fails(tree: &Tree, checks: &[String], config: &Config) -> Result<bool, Error> {

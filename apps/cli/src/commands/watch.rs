@@ -137,7 +137,9 @@ impl Desk<'_> {
         match &command {
             Some(Command::Answer { request, .. }) => self.answered.push(*request),
             Some(Command::Pause | Command::Interrupt) => self.is_closing = true,
-            Some(_) if !state.is_under_way() => self.amended_at = Some(state.seq),
+            Some(_) if self.asked.as_ref().is_some_and(|(_, asked)| asked.topic == Topic::Plan) => {
+                self.amended_at = Some(state.seq)
+            }
             _ => {}
         }
         command.into_iter().for_each(|command| self.controller.send(command));

@@ -120,8 +120,14 @@ impl Leaf<'_> {
         let map = self.workdir.code_map(&self.files, &format!("{task} {}", tests.join(" ")));
         let named: Vec<ItemId> =
             map.functions().filter(|&own| is_written_as_code(task, &map.item(own).name)).collect();
-        let reaches_it =
-            |test: ItemId| named.is_empty() || map.reach(test).iter().any(|own| named.contains(own));
+        // A test of `UintSlice` may well call only `GetUintSlice`. A name of one word is in too many others.
+        let names = || named.iter().map(|&own| &map.item(own).name);
+        let is_akin = |own: &ItemId| {
+            names().any(|name| is_written_as_code(name, name) && map.item(*own).name.contains(name))
+        };
+        let reaches_it = |test: ItemId| {
+            named.is_empty() || map.reach(test).iter().any(|own| named.contains(own) || is_akin(own))
+        };
         tests.into_iter().filter(|test| map.test(test).is_none_or(reaches_it)).map(str::to_owned).collect()
     }
 
