@@ -12,7 +12,8 @@ const LAYERS: &[&[&str]] = &[
     &["serve"],
     &["settings"],
     &["engine"],
-    &["agent", "repair"],
+    &["methods"],
+    &["agent"],
     &["tools"],
     &["analysis"],
     &["verifier", "local-model"],
@@ -31,8 +32,6 @@ const OUTSIDE_WORLD: &[&str] = &[
     " stdout()",
     "current_dir()",
 ];
-/// These still have circles: of `Shell`, its processes and their sandbox, and of the languages and the outline.
-const TANGLED: &[&str] = &["workspace", "syntax"];
 const INPUT_AND_OUTPUT: &[&str] = &["std::fs", "std::net", "std::process", "tokio"];
 
 fn top() -> &'static Path {
@@ -147,9 +146,7 @@ fn no_modules_import_each_other_in_a_circle() {
     let circles = packages
         .chain([("crates/engine".to_owned(), 2)])
         .map(|(name, depth)| (circle(imports(&name, depth)), name));
-    let tangled =
-        circles.filter(|(circle, name)| circle.is_empty() == TANGLED.iter().any(|own| name.ends_with(own)));
-    assert_eq!(Vec::from_iter(tangled), []);
+    assert_eq!(Vec::from_iter(circles.filter(|(circle, _)| !circle.is_empty())), []);
     let mut tools = imports("crates/tools", 1);
     assert!(tools["tool"].contains("context"));
     tools.get_mut("context").unwrap().insert("tool".into());
@@ -162,6 +159,11 @@ fn only_the_top_of_the_engine_sees_the_whole_run() {
     let users: Vec<_> =
         imports.iter().filter(|(_, used)| used.contains("run")).map(|(name, _)| name).collect();
     assert_eq!(users, ["chat", "session"]);
+}
+
+#[test]
+fn the_engine_names_no_method() {
+    assert!(!sources(&top().join("crates/engine/src")).contains("Method::"));
 }
 
 /// `UPDATE_DOCS=1 cargo test` rewrites it.

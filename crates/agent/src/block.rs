@@ -1,11 +1,11 @@
 //! Fenced code blocks in a reply. One that is not closed is no block.
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Block<'a> {
-    pub(crate) tag: &'a str,
-    pub(crate) code: String,
+pub struct Block<'a> {
+    pub tag: &'a str,
+    pub code: String,
     /// The offset after its closing fence.
-    pub(crate) end: usize,
+    pub end: usize,
 }
 
 struct Open<'a> {
@@ -17,7 +17,7 @@ struct Open<'a> {
     inner: usize,
 }
 
-pub(crate) fn blocks(text: &str) -> Vec<Block<'_>> {
+pub fn blocks(text: &str) -> Vec<Block<'_>> {
     let (mut blocks, mut open, mut end) = (Vec::new(), None::<Open<'_>>, 0);
     for line in text.split_inclusive('\n') {
         end += line.len();

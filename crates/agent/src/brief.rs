@@ -49,7 +49,7 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    pub(crate) fn request(self, messages: Vec<Message>) -> Request {
+    pub fn request(self, messages: Vec<Message>) -> Request {
         let Self { temperature, seed } = self;
         Request { messages, temperature, seed, max_tokens: Some(MAX_REPLY_TOKENS), ..Request::default() }
     }
@@ -60,27 +60,27 @@ pub fn window_of(info: ModelInfo) -> u32 {
 }
 
 /// The window to keep to after a prompt of `sent` tokens overflowed.
-pub(crate) fn narrowed(window: u32, told: Option<u32>, sent: u32) -> u32 {
+pub fn narrowed(window: u32, told: Option<u32>, sent: u32) -> u32 {
     told.filter(|&told| told < window).unwrap_or(window.min(sent) * 3 / 4)
 }
 
 /// Sections of a prompt, kept in order and admitted by rank until the room is used.
 #[derive(Default)]
-pub(crate) struct Sections(Vec<(u8, String)>);
+pub struct Sections(Vec<(u8, String)>);
 
 /// A section of this rank is never left out.
-pub(crate) const ESSENTIAL: u8 = 0;
+pub const ESSENTIAL: u8 = 0;
 
 impl Sections {
     /// Nothing is added for an empty `text`. Says at which position it was.
-    pub(crate) fn add(&mut self, rank: u8, heading: &str, text: &str) -> usize {
+    pub fn add(&mut self, rank: u8, heading: &str, text: &str) -> usize {
         if !text.trim().is_empty() {
             self.0.push((rank, format!("{heading}{}", text.trim_end())));
         }
         self.0.len().saturating_sub(1)
     }
 
-    pub(crate) fn fit(self, room: u32) -> String {
+    pub fn fit(self, room: u32) -> String {
         let kept = self.admitted(room);
         self.join(|at| kept[at])
     }
@@ -105,12 +105,12 @@ impl Sections {
 }
 
 /// The start of a text, of about so many tokens, cut at a line's end.
-pub(crate) fn start_of(text: &str, tokens: u32) -> &str {
+pub fn start_of(text: &str, tokens: u32) -> &str {
     let start = &text[..text.floor_char_boundary(tokens as usize * 3)];
     if start.len() == text.len() { text } else { start.rsplit_once('\n').map_or(start, |(lines, _)| lines) }
 }
 
-pub(crate) fn fenced(tag: &str, code: &str) -> String {
+pub fn fenced(tag: &str, code: &str) -> String {
     let fence = if code.contains("\n```") { "````" } else { "```" };
     let code = code.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     if code.trim().is_empty() { String::new() } else { format!("{fence}{tag}\n{}\n{fence}", code.trim_end()) }
@@ -118,7 +118,7 @@ pub(crate) fn fenced(tag: &str, code: &str) -> String {
 
 impl Brief {
     /// What stays the same from one leaf to the next comes first.
-    pub(crate) fn background(&self, sections: &mut Sections, room: u32) {
+    pub fn background(&self, sections: &mut Sections, room: u32) {
         sections.add(1, "Project rules:\n", start_of(&self.guidance, room / 4));
         let above = self.above.iter().filter(|above| **above != self.task.instructions);
         sections.add(
@@ -131,7 +131,7 @@ impl Brief {
         }
     }
 
-    pub(crate) fn contract(&self, sections: &mut Sections) {
+    pub fn contract(&self, sections: &mut Sections) {
         sections.add(ESSENTIAL, "Task: ", &self.task.instructions);
         sections.add(ESSENTIAL, "Interface:\n", &self.task.interface);
         sections.add(ESSENTIAL, "Constraints: ", &self.task.constraints.join("; "));

@@ -10,14 +10,14 @@ const LOOK_EVERY: usize = 128;
 const MIN_REPEATS: usize = 4;
 
 /// Halts a reply whose last `span` bytes are one piece over and over.
-pub(crate) struct Repetition {
+pub struct Repetition {
     span: usize,
     streamed: Vec<u8>,
     looked_at: usize,
 }
 
 impl Repetition {
-    pub(crate) fn over(span: usize) -> Self {
+    pub fn over(span: usize) -> Self {
         Self { span, streamed: Vec::new(), looked_at: 0 }
     }
 

@@ -17,6 +17,8 @@ pub type ItemId = (usize, usize);
 /// By failing test: the functions that it ran before any work. Both are a file and a function's path in it.
 pub type Traces = HashMap<(String, String), Vec<(String, String)>>;
 
+const SHOWN_TESTS: usize = 4;
+
 pub struct CodeMap {
     pub sources: Vec<Source>,
     by_name: HashMap<String, Vec<ItemId>>,
@@ -55,6 +57,27 @@ impl CodeMap {
     /// What a test was seen to run; else what it may run.
     pub fn ran(&self, test: ItemId) -> Vec<ItemId> {
         self.traces.get(&test).cloned().unwrap_or_else(|| self.reach(test))
+    }
+
+    /// The source of a few tests that concern the function, the `named` ones first.
+    pub fn tests_of(&self, function: ItemId, named: &[String]) -> String {
+        let named = named.iter().filter_map(|test| self.test(test)).filter(|&test| test != function);
+        let callers = self.tests().filter(|&test| self.item(test).uses.contains(&self.item(function).name));
+        let mut seen = BTreeSet::new();
+        let tests = named.chain(callers).filter(|test| seen.insert(*test)).take(SHOWN_TESTS);
+        tests.map(|test| self.dedented(test) + "\n").collect()
+    }
+
+    /// An item's text starts at its first word, so its other lines lose as much indent as that line did.
+    fn dedented(&self, place: ItemId) -> String {
+        let before = &self.sources[place.0].bytes[..self.item(place).span.start];
+        let indent = before.iter().rev().take_while(|byte| b" \t".contains(byte)).count();
+        let own_indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+        self.text(place)
+            .lines()
+            .map(|line| &line[indent.min(own_indent(line))..])
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     pub fn item(&self, (file, item): ItemId) -> &Item {

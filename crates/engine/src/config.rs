@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use divvy_agent::ActionFormat;
+use divvy_methods::{Strategy, Technique};
 use divvy_task_model::{Limits, Prices};
 use serde_json::Value;
 
@@ -22,37 +23,6 @@ pub enum Split {
     Auto,
     Always,
     Never,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Strategy {
-    /// Repair and drafts first for a model under 3.5B, else tools. When one stalls, the next is tried.
-    #[default]
-    Auto,
-    /// Wherever the target is known.
-    Draft,
-    Tools,
-}
-
-/// A part of the method, which can be left out to measure what it adds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Technique {
-    /// Leaves made from the code, its tests and the files that the goal names.
-    Survey,
-    /// Keeping work that makes more tests pass.
-    Gains,
-    /// Docstring examples, the guard against lookups, and comparing drafts.
-    Guards,
-    /// The search for a change to a few lines. The three below are its parts.
-    Repair,
-    /// Changes that need no model.
-    Tweaks,
-    /// Asking for code to add before or after a line.
-    Insertions,
-    /// Asking for a few lines anew.
-    Blocks,
 }
 
 #[derive(Clone)]

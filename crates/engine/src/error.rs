@@ -2,6 +2,7 @@
 
 use std::io;
 
+use divvy_methods::Interruption;
 use divvy_task_model::PlanError;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -51,5 +52,17 @@ pub(crate) type Flow<T> = Result<T, Stop>;
 impl<E: Into<EngineError>> From<E> for Stop {
     fn from(error: E) -> Self {
         Self::Fatal(error.into())
+    }
+}
+
+/// What the engine gives a method of working, and gets from it.
+pub(crate) type MethodFlow<T> = Result<T, Interruption>;
+
+impl From<Stop> for Interruption {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Halted => Self::Halted,
+            Stop::Fatal(EngineError { cause, mend }) => Self::Fatal { cause, mend },
+        }
     }
 }

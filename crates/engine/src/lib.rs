@@ -12,11 +12,11 @@ mod context;
 mod control;
 mod error;
 mod hooks;
+mod judging;
 mod models;
 mod person;
 mod plan;
 mod run;
-mod search;
 mod secrets;
 mod session;
 mod storage;
@@ -29,7 +29,7 @@ pub use async_trait::async_trait;
 pub use buffers::Buffers;
 pub use chat::prompt::Prompt;
 pub use chat::turn::ChatInput;
-pub use config::{Config, Split, Strategy, Technique};
+pub use config::{Config, Split};
 pub use context::guidance::GUIDANCE_FILES;
 pub use control::Controller;
 pub use divvy_agent::ActionFormat;
@@ -37,6 +37,7 @@ pub use divvy_llm_client::{
     Abilities, Finish, Image, Likelihood, Message, Model, ModelError, ModelInfo, NativeCalls, Observer,
     Progress, Reply, Request, Role, ToolCall, ToolSpec, Usage,
 };
+pub use divvy_methods::{Strategy, Technique};
 pub use divvy_task_model::{
     Answer, Author, Candidate, Cause, Chat, ChatMode, CheckResult, CheckSummary, Command, Contract, Dispatch,
     EarlierRun, Event, Evidence, Exchange, Failure, FailureKind, FileChange, FileKind, Gain, Install,

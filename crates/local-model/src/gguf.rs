@@ -1,4 +1,6 @@
 //! Writing the start of a GGUF file: its keys, and where each tensor lies.
+//!
+//! ggml's own writer ends the process on a key or a size that it dislikes, and both come from the user's files.
 
 use std::io::{self, Write};
 

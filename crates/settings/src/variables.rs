@@ -1,4 +1,6 @@
 //! `${NAME}` and `${NAME:-default}` in the entries of MCP servers.
+//!
+//! `shellexpand` would also take a bare `$`, which passwords and scripts in these entries hold as text.
 
 use std::collections::BTreeMap;
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::outline::{children, descendants};
+use crate::nodes::{children, descendants};
 use crate::{Item, Kind, Language, outline, with_line_ends_of};
 
 /// One import, and the names that it brings in.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Language;
-use crate::outline::{descendants, text};
+use crate::nodes::{descendants, text};
 use crate::tokens::is_number;
 
 /// Honest code is full of these.

@@ -11,13 +11,12 @@
 //! | `@inner` | The node only wraps this one. |
 //! | `@group` | The items inside this node count as the file's or the class's own. |
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use tree_sitter::{Node, QueryCursor, StreamingIterator};
 
-use crate::statements::lines_of;
-use crate::{Language, stub};
+use crate::nodes::{children, descendants, lines_of, text};
+use crate::{Item, Kind, Language, stub};
 
 const KINDS: [(&str, Kind); 5] = [
     ("function", Kind::Function),
@@ -27,78 +26,6 @@ const KINDS: [(&str, Kind); 5] = [
     ("import", Kind::Import),
 ];
 const MAX_NESTING: usize = 16;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kind {
-    Function,
-    Test,
-    /// A class, `impl`, module or suite. Its members follow it.
-    Container,
-    /// A type or a constant.
-    Definition,
-    Import,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Item {
-    pub kind: Kind,
-    pub name: String,
-    /// The class, type or module that it belongs to.
-    pub owner: Option<String>,
-    /// Its bytes, with the comments, attributes and decorators above it.
-    pub span: Range<usize>,
-    /// Counted from 1.
-    pub lines: Range<usize>,
-    /// From its keyword to its body.
-    pub signature: String,
-    /// Its body is a placeholder.
-    pub unfinished: bool,
-    /// The names that occur in it.
-    pub uses: BTreeSet<String>,
-    /// From its keyword to its end.
-    pub(crate) definition: Range<usize>,
-    /// The right side of `name = function`.
-    pub(crate) value: Option<Range<usize>>,
-    pub body: Option<Range<usize>>,
-    pub(crate) docstring: Option<Range<usize>>,
-    pub(crate) top_level: bool,
-    /// How many containers and groups are around it.
-    pub(crate) depth: usize,
-    pub(crate) broken: bool,
-}
-
-impl Item {
-    /// `Owner.name`, or the name alone.
-    pub fn path(&self) -> String {
-        self.owner.as_ref().map_or_else(|| self.name.clone(), |owner| format!("{owner}.{}", self.name))
-    }
-
-    /// Whether `name` is its name, or its path with `.` or `::`.
-    pub fn is_called(&self, name: &str) -> bool {
-        self.name == name || self.path() == name.replace("::", ".")
-    }
-
-    /// Whether it stands inside no other item. It may have an owner all the same, as Go's methods do.
-    pub fn is_top_level(&self) -> bool {
-        self.top_level
-    }
-
-    pub fn text(&self, source: &[u8]) -> String {
-        String::from_utf8_lossy(&source[self.span.clone()]).into_owned()
-    }
-
-    /// All but the code of its body: comments above, signature and docstring.
-    pub fn contract(&self, source: &[u8]) -> String {
-        let end = self
-            .docstring
-            .as_ref()
-            .map(|docstring| docstring.end)
-            .or(self.body.as_ref().map(|body| body.start));
-        String::from_utf8_lossy(&source[self.span.start..end.unwrap_or(self.span.end)]).trim_end().to_owned()
-    }
-}
 
 pub fn outline(language: Language, source: &[u8]) -> Vec<Item> {
     let mut reader = Reader { language, source, cursor: QueryCursor::new(), items: Vec::new() };
@@ -122,27 +49,6 @@ pub fn syntax_errors(language: Language, source: &[u8]) -> Vec<usize> {
         .filter(|node| node.is_error() || node.is_missing())
         .map(|node| node.start_position().row + 1)
         .collect()
-}
-
-/// The node and all below it, in order and without recursion, since a model's text may nest without end.
-pub(crate) fn descendants(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let mut cursor = node.walk();
-    std::iter::successors(Some(node), move |_| {
-        if !cursor.goto_first_child() {
-            while !cursor.goto_next_sibling() {
-                cursor.goto_parent().then_some(())?;
-            }
-        }
-        Some(cursor.node())
-    })
-}
-
-pub(crate) fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).collect()
-}
-
-pub(crate) fn text(source: &[u8], node: Node<'_>) -> String {
-    String::from_utf8_lossy(&source[node.byte_range()]).into_owned()
 }
 
 struct Reader<'a> {

@@ -2,7 +2,7 @@
 
 use tree_sitter::{Node, Parser};
 
-use crate::outline::{children, descendants, text};
+use crate::nodes::{children, descendants, text};
 
 /// A script of only these runs exactly the words that it shows.
 const PLAIN: &[&str] = &[

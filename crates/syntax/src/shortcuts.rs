@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use crate::outline::{children, descendants, text};
+use crate::nodes::{children, descendants, text};
 use crate::tokens::{is_number, is_prose};
 use crate::{Item, Kind, Language, TokenKind, outline, tokens};
 

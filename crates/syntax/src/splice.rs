@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::outline::descendants;
-use crate::{Item, Kind, Language, imports, outline};
+use crate::nodes::descendants;
+use crate::{Item, Kind, Language, imports, outline, with_line_ends_of};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -65,17 +65,6 @@ pub fn splice(language: Language, source: &[u8], target: &str, reply: &str) -> R
     Ok(spliced)
 }
 
-/// The text with the line ends that most of `source` has.
-pub fn with_line_ends_of(source: &[u8], text: &str) -> String {
-    let crlf = source.windows(2).filter(|pair| pair == b"\r\n").count();
-    let unix = text.replace("\r\n", "\n");
-    if 2 * crlf > source.iter().filter(|&&byte| byte == b'\n').count() {
-        unix.replace('\n', "\r\n")
-    } else {
-        unix
-    }
-}
-
 /// By its whole path if there is such an item, else by its name. Of two, the later one counts.
 fn find<'a>(items: &'a [Item], target: &str, fits: impl Fn(&Item) -> bool) -> Option<&'a Item> {
     let name = target.rsplit(['.', ':']).next().unwrap_or(target);
@@ -93,7 +82,11 @@ fn overload<'a>(items: &'a [Item], old: &'a Item, new: &Item) -> &'a Item {
 /// In some languages a method parses only inside a class.
 fn readable(language: Language, reply: &str, items: &[Item], old: Option<&Item>) -> String {
     let reply = reply.replace("\r\n", "\n") + "\n";
-    if !language.rules().needs_class(&reply, old.is_some_and(|old| !old.top_level)) {
+    if !language.rules().needs_class(
+        &reply,
+        &outline(language, reply.as_bytes()),
+        old.is_some_and(|old| !old.top_level),
+    ) {
         return reply;
     }
     let first_class = items.iter().find(|item| item.kind == Kind::Container).map(|class| class.name.as_str());

@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use crate::Language;
 use crate::languages::Grammar;
-use crate::outline::descendants;
+use crate::nodes::{descendants, lines_of};
 use crate::tokens::{ancestors, is_prose, leaves};
 
 /// A longer statement is changed line by line.
@@ -75,11 +75,6 @@ fn statement_at(grammar: &Grammar, leaf: Node<'_>, after: usize) -> Statement {
         whole_lines: if lines.start == whole.start { whole } else { lines.clone() },
         lines,
     }
-}
-
-pub(crate) fn lines_of(node: Node<'_>) -> Range<usize> {
-    let (start, end) = (node.start_position(), node.end_position());
-    start.row + 1..end.row + 1 + usize::from(end.column > 0 || end.row == start.row)
 }
 
 /// The nodes that lie wholly on these lines, outer ones first.

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use crate::Language;
-use crate::outline::{children, descendants, text};
+use crate::nodes::{children, descendants, text};
 
 const ADMISSIONS: &[&str] = &["todo", "implement", "your code", "fixme", "stub"];
 /// A placeholder's `return` is no longer than this.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::outline::descendants;
+use crate::nodes::descendants;
 use crate::{Item, Kind, Language};
 
 /// Sources that have no grammar here.

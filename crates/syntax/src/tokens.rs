@@ -5,7 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use crate::Language;
-use crate::outline::{descendants, text};
+use crate::nodes::{descendants, text};
 
 /// Grammars name their numbers with one of these words.
 const NUMBERS: &[&str] = &["int", "integer", "float", "floating", "number"];

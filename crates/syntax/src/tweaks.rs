@@ -7,7 +7,7 @@ use tree_sitter::Node;
 
 use crate::Language;
 use crate::languages::Idioms;
-use crate::outline::{children, descendants, text};
+use crate::nodes::{children, descendants, text};
 use crate::statements::{is_argument_list, is_field, nodes_on};
 use crate::tokens::{ancestors, is_number};
 

@@ -1,7 +1,7 @@
 //! What a new file needs and ordinary code can write: imports, the list of modules, a manifest.
 
 use crate::languages::NewFile;
-use crate::{Language, with_imports};
+use crate::{Language, outline, with_imports};
 
 #[derive(Debug)]
 #[non_exhaustive]
@@ -19,7 +19,15 @@ pub fn wire(
     project: &str,
     siblings: &[(String, Vec<u8>)],
 ) -> Wired {
-    let mut file = NewFile { path, content, project, siblings, importable: Vec::new(), manifest: None };
+    let mut file = NewFile {
+        outline: &|source| outline(language, source),
+        path,
+        content,
+        project,
+        siblings,
+        importable: Vec::new(),
+        manifest: None,
+    };
     language.rules().wire(&mut file);
     Wired { content: with_imports(language, &file.content, file.importable), manifest: file.manifest }
 }

@@ -1,5 +1,7 @@
 //! A change to one file, by content hash.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 /// `before` is `None` for a new file, and `after` for a deleted one.
@@ -62,11 +64,22 @@ pub(crate) fn add_step(history: &mut Vec<FileChange>, step: &FileChange) {
 
 /// From how each file was before the first of these steps, to how it is after the last.
 pub(crate) fn net(steps: impl IntoIterator<Item = FileChange>) -> Vec<FileChange> {
-    let mut net = std::collections::BTreeMap::<String, FileChange>::new();
+    let mut net = BTreeMap::<String, FileChange>::new();
     for change in steps {
         net.entry(change.path.clone())
             .and_modify(|net| net.after.clone_from(&change.after))
             .or_insert(change);
     }
     net.into_values().filter(|change| change.before != change.after).collect()
+}
+
+/// What turns files with the changes `from` into files with the changes `to`. Both start from the same files.
+pub fn between(from: &[FileChange], to: &[FileChange]) -> Vec<FileChange> {
+    let mut steps: BTreeMap<&str, FileChange> =
+        to.iter().map(|change| (&*change.path, change.clone())).collect();
+    for FileChange { path, before, after } in from {
+        let back = || FileChange { path: path.clone(), before: None, after: before.clone() };
+        steps.entry(path).or_insert_with(back).before.clone_from(after);
+    }
+    steps.into_values().filter(|step| step.before != step.after).collect()
 }

@@ -21,7 +21,7 @@ mod usage;
 mod validate;
 mod verdict;
 
-pub use change::{FileChange, FileKind, Version};
+pub use change::{FileChange, FileKind, Version, between};
 pub use changed_tests::ChangedTests;
 pub use chat::{Chat, ChatMode, Dispatch, EarlierRun, Exchange, speaker};
 pub use check::{CheckResult, TestStatus};

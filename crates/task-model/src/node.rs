@@ -17,6 +17,18 @@ pub enum Method {
     Repair,
 }
 
+impl Method {
+    /// Whether the model only answers questions, and hears nothing of how its work fares.
+    pub fn is_blind(self) -> bool {
+        self != Self::Tools
+    }
+
+    /// Whether its changes are so cheap, and hang so often, that their checks get less time.
+    pub fn is_hasty(self) -> bool {
+        self == Self::Draft
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -1,5 +1,7 @@
 //! The spellings that models bring from other agents.
 
+use heck::ToSnakeCase;
+
 /// A tool, and its other names.
 pub(crate) const TOOLS: &[(&str, &str)] = &[
     ("list_dir", "ls list_files list_directory list_folder list tree print_tree directory_tree"),
@@ -67,17 +69,7 @@ pub(crate) const ARGUMENTS: &[(&str, &str)] = &[
 
 /// `functions.writeFile` and `Write-File` are both `write_file`.
 pub(crate) fn plain(name: &str) -> String {
-    let name = name.trim().rsplit(['.', ':']).next().unwrap_or_default();
-    let mut plain = String::new();
-    let mut after_lower = false;
-    for letter in name.chars() {
-        if letter.is_uppercase() && after_lower {
-            plain.push('_');
-        }
-        after_lower = letter.is_lowercase();
-        plain.extend(if "- ".contains(letter) { '_' } else { letter }.to_lowercase());
-    }
-    plain
+    name.trim().rsplit(['.', ':']).next().unwrap_or_default().to_snake_case()
 }
 
 /// The names for which `alias` may stand.

@@ -26,5 +26,5 @@ pub use runners::{changes_runner_settings, is_loaded_by_runner, tested_language}
 pub use selection::{narrowed, narrowed_in, selecting, without_tests_of};
 pub use style::{formatted, linters};
 pub use toolchain::{Toolchain, detect, is_test_path};
-pub use trace::trace;
+pub use trace::{is_worth_tracing, trace};
 pub use trials::{Trial, Trials};

@@ -3,11 +3,22 @@
 use std::io;
 use std::time::Duration;
 
+use divvy_task_model::{CheckResult, TestStatus};
 use divvy_workspace::Processes;
 
 use crate::check_folder::CheckFolder;
 use crate::counts::Spot;
 use crate::warm::WarmRunner;
+
+/// Tests, of which a small project has fewer.
+const TRACED_FROM: usize = 8;
+
+/// A bug is found by what its tests run that the others do not. Unfinished functions show by themselves.
+pub fn is_worth_tracing(result: &CheckResult) -> bool {
+    result.tests.len() >= TRACED_FROM
+        && result.tests_with(TestStatus::Failed).next().is_some()
+        && !result.causes.iter().any(|cause| cause.contains("NotImplementedError"))
+}
 
 /// Each of these tests, and the functions that it ran, in order. Empty for a check that runs no Python tests.
 pub async fn trace(

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::capture::Capture;
 use crate::group::Group;
-use crate::process::lock;
+use crate::lock;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Activity {

@@ -1,14 +1,10 @@
-//! Finding the secrets that the user's variables and files hold.
+//! What a secret looks like.
 
 use std::path::Path;
 
-use crate::Shell;
-use crate::dependencies::Family;
-use crate::sandbox::settings_files;
-use crate::scan::{Role, role_of_folder};
+use heck::ToSnakeCase;
 
 const SHORTEST: usize = 8;
-const MAX_BYTES: u64 = 256 << 10;
 /// A name holds a secret if one of its words ends in one of these,
 const WORDS: &[&str] =
     &["token", "secret", "password", "passwd", "passphrase", "credential", "credentials", "apikey"];
@@ -68,13 +64,7 @@ pub fn is_real_secret(value: &str) -> bool {
 }
 
 pub(crate) fn is_secret_name(name: &str) -> bool {
-    let spaced = name.chars().zip(" ".chars().chain(name.chars())).flat_map(|(letter, before)| {
-        (letter.is_uppercase() && before.is_lowercase())
-            .then_some('_')
-            .into_iter()
-            .chain(letter.to_lowercase())
-    });
-    let spaced: String = spaced.collect();
+    let spaced = name.to_snake_case();
     let words: Vec<&str> =
         spaced.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
     words.last().is_some_and(|last| {
@@ -195,43 +185,6 @@ pub(crate) fn is_credential(name: &str, value: &str) -> bool {
     // That one holds the name of a setting.
     let is_named = is_secret_name(name) && !name.starts_with("GIT_CONFIG_KEY_");
     (is_named && !value.is_empty()) || (!is_local && has_password)
-}
-
-/// Whether these installers need the variable for their registry.
-pub(crate) fn is_registrys(name: &str, family: Family, shell: &Shell) -> bool {
-    let starts: &[&str] = match family {
-        Family::Node => &["NPM_", "NODE_AUTH_", "YARN_", "PNPM_", "BUN_"],
-        Family::Python => &["PIP_", "UV_", "POETRY_", "PDM_"],
-    };
-    let own = [".npmrc", ".yarnrc.yml"]
-        .map(|name| std::fs::read_to_string(shell.workspace().join(name)).unwrap_or_default());
-    let texts = settings_files(shell).chain(own.map(|text| (text, Some(Family::Node))));
-    starts.iter().any(|start| name.to_uppercase().starts_with(start))
-        || texts
-            .filter(|(_, own)| *own == Some(family))
-            .any(|(text, _)| text.contains(&format!("${{{name}}}")))
-}
-
-/// Those in the shell's variables, in its tools' settings, and in the workspace's files of variables.
-pub fn known_secrets(shell: &Shell) -> Vec<Secret> {
-    let mut walker = ignore::WalkBuilder::new(shell.workspace());
-    walker.standard_filters(false).max_filesize(Some(MAX_BYTES));
-    walker.filter_entry(|entry| match entry.file_type().is_some_and(|kind| kind.is_dir()) {
-        true => role_of_folder(entry.path()) == Role::Source,
-        false => is_secrets_file(&entry.file_name().to_string_lossy()) && entry.path().is_file(),
-    });
-    let files = walker
-        .build()
-        .flatten()
-        .filter(|entry| entry.path().is_file())
-        .flat_map(|entry| std::fs::read(entry.path()));
-    let inside = files.map(|bytes| (String::from_utf8_lossy(&crate::as_utf8(bytes)).into_owned(), true));
-    let variables = shell.all_variables().map(|(name, value)| format!("{name}='{value}'"));
-    let outside = variables.chain(settings_files(shell).map(|(text, _)| text)).map(|text| (text, false));
-    let secrets = |(text, is_in_workspace): (String, bool)| {
-        secrets_in(&text).into_iter().map(move |(name, value)| Secret { name, value, is_in_workspace })
-    };
-    inside.chain(outside).flat_map(secrets).collect()
 }
 
 #[cfg(test)]

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::Shell;
-use crate::process::lock;
+use crate::hazard::{enclosing_project, reaching_out};
+use crate::lock;
 
 const SCRIPT: &str = include_str!("editable.py");
 const MARK: &str = "divvy-found ";
@@ -12,7 +13,7 @@ const LIMIT: Duration = Duration::from_secs(20);
 const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 
 /// Puts the mirror's folders on Python's path, and then sees where each package is imported from. Gives one that is still the old.
-pub(crate) async fn lead_to(mirror: &Path, shell: &Shell) -> Option<String> {
+async fn lead_to(mirror: &Path, shell: &Shell) -> Option<String> {
     let mut walker = ignore::WalkBuilder::new(mirror);
     walker
         .max_depth(Some(4))
@@ -41,4 +42,14 @@ async fn ask(mirror: &Path, shell: &Shell, question: &str) -> Vec<String> {
     _ = std::fs::remove_file(script);
     let text = output.map(|output| output.text).unwrap_or_default();
     text.lines().filter_map(|line| Some(line.strip_prefix(MARK)?.to_owned())).collect()
+}
+
+/// Readies the shell for the `mirror`. Says why that cannot be trusted all the same, if there is a reason.
+pub async fn mirror_hazard(mirror: &Path, shell: &Shell) -> Option<String> {
+    let root = Some(shell.workspace()).filter(|_| !shell.has_namespaces())?;
+    let enclosing = || Some(format!("it is part of the project in {}", enclosing_project(root)?.display()));
+    match reaching_out(root).or_else(enclosing) {
+        Some(hazard) => Some(hazard),
+        None => lead_to(mirror, shell).await,
+    }
 }

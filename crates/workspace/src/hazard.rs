@@ -3,8 +3,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Shell, editable};
-
 const MANIFESTS: &[&str] = &[
     "Cargo.toml",
     "go.mod",
@@ -22,16 +20,6 @@ const PARENTS: &[(&str, &str, &str)] = &[
     ("package.json", "package.json", "\"workspaces\""),
     ("package.json", "pnpm-workspace.yaml", "packages"),
 ];
-
-/// Readies the shell for the `mirror`. Says why that cannot be trusted all the same, if there is a reason.
-pub async fn mirror_hazard(mirror: &Path, shell: &Shell) -> Option<String> {
-    let root = Some(shell.workspace()).filter(|_| !shell.has_namespaces())?;
-    let enclosing = || Some(format!("it is part of the project in {}", enclosing_project(root)?.display()));
-    match reaching_out(root).or_else(enclosing) {
-        Some(hazard) => Some(hazard),
-        None => editable::lead_to(mirror, shell).await,
-    }
-}
 
 /// What the manifests name above the workspace.
 pub(crate) fn paths_outside(root: &Path) -> Vec<PathBuf> {
@@ -55,7 +43,7 @@ fn names_root(text: &str, root: &Path) -> bool {
     })
 }
 
-fn reaching_out(root: &Path) -> Option<String> {
+pub(crate) fn reaching_out(root: &Path) -> Option<String> {
     MANIFESTS.iter().find_map(|name| {
         let text = text(&root.join(name));
         let leads_up =

@@ -6,16 +6,18 @@ mod commit;
 mod credentials;
 mod delivery;
 mod dependencies;
+mod diff;
 mod editable;
 mod encoding;
+mod environment;
 mod files;
 mod foreign;
 mod git;
 mod group;
 mod hazard;
 mod history;
+mod known_secrets;
 mod launcher;
-mod lock;
 mod merge;
 mod mirror;
 mod mirror_git;
@@ -27,29 +29,35 @@ mod scan;
 mod shell;
 mod store;
 mod workbench;
+mod writer_lock;
 
 use std::io;
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use background::Activity;
 pub use commit::{commit, is_in_history};
-pub use credentials::{Secret, is_real_secret, is_secrets_file, known_secrets};
+pub use credentials::{Secret, is_real_secret, is_secrets_file};
 pub use dependencies::{Family, take_packages_back};
+pub use diff::patch;
+pub use editable::mirror_hazard;
 pub use encoding::{as_utf8, in_encoding_of};
+pub use environment::Environment;
 pub use files::{FileError, Files, MAX_FILE_BYTES, Scribe, Touched};
 pub use foreign::is_foreign;
 pub use git::{is_repository, is_tracked};
-pub use hazard::mirror_hazard;
 pub use history::{GitFile, git_files, git_log, uncommitted};
-pub use lock::WriterLock;
+pub use known_secrets::known_secrets;
 pub use merge::{apply, conflicts, remove_leftovers, revert};
+pub use mirror::Workplace;
 pub use platform::{hide_arguments, ignores_hangup, make_private};
 pub use process::{Dialogue, Output, Processes};
 pub use sandbox::{Network, Sandbox};
 pub use scan::is_ignored;
 pub use shell::{Refusal, Shell};
 pub use store::{Store, hash, version};
-pub use workbench::{Workbench, Workplace};
+pub use workbench::Workbench;
+pub use writer_lock::WriterLock;
 
 /// Puts the path into an error, which the system leaves out.
 fn at(path: &Path) -> impl FnOnce(io::Error) -> io::Error {
@@ -64,4 +72,8 @@ fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         }
         result => result.map(Some),
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -11,7 +11,17 @@ use divvy_task_model::Version;
 
 use crate::scan::{BORROWED, Listing, Scanner, Stamp, forget_bytecode, is_borrowed, is_ignored};
 use crate::store::version;
-use crate::{Workplace, at, platform, unless_missing};
+use crate::{at, platform, unless_missing};
+
+/// Where commands work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Workplace {
+    InPlace,
+    /// In a mirror at a path of its own, which links to the folders that it does not copy.
+    Linked,
+    /// In a mirror that they see at the workspace's path, with those folders mounted in it.
+    Mounted,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Side {

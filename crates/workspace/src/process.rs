@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -15,14 +15,13 @@ use tokio::time::timeout;
 
 use crate::background::{Activity, Background};
 use crate::capture::Capture;
-use crate::credentials::is_registrys;
 use crate::dependencies::Family;
 use crate::group::Group;
+use crate::known_secrets::is_registrys;
 use crate::sandbox::{Cage, Purpose};
-use crate::shell::SHARED_BUILDS;
-use crate::{Refusal, Shell, platform, refusals};
+use crate::shell::{MARK, SHARED_BUILDS};
+use crate::{Refusal, Shell, lock, platform, refusals};
 
-pub(crate) const MARK: &str = "DIVVY_SCOPE";
 /// A background child keeps the pipe open, so the output counts as whole after this much silence.
 const SILENCE: Duration = Duration::from_millis(150);
 const MAX_SILENCES: usize = 8;
@@ -70,6 +69,13 @@ impl Dialogue {
         let mut line = Vec::new();
         let read = (&mut self.output).take(crate::MAX_FILE_BYTES).read_until(b'\n', &mut line).await.ok()?;
         (read > 0).then(|| String::from_utf8_lossy(&line).into_owned())
+    }
+}
+
+impl Shell {
+    /// A place to run commands in `root`, which is the workspace or a mirror of it.
+    pub fn scope(&self, root: &Path) -> Processes {
+        Processes::new(self.clone(), root)
     }
 }
 
@@ -312,10 +318,6 @@ impl Drop for Processes {
             _ = crate::mirror::remove(&confinement.layers().join(&self.mark));
         }
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Goes on reading after the command has ended, so that a server left running never blocks on its log.

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use crate::credentials::{is_credential, is_secret_name};
-use crate::platform;
-use crate::process::{MARK, Processes, lock};
+use crate::environment::Environment;
 use crate::sandbox::{Confinement, Sandbox};
+use crate::{lock, platform};
 
+pub(crate) const MARK: &str = "DIVVY_SCOPE";
 const UNATTENDED: &[(&str, &str)] = &[
     ("CI", "1"),
     ("TERM", "dumb"),
@@ -33,10 +35,7 @@ const WAYS_OUT: &[&str] = &["SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS
 #[derive(Clone)]
 pub struct Shell {
     pub(crate) program: PathBuf,
-    workspace: PathBuf,
-    environment: BTreeMap<String, String>,
-    /// The variables that hold credentials.
-    pub(crate) withheld: BTreeMap<String, String>,
+    environment: Environment,
     /// Values that no log may show.
     secrets: Arc<[String]>,
     pub(crate) confinement: Option<Arc<Confinement>>,
@@ -65,29 +64,22 @@ pub struct Refusal {
     pub host: Option<String>,
 }
 
+impl Deref for Shell {
+    type Target = Environment;
+
+    fn deref(&self) -> &Environment {
+        &self.environment
+    }
+}
+
 impl Shell {
-    /// Commands get `environment` and nothing else. The workspace's own `.venv` comes first on the path.
+    /// Commands get `environment` and nothing else.
     pub fn new(workspace: &Path, mut environment: BTreeMap<String, String>) -> Self {
         environment.remove("FORCE_COLOR");
         environment.extend(UNATTENDED.iter().map(|(name, value)| (name.to_string(), value.to_string())));
-        let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.to_owned());
-        let mut shell = Self {
-            program: PathBuf::new(),
-            workspace,
-            environment,
-            secrets: Arc::default(),
-            confinement: None,
-            withheld: BTreeMap::new(),
-            layout: Arc::default(),
-        };
-        let own = [".venv/bin", "venv/bin", ".venv/Scripts"].map(|folder| shell.workspace.join(folder));
-        let folders = own.into_iter().filter(|folder| folder.is_dir()).chain(shell.search_path());
-        if let Ok(path) = std::env::join_paths(folders) {
-            shell.environment.retain(|name, _| !name.eq_ignore_ascii_case("PATH"));
-            shell.environment.insert("PATH".into(), path.to_string_lossy().into_owned());
-        }
-        shell.program = platform::find_shell(|name| shell.find(name));
-        shell
+        let environment = Environment::new(workspace, environment);
+        let program = platform::find_shell(|name| environment.find(name));
+        Self { program, environment, secrets: Arc::default(), confinement: None, layout: Arc::default() }
     }
 
     /// Its commands do not get the variables that hold a credential, by their looks or by `holds_key`, apart from the `passed`.
@@ -95,18 +87,20 @@ impl Shell {
         let is_withheld = |name: &String, value: &mut String| {
             !passed.iter().any(|own| own.trim() == name) && (is_credential(name, value) || holds_key(value))
         };
-        self.withheld = self.environment.extract_if(.., is_withheld).collect();
+        self.environment.withheld = self.environment.variables.extract_if(.., is_withheld).collect();
         // Git's settings in variables count only as a whole.
         let is_gits = |name: &String| {
             ["KEY_", "VALUE_", "COUNT"].iter().any(|own| name.starts_with(&format!("GIT_CONFIG_{own}")))
         };
         let names_secret = self
             .environment
+            .variables
             .iter()
             .any(|(name, value)| is_gits(name) && is_secret_name(&value.to_lowercase()));
-        if names_secret || self.withheld.keys().any(is_gits) {
-            self.withheld
-                .extend(self.environment.extract_if(.., |name, _| is_gits(name) && !passed.contains(name)));
+        if names_secret || self.environment.withheld.keys().any(is_gits) {
+            self.environment.withheld.extend(
+                self.environment.variables.extract_if(.., |name, _| is_gits(name) && !passed.contains(name)),
+            );
         }
         self
     }
@@ -123,15 +117,12 @@ impl Shell {
     /// Its commands run in the sandbox. Ask [`Sandbox::kind`] first.
     pub fn confined(mut self, sandbox: Sandbox) -> io::Result<Self> {
         self.environment
+            .variables
             .retain(|name, _| !WAYS_OUT.contains(&name.as_str()) && !SHARED_BUILDS.contains(&name.as_str()));
         let (confinement, variables) = Confinement::start(sandbox, &self)?;
-        self.environment.extend(variables);
+        self.environment.variables.extend(variables);
         self.confinement = Some(Arc::new(confinement));
         Ok(self)
-    }
-
-    pub fn workspace(&self) -> &Path {
-        &self.workspace
     }
 
     pub fn is_confined(&self) -> bool {
@@ -173,19 +164,6 @@ impl Shell {
         !lock(&self.layout).editable.is_empty()
     }
 
-    /// With those that commands do not get.
-    pub(crate) fn all_variables(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.environment.iter().chain(&self.withheld)
-    }
-
-    pub fn environment(&self) -> &BTreeMap<String, String> {
-        &self.environment
-    }
-
-    pub fn variable(&self, name: &str) -> Option<&str> {
-        self.environment.get(name).map(String::as_str)
-    }
-
     /// Ends what the commands of a dead run in this workspace have left running. Only for its one writer.
     pub fn end_strays(&self) {
         platform::kill_marked(&format!("{MARK}={}", self.family()));
@@ -202,33 +180,5 @@ impl Shell {
 
     pub fn is_posix(&self) -> bool {
         ["bash", "sh"].contains(&self.name())
-    }
-
-    pub fn find(&self, program: &str) -> Option<PathBuf> {
-        let names = || platform::PROGRAM_ENDINGS.iter().map(|ending| format!("{program}{ending}"));
-        self.search_path()
-            .into_iter()
-            .find_map(|folder| names().map(|name| folder.join(name)).find(|file| file.is_file()))
-    }
-
-    /// What Python is called here. On Windows, `python3` is mostly a stub that opens the store.
-    pub fn python(&self) -> &'static str {
-        let name = if cfg!(windows) { "py" } else { "python3" };
-        // `py` would pass over the project's own environment.
-        if self.find(name).is_some() && !self.workspace.join(".venv/Scripts").is_dir() {
-            name
-        } else {
-            "python"
-        }
-    }
-
-    fn search_path(&self) -> Vec<PathBuf> {
-        let path = self.environment.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
-        path.map(|(_, path)| std::env::split_paths(path).collect()).unwrap_or_default()
-    }
-
-    /// A place to run commands in `root`, which is the workspace or a mirror of it.
-    pub fn scope(&self, root: &Path) -> Processes {
-        Processes::new(self.clone(), root)
     }
 }

@@ -9,23 +9,13 @@ use std::time::SystemTime;
 use divvy_task_model::{FileChange, FileKind, Version};
 
 use crate::delivery::{Effect, database_of, words};
-use crate::mirror::{Mirror, Side};
+use crate::mirror::{Mirror, Side, Workplace};
 use crate::scan::{Stamp, forget_bytecode, is_built, is_ignored};
 use crate::store::version;
 use crate::{Store, Touched, at, is_secrets_file, mirror_git, platform};
 
 mod causes;
 mod packages;
-
-/// Where commands work.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Workplace {
-    InPlace,
-    /// In a mirror at a path of its own, which links to the folders that it does not copy.
-    Linked,
-    /// In a mirror that they see at the workspace's path, with those folders mounted in it.
-    Mounted,
-}
 
 pub struct Workbench {
     mirror: Mirror,

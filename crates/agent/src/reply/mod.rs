@@ -71,7 +71,7 @@ pub(crate) fn before_calls<'a>(text: &'a str, knows: &dyn Fn(&str) -> bool) -> (
 }
 
 /// What follows the model's thinking. An unclosed think block leaves nothing.
-pub(crate) fn without_thinking(text: &str) -> &str {
+pub fn without_thinking(text: &str) -> &str {
     let text = text.trim_start_matches('\u{feff}');
     match scan::scan(text, &|name| name.contains('_')).answer_start {
         0 => text,

@@ -1,5 +1,4 @@
-//! Attempts at a leaf, and the order in which the searches get their turns.
+//! One attempt at a leaf, by whichever method.
 
-pub(crate) mod attempts;
-pub(crate) mod methods;
+mod given;
 pub(crate) mod steps;

@@ -5,16 +5,15 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use divvy_agent::{Brief, Ending, Overseer, Purpose};
 use divvy_analysis::{mentions, named_paths, stem};
+use divvy_methods::{Strategy, is_small};
 use divvy_task_model::{Dispatch, EarlierRun, Event, Exchange, Plan, State, Status, Task, speaker};
 use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, Toolbox};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::chat::intent::is_question;
-use crate::config::Strategy;
 use crate::context::attached::attached;
 use crate::context::briefing::brief_of;
 use crate::error::{Flow, Stop};
-use crate::models::roles::is_small;
 use crate::run::driver::drive;
 use crate::run::parts::Run;
 use crate::sync::lock;
@@ -118,7 +117,7 @@ impl Overseer for Dispatcher<'_> {
 
 /// Works on the task as a run does on its goal. Gives the result in words.
 async fn dispatch(run: &Arc<Run>, task: &str) -> Flow<String> {
-    run.attempts.spares.clear();
+    run.methods.forget(None);
     lock(&run.checker.traces).clear();
     lock(&run.checker.new_checks).clear();
     run.log.emit(Event::Dispatched { goal: task.to_owned() })?;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use divvy_analysis::named_traces;
 use divvy_task_model::{CheckResult, Event, Evidence, State, TestStatus};
-use divvy_verifier::{Checked, cannot_run, checks_behind, run_check, selecting, trace};
+use divvy_verifier::{Checked, cannot_run, checks_behind, is_worth_tracing, run_check, selecting, trace};
 
 use crate::checks::checker::{Checker, timed_check};
 use crate::checks::judge::note_flaky;
@@ -16,24 +16,22 @@ use crate::sync::lock;
 /// A failure may be chance, and would then turn into false evidence. So it is run again, unless it takes longer than this.
 const REPEATED_UP_TO: Duration = Duration::from_secs(60);
 
-/// Tests, of which a small project has fewer.
-const TRACED_FROM: usize = 8;
-
 const NO_TESTS: &str =
     "no tests were found, so a wrong change may go unnoticed; give the command that runs them with --check";
 
 /// Runs the checks that have no baseline yet.
 pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
     // A first look at a mirror may change how its checks are run.
-    if !checker.workdir.shell.has_namespaces() && checker.log.read(|state| state.baseline.is_empty()) {
+    if !checker.workdir.shell.has_namespaces() && checker.workdir.log.read(|state| state.baseline.is_empty())
+    {
         checker.workdir.fresh_copy(|_| ()).await?;
     }
     // What the work has added to the project is no default that it had.
-    let defaults = match checker.log.read(|state| state.changes.is_empty()) {
+    let defaults = match checker.workdir.log.read(|state| state.changes.is_empty()) {
         true => checker.default_checks_of_goal(&checker.workdir.files(&checker.workdir.path)?),
         false => Vec::new(),
     };
-    let lists = checker.log.read(|state| unmeasured(state, &defaults));
+    let lists = checker.workdir.log.read(|state| unmeasured(state, &defaults));
     if lists.is_empty() {
         return Ok(());
     }
@@ -43,11 +41,11 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
         let mut list = VecDeque::from(list);
         while let Some(RequiredCheck { command, default, only_guards, .. }) = list.pop_front() {
             let (check, started) = (
-                || timed_check(checker, &processes, &command, checker.config.check_timeout, !default),
+                || timed_check(checker, &processes, &command, checker.workdir.config.check_timeout, !default),
                 Instant::now(),
             );
             let Checked { result, output } = check().await?;
-            if checker.log.read(|state| state.baseline.contains_key(&command)) {
+            if checker.workdir.log.read(|state| state.baseline.contains_key(&command)) {
                 continue;
             }
             if default && !result.passed && result.tests.is_empty() {
@@ -65,18 +63,21 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
             // A suite that is too slow may be just why the user has named a part of it.
             let too_slow = result.causes.first().filter(|_| only_guards && result.timed_out);
             let broken = cannot_run(&result).map(str::to_owned).or(too_slow.cloned());
-            match (&broken, checker.log.read(|state| state.owners.get(&command).copied())) {
+            match (&broken, checker.workdir.log.read(|state| state.owners.get(&command).copied())) {
                 (Some(_), Some(Evidence::Model)) => {}
                 (Some(line), Some(Evidence::User)) => {
-                    checker.log.warn(format!("the check `{command}` cannot run: {line}"))?
+                    checker.workdir.log.warn(format!("the check `{command}` cannot run: {line}"))?
                 }
-                (Some(line), _) => {
-                    checker.log.warn(format!("the check `{command}` cannot run, and is left out: {line}"))?
-                }
+                (Some(line), _) => checker
+                    .workdir
+                    .log
+                    .warn(format!("the check `{command}` cannot run, and is left out: {line}"))?,
                 _ if !result.passed && result.exit_code.is_some() && started.elapsed() < REPEATED_UP_TO => {
                     let alone = match &failing_alone {
                         Some(alone) => Some(
-                            run_check(&processes, alone, checker.config.check_timeout, true).await?.result,
+                            run_check(&processes, alone, checker.workdir.config.check_timeout, true)
+                                .await?
+                                .result,
                         ),
                         None => None,
                     };
@@ -94,7 +95,7 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
                     &processes,
                     failing_alone.as_ref().unwrap_or(&command),
                     &failing,
-                    REPEATED_UP_TO.min(checker.config.check_timeout) * 2,
+                    REPEATED_UP_TO.min(checker.workdir.config.check_timeout) * 2,
                 )
                 .await?;
                 let named =
@@ -104,11 +105,11 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
             if !result.passed {
                 lock(&checker.baseline_logs).insert(command.clone(), output);
             }
-            checker.log.emit(Event::Baseline { result, default: default && broken.is_none() })?;
+            checker.workdir.log.emit(Event::Baseline { result, default: default && broken.is_none() })?;
         }
     }
-    if !defaults.is_empty() && checker.log.read(has_found_no_tests) {
-        checker.log.warn(NO_TESTS.to_owned())?;
+    if !defaults.is_empty() && checker.workdir.log.read(has_found_no_tests) {
+        checker.workdir.log.warn(NO_TESTS.to_owned())?;
     }
     Ok(())
 }
@@ -117,13 +118,6 @@ fn has_found_no_tests(state: &State) -> bool {
     let shows_none =
         |result: &CheckResult| result.passed && result.tests.is_empty() && result.tests_run <= Some(0);
     state.owners.values().all(|owner| *owner == Evidence::Existing) && state.baseline.values().all(shows_none)
-}
-
-/// A bug is found by what its tests run that the others do not. Unfinished functions show by themselves.
-pub(crate) fn is_worth_tracing(result: &CheckResult) -> bool {
-    result.tests.len() >= TRACED_FROM
-        && result.tests_with(TestStatus::Failed).next().is_some()
-        && !result.causes.iter().any(|cause| cause.contains("NotImplementedError"))
 }
 
 /// A check may rely on the one before it, so a list that has a new one is run whole.

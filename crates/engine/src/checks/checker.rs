@@ -11,9 +11,7 @@ use divvy_verifier::{Checked, checks_touching, default_checks, run_check, withou
 use divvy_workspace::{Files, Processes};
 
 use crate::checks::required::{goal_checks, has_goal_check};
-use crate::config::Config;
 use crate::error::Flow;
-use crate::storage::log::Log;
 use crate::sync::{blocking_here, lock};
 use crate::workdir::confinement::note_refusals;
 use crate::workdir::root::Workdir;
@@ -26,8 +24,6 @@ pub(crate) const QUICK: Duration = Duration::from_secs(30);
 const DISK_FULL: &str = "No space left on device";
 
 pub(crate) struct Checker {
-    pub(crate) config: Arc<Config>,
-    pub(crate) log: Arc<Log>,
     pub(crate) workdir: Arc<Workdir>,
     /// By command: the longest that it has taken to run its tests.
     times: Mutex<HashMap<String, Duration>>,
@@ -38,19 +34,20 @@ pub(crate) struct Checker {
     pub(crate) traces: Mutex<Traces>,
     /// Those of projects that the work has made, so they have no baseline.
     pub(crate) new_checks: Mutex<HashSet<String>>,
+    /// Those that may run.
+    pub(crate) vetted: Mutex<HashSet<String>>,
 }
 
 impl Checker {
     pub(crate) fn new(workdir: Arc<Workdir>) -> Self {
         Self {
-            config: workdir.config.clone(),
-            log: workdir.log.clone(),
             workdir,
             times: Mutex::default(),
             slow: Mutex::default(),
             baseline_logs: Mutex::default(),
             traces: Mutex::default(),
             new_checks: Mutex::default(),
+            vetted: Mutex::default(),
         }
     }
 
@@ -64,10 +61,10 @@ impl Checker {
 
     /// Those of the projects in which the goal names a folder, a file or a function. If it names none, those of all.
     pub(super) fn default_checks_of_goal(&self, files: &Files) -> Vec<String> {
-        if self.config.only_checks {
+        if self.workdir.config.only_checks {
             return Vec::new();
         }
-        let (goal, shell) = (self.log.read(|state| state.goal().to_owned()), &self.workdir.shell);
+        let (goal, shell) = (self.workdir.log.read(|state| state.goal().to_owned()), &self.workdir.shell);
         let all = default_checks(files, shell);
         let words = goal.split(|c: char| c.is_whitespace() || "`'\"(),:".contains(c));
         let mut paths: Vec<String> = words.map(|word| word.trim_end_matches('.').to_owned()).collect();
@@ -78,7 +75,7 @@ impl Checker {
         }
         let found = Some(checks_touching(files, shell, &paths)).filter(|touched| !touched.is_empty());
         // The checks of a plan's tasks are not run with every other task.
-        let given = self.log.read(|state| match has_goal_check(state) && state.given.is_empty() {
+        let given = self.workdir.log.read(|state| match has_goal_check(state) && state.given.is_empty() {
             true => state.tree[0].task.checks.clone(),
             false => Vec::new(),
         });
@@ -90,19 +87,19 @@ impl Checker {
 
     /// Those of the projects that have changed, as they are now. With no baseline, they could not merely guard the user's.
     pub(crate) fn default_checks_of_changes(&self, files: &Files, changes: &[FileChange]) -> Vec<String> {
-        if self.config.only_checks || self.log.read(has_goal_check) {
+        if self.workdir.config.only_checks || self.workdir.log.read(has_goal_check) {
             return Vec::new();
         }
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
         let mut found = checks_touching(files, &self.workdir.shell, &paths);
-        self.log.read(|state| {
+        self.workdir.log.read(|state| {
             found.retain(|check| state.defaults.contains(check) || !state.baseline.contains_key(check))
         });
         found
     }
 
     pub(crate) fn symptoms(&self, index: usize) -> Symptoms {
-        self.log.read(|state| {
+        self.workdir.log.read(|state| {
             let required = goal_checks(state, index);
             let results: Vec<_> =
                 required.iter().filter_map(|check| state.standing.get(&check.command)).collect();
@@ -125,12 +122,16 @@ pub(crate) async fn timed_check(
 ) -> Flow<Checked> {
     let started = Instant::now();
     let mut checked = run_check(processes, command, limit, needs_tests).await?;
-    checker.log.read(|state| {
+    checker.workdir.log.read(|state| {
         state.baseline.get(command).into_iter().for_each(|before| checked.result.keep_names_of(before))
     });
     note_refusals(&checker.workdir)?;
     if !checked.result.passed && checked.output.contains(DISK_FULL) && is_disk_full(checker) {
-        return Err(checker.log.control.pause("the disk is full, so no check can be trusted".to_owned()));
+        return Err(checker
+            .workdir
+            .log
+            .control
+            .pause("the disk is full, so no check can be trusted".to_owned()));
     }
     if started.elapsed() > QUICK || checked.result.timed_out {
         lock(&checker.slow).insert(command.to_owned());
@@ -162,5 +163,5 @@ pub(crate) fn usual_limit(checker: &Checker, command: &str, timeouts: u32) -> Du
     usual
         .unwrap_or(Duration::MAX)
         .saturating_mul(2_u32.saturating_pow(timeouts / 2))
-        .min(checker.config.check_timeout)
+        .min(checker.workdir.config.check_timeout)
 }

@@ -13,14 +13,14 @@ use crate::verdict::{Verdict, failure};
 const MAX_RETURNS: u32 = 3;
 
 pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
-    let node = checker.log.id(index);
+    let node = checker.workdir.log.id(index);
     let passed = Event::NodePassed {
         node: node.clone(),
-        summary: checker.log.read(|state| summary(state, index)),
+        summary: checker.workdir.log.read(|state| summary(state, index)),
         millis: 0,
     };
-    if index != 0 && checker.log.read(|state| state.tree[index].task.checks.is_empty()) {
-        return checker.log.emit(passed);
+    if index != 0 && checker.workdir.log.read(|state| state.tree[index].task.checks.is_empty()) {
+        return checker.workdir.log.emit(passed);
     }
     let (copy, (latest_results, changes)) = checker
         .workdir
@@ -30,7 +30,7 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
         .await?;
     let files = checker.workdir.files(&copy.root)?;
     let found = checker.default_checks_of_changes(&files, &changes);
-    let (lists, task, tests) = checker.log.read(|state| demands(state, index, found));
+    let (lists, task, tests) = checker.workdir.log.read(|state| demands(state, index, found));
     let side = TestSide::of(&checker.workdir, &files, &changes)?;
     let judge = Judge {
         checker,
@@ -43,7 +43,7 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
         is_blind: false,
         is_partial: index != 0,
         draft_timeouts: None,
-        limit: checker.config.check_timeout,
+        limit: checker.workdir.config.check_timeout,
     };
     let (mut results, mut short) = (Vec::new(), None);
     for list in &lists {
@@ -62,18 +62,18 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
             Reliance::OnChangedEvidence(why) => short = Some((list, failure(FailureKind::Checks, why))),
         }
     }
-    checker.log.emit(Event::Checked { node: node.clone(), results })?;
-    later.into_iter().try_for_each(|event| checker.log.emit(event))?;
-    let Some((list, failure)) = short else { return checker.log.emit(passed) };
-    if checker.log.read(|state| state.tree[index].is_leaf()) {
-        return checker.log.emit(Event::AttemptFailed { node, failure });
+    checker.workdir.log.emit(Event::Checked { node: node.clone(), results })?;
+    later.into_iter().try_for_each(|event| checker.workdir.log.emit(event))?;
+    let Some((list, failure)) = short else { return checker.workdir.log.emit(passed) };
+    if checker.workdir.log.read(|state| state.tree[index].is_leaf()) {
+        return checker.workdir.log.emit(Event::AttemptFailed { node, failure });
     }
     let (integrator, returns) =
-        checker.log.read(|state| (state.tree.integrator(index), state.tree[index].returns));
-    checker.log.emit(match integrator {
+        checker.workdir.log.read(|state| (state.tree.integrator(index), state.tree[index].returns));
+    checker.workdir.log.emit(match integrator {
         Some(leaf) if returns < MAX_RETURNS => {
             let checks = list.iter().map(|check| check.command.clone()).collect();
-            Event::Reopened { node: checker.log.id(leaf), group: node, checks, failure }
+            Event::Reopened { node: checker.workdir.log.id(leaf), group: node, checks, failure }
         }
         Some(_) => Event::NodeFailed { node, reason: format!("the checks passed for the integrating task {MAX_RETURNS} times, but on the delivered files {}", failure.summary) },
         None => Event::NodeFailed { node, reason: format!("every task passed, but {}; no task has \"integrates\": true to mend that", failure.summary) },
@@ -100,17 +100,17 @@ pub(crate) async fn check_failed_leaf(checker: &Checker, index: usize) -> Flow<(
         task: &node.task.instructions,
         tests: &node.task.tests,
         changes: &changes,
-        may_drop_tests: checker.config.allow_test_edits,
+        may_drop_tests: checker.workdir.config.allow_test_edits,
         is_blind: true,
         is_partial: false,
         draft_timeouts: None,
-        limit: checker.config.check_timeout,
+        limit: checker.workdir.config.check_timeout,
     };
     let verdict = judge.run(&required, &mut results).await?;
     let is_own = |now: &CheckResult| {
         node.task.integrates || !node.task.tests.is_empty() || node.task.checks.contains(&now.command)
     };
-    let is_shown = checker.log.read(|state| {
+    let is_shown = checker.workdir.log.read(|state| {
         results.iter().any(|now| {
             let failed = node.failed_check.as_ref().filter(|failed| failed.command == now.command);
             let before = failed.or(state.baseline.get(&now.command).filter(|_| is_own(now)));
@@ -118,8 +118,8 @@ pub(crate) async fn check_failed_leaf(checker: &Checker, index: usize) -> Flow<(
         })
     });
     let id = node.task.id;
-    checker.log.emit(Event::Checked { node: id.clone(), results })?;
-    checker.log.emit(match verdict {
+    checker.workdir.log.emit(Event::Checked { node: id.clone(), results })?;
+    checker.workdir.log.emit(match verdict {
         Verdict::Passed if is_shown => {
             Event::NodePassed { node: id, summary: "Later work made its checks pass.".into(), millis: 0 }
         }

@@ -143,7 +143,7 @@ impl Judge<'_> {
             .get(&check.command)
             .is_some_and(|before| !before.passed && before.tests.keys().all(|test| is_load_failure(test)));
         let language = tested_language(&check.command);
-        was_unbuilt && !self.checker.config.allow_test_edits && language.is_some() && {
+        was_unbuilt && !self.checker.workdir.config.allow_test_edits && language.is_some() && {
             let map = self.checker.workdir.code_map(self.files, "");
             map.tests().any(|test| Language::of(map.path(test)) == language)
         }
@@ -151,7 +151,7 @@ impl Judge<'_> {
 
     /// Only tests fail that have passed or are flaky; or a check with none, that has passed.
     fn is_surprising(&self, (Checked { result, .. }, short): &Judged) -> bool {
-        let flaky = self.checker.log.read(|state| state.flaky.get(&result.command).cloned());
+        let flaky = self.checker.workdir.log.read(|state| state.flaky.get(&result.command).cloned());
         let before = self.latest_results.get(&result.command).filter(|_| result.exit_code.is_some());
         match (short, before) {
             (Some(Shortfall::Fails(tests)), Some(before)) if tests.is_empty() => {
@@ -200,7 +200,7 @@ impl Judge<'_> {
 
     /// The old failures that count against the work. Others in its scope only keep it from being verified.
     fn owed_tests(&self, result: &CheckResult) -> BTreeSet<String> {
-        let Checker { workdir, log, .. } = self.checker;
+        let (workdir, log) = (&self.checker.workdir, &self.checker.workdir.log);
         let scope = scope(result, self.task, self.changes, (self.files, workdir.index()), &log.store);
         let (has_turned, has_new_tests) = log.read(|state| {
             let Some(before) = state.baseline.get(&result.command) else { return (false, false) };
@@ -230,7 +230,7 @@ pub(super) fn note_flaky(checker: &Checker, first: &CheckResult, second: &CheckR
     if tests.is_empty() && (first.passed || !second.passed) {
         return Ok(());
     }
-    checker.log.emit(Event::Flaky { check: first.command.clone(), tests })
+    checker.workdir.log.emit(Event::Flaky { check: first.command.clone(), tests })
 }
 
 /// Tests that did not fail `before` come first, since they tell of the latest change.

@@ -1,6 +1,6 @@
 //! The baseline of a check that only the work's changes bring in: that of a project below the root, or a linter.
 
-use divvy_task_model::{CheckResult, Event, FileChange, State};
+use divvy_task_model::{CheckResult, Event, FileChange, State, between};
 use divvy_verifier::{cannot_run, checks_below, linters};
 use divvy_workspace::Files;
 
@@ -8,7 +8,8 @@ use crate::checks::checker::{Checker, timed_check};
 use crate::checks::contract::draw_up;
 use crate::error::Flow;
 use crate::sync::lock;
-use crate::workdir::copies::{WorkCopy, between};
+use crate::workdir::copies::WorkCopy;
+use crate::workdir::root::Workdir;
 
 /// The copy holds `changes`, and is without them while those checks run.
 pub(crate) async fn measure_late(
@@ -16,7 +17,7 @@ pub(crate) async fn measure_late(
     (copy, files): (&WorkCopy<'_>, &Files),
     changes: &[FileChange],
 ) -> Flow<()> {
-    let Checker { config, log, workdir, .. } = checker;
+    let workdir @ Workdir { config, log, .. } = &*checker.workdir;
     let (paths, shell): (Vec<String>, _) =
         (changes.iter().map(|change| change.path.clone()).collect(), &workdir.shell);
     let agreed = log.read(|state| state.contract.clone().unwrap_or_default().linters);

@@ -45,7 +45,11 @@ impl Judge<'_> {
         let map = self.checker.workdir.code_map(self.files, &paths.join(" "));
         let mut changed: Vec<ItemId> = Vec::new();
         for change in self.changes {
-            let old = change.before.as_ref().map(|old| self.checker.log.store.get(&old.hash)).transpose()?;
+            let old = change
+                .before
+                .as_ref()
+                .map(|old| self.checker.workdir.log.store.get(&old.hash))
+                .transpose()?;
             let old = String::from_utf8_lossy(old.as_deref().unwrap_or_default());
             let is_changed =
                 |place: &ItemId| map.path(*place) == change.path && !old.contains(&map.text(*place));

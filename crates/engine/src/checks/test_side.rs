@@ -1,13 +1,13 @@
 //! Proving work on the user's own tests: the checks are run again with the test side as it was.
 
 use divvy_analysis::{Ruling, TestProtection, TestSideChange, revisions};
-use divvy_task_model::{ChangedTests, CheckResult, FileChange, TestEdits, Version, listed};
+use divvy_task_model::{ChangedTests, CheckResult, FileChange, TestEdits, Version, between, listed};
 use divvy_workspace::Files;
 
 use crate::checks::checker::{Checker, timed_check};
 use crate::error::Flow;
 use crate::sync::blocking_here;
-use crate::workdir::copies::{WorkCopy, between};
+use crate::workdir::copies::WorkCopy;
 use crate::workdir::root::Workdir;
 
 /// What some changes have done to all that the checks run or read besides the product.
@@ -129,7 +129,7 @@ impl TestSide {
         (copy, files): (&WorkCopy<'_>, &Files),
         results: &[CheckResult],
     ) -> Flow<Reliance> {
-        let protection = checker.log.read(TestProtection::of);
+        let protection = checker.workdir.log.read(TestProtection::of);
         let guarded: Vec<&CheckResult> =
             results.iter().filter(|result| protection.guards(&result.command)).collect();
         if self.is_unchanged() || guarded.is_empty() {
@@ -139,8 +139,9 @@ impl TestSide {
         let (processes, mut changed) = (checker.workdir.shell.scope(files.root()), ChangedTests::default());
         for new in guarded {
             let old =
-                timed_check(checker, &processes, &new.command, checker.config.check_timeout, false).await?;
-            checker.log.read(|state| {
+                timed_check(checker, &processes, &new.command, checker.workdir.config.check_timeout, false)
+                    .await?;
+            checker.workdir.log.read(|state| {
                 if let Some(before) = state.baseline.get(&new.command) {
                     changed.note([before, &old.result, new], state.flaky.get(&new.command));
                     self.note_examples(before, &mut changed);

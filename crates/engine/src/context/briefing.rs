@@ -3,16 +3,16 @@
 use divvy_agent::{Brief, Earlier};
 use divvy_analysis::{by_relevance, file_name, mentions, named_paths, stem};
 use divvy_diagnostics::{report_on, root_causes};
+use divvy_methods::without_flags;
 use divvy_syntax::is_source;
-use divvy_task_model::{Failure, FailureKind, Method, State, Status, Task};
+use divvy_task_model::{Failure, FailureKind, State, Status, Task};
 use divvy_verifier::detect;
-use divvy_workspace::Files;
+use divvy_workspace::{Files, patch};
 
 use crate::checks::checker::Checker;
 use crate::checks::required::goal_checks;
 use crate::context::attached::{attached, shown_file};
 use crate::context::guidance::{guidance_in, package_guidance};
-use crate::storage::diff::patch;
 use crate::sync::lock;
 use crate::workdir::root::Workdir;
 
@@ -35,17 +35,18 @@ pub(crate) fn brief(checker: &Checker, index: usize, files: &Files) -> Brief {
 }
 
 fn read_brief(checker: &Checker, index: usize, files: &Files) -> Brief {
-    let (mut brief, mut built_on) = checker.log.read(|state| from_state(state, index));
+    let (mut brief, mut built_on) = checker.workdir.log.read(|state| from_state(state, index));
     // That a repair has run out of ideas tells the next method nothing.
     let is_telling = |failure: &&Failure| failure.kind != FailureKind::Exhausted;
     brief.failure = match checker
+        .workdir
         .log
         .read(|state| state.tree[index].failures.iter().rfind(is_telling).cloned())
     {
         Some(mut failure) => {
             // A small model would copy its failed draft.
-            failure.changes.retain(|_| failure.method == Some(Method::Tools));
-            let tried = patch(&failure.changes, &checker.log.store).unwrap_or_default();
+            failure.changes.retain(|_| failure.method.is_some_and(|method| !method.is_blind()));
+            let tried = patch(&failure.changes, &checker.workdir.log.store).unwrap_or_default();
             let tried = match tried.floor_char_boundary(DIFF_BYTES) {
                 0 => String::new(),
                 end => format!("Its change was:\n```diff\n{}\n```\n", tried[..end].trim_end()),
@@ -113,18 +114,6 @@ fn told(failure: &Failure) -> String {
     without_flags(&format!("{}\n{}", failure.summary, failure.detail))
 }
 
-/// A message names the flag that would lift a limit, as in ` (--max-steps)`. A model cannot use one.
-pub(crate) fn without_flags(text: &str) -> String {
-    let mut parts = text.split(" (--");
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |kept, part| {
-        match part.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '-').strip_prefix(')') {
-            Some(rest) => kept + rest,
-            None => kept + " (--" + part,
-        }
-    })
-}
-
 /// The brief, and the files of the tasks that this one depends on.
 fn from_state(state: &State, index: usize) -> (Brief, Vec<String>) {
     let mut above: Vec<String> =
@@ -181,7 +170,7 @@ fn work_log(state: &State) -> Vec<Earlier> {
 /// How these checks, or just these tests of theirs, failed before the work.
 pub(crate) fn failing_now(checker: &Checker, checks: &[String], tests: &[String]) -> String {
     let failing = checks.iter().filter_map(|check| {
-        checker.log.read(|state| state.standing.get(check).filter(|result| !result.passed).cloned())
+        checker.workdir.log.read(|state| state.standing.get(check).filter(|result| !result.passed).cloned())
     });
     let causes = failing.flat_map(|result| {
         let report =

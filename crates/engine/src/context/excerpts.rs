@@ -6,14 +6,13 @@ use divvy_agent::Brief;
 use divvy_analysis::{CodeMap, ItemId, mentions, named_paths, names_function, names_in};
 use divvy_diagnostics::report_on;
 use divvy_llm_client::estimate_tokens;
+use divvy_methods::{FailingFunction, failing_function, suspects};
 use divvy_syntax::{Item, Kind, Language, Symbol, is_source, symbols_by_pattern};
 use divvy_task_model::{SuspectLine, Task};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
-use crate::context::suspects::suspects;
-use crate::context::traceback::{FailingFunction, failing_function};
 use crate::sync::lock;
 
 const TOKENS: u32 = 1500;
@@ -137,7 +136,7 @@ fn where_it_fails(
         brief.checks.iter().filter_map(|check| lock(&checker.baseline_logs).get(check).cloned()).collect();
     let reports = logs.into_iter().map(|log| if tests.is_empty() { log } else { report_on(&log, tests) });
     let mut texts = [brief.task.instructions.clone()].into_iter().chain(reports);
-    texts.find_map(|text| failing_function(&checker.workdir, files, &text))
+    texts.find_map(|text| failing_function(&checker.workdir.path, checker.workdir.index(), files, &text))
 }
 
 /// As in `` `read` `` or `read()`, and not in `thread()`.

@@ -4,5 +4,3 @@ pub(crate) mod attached;
 pub(crate) mod briefing;
 pub(crate) mod excerpts;
 pub(crate) mod guidance;
-pub(crate) mod suspects;
-pub(crate) mod traceback;

@@ -4,25 +4,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use divvy_agent::Sampling;
-use divvy_llm_client::{Model, ModelError, Quirks};
+use divvy_llm_client::{Model, ModelError};
+use divvy_methods::{Interruption, Strategy, is_small};
 
-use crate::config::{Config, Strategy};
+use crate::config::Config;
 use crate::error::{EngineError, Stop};
 use crate::models::budget::Budget;
 use crate::models::meter::Meter;
 use crate::models::replay::Replays;
 use crate::storage::log::Log;
 
-/// Below this size, a model does better with one question than with tools.
-const SMALL_MODEL: u64 = 3_500_000_000;
 /// A first try takes the likeliest answer, and later ones must differ from it.
 const TEMPERATURES: (f64, f64) = (0.2, 0.7);
-
-/// `None` for a model of unknown size.
-pub(crate) async fn is_small(model: &dyn Model) -> Option<bool> {
-    let by_size = model.info().await.parameters.map(|size| size < SMALL_MODEL);
-    Quirks::of(model.name()).drafts_first.then_some(true).or(by_size)
-}
 
 #[derive(Clone)]
 pub(crate) struct Roles {
@@ -70,7 +63,7 @@ impl Models {
             _ if !self.log.images().is_empty() => false,
             Strategy::Draft => true,
             Strategy::Tools => false,
-            Strategy::Auto => {
+            _ => {
                 is_small(model).await == Some(true) || self.does_better_without_tools.load(Ordering::Relaxed)
             }
         }
@@ -83,6 +76,15 @@ impl Models {
         // Some servers keep a seed in 31 bits.
         let seed = self.config.seed.map(|seed| seed.wrapping_mul(1_000_003).wrapping_add(offset) % (1 << 31));
         Sampling { temperature: self.config.temperature.or(Some(usual)), seed }
+    }
+
+    pub(crate) fn interrupted_by(&self, why: Interruption) -> Stop {
+        match why {
+            Interruption::Halted => Stop::Halted,
+            Interruption::Model(error) => self.stopped_by(error),
+            Interruption::Io(error) => error.into(),
+            Interruption::Fatal { cause, mend } => EngineError::new(cause, mend).into(),
+        }
     }
 
     pub(crate) fn stopped_by(&self, error: ModelError) -> Stop {

@@ -4,136 +4,137 @@ use std::collections::HashMap;
 
 use divvy_agent::propose_plan;
 use divvy_analysis::named_paths;
+use divvy_methods::Technique;
 use divvy_syntax::Language;
 use divvy_task_model::{Author, Event, Evidence, Plan, State, Task, Topic, plan_warnings};
 use divvy_verifier::{Toolchain, default_checks};
 use divvy_workspace::Files;
 
 use crate::checks::contract::draw_up;
-use crate::config::{Split, Technique};
+use crate::config::Split;
 use crate::context::briefing::brief;
 use crate::context::excerpts::excerpts;
 use crate::error::Flow;
-use crate::plan::planner::Planner;
 use crate::plan::skeleton::{leaves_from_new_files, new_files};
 use crate::plan::survey::{as_whole, leaves_from_tests};
 use crate::plan::vetting::take_baseline;
+use crate::tool_use::worker::Workers;
 
 /// A goal over this length is worth a planning call.
 const LONG_GOAL: usize = 600;
 const ONLY_TASK: &str = "task";
 
 /// Plans the goal unless it has tasks, and warns of the plan's weaknesses. `eager`: a person will read the plan.
-pub(crate) async fn plan_goal(planner: &Planner, eager: bool) -> Flow<()> {
+pub(crate) async fn plan_goal(workers: &Workers, eager: bool) -> Flow<()> {
     // They see the contract with it. No check of the model's is there yet to be run.
-    if eager && planner.log.read(|state| state.tree[0].is_leaf()) {
-        take_baseline(planner).await?;
+    if eager && workers.log.read(|state| state.tree[0].is_leaf()) {
+        take_baseline(workers).await?;
     }
-    let files = planner.workdir.files(&planner.workdir.path)?;
-    match planner.log.read(|state| state.tree[0].is_leaf().then(|| state.given.clone())) {
-        Some(tasks) if tasks.is_empty() => cut_goal(planner, &files, eager).await?,
-        Some(tasks) => planned(planner, 0, Author::User, tasks, Vec::new())?,
+    let files = workers.workdir.files(&workers.workdir.path)?;
+    match workers.log.read(|state| state.tree[0].is_leaf().then(|| state.given.clone())) {
+        Some(tasks) if tasks.is_empty() => cut_goal(workers, &files, eager).await?,
+        Some(tasks) => planned(workers, 0, Author::User, tasks, Vec::new())?,
         None => {}
     }
     let is_due = |state: &State, index: usize| {
-        state.tree[index].task.large && planner.config.limits.may_split(&state.tree[index])
+        state.tree[index].task.large && workers.config.limits.may_split(&state.tree[index])
     };
     let mut index = 0;
-    while index < planner.log.read(|state| state.tree.nodes().len()) && planner.config.split != Split::Never {
-        if planner.log.read(|state| is_due(state, index)) {
-            let (author, tasks) = cut_task(planner, index, &files).await?;
-            planned(planner, index, author, tasks, Vec::new())?;
+    while index < workers.log.read(|state| state.tree.nodes().len()) && workers.config.split != Split::Never {
+        if workers.log.read(|state| is_due(state, index)) {
+            let (author, tasks) = cut_task(workers, index, &files).await?;
+            planned(workers, index, author, tasks, Vec::new())?;
         }
         index += 1;
     }
     if eager {
-        draw_up(&planner.workdir, &[])?;
+        draw_up(&workers.workdir, &[])?;
     }
-    let has_defaults = !default_checks(&files, &planner.workdir.shell).is_empty();
-    planner
+    let has_defaults = !default_checks(&files, &workers.workdir.shell).is_empty();
+    workers
         .log
         .read(|state| plan_warnings(&state.tree.plan(), has_defaults))
         .into_iter()
-        .try_for_each(|warning| planner.log.warn(warning))
+        .try_for_each(|warning| workers.log.warn(warning))
 }
 
 /// One who has approved the plan is asked before it grows.
-pub(crate) async fn split(planner: &Planner, index: usize) -> Flow<()> {
+pub(crate) async fn split(workers: &Workers, index: usize) -> Flow<()> {
     let (author, mut tasks) =
-        cut_task(planner, index, &planner.workdir.files(&planner.workdir.path)?).await?;
-    if !tasks.is_empty() && planner.config.guided && planner.log.read(|state| state.is_approved) {
+        cut_task(workers, index, &workers.workdir.files(&workers.workdir.path)?).await?;
+    if !tasks.is_empty() && workers.config.guided && workers.log.read(|state| state.is_approved) {
         let line = |task: &Task| {
             let checks: String = task.checks.iter().map(|check| format!("; check: `{check}`")).collect();
             format!("{}: {}{checks}\n", task.id, task.label())
         };
-        let node = planner.log.id(index);
-        match planner.person.request(&node, Topic::Split, tasks.iter().map(line).collect()).await? {
+        let node = workers.log.id(index);
+        match workers.person.request(&node, Topic::Split, tasks.iter().map(line).collect()).await? {
             // They are now among the task's constraints, and it is tried again as it is.
-            answer if answer.words().is_some() => return planner.log.emit(Event::Redone { node }),
+            answer if answer.words().is_some() => return workers.log.emit(Event::Redone { node }),
             answer if answer.is_yes() => {}
             _ => tasks.clear(),
         }
     }
-    planned(planner, index, author, tasks, Vec::new())?;
-    take_baseline(planner).await
+    planned(workers, index, author, tasks, Vec::new())?;
+    take_baseline(workers).await
 }
 
-async fn cut_goal(planner: &Planner, files: &Files, eager: bool) -> Flow<()> {
-    let (goal, split) = (planner.log.read(|state| state.goal().to_owned()), planner.config.split);
-    let may_cut = split != Split::Never && planner.config.limits.max_depth > 0;
+async fn cut_goal(workers: &Workers, files: &Files, eager: bool) -> Flow<()> {
+    let (goal, split) = (workers.log.read(|state| state.goal().to_owned()), workers.config.split);
+    let may_cut = split != Split::Never && workers.config.limits.max_depth > 0;
     let mut whole = Task::new(ONLY_TASK, &goal);
     whole.integrates = true;
-    if planner.models.prefers_drafts(&*planner.models.roles.main).await
-        && planner.config.uses(Technique::Survey)
+    if workers.models.prefers_drafts(&*workers.models.roles.main).await
+        && workers.config.uses(Technique::Survey)
     {
-        take_baseline(planner).await?;
-        match leaves_from_tests(&planner.checker, 0, files) {
+        take_baseline(workers).await?;
+        match leaves_from_tests(&workers.checker, 0, files) {
             tasks if tasks.len() == 1 => {
-                return planned(planner, 0, Author::Code, vec![as_whole(tasks, whole)], Vec::new());
+                return planned(workers, 0, Author::Code, vec![as_whole(tasks, whole)], Vec::new());
             }
             tasks if tasks.len() > 1 && may_cut => {
-                return planned(planner, 0, Author::Code, tasks, Vec::new());
+                return planned(workers, 0, Author::Code, tasks, Vec::new());
             }
             _ => {}
         }
         if let Some(tasks) =
             Some(leaves_from_new_files(&goal, files)).filter(|tasks| may_cut && !tasks.is_empty())
         {
-            return planned(planner, 0, Author::Code, tasks, Vec::new());
+            return planned(workers, 0, Author::Code, tasks, Vec::new());
         }
     }
     let wants_model = may_cut && (eager || split == Split::Always || is_large(&goal, files));
-    match if wants_model { ask_planner(planner, 0, files).await? } else { None } {
+    match if wants_model { ask_planner(workers, 0, files).await? } else { None } {
         Some(mut plan) => {
             if let [only] = &mut plan.tasks[..] {
                 // The user's words lose nothing; the model's retelling may.
                 only.instructions = goal;
             }
-            adopt(planner, plan)
+            adopt(workers, plan)
         }
-        None => planned(planner, 0, Author::Code, vec![whole], Vec::new()),
+        None => planned(workers, 0, Author::Code, vec![whole], Vec::new()),
     }
 }
 
 /// Asks for another plan, since the root has a new constraint. Without one, the tasks still hear of that.
-pub(crate) async fn replan(planner: &Planner) -> Flow<()> {
-    let Some(plan) = ask_planner(planner, 0, &planner.workdir.files(&planner.workdir.path)?).await? else {
+pub(crate) async fn replan(workers: &Workers) -> Flow<()> {
+    let Some(plan) = ask_planner(workers, 0, &workers.workdir.files(&workers.workdir.path)?).await? else {
         return Ok(());
     };
-    planner.log.emit(Event::Unplanned { given: None })?;
-    adopt(planner, plan)?;
-    plan_goal(planner, true).await
+    workers.log.emit(Event::Unplanned { given: None })?;
+    adopt(workers, plan)?;
+    plan_goal(workers, true).await
 }
 
 /// Makes a model's plan the goal's.
-fn adopt(planner: &Planner, Plan { mut tasks, checks, .. }: Plan) -> Flow<()> {
-    let has_users = planner.log.read(|state| {
+fn adopt(workers: &Workers, Plan { mut tasks, checks, .. }: Plan) -> Flow<()> {
+    let has_users = workers.log.read(|state| {
         state.tree[0].task.checks.iter().any(|check| state.owners.get(check) == Some(&Evidence::User))
     });
     if has_users {
         tasks.iter_mut().filter(|task| task.integrates).for_each(|task| task.checks.clear());
     }
-    planned(planner, 0, Author::Model, tasks, if has_users { Vec::new() } else { checks })
+    planned(workers, 0, Author::Model, tasks, if has_users { Vec::new() } else { checks })
 }
 
 /// A long goal, one for several new files, or one in an empty project that does not say which file to write.
@@ -153,28 +154,28 @@ fn is_large(goal: &str, files: &Files) -> bool {
 }
 
 /// A task that cannot be cut in two or more gets no children.
-async fn cut_task(planner: &Planner, index: usize, files: &Files) -> Flow<(Author, Vec<Task>)> {
-    let surveyed = leaves_from_tests(&planner.checker, index, files);
+async fn cut_task(workers: &Workers, index: usize, files: &Files) -> Flow<(Author, Vec<Task>)> {
+    let surveyed = leaves_from_tests(&workers.checker, index, files);
     let (author, tasks) = match surveyed.len() {
         2.. => (Author::Code, surveyed),
         _ => (
             Author::Model,
-            ask_planner(planner, index, files).await?.map(|plan| plan.tasks).unwrap_or_default(),
+            ask_planner(workers, index, files).await?.map(|plan| plan.tasks).unwrap_or_default(),
         ),
     };
     Ok((author, if tasks.len() > 1 { tasks } else { Vec::new() }))
 }
 
-async fn ask_planner(planner: &Planner, index: usize, files: &Files) -> Flow<Option<Plan>> {
-    let mut brief = brief(&planner.checker, index, files);
-    brief.excerpts = excerpts(&planner.checker, index, &brief, files, &[]);
+async fn ask_planner(workers: &Workers, index: usize, files: &Files) -> Flow<Option<Plan>> {
+    let mut brief = brief(&workers.checker, index, files);
+    brief.excerpts = excerpts(&workers.checker, index, &brief, files, &[]);
     let installed: Vec<&str> = Toolchain::all()
         .iter()
         .map(|toolchain| toolchain.program)
-        .filter(|program| planner.workdir.shell.find(program).is_some())
+        .filter(|program| workers.workdir.shell.find(program).is_some())
         .collect();
     brief.setting += &format!(" Installed: {}.", installed.join(", "));
-    let earlier: Vec<String> = planner.log.read(|state| {
+    let earlier: Vec<String> = workers.log.read(|state| {
         let wanted =
             state.tree[index].children.iter().filter(|&&child| !state.tree[child].status.is_omitted());
         let tasks = wanted.map(|&child| &state.tree[child].task);
@@ -187,19 +188,19 @@ async fn ask_planner(planner: &Planner, index: usize, files: &Files) -> Flow<Opt
         );
     }
     let (turned_down, model) =
-        (brief.task.constraints.len().min(earlier.len()) as u32, planner.model_for(index));
-    match propose_plan(&model, &brief, planner.models.sampling(index, turned_down))
+        (brief.task.constraints.len().min(earlier.len()) as u32, workers.planner_for(index));
+    match propose_plan(&model, &brief, workers.models.sampling(index, turned_down))
         .await
-        .map_err(|error| planner.models.stopped_by(error))?
+        .map_err(|error| workers.models.stopped_by(error))?
     {
         Ok(plan) => Ok(Some(plan)),
         Err(why) if !earlier.is_empty() => {
             let text = format!(
                 "the model gave no usable plan, so this one stays, and each task is told your words: {why}"
             );
-            planner.log.emit(Event::Warning { text }).map(|()| None)
+            workers.log.emit(Event::Warning { text }).map(|()| None)
         }
-        Err(why) => planner
+        Err(why) => workers
             .log
             .warn(format!("the model gave no usable plan for `{}`, so it stays one leaf: {why}", model.node))
             .map(|()| None),
@@ -208,22 +209,22 @@ async fn ask_planner(planner: &Planner, index: usize, files: &Files) -> Flow<Opt
 
 /// Gives the tasks ids that are new in the tree.
 fn planned(
-    planner: &Planner,
+    workers: &Workers,
     index: usize,
     author: Author,
     mut tasks: Vec<Task>,
     checks: Vec<String>,
 ) -> Flow<()> {
-    let node = planner.log.id(index);
+    let node = workers.log.id(index);
     let fresh = |id: &str| {
         let id = if index == 0 { id.to_owned() } else { format!("{node}.{id}") };
         let mut tries = std::iter::successors(Some(id), |id| Some(format!("{id}'")));
-        tries.find(|id| planner.log.read(|state| state.tree.find(id).is_none())).unwrap_or_default()
+        tries.find(|id| workers.log.read(|state| state.tree.find(id).is_none())).unwrap_or_default()
     };
     let renamed: HashMap<String, String> =
         tasks.iter().map(|task| (task.id.clone(), fresh(&task.id))).collect();
     for id in tasks.iter_mut().flat_map(|task| task.depends_on.iter_mut().chain([&mut task.id])) {
         *id = renamed.get(id).unwrap_or(id).clone();
     }
-    planner.log.emit(Event::Planned { node, author, tasks, checks })
+    workers.log.emit(Event::Planned { node, author, tasks, checks })
 }

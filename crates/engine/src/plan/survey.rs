@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use divvy_analysis::{CodeMap, ItemId, file_name, is_about_tests, mentions, names_function};
+use divvy_methods::suspects;
 use divvy_task_model::Task;
 use divvy_workspace::Files;
 
 use crate::checks::checker::Checker;
-use crate::context::suspects::suspects;
 
 const MAX_SUSPECTS: usize = 4;
 

@@ -14,8 +14,8 @@ use crate::checks::required::is_guard;
 use crate::context::briefing::brief;
 use crate::error::{EngineError, Flow};
 use crate::person::Leave;
-use crate::plan::planner::Planner;
 use crate::sync::lock;
+use crate::tool_use::worker::Workers;
 use crate::workdir::confinement::leave_to_run;
 
 const REWRITES: u32 = 2;
@@ -23,13 +23,13 @@ const REWRITES: u32 = 2;
 const OWN_FRAMES: &[&str] = &["File \"<string>\"", "File \"<stdin>\""];
 
 /// Vets the checks that have no baseline yet, runs them, and draws up the contract.
-pub(crate) async fn take_baseline(planner: &Planner) -> Flow<()> {
-    drop_refused(planner).await?;
-    measure(&planner.checker).await?;
-    if mend_faulty(planner).await? {
-        measure(&planner.checker).await?;
+pub(crate) async fn take_baseline(workers: &Workers) -> Flow<()> {
+    drop_refused(workers).await?;
+    measure(&workers.checker).await?;
+    if mend_faulty(workers).await? {
+        measure(&workers.checker).await?;
     }
-    draw_up(&planner.workdir, &[])
+    draw_up(&workers.workdir, &[])
 }
 
 /// The nodes that have not passed, each with its checks.
@@ -38,28 +38,30 @@ fn open_lists(state: &State) -> Vec<(usize, Vec<String>)> {
     open.map(|(index, node)| (index, node.task.checks.clone())).collect()
 }
 
-fn is_models(planner: &Planner, check: &str) -> bool {
-    planner.log.read(|state| state.owners.get(check) == Some(&Evidence::Model))
+fn is_models(workers: &Workers, check: &str) -> bool {
+    workers.log.read(|state| state.owners.get(check) == Some(&Evidence::Model))
 }
 
-fn replace(planner: &Planner, old: &str, new: Option<String>, why: &str) -> Flow<()> {
+fn replace(workers: &Workers, old: &str, new: Option<String>, why: &str) -> Flow<()> {
     let fate = new.as_ref().map_or("dropped".to_owned(), |new| format!("rewritten as `{new}`"));
-    planner.log.warn(format!("the model's check `{old}` is {fate}, since {why}"))?;
-    planner.log.emit(Event::CheckReplaced { old: old.to_owned(), new })
+    workers.log.warn(format!("the model's check `{old}` is {fate}, since {why}"))?;
+    workers.log.emit(Event::CheckReplaced { old: old.to_owned(), new })
 }
 
 /// Before any of them runs.
-async fn drop_refused(planner: &Planner) -> Flow<()> {
-    let home = planner.workdir.shell.variable("HOME").unwrap_or_default();
-    for (index, list) in planner.log.read(open_lists) {
-        for check in
-            list.iter().filter(|check| lock(&planner.vetted).insert(check.to_string())).collect::<Vec<_>>()
+async fn drop_refused(workers: &Workers) -> Flow<()> {
+    let home = workers.workdir.shell.variable("HOME").unwrap_or_default();
+    for (index, list) in workers.log.read(open_lists) {
+        for check in list
+            .iter()
+            .filter(|check| lock(&workers.checker.vetted).insert(check.to_string()))
+            .collect::<Vec<_>>()
         {
-            if is_models(planner, check) {
+            if is_models(workers, check) {
                 if let Leave::Refused(why) =
-                    leave_to_run(&planner.workdir, &planner.person, &planner.log.id(index), check).await?
+                    leave_to_run(&workers.workdir, &workers.person, &workers.log.id(index), check).await?
                 {
-                    replace(planner, check, None, &why)?;
+                    replace(workers, check, None, &why)?;
                 }
             } else if let Some(why) = forbidden(check, home) {
                 return Err(EngineError::new(
@@ -74,29 +76,29 @@ async fn drop_refused(planner: &Planner) -> Flow<()> {
 }
 
 /// After their baseline. Says whether there are new ones.
-async fn mend_faulty(planner: &Planner) -> Flow<bool> {
+async fn mend_faulty(workers: &Workers) -> Flow<bool> {
     let mut has_new = false;
-    for (index, list) in planner.log.read(open_lists) {
-        let before = |check: &String| planner.log.read(|state| state.baseline.get(check).cloned());
-        for check in list.iter().filter(|check| is_models(planner, check)) {
-            let is_listed = planner.log.read(|state| state.tree[index].task.checks.contains(check));
+    for (index, list) in workers.log.read(open_lists) {
+        let before = |check: &String| workers.log.read(|state| state.baseline.get(check).cloned());
+        for check in list.iter().filter(|check| is_models(workers, check)) {
+            let is_listed = workers.log.read(|state| state.tree[index].task.checks.contains(check));
             if let Some(fault) =
-                before(check).filter(|_| is_listed).and_then(|result| fault(planner, &result))
+                before(check).filter(|_| is_listed).and_then(|result| fault(workers, &result))
             {
-                let new = rewritten(planner, index, check, &fault).await?;
+                let new = rewritten(workers, index, check, &fault).await?;
                 has_new |= new.is_some();
-                replace(planner, check, new, &format!("it cannot run: {fault}"))?;
+                replace(workers, check, new, &format!("it cannot run: {fault}"))?;
             }
         }
         // An earlier one that passes may start a service for the last.
-        let guard = planner
+        let guard = workers
             .log
             .read(|state| state.tree[index].task.checks.last().filter(|last| is_guard(state, last)).cloned());
         match guard {
             Some(check) if is_placeholder_check(&check) => {
-                replace(planner, &check, None, "it passes before any work, and cannot fail")?
+                replace(workers, &check, None, "it passes before any work, and cannot fail")?
             }
-            Some(check) => planner.log.warn(format!(
+            Some(check) => workers.log.warn(format!(
                 "the model's check `{check}` passes before any work, so it only guards against harm"
             ))?,
             None => {}
@@ -106,15 +108,15 @@ async fn mend_faulty(planner: &Planner) -> Flow<bool> {
 }
 
 /// Why no work could make it pass.
-fn fault(planner: &Planner, result: &CheckResult) -> Option<String> {
+fn fault(workers: &Workers, result: &CheckResult) -> Option<String> {
     let last_frame = result.log.lines().rfind(|line| line.trim_start().starts_with("File \""));
     let is_own = last_frame.is_some_and(|frame| OWN_FRAMES.iter().any(|own| frame.contains(own)));
     let error = result.log.lines().find(|line| {
         is_own && ["SyntaxError", "IndentationError", "NameError"].iter().any(|error| line.starts_with(error))
     });
     let is_foreseen = |path: &String| {
-        planner.workdir.path.join(path).exists()
-            || planner.log.read(|state| {
+        workers.workdir.path.join(path).exists()
+            || workers.log.read(|state| {
                 let mut leaves =
                     state.tree.nodes().iter().filter(|node| node.is_leaf()).map(|node| &node.task);
                 leaves.any(|task| {
@@ -127,7 +129,7 @@ fn fault(planner: &Planner, result: &CheckResult) -> Option<String> {
                 })
             })
     };
-    let files = planner.workdir.files(&planner.workdir.path).ok()?;
+    let files = workers.workdir.files(&workers.workdir.path).ok()?;
     let unwritten = named_paths(&result.command, &files)
         .into_iter()
         .find(|path| Language::of(path).is_some() && result.log.contains(path) && !is_foreseen(path));
@@ -142,33 +144,33 @@ fn fault(planner: &Planner, result: &CheckResult) -> Option<String> {
 }
 
 /// A check in its place that runs, and does not pass on the workspace as it is.
-async fn rewritten(planner: &Planner, index: usize, old: &str, trouble: &str) -> Flow<Option<String>> {
+async fn rewritten(workers: &Workers, index: usize, old: &str, trouble: &str) -> Flow<Option<String>> {
     let (brief, node) = (
-        brief(&planner.checker, index, &planner.workdir.files(&planner.workdir.path)?),
-        planner.log.id(index),
+        brief(&workers.checker, index, &workers.workdir.files(&workers.workdir.path)?),
+        workers.log.id(index),
     );
-    let list = planner.log.read(|state| state.tree[index].task.checks.clone());
-    let model = planner.model_for(index);
+    let list = workers.log.read(|state| state.tree[index].task.checks.clone());
+    let model = workers.planner_for(index);
     for round in 0..REWRITES {
-        let new = rewrite_check(&model, &brief, old, trouble, planner.models.sampling(index, round))
+        let new = rewrite_check(&model, &brief, old, trouble, workers.models.sampling(index, round))
             .await
-            .map_err(|error| planner.models.stopped_by(error))?;
+            .map_err(|error| workers.models.stopped_by(error))?;
         let Some(new) = new.filter(|new| new != old && !is_placeholder_check(new)) else { continue };
-        if let Leave::Refused(_) = leave_to_run(&planner.workdir, &planner.person, &node, &new).await? {
+        if let Leave::Refused(_) = leave_to_run(&workers.workdir, &workers.person, &node, &new).await? {
             continue;
         }
-        let (copy, ()) = planner.workdir.fresh_copy(|_| ()).await?;
-        let (processes, mut result) = (planner.workdir.shell.scope(&copy.root), CheckResult::default());
+        let (copy, ()) = workers.workdir.fresh_copy(|_| ()).await?;
+        let (processes, mut result) = (workers.workdir.shell.scope(&copy.root), CheckResult::default());
         for check in
             list.iter().take_while(|check| *check != old && list.iter().any(|own| own == old)).chain([&new])
         {
-            result = timed_check(&planner.checker, &processes, check, planner.config.check_timeout, true)
+            result = timed_check(&workers.checker, &processes, check, workers.config.check_timeout, true)
                 .await?
                 .result;
         }
         let is_step = list.split_last().is_some_and(|(_, earlier)| earlier.iter().any(|check| check == old));
-        if fault(planner, &result).is_none() && (!result.passed || is_step) {
-            lock(&planner.vetted).insert(new.clone());
+        if fault(workers, &result).is_none() && (!result.passed || is_step) {
+            lock(&workers.checker.vetted).insert(new.clone());
             return Ok(Some(new));
         }
     }
@@ -176,14 +178,14 @@ async fn rewritten(planner: &Planner, index: usize, old: &str, trouble: &str) ->
 }
 
 /// A leaf that stalls on a model's check may be right where the check is wrong. The model may correct it once.
-pub(crate) async fn reconsider(planner: &Planner, index: usize) -> Flow<bool> {
-    let stuck = planner.log.read(|state| {
+pub(crate) async fn reconsider(workers: &Workers, index: usize) -> Flow<bool> {
+    let stuck = workers.log.read(|state| {
         let node = &state.tree[index];
         let last = node
             .failures
             .iter()
             .rfind(|failure| ![FailureKind::Unreadable, FailureKind::Exhausted].contains(&failure.kind))
-            .filter(|failure| failure.kind == FailureKind::Checks && planner.config.limits.may_go_on(node))?;
+            .filter(|failure| failure.kind == FailureKind::Checks && workers.config.limits.may_go_on(node))?;
         let result = node
             .failed_check
             .as_ref()
@@ -194,8 +196,8 @@ pub(crate) async fn reconsider(planner: &Planner, index: usize) -> Flow<bool> {
             format!("Every attempt at the task fails it. The last:\n{}", last.detail),
         ))
     });
-    let Some((old, trouble)) = stuck.filter(|(check, _)| is_models(planner, check)) else { return Ok(false) };
-    let Some(new) = rewritten(planner, index, &old, &trouble).await? else { return Ok(false) };
-    replace(planner, &old, Some(new), "no attempt could pass it")?;
-    take_baseline(planner).await.map(|()| true)
+    let Some((old, trouble)) = stuck.filter(|(check, _)| is_models(workers, check)) else { return Ok(false) };
+    let Some(new) = rewritten(workers, index, &old, &trouble).await? else { return Ok(false) };
+    replace(workers, &old, Some(new), "no attempt could pass it")?;
+    take_baseline(workers).await.map(|()| true)
 }

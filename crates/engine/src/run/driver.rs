@@ -5,8 +5,7 @@ use std::sync::Arc;
 use divvy_task_model::{NodeStatus, Outcome, State, Step};
 use tokio::task::JoinSet;
 
-use crate::attempt::methods::{has_spares, next_step};
-use crate::attempt::steps::attempt;
+use crate::attempt::steps::{attempt, next_step};
 use crate::checks::group::{check_failed_leaf, check_group};
 use crate::error::{Flow, Stop};
 use crate::models::roles::Roles;
@@ -88,32 +87,31 @@ async fn prepare(run: &Run) -> Flow<()> {
     }
     warn_of_gaps(&run.workdir)?;
     let is_reviewed = config.guided && run.log.read(|state| state.chat.is_none());
-    plan_goal(&run.planner, is_reviewed).await?;
+    plan_goal(run, is_reviewed).await?;
     if is_reviewed {
         review_plan(run).await?;
     }
-    take_baseline(&run.planner).await
+    take_baseline(run).await
 }
 
 async fn step(run: &Arc<Run>, index: usize) -> Flow<()> {
-    let (step, method) = next_step(&run.attempts, index).await;
+    let (step, method) = next_step(run, &run.methods, index).await;
     let (id, control) = (&run.log.id(index), &run.log.control);
     tracing::debug!(node = id, ?step, ?method, "next step");
     match step {
         Step::Attempt { stuck } => {
-            attempt(&run.attempts, index, method, stuck).await?;
-            // Drafts that are paid for are tried before another leaf gets its turn.
-            while has_spares(&run.attempts, index)
-                && next_step(&run.attempts, index).await == (step.clone(), method)
+            attempt(run, &run.methods, index, method, stuck).await?;
+            // Replies that are paid for are tried before another leaf gets its turn.
+            while run.log.read(|state| state.tree[index].status == NodeStatus::Pending)
+                && run.methods.has_spares(id)
+                && next_step(run, &run.methods, index).await == (step.clone(), method)
             {
-                attempt(&run.attempts, index, method, stuck).await?;
+                attempt(run, &run.methods, index, method, stuck).await?;
             }
             Ok(())
         }
-        Step::Split | Step::Fail(_) if control.guard_step(id, reconsider(&run.planner, index)).await? => {
-            Ok(())
-        }
-        Step::Split => control.guard_step(id, split(&run.planner, index)).await,
+        Step::Split | Step::Fail(_) if control.guard_step(id, reconsider(run, index)).await? => Ok(()),
+        Step::Split => control.guard_step(id, split(run, index)).await,
         Step::Verify => {
             let checked = control.guard_step(id, check_group(&run.checker, index)).await;
             // In place, the old test side may have been in the workspace for a while.

@@ -1,19 +1,19 @@
-//! Opening a run, and putting its parts together. No part sees the whole.
+//! Opening a run, and putting its parts together.
 
 use std::fs;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use divvy_methods::Methods;
 use divvy_tools::Toolbox;
 use divvy_workspace::{Shell, WriterLock, hide_arguments, is_repository, known_secrets, make_private};
 
-use crate::attempt::attempts::Attempts;
 use crate::checks::checker::Checker;
 use crate::config::Config;
 use crate::error::EngineError;
 use crate::models::roles::{Models, Roles};
 use crate::person::Person;
-use crate::plan::planner::Planner;
 use crate::secrets::Secrets;
 use crate::storage::history;
 use crate::storage::journal::Journal;
@@ -47,15 +47,16 @@ pub(crate) enum Storage<'a> {
 pub(crate) struct Run {
     /// First, so that the next run need not wait while the sandbox is taken down.
     _locks: Vec<WriterLock>,
-    pub(crate) config: Arc<Config>,
-    pub(crate) log: Arc<Log>,
-    pub(crate) workdir: Arc<Workdir>,
-    pub(crate) checker: Arc<Checker>,
-    pub(crate) models: Arc<Models>,
-    pub(crate) person: Arc<Person>,
-    pub(crate) planner: Planner,
-    pub(crate) workers: Arc<Workers>,
-    pub(crate) attempts: Attempts,
+    pub(crate) workers: Workers,
+    pub(crate) methods: Methods,
+}
+
+impl Deref for Run {
+    type Target = Workers;
+
+    fn deref(&self) -> &Workers {
+        &self.workers
+    }
 }
 
 fn made(folder: &Path) -> Result<PathBuf, EngineError> {
@@ -137,20 +138,15 @@ impl Run {
         locks: Vec<WriterLock>,
     ) -> Self {
         let (config, log) = (workdir.config.clone(), workdir.log.clone());
-        let checker = Arc::new(Checker::new(workdir.clone()));
-        let models = Arc::new(Models::new(config.clone(), log.clone(), setup.roles.clone()));
-        let person = Arc::new(Person::new(config.clone(), log.clone()));
-        let workers = Arc::new(Workers {
-            config: config.clone(),
-            log: log.clone(),
-            workdir: workdir.clone(),
-            checker: checker.clone(),
-            models: models.clone(),
-            person: person.clone(),
+        let workers = Workers {
+            checker: Checker::new(workdir.clone()),
+            models: Models::new(config.clone(), log.clone(), setup.roles.clone()),
+            person: Person::new(config.clone(), log.clone()),
             equipment: Equipment::new(workdir.clone(), setup.toolbox.clone(), tool_warnings),
-        });
-        let planner = Planner::new(checker.clone(), models.clone(), person.clone());
-        let attempts = Attempts::new(workers.clone());
-        Self { config, log, workdir, checker, models, person, planner, workers, attempts, _locks: locks }
+            config,
+            log,
+            workdir,
+        };
+        Self { methods: Methods::new(&workers.config.without), workers, _locks: locks }
     }
 }

@@ -20,7 +20,7 @@ pub(super) async fn review_plan(run: &Run) -> Flow<()> {
         match answer {
             Answer::Plan(edited) => take_edit(run, edited).await?,
             answer if answer.words().is_some() => {
-                replan(&run.planner).await?;
+                replan(run).await?;
                 for text in own {
                     let is_there =
                         run.log.read(|state| leaves(state).iter().any(|task| task.instructions == text));
@@ -41,7 +41,7 @@ pub(super) async fn review_plan(run: &Run) -> Flow<()> {
         run.log.read(|state| tasks.retain(|task| state.tree.nodes().iter().all(|node| node.task != *task)));
         if !tasks.is_empty() || run.log.read(State::is_cut_down) {
             run.log.emit(Event::Dropped { tasks })?;
-            plan_goal(&run.planner, true).await?;
+            plan_goal(run, true).await?;
         }
     }
     Ok(())
@@ -64,7 +64,7 @@ async fn take_edit(run: &Run, edited: Plan) -> Flow<()> {
     match edited.validated() {
         Ok(given) => {
             run.log.emit(Event::Unplanned { given: Some(given) })?;
-            plan_goal(&run.planner, true).await
+            plan_goal(run, true).await
         }
         Err(error) => run.log.emit(Event::Warning { text: format!("the plan stays as it was: {error}") }),
     }

@@ -1,9 +1,9 @@
 //! A person's hand on a run: adding, redoing, skipping and stopping tasks.
 
-use divvy_task_model::{Answer, Command, Event, Method, Node, NodeStatus, Plan, State, Task, Topic};
+use divvy_methods::without_flags;
+use divvy_task_model::{Answer, Command, Event, Node, NodeStatus, Plan, State, Task, Topic};
 
 use crate::checks::contract::draw_up;
-use crate::context::briefing::without_flags;
 use crate::error::Flow;
 use crate::plan::vetting::take_baseline;
 use crate::run::parts::Run;
@@ -47,7 +47,7 @@ pub(super) async fn amend(run: &Run, busy: &[usize]) -> Flow<()> {
     }
     run.log.control.put_off(later);
     match run.log.read(|state| (state.contract.is_some(), state.is_under_way())) {
-        (true, true) if is_revived => run.log.control.guard(take_baseline(&run.planner)).await,
+        (true, true) if is_revived => run.log.control.guard(take_baseline(run)).await,
         (true, _) => draw_up(&run.workdir, &[]),
         _ => Ok(()),
     }
@@ -58,7 +58,7 @@ fn can_listen(run: &Run, leaf: usize) -> bool {
     run.log.read(|state| {
         let Node { status, method, task, .. } = &state.tree[leaf];
         *status == NodeStatus::Running
-            && *method == Some(Method::Tools)
+            && method.is_some_and(|method| !method.is_blind())
             && state.requests.values().all(|pending| pending.node != task.id)
     })
 }
@@ -117,7 +117,7 @@ fn give_up(run: &Run, leaf: usize, reason: &str, skips: bool) -> Flow<()> {
 fn hint(run: &Run, leaves: &[usize], text: &str) -> Flow<()> {
     for &leaf in leaves.iter().filter(|_| !text.trim().is_empty()) {
         // What was drafted before cannot have heeded it.
-        run.attempts.spares.clear();
+        run.methods.forget(None);
         run.log.emit(Event::Hinted { node: run.log.id(leaf), text: text.trim().to_owned() })?;
     }
     Ok(())

@@ -15,6 +15,7 @@ use crate::run::driver::drive;
 use crate::run::parts::Run;
 use crate::storage::history;
 use crate::tool_use::explore::answer_goal;
+use crate::tool_use::worker::Workers;
 
 pub(crate) enum Job {
     Work,
@@ -123,7 +124,7 @@ impl Session {
             Job::Work => drive(run).await,
             Job::Answer => run.log.control.guard(answer_goal(&run.workers)).await,
             Job::Plan => {
-                run.log.control.guard(plan_goal(&run.planner, true)).await?;
+                run.log.control.guard(plan_goal(run, true)).await?;
                 if !run.log.read(State::is_under_way) {
                     run.log.emit(Event::BaselineDropped)?;
                 }
@@ -134,7 +135,7 @@ impl Session {
 
     /// Before the result, since the next run may start as soon as that is out.
     fn clear_away(&self) {
-        let Run { log, workdir, config, .. } = &*self.run;
+        let Workers { log, workdir, config, .. } = &self.run.workers;
         if log.recorder().is_stored() {
             workdir.remove_secrets();
             workdir.shell.clear_scratch();

@@ -1,6 +1,5 @@
 //! Sessions on disk: `DATADIR/sessions/ID/` holds `journal.jsonl` and, by hash, `contents/`.
 
-pub(crate) mod diff;
 pub(crate) mod history;
 pub(crate) mod journal;
 mod kept;

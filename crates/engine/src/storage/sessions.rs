@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use divvy_task_model::{EarlierRun, Event, FileChange, Record, State, Status};
-use divvy_workspace::{Store, WriterLock, hash, is_tracked, make_private};
+use divvy_workspace::{Store, WriterLock, hash, is_tracked, make_private, patch};
 use serde_json::Value;
 
+use super::journal;
 use super::journal::Journal;
 use super::recorder::Recorder;
 use super::standing::Standing;
 use super::undo::{Undone, undo};
-use super::{diff, journal};
 use crate::error::EngineError;
 
 /// In a session's folder, from the start of a command in place until what it has changed is recorded.
@@ -186,7 +186,7 @@ impl Sessions {
 
     /// Changes from the session's events, as a patch.
     pub fn patch(&self, id: &str, changes: &[FileChange]) -> Result<String, EngineError> {
-        Ok(diff::patch(changes, &self.store(id))?)
+        Ok(patch(changes, &self.store(id))?)
     }
 
     /// Takes back what the session changed in `workspace`.

@@ -5,15 +5,15 @@ use std::sync::Mutex;
 use async_trait::async_trait;
 use divvy_agent::Overseer;
 use divvy_analysis::revisions;
+use divvy_methods::without_flags;
 use divvy_task_model::{FileChange, FileKind, Topic, Version};
 use divvy_tools::{Call, Permission, ToolContext, ToolError, ToolOutput};
+use divvy_workspace::patch;
 
-use crate::context::briefing::without_flags;
 use crate::context::guidance::package_guidance;
 use crate::error::Flow;
 use crate::hooks::after_edit;
 use crate::person::Leave;
-use crate::storage::diff::patch;
 use crate::sync::lock;
 use crate::tool_use::packages::guarding_packages;
 use crate::tool_use::worker::{ASK, Worker};

@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::context::excerpts::{excerpts, focused};
 use crate::error::Flow;
 use crate::models::meter::Meter;
-use crate::models::roles::{Models, is_small};
+use crate::models::roles::Models;
 use crate::person::Person;
 use crate::storage::log::Log;
 use crate::tool_use::commands::publisher;
@@ -27,15 +27,22 @@ const ANSWER_BYTES: (usize, usize) = (1_000, 24_000);
 pub(super) const ASK: &str = "ask";
 pub(crate) const APPLY_PATCH: &str = "apply_patch";
 
-/// What every worker needs.
+/// What planning, attempts and chats all need.
 pub(crate) struct Workers {
     pub(crate) config: Arc<Config>,
     pub(crate) log: Arc<Log>,
     pub(crate) workdir: Arc<Workdir>,
-    pub(crate) checker: Arc<Checker>,
-    pub(crate) models: Arc<Models>,
-    pub(crate) person: Arc<Person>,
+    pub(crate) checker: Checker,
+    pub(crate) models: Models,
+    pub(crate) person: Person,
     pub(crate) equipment: Equipment,
+}
+
+impl Workers {
+    /// The model that plans, with its calls put down to this node.
+    pub(crate) fn planner_for(&self, index: usize) -> Meter<'_> {
+        self.models.metered(self.log.id(index), &*self.models.roles.planner)
+    }
 }
 
 pub(crate) struct Worker<'a> {
@@ -88,10 +95,6 @@ impl<'a> Worker<'a> {
         let all = self.workers.log.read(|state| state.tree[self.index].hints.clone());
         let told = self.hints.fetch_max(all.len(), Ordering::Relaxed);
         all.into_iter().skip(told).collect()
-    }
-
-    pub(crate) async fn is_large(&self) -> bool {
-        is_small(&self.model).await == Some(false)
     }
 
     /// `lines` are the likeliest to hold a bug. All that the model started has ended when this returns.

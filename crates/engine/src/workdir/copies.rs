@@ -1,11 +1,10 @@
 //! The copy of the project that a step works in: a mirror, or in place the workspace itself.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use divvy_task_model::{Event, FileChange, State};
+use divvy_task_model::{Event, FileChange, State, between};
 use divvy_workspace::{Files, Touched, Workbench, Workplace, mirror_hazard};
 
 use crate::error::{EngineError, Flow};
@@ -92,17 +91,6 @@ impl WorkCopy<'_> {
             (Touched { anything: true, ..files.touched() }, self.workdir.log.store.clone());
         self.with(move |copy| copy.changes(&touched, &store)).await
     }
-}
-
-/// What turns files with the changes `from` into files with the changes `to`. Both start from the same files.
-pub(crate) fn between(from: &[FileChange], to: &[FileChange]) -> Vec<FileChange> {
-    let mut steps: BTreeMap<&str, FileChange> =
-        to.iter().map(|change| (&*change.path, change.clone())).collect();
-    for FileChange { path, before, after } in from {
-        let back = || FileChange { path: path.clone(), before: None, after: before.clone() };
-        steps.entry(path).or_insert_with(back).before.clone_from(after);
-    }
-    steps.into_values().filter(|step| step.before != step.after).collect()
 }
 
 impl Drop for WorkCopy<'_> {

@@ -1,6 +1,7 @@
 //! Fetching a model from the Hugging Face hub into the cache that its own tools use.
 //!
 //! `models--OWNER--NAME/` holds `blobs/ETAG`, links to them in `snapshots/COMMIT/`, and the commit in `refs/main`.
+//! `hf-hub` does not resume a transfer that was cut, which a download of gigabytes needs.
 
 mod gguf_files;
 mod transfer;

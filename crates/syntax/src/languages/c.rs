@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::rules::Stubs;
 use super::{Conventions, Grammar, Idioms, Rules, words};
-use crate::outline::{children, text};
+use crate::nodes::{children, text};
 
 pub(super) struct Family(&'static Conventions, &'static Grammar);
 

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::rules::Stubs;
 use super::{Conventions, Grammar, Idioms, NewFile, Rules, words};
-use crate::outline::{descendants, text};
+use crate::nodes::{descendants, text};
 
 pub(super) struct Go;
 

@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::rules::Stubs;
-use super::{Conventions, Grammar, Idioms, Language, Rules, words};
-use crate::{Kind, outline};
+use super::{Conventions, Grammar, Idioms, Rules, words};
+use crate::{Item, Kind};
 
 const TEST_ANNOTATIONS: &[&str] = &["Test", "ParameterizedTest", "RepeatedTest", "TestFactory"];
 
@@ -87,8 +87,8 @@ impl Rules for Java {
     }
 
     /// Java has no function outside a class, though its grammar reads one.
-    fn needs_class(&self, code: &str, _is_member: bool) -> bool {
-        !outline(Language::Java, code.as_bytes()).iter().any(|item| item.kind == Kind::Container)
+    fn needs_class(&self, _code: &str, items: &[Item], _is_member: bool) -> bool {
+        !items.iter().any(|item| item.kind == Kind::Container)
     }
 
     fn imported_names(&self, statement: &str) -> Vec<String> {

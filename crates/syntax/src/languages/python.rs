@@ -3,9 +3,9 @@
 use tree_sitter::Node;
 
 use super::rules::{Stubs, stem};
-use super::{Conventions, Grammar, Idioms, Language, NewFile, Rules, words};
-use crate::outline::{children, text};
-use crate::{Item, Kind, outline};
+use super::{Conventions, Grammar, Idioms, NewFile, Rules, words};
+use crate::nodes::{children, text};
+use crate::{Item, Kind};
 
 pub(super) struct Python;
 
@@ -144,7 +144,7 @@ impl Rules for Python {
         }
         for (path, content) in file.siblings {
             let module = stem(path);
-            for item in outline(Language::Python, content) {
+            for item in (file.outline)(content) {
                 if item.top_level && matches!(item.kind, Kind::Function | Kind::Container) {
                     file.importable.push((item.name.clone(), format!("from {module} import {}", item.name)));
                 }

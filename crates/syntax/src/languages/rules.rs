@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use crate::Item;
-use crate::outline::text;
+use crate::nodes::text;
 
 const KEYWORDS: &[&str] = &["import", "from", "use", "pub", "as", "const", "let", "var", "type", "self"];
 
@@ -126,6 +126,8 @@ pub(crate) struct NewFile<'a> {
     pub(crate) siblings: &'a [(String, Vec<u8>)],
     /// Names that it may import, each with the statement.
     pub(crate) importable: Vec<(String, String)>,
+    /// Reads a source of its language.
+    pub(crate) outline: &'a dyn Fn(&[u8]) -> Vec<Item>,
     pub(crate) manifest: Option<(&'static str, String)>,
 }
 
@@ -174,7 +176,7 @@ pub(crate) trait Rules: Sync {
     }
 
     /// Whether a model's code must be put into a class to be read. `is_member`: it replaces a method.
-    fn needs_class(&self, _code: &str, _is_member: bool) -> bool {
+    fn needs_class(&self, _code: &str, _items: &[Item], _is_member: bool) -> bool {
         false
     }
 

@@ -1,8 +1,8 @@
 //! Rust.
 
 use super::rules::{Stubs, stem};
-use super::{Conventions, Grammar, Idioms, Language, NewFile, Rules};
-use crate::{Item, Kind, outline};
+use super::{Conventions, Grammar, Idioms, NewFile, Rules};
+use crate::{Item, Kind};
 
 const LIBRARY: &str = "src/lib.rs";
 const CRATE_ROOTS: [&str; 2] = [LIBRARY, "src/main.rs"];
@@ -76,7 +76,7 @@ impl Rules for Rust {
             format!("[package]\nname = \"{}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n", file.project);
         file.manifest = Some(("Cargo.toml", manifest));
         let (items, visibility) =
-            (outline(Language::Rust, &file.content), if file.path == LIBRARY { "pub " } else { "" });
+            ((file.outline)(&file.content), if file.path == LIBRARY { "pub " } else { "" });
         for module in file.siblings.iter().map(|(path, _)| stem(path)) {
             let declares = |item: &Item| {
                 item.kind == Kind::Container && item.name == module && item.signature.contains("mod ")

@@ -2,6 +2,7 @@
 
 use super::rules::Stubs;
 use super::{Conventions, Grammar, Idioms, Rules, words};
+use crate::Item;
 
 pub(super) struct Script(&'static Conventions, &'static Grammar);
 
@@ -65,7 +66,7 @@ impl Rules for Script {
         self.1
     }
 
-    fn needs_class(&self, code: &str, is_member: bool) -> bool {
+    fn needs_class(&self, code: &str, _items: &[Item], is_member: bool) -> bool {
         is_member && !["class ", "function "].iter().any(|word| code.contains(word))
     }
 

@@ -1,4 +1,6 @@
 //! Finding the runners that a command calls, also through a script of `package.json`.
+//!
+//! A check may be PowerShell's, so it is cut at the separators that all shells share, and not by bash's grammar.
 
 use std::path::Path;
 

@@ -51,6 +51,8 @@ pub(crate) struct Finished<'a> {
     /// The one that it was given for its report.
     pub(crate) folder: &'a Path,
     pub(crate) started: SystemTime,
+    /// What the whole command has printed.
+    pub(crate) output: &'a str,
 }
 
 /// The form in which a runner can count how often each line runs.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::places::{expand, set};
-use crate::Shell;
+use crate::Environment;
 
 /// A program or a file of the project that needs it, the variable that moves it, and where it is otherwise.
 const CACHES: &[(&str, &str, &str)] = &[
@@ -38,37 +38,39 @@ const CACHES: &[(&str, &str, &str)] = &[
 const CARGO_LOCKS: [&str; 2] = ["$CARGO_HOME/.package-cache", "$CARGO_HOME/.package-cache-mutate"];
 
 /// Each with its variable, if it has one.
-fn needed(shell: &Shell) -> impl Iterator<Item = (&'static str, PathBuf)> {
-    let is_there = |sign: &str| shell.find(sign).is_some() || shell.workspace().join(sign).is_file();
+fn needed(environment: &Environment) -> impl Iterator<Item = (&'static str, PathBuf)> {
+    let is_there =
+        |sign: &str| environment.find(sign).is_some() || environment.workspace().join(sign).is_file();
     let needed = CACHES.iter().filter(move |(signs, ..)| signs.split(' ').any(is_there));
     needed.filter_map(|(_, variable, usual)| {
-        Some((*variable, set(shell, variable).or_else(|| expand(shell, usual))?))
+        Some((*variable, set(environment, variable).or_else(|| expand(environment, usual))?))
     })
 }
 
 /// A command could not create them, so they are created here.
-pub(super) fn all(shell: &Shell) -> Vec<PathBuf> {
-    let made =
-        needed(shell).map(|(_, folder)| folder).filter(|folder| std::fs::create_dir_all(folder).is_ok());
-    made.flat_map(dunce::canonicalize).filter(|folder| !folder.starts_with(shell.workspace())).collect()
+pub(super) fn all(environment: &Environment) -> Vec<PathBuf> {
+    let made = needed(environment)
+        .map(|(_, folder)| folder)
+        .filter(|folder| std::fs::create_dir_all(folder).is_ok());
+    made.flat_map(dunce::canonicalize).filter(|folder| !folder.starts_with(environment.workspace())).collect()
 }
 
 /// Those that commands write at their usual place, and those that a variable moves under `own`.
 /// With overlays, what they write at the usual place does not last beyond the run.
 pub(super) fn placed(
-    shell: &Shell,
+    environment: &Environment,
     own: &Path,
     has_overlays: bool,
 ) -> (Vec<PathBuf>, Vec<(&'static str, PathBuf)>) {
     let (shared, moved): (Vec<_>, Vec<_>) =
-        needed(shell).partition(|(variable, _)| has_overlays || variable.is_empty());
-    let locks = CARGO_LOCKS.into_iter().filter_map(|lock| expand(shell, lock));
+        needed(environment).partition(|(variable, _)| has_overlays || variable.is_empty());
+    let locks = CARGO_LOCKS.into_iter().filter_map(|lock| expand(environment, lock));
     let moved = moved.into_iter().map(|(variable, _)| (variable, own.join(variable.to_lowercase())));
     (
         shared
             .into_iter()
             .map(|(_, folder)| folder)
-            .filter(|folder| !folder.starts_with(shell.workspace()))
+            .filter(|folder| !folder.starts_with(environment.workspace()))
             .chain(locks)
             .collect(),
         moved.filter(|(_, folder)| std::fs::create_dir_all(folder).is_ok()).collect(),
@@ -76,17 +78,18 @@ pub(super) fn placed(
 }
 
 /// pnpm would take a project on another mount for one on another disk, and refuse its packages as those of another store.
-pub(super) fn pnpm_store(shell: &Shell) -> Vec<(String, String)> {
-    let installed =
-        std::fs::read_to_string(shell.workspace().join("node_modules/.modules.yaml")).unwrap_or_default();
+pub(super) fn pnpm_store(environment: &Environment) -> Vec<(String, String)> {
+    let installed = std::fs::read_to_string(environment.workspace().join("node_modules/.modules.yaml"))
+        .unwrap_or_default();
     let used = installed
         .lines()
         .find_map(|line| line.replace('"', "").trim().strip_prefix("storeDir:").map(str::to_owned));
     let used =
         used.and_then(|versioned| Some(Path::new(versioned.trim_matches([' ', ','])).parent()?.to_owned()));
-    let has_pnpm =
-        ["pnpm-lock.yaml", "pnpm-workspace.yaml"].iter().any(|name| shell.workspace().join(name).exists());
-    let store = used.or_else(|| expand(shell, "$PNPM_HOME/store")).filter(|_| has_pnpm);
+    let has_pnpm = ["pnpm-lock.yaml", "pnpm-workspace.yaml"]
+        .iter()
+        .any(|name| environment.workspace().join(name).exists());
+    let store = used.or_else(|| expand(environment, "$PNPM_HOME/store")).filter(|_| has_pnpm);
     let names = ["npm_config_store_dir", "pnpm_config_store_dir"];
     store
         .iter()
@@ -95,7 +98,7 @@ pub(super) fn pnpm_store(shell: &Shell) -> Vec<(String, String)> {
 }
 
 /// pnpm keeps these in `/tmp`, whatever `TMPDIR` says.
-pub(super) fn pnpm_locks(shell: &Shell) -> Option<PathBuf> {
+pub(super) fn pnpm_locks(environment: &Environment) -> Option<PathBuf> {
     let folder = PathBuf::from(format!("/tmp/pnpm-store-operation-locks-{}", crate::platform::user_id()));
-    shell.find("pnpm").and_then(|_| std::fs::create_dir_all(&folder).ok()).map(|()| folder)
+    environment.find("pnpm").and_then(|_| std::fs::create_dir_all(&folder).ok()).map(|()| folder)
 }

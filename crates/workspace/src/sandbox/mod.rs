@@ -30,8 +30,8 @@ use self::proxy::Proxy;
 pub(crate) use self::seatbelt::{Cage, Keeper};
 use self::tool_settings::SecretSettings;
 pub(crate) use self::tool_settings::settings_files;
-use crate::Shell;
-use crate::process::lock;
+use crate::Environment;
+use crate::lock;
 
 #[derive(Debug, Clone, Default)]
 pub struct Sandbox {
@@ -104,39 +104,43 @@ pub(crate) struct Confinement {
 
 impl Confinement {
     /// Also gives the variables that commands need for it.
-    pub(crate) fn start(mut sandbox: Sandbox, shell: &Shell) -> io::Result<(Self, BTreeMap<String, String>)> {
+    pub(crate) fn start(
+        mut sandbox: Sandbox,
+        environment: &Environment,
+    ) -> io::Result<(Self, BTreeMap<String, String>)> {
         let [temporary, layers] = ["tmp", "layers"].map(|name| sandbox.scratch.join(name));
         for folder in [&temporary, &layers] {
             _ = crate::mirror::remove(folder);
             std::fs::create_dir_all(folder).map_err(crate::at(folder))?;
         }
         let (refused, text) = (RefusedHosts::default(), |path: &Path| path.to_string_lossy().into_owned());
-        let keeper = Keeper::start(&sandbox, &layers, &caches::all(shell), &refused)?;
+        let keeper = Keeper::start(&sandbox, &layers, &caches::all(environment), &refused)?;
         let mut variables = BTreeMap::from([("TMPDIR".to_owned(), text(&temporary))]);
-        let (shared, moved) = caches::placed(shell, &sandbox.scratch.join("caches"), keeper.has_overlays());
+        let (shared, moved) =
+            caches::placed(environment, &sandbox.scratch.join("caches"), keeper.has_overlays());
         variables.extend(moved.iter().map(|(name, folder)| (name.to_string(), text(folder))));
         sandbox.writable.extend(shared.into_iter().chain(moved.into_iter().map(|(_, folder)| folder)));
         sandbox.writable.extend(places::devices().chain([temporary]));
-        let (open_settings, secret_settings) = tool_settings::sorted(shell, &layers)?;
+        let (open_settings, secret_settings) = tool_settings::sorted(environment, &layers)?;
         variables.extend(
             secret_settings.iter().filter(|_| !keeper.has_namespaces()).filter_map(SecretSettings::detour),
         );
-        let enclosing = crate::hazard::enclosing_project(shell.workspace());
+        let enclosing = crate::hazard::enclosing_project(environment.workspace());
         sandbox
             .readable
-            .extend(places::needed(shell).into_iter().chain(open_settings).chain(enclosing.clone()));
-        sandbox.secret.extend(places::credentials(shell));
-        variables.extend(caches::pnpm_store(shell).into_iter().filter(|_| keeper.has_namespaces()));
-        sandbox.writable.extend(caches::pnpm_locks(shell).filter(|_| !keeper.has_namespaces()));
+            .extend(places::needed(environment).into_iter().chain(open_settings).chain(enclosing.clone()));
+        sandbox.secret.extend(places::credentials(environment));
+        variables.extend(caches::pnpm_store(environment).into_iter().filter(|_| keeper.has_namespaces()));
+        sandbox.writable.extend(caches::pnpm_locks(environment).filter(|_| !keeper.has_namespaces()));
         let proxy = match &sandbox.network {
             Network::Registries(hosts) if keeper.network_fault().is_none() => {
-                let hosts = registries::hosts(shell).into_iter().chain(hosts.iter().cloned());
-                Some(Proxy::start(hosts.collect(), shell, refused.clone())?)
+                let hosts = registries::hosts(environment).into_iter().chain(hosts.iter().cloned());
+                Some(Proxy::start(hosts.collect(), environment, refused.clone())?)
             }
             _ => None,
         };
-        variables.extend(proxy.iter().flat_map(|proxy| proxy.variables(shell)));
-        let home = places::expand(shell, "~/").filter(|home| home.parent().is_some());
+        variables.extend(proxy.iter().flat_map(|proxy| proxy.variables(environment)));
+        let home = places::expand(environment, "~/").filter(|home| home.parent().is_some());
         Ok((Self { sandbox, keeper, proxy, refused, home, secret_settings, enclosing }, variables))
     }
 

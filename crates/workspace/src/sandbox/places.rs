@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::Shell;
+use crate::Environment;
 
 const USUAL_HOMES: &[(&str, &str)] = &[
     ("CARGO_HOME", "~/.cargo"),
@@ -50,14 +50,14 @@ pub(super) fn database_sockets() -> Vec<PathBuf> {
     DATABASE_SOCKETS.split(' ').flat_map(dunce::canonicalize).collect()
 }
 
-pub(super) fn credentials(shell: &Shell) -> impl Iterator<Item = PathBuf> {
-    CREDENTIALS.split_whitespace().filter_map(|place| expand(shell, place))
+pub(super) fn credentials(environment: &Environment) -> impl Iterator<Item = PathBuf> {
+    CREDENTIALS.split_whitespace().filter_map(|place| expand(environment, place))
 }
 
 /// The toolchains, what variables and the project's manifests point at, and the repository that holds the workspace.
-pub(super) fn needed(shell: &Shell) -> Vec<PathBuf> {
-    let (workspace, home) = (shell.workspace(), expand(shell, "~/").unwrap_or_default());
-    let named = shell.environment().iter().filter(|(name, _)| {
+pub(super) fn needed(environment: &Environment) -> Vec<PathBuf> {
+    let (workspace, home) = (environment.workspace(), expand(environment, "~/").unwrap_or_default());
+    let named = environment.environment().iter().filter(|(name, _)| {
         PLACE_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !name.starts_with("XDG_")
     });
     let named = named.flat_map(|(_, value)| std::env::split_paths(value));
@@ -71,8 +71,11 @@ pub(super) fn needed(shell: &Shell) -> Vec<PathBuf> {
         .ancestors()
         .skip(1)
         .flat_map(|folder| LOOKED_FOR.split_whitespace().map(|name| folder.join(name)));
-    let all =
-        TOOLCHAINS.split_whitespace().filter_map(|place| expand(shell, place)).chain(installed).chain(above);
+    let all = TOOLCHAINS
+        .split_whitespace()
+        .filter_map(|place| expand(environment, place))
+        .chain(installed)
+        .chain(above);
     let all = all.chain(crate::hazard::paths_outside(workspace)).chain(crate::git::top_of(workspace));
     let is_broad =
         |path: &PathBuf| [".local", ".config", ".cache"].iter().any(|name| home.join(name).starts_with(path));
@@ -96,22 +99,23 @@ fn environments(workspace: &Path) -> Vec<PathBuf> {
     texts.iter().flat_map(|text| text.lines()).map(|line| line.trim_start_matches("home = ").into()).collect()
 }
 
-pub(super) fn set(shell: &Shell, variable: &str) -> Option<PathBuf> {
-    std::env::split_paths(shell.variable(variable)?).next().filter(|path| path.is_absolute())
+pub(super) fn set(environment: &Environment, variable: &str) -> Option<PathBuf> {
+    std::env::split_paths(environment.variable(variable)?).next().filter(|path| path.is_absolute())
 }
 
 /// `%` is the user's cache folder.
-pub(super) fn expand(shell: &Shell, place: &str) -> Option<PathBuf> {
+pub(super) fn expand(environment: &Environment, place: &str) -> Option<PathBuf> {
     let (start, rest) = place.split_once('/')?;
     let base = match start {
         "" => PathBuf::from("/"),
-        "~" => set(shell, "HOME")?,
-        "%" => {
-            expand(shell, if cfg!(target_os = "macos") { "~/Library/Caches" } else { "$XDG_CACHE_HOME/" })?
-        }
+        "~" => set(environment, "HOME")?,
+        "%" => expand(
+            environment,
+            if cfg!(target_os = "macos") { "~/Library/Caches" } else { "$XDG_CACHE_HOME/" },
+        )?,
         _ => {
             let usual = USUAL_HOMES.iter().find(|(name, _)| *name == &start[1..]);
-            set(shell, &start[1..]).or_else(|| expand(shell, usual?.1))?
+            set(environment, &start[1..]).or_else(|| expand(environment, usual?.1))?
         }
     };
     Some(if rest.is_empty() { base } else { base.join(rest) })

@@ -9,8 +9,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use url::{Position, Url};
 
 use super::RefusedHosts;
-use crate::Shell;
-use crate::process::lock;
+use crate::Environment;
+use crate::lock;
 
 const MAX_HEAD: u64 = 64 << 10;
 const LOCAL: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
@@ -31,9 +31,13 @@ struct Rules {
 }
 
 impl Proxy {
-    pub(super) fn start(allowed: Vec<String>, shell: &Shell, refused: RefusedHosts) -> io::Result<Self> {
+    pub(super) fn start(
+        allowed: Vec<String>,
+        environment: &Environment,
+        refused: RefusedHosts,
+    ) -> io::Result<Self> {
         let given = |wanted: &str| {
-            let mut all = shell.all_variables();
+            let mut all = environment.all_variables();
             all.find(|(name, value)| name.eq_ignore_ascii_case(wanted) && !value.is_empty())
                 .map(|(_, value)| value)
         };
@@ -61,12 +65,12 @@ impl Proxy {
     }
 
     /// With which the usual tools find it.
-    pub(super) fn variables(&self, shell: &Shell) -> Vec<(String, String)> {
+    pub(super) fn variables(&self, environment: &Environment) -> Vec<(String, String)> {
         let (address, port) = (format!("http://{}", self.address), self.address.port());
         let names = "http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY YARN_HTTP_PROXY YARN_HTTPS_PROXY";
         let names = names
             .split(' ')
-            .filter(|name| !name.eq_ignore_ascii_case("all_proxy") || shell.variable(name).is_some());
+            .filter(|name| !name.eq_ignore_ascii_case("all_proxy") || environment.variable(name).is_some());
         let mut all: Vec<_> = names.map(|name| (name.to_owned(), address.clone())).collect();
         all.extend(["no_proxy", "NO_PROXY"].map(|name| (name.to_owned(), LOCAL.join(",") + ",0.0.0.0")));
         let java = ["http", "https"]
@@ -75,7 +79,10 @@ impl Proxy {
         for (name, more) in
             [("GRADLE_OPTS", ""), ("MAVEN_OPTS", " -Daether.connector.http.useSystemProperties=true")]
         {
-            all.push((name.to_owned(), format!("{}{java}{more}", shell.variable(name).unwrap_or_default())));
+            all.push((
+                name.to_owned(),
+                format!("{}{java}{more}", environment.variable(name).unwrap_or_default()),
+            ));
         }
         all
     }

@@ -4,7 +4,7 @@ use std::fs;
 
 use super::places::expand;
 use super::tool_settings::settings_files;
-use crate::Shell;
+use crate::Environment;
 
 const USUAL: &str = "registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com nodejs.org jsr.io npm.jsr.io \
     pypi.org files.pythonhosted.org index.crates.io static.crates.io static.rust-lang.org \
@@ -19,8 +19,8 @@ const WRAPPER: &str = "gradle/wrapper/gradle-wrapper.properties";
 /// An address is a registry's if the name before it has one of these.
 const SIGNS: &[&str] = &["registry", "index", "mirror", "goproxy", "url", "source", "channel"];
 
-pub(super) fn hosts(shell: &Shell) -> Vec<String> {
-    let read = |name: &str| fs::read_to_string(shell.workspace().join(name)).unwrap_or_default();
+pub(super) fn hosts(environment: &Environment) -> Vec<String> {
+    let read = |name: &str| fs::read_to_string(environment.workspace().join(name)).unwrap_or_default();
     let mut texts: Vec<String> = PROJECT_FILES.split_whitespace().chain([WRAPPER]).map(read).collect();
     // A project lists its own pages under names such as `Source`.
     let manifest = read("pyproject.toml");
@@ -36,12 +36,14 @@ pub(super) fn hosts(shell: &Shell) -> Vec<String> {
             .skip(1)
             .filter_map(|rest| Some(rest.split("</repository>").next()?.to_owned())),
     );
-    texts.extend(settings_files(shell).filter(|(text, _)| !text.contains("[user]")).map(|(text, _)| text));
+    texts.extend(
+        settings_files(environment).filter(|(text, _)| !text.contains("[user]")).map(|(text, _)| text),
+    );
     let variables =
-        shell.all_variables().filter(|(name, _)| !name.ends_with("_URL") || name.contains("INDEX"));
+        environment.all_variables().filter(|(name, _)| !name.ends_with("_URL") || name.contains("INDEX"));
     texts.extend(variables.map(|(name, value)| format!("{name}={value}")));
     let own = texts.iter().flat_map(|text| text.lines()).flat_map(hosts_on);
-    let downloads = GRADLE_DOWNLOADS.split(' ').filter(|_| lacks_gradle(shell, &read(WRAPPER)));
+    let downloads = GRADLE_DOWNLOADS.split(' ').filter(|_| lacks_gradle(environment, &read(WRAPPER)));
     USUAL.split_whitespace().chain(downloads).map(str::to_owned).chain(own).collect()
 }
 
@@ -57,9 +59,10 @@ fn hosts_on(line: &str) -> Vec<String> {
     addresses.filter_map(|address| Some(url::Url::parse(address).ok()?.host_str()?.to_owned())).collect()
 }
 
-fn lacks_gradle(shell: &Shell, wrapper: &str) -> bool {
+fn lacks_gradle(environment: &Environment, wrapper: &str) -> bool {
     let name = wrapper.lines().find_map(|line| line.trim().strip_suffix(".zip")?.rsplit('/').next());
-    let unpacked = name.and_then(|name| expand(shell, &format!("$GRADLE_USER_HOME/wrapper/dists/{name}")));
+    let unpacked =
+        name.and_then(|name| expand(environment, &format!("$GRADLE_USER_HOME/wrapper/dists/{name}")));
     unpacked.is_some_and(|folder| !folder.exists())
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::places::expand;
-use crate::Shell;
+use crate::Environment;
 use crate::credentials::secrets_in;
 use crate::dependencies::Family::{self, Node, Python};
 
@@ -54,23 +54,26 @@ impl SecretSettings {
     }
 }
 
-fn found(shell: &Shell) -> impl Iterator<Item = (PathBuf, String, Option<Family>, &'static str)> {
+fn found(environment: &Environment) -> impl Iterator<Item = (PathBuf, String, Option<Family>, &'static str)> {
     FILES.iter().filter_map(|(place, family, variable)| {
-        let file = dunce::canonicalize(expand(shell, place)?).ok()?;
+        let file = dunce::canonicalize(expand(environment, place)?).ok()?;
         let text = String::from_utf8_lossy(&fs::read(&file).ok()?).into_owned();
         Some((file, text, *family, *variable))
     })
 }
 
 /// The text of each, and the installers that read it.
-pub(crate) fn settings_files(shell: &Shell) -> impl Iterator<Item = (String, Option<Family>)> {
-    found(shell).map(|(_, text, family, _)| (text, family))
+pub(crate) fn settings_files(environment: &Environment) -> impl Iterator<Item = (String, Option<Family>)> {
+    found(environment).map(|(_, text, family, _)| (text, family))
 }
 
 /// Those that hold no secret, and the others. Their copies go into `folder`.
-pub(super) fn sorted(shell: &Shell, folder: &Path) -> io::Result<(Vec<PathBuf>, Vec<SecretSettings>)> {
+pub(super) fn sorted(
+    environment: &Environment,
+    folder: &Path,
+) -> io::Result<(Vec<PathBuf>, Vec<SecretSettings>)> {
     let (mut open, mut secret) = (Vec::new(), Vec::new());
-    for (file, text, family, variable) in found(shell) {
+    for (file, text, family, variable) in found(environment) {
         let harmless: String =
             text.split_inclusive('\n').filter(|line| secrets_in(line).is_empty()).collect();
         if harmless == text {
