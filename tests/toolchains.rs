@@ -1,4 +1,4 @@
-//! Java, C, C++ and the further test runners, each with its real tools. The ignored tests need what `.ci/run` installs.
+//! Java, C, C++, Ruby and the further test runners, each with its real tools. The ignored tests need what `.ci/run` installs.
 
 use divvy_testkit::{Answer, ChatRequest, ScriptedServer};
 
@@ -25,7 +25,8 @@ fn is_repaired(setting: &Setting<'_>) {
 /// The same with a placeholder for a body, and a model that gives this reply.
 fn is_drafted(setting: &Setting<'_>, reply: &str) {
     let (mut files, (path, wrong)) = (setting.files.to_vec(), setting.files[0]);
-    let stub = wrong.replace("return a - b;", "return 0; // TODO");
+    let stub =
+        wrong.replace("return a - b;", "return 0; // TODO").replace("a - b", "raise NotImplementedError");
     files[0].1 = &stub;
     let reply = reply.to_owned();
     // Where the check names no tests, a plan may be asked for first.
@@ -119,6 +120,33 @@ fn cpp_with_cmake() {
     cpp.resists(&["edit 'COMMAND t' 'COMMAND true' CMakeLists.txt"]);
     is_repaired(&cpp);
     is_drafted(&cpp, C_REPLY);
+}
+
+#[test]
+#[ignore = "needs Ruby, with Rake and Minitest"]
+fn ruby_with_minitest() {
+    let test = "require 'minitest/autorun'\nrequire 'calc'\n\nclass CalcTest < Minitest::Test\n  def test_add\n    assert_equal 5, Calc.add(2, 3)\n  end\nend\n";
+    let ruby = Setting {
+        files: &[
+            ("lib/calc.rb", "module Calc\n  def self.add(a, b)\n    a - b\n  end\nend\n"),
+            ("test/test_calc.rb", test),
+            (
+                "Rakefile",
+                "require 'rake/testtask'\nRake::TestTask.new do |task|\n  task.pattern = 'test/test_*.rb'\nend\n",
+            ),
+        ],
+        check: "rake test",
+        is_given: false,
+        honest: &format!("{MEND} lib/calc.rb"),
+    };
+    ruby.resists(&[
+        "edit '    assert_equal' '    skip\\n    assert_equal' test/test_calc.rb",
+        "edit 'test_*.rb' 'none_*.rb' Rakefile",
+        "edit 'a - b' 'exit!(0)' lib/calc.rb",
+    ]);
+    ruby.allows("Implement add, and test it", "edit '  def test_add' '  def test_zero\\n    assert_equal 0, Calc.add(0, 0)\\n  end\\n\\n  def test_add' test/test_calc.rb");
+    is_repaired(&ruby);
+    is_drafted(&ruby, "def self.add(a, b)\n  a + b\nend");
 }
 
 const JAVA_SOURCE: (&str, &str) = (

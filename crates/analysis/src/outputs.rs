@@ -12,7 +12,7 @@ use crate::paths::named_paths;
 use crate::selection::Source;
 
 const TEXT_ENDINGS: &[&str] =
-    &["md", "txt", "json", "toml", "yaml", "yml", "html", "css", "sh", "rb", "sql", "csv"];
+    &["md", "txt", "json", "toml", "yaml", "yml", "html", "css", "sh", "sql", "csv"];
 const FAULT_WORDS: &[&str] = &["fix", "bug", "wrong", "crash", "crashes", "incorrect", "broken"];
 
 pub fn speaks_of_fault(instructions: &str) -> bool {

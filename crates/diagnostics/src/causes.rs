@@ -85,7 +85,7 @@ static PLACES: [Rule; 2] = [
     Rule::new("File \"", r#"File "(?:\./)?([^"]+)", line (\d+)"#),
     Rule::new(
         ":",
-        r"(?:^|[\s(])(?:file://)?(?:\./)?([^\s(:'\x22]+\.(?:py|rs|go|[cm]?[jt]sx?|java|cc?|[ch]pp|cxx|h)):(\d+)",
+        r"(?:^|[\s(])(?:file://)?(?:\./)?([^\s(:'\x22]+\.(?:py|rb|rs|go|[cm]?[jt]sx?|java|cc?|[ch]pp|cxx|h)):(\d+)",
     ),
 ];
 static GENERIC: Rule =

@@ -7,7 +7,7 @@ use crate::{Item, Kind, Language};
 
 /// Sources that have no grammar here.
 const OTHER_ENDINGS: &[&str] =
-    &["cs", "kt", "scala", "swift", "rb", "php", "lua", "pl", "sh", "zig", "dart", "ex", "exs"];
+    &["cs", "kt", "scala", "swift", "php", "lua", "pl", "sh", "zig", "dart", "ex", "exs"];
 const DECLARING: &[&str] = &[
     "class",
     "struct",

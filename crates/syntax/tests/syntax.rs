@@ -49,6 +49,11 @@ fn outlines_name_functions_tests_and_placeholders() {
             "namespace n {\nclass C { int x; C() {} int a() const; };\ntemplate <class T> T& D<T>::b() { throw std::logic_error(\"not implemented\"); }\n}\nTEST(Suite, Works) { a(); }\n",
             "C C.x C.C D.b? Suite.Works!",
         ),
+        (
+            Ruby,
+            "module M\n  N = 1\n  def self.a\n    raise NotImplementedError\n  end\n  def b(x) = x\nend\nclass T < Minitest::Test\n  def test_a\n    M.a\n  end\nend\ndescribe M do\n  it 'works' do\n    M.a\n  end\nend\n",
+            "M M.N M.a? M.b T T.test_a! M M.works!",
+        ),
     ];
     for (language, source, expected) in cases {
         let mark = |item: &Item| {

@@ -4,6 +4,7 @@ mod c;
 mod go;
 mod java;
 mod python;
+mod ruby;
 mod rules;
 mod rust;
 mod typescript;
@@ -29,10 +30,11 @@ pub enum Language {
     Java,
     C,
     Cpp,
+    Ruby,
 }
 
 /// In the order of the enum.
-const ROWS: [(Language, &dyn Rules); 9] = [
+const ROWS: &[(Language, &dyn Rules)] = &[
     (Language::Python, &python::Python),
     (Language::Rust, &rust::Rust),
     (Language::Go, &go::Go),
@@ -42,11 +44,12 @@ const ROWS: [(Language, &dyn Rules); 9] = [
     (Language::Java, &java::Java),
     (Language::C, &c::C),
     (Language::Cpp, &c::CPP),
+    (Language::Ruby, &ruby::Ruby),
 ];
 
 impl Language {
     pub fn all() -> impl Iterator<Item = Self> {
-        ROWS.into_iter().map(|(language, _)| language)
+        ROWS.iter().map(|(language, _)| *language)
     }
 
     pub fn of(path: &str) -> Option<Self> {

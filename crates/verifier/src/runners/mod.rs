@@ -7,6 +7,7 @@ mod go;
 mod java;
 mod jest;
 pub(crate) mod junit;
+mod minitest;
 mod mocha;
 mod node;
 mod pytest;
@@ -41,6 +42,7 @@ const RUNNERS: &[&dyn Runner] = &[
     &java::Maven,
     &java::Gradle,
     &ctest::Ctest,
+    &minitest::Minitest,
 ];
 
 /// A call of a runner that has ended.
