@@ -139,7 +139,9 @@ export function Header({ session, base, send, canAmend }: Props) {
         {session.settings.model && <span id="model">{session.settings.model}</span>}
         {isRunning && !session.here && <span>It runs in a terminal, and is steered there.</span>}
       </div>
-      {session.warnings.length > 0 && <Warnings warnings={session.warnings} />}
+      {session.warnings.length > 0 && !session.requests.some(({ topic }) => topic === "plan") && (
+        <Warnings warnings={session.warnings} />
+      )}
       {form === "add" && (
         <form class="inline" onSubmit={submit(() => send({ command: "add", text: task }).then(() => setTask("")))}>
           <input

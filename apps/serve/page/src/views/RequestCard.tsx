@@ -1,7 +1,8 @@
+import { inPageWords } from "../format";
 import { useAction, useDraft } from "../hooks";
 import type { Answer, Command, Request, Session, Topic } from "../types";
 import { Diff } from "./Diff";
-import { Trouble } from "./parts";
+import { Marked, Trouble } from "./parts";
 
 type Wording = { title: string; yes?: string; no?: string; words: string; hint: string };
 
@@ -79,7 +80,9 @@ export function RequestCard({ request: { request, node, topic, subject, files },
       {topic === "plan" && (
         <ul>
           {session.warnings.map((warning) => (
-            <li key={warning}>{warning}</li>
+            <li key={warning}>
+              <Marked text={inPageWords(warning)} />
+            </li>
           ))}
         </ul>
       )}
