@@ -95,18 +95,18 @@ pub(super) fn left_undone(path: &str, content: &[u8], task: &Task) -> Vec<DraftT
         .iter()
         .filter(|item| item.unfinished && names_function(&task.instructions, item))
         .map(Item::path);
-    let calls = task
-        .instructions
-        .split(|c: char| c.is_whitespace() || c == '`')
-        .filter_map(|word| Some(word.split_once('(')?.0));
-    let is_name = |name: &&str| name.len() > 1 && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-    let mut missing: Vec<String> = calls
-        .filter(is_name)
-        .filter(|name| task.outputs.len() == 1 && !task.integrates && !mentions(&code, name))
-        .map(str::to_owned)
-        .collect();
-    missing.dedup();
+    let missing = lacking(&code, task).into_iter().filter(|_| task.outputs.len() == 1 && !task.integrates);
     stubs.chain(missing).take(MAX_UNDONE).map(|name| DraftTarget::function(path, name)).collect()
+}
+
+/// The names that the task writes as calls, and that the code does not have.
+fn lacking(code: &str, task: &Task) -> Vec<String> {
+    let words = task.instructions.split(|c: char| c.is_whitespace() || c == '`');
+    let is_name = |name: &&str| name.len() > 1 && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let calls = words.filter_map(|word| Some(word.split_once('(')?.0)).filter(is_name);
+    let mut names: Vec<String> = calls.filter(|name| !mentions(code, name)).map(str::to_owned).collect();
+    names.dedup();
+    names
 }
 
 /// In the order of writing.
@@ -189,13 +189,24 @@ impl Finder<'_> {
         let stubs = unfinished(if named.is_empty() { own().collect() } else { named.clone() });
         let source = if files.exists(path) { files.read(path).ok()? } else { Vec::new() };
         let size = source.len();
+        // Beside a function that is to be added, those that exist are only named for its use.
+        let mut new = lacking(&String::from_utf8_lossy(&source), task);
+        new.retain(|name| map.named(name).next().is_none() && !speaks_of_fault(&task.instructions));
         let wants_whole = has_rename
+            || !new.is_empty()
             || self.spares.holds(path, whole_file(&task.id, &source))
             || (size <= SHORT_BYTES && !speaks_of_fault(&task.instructions))
             || (size <= MAX_WHOLE_BYTES && self.turn % 3 == 2 && self.waiting(&named).is_none());
         match () {
             () if !stubs.is_empty() && !has_rename => Some(self.functions(&stubs)),
             () if !named.is_empty() && !wants_whole => Some(self.functions(&named)),
+            () if size > MAX_WHOLE_BYTES
+                && !new.is_empty()
+                && !has_rename
+                && Language::of(path).is_some() =>
+            {
+                Some(new.into_iter().take(MAX_UNDONE).map(|name| DraftTarget::function(path, name)).collect())
+            }
             () => (size <= MAX_WHOLE_BYTES).then(|| vec![DraftTarget::file(path, size > 0)]),
         }
     }

@@ -8,6 +8,8 @@ import { Badge, Fold, Marked, Trouble } from "./parts";
 import { ServerFields, serverChoices } from "./ServerFields";
 
 const RESUMABLE = ["paused", "interrupted", "stopped", "planned"];
+/** A field that a button has opened takes the keys. */
+const focus = (field: HTMLInputElement | null) => field?.focus();
 const TONES: Record<string, string> = { verified: "good", failed: "bad" };
 
 function Verdict({ session: { status, verdict, outcome } }: { session: Session }) {
@@ -146,6 +148,7 @@ export function Header({ session, base, send, canAmend }: Props) {
         <form class="inline" onSubmit={submit(() => send({ command: "add", text: task }).then(() => setTask("")))}>
           <input
             name="text"
+            ref={focus}
             required
             aria-label="The task"
             placeholder="What else should be done?"

@@ -73,7 +73,8 @@ export function CommandRun({ run: { command, output, exit_code } }: { run: Run }
 
 export const Reading = ({ share }: { share: number }) => (
   <span class="reading faint">
-    The model has read {Math.floor(100 * share)}% of its prompt <progress value={share} aria-label="Prompt read" />
+    {share ? `The model has read ${Math.floor(100 * share)}% of its prompt` : "The model is reading its prompt"}{" "}
+    <progress value={share} aria-label="Prompt read" />
   </span>
 );
 
