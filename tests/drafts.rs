@@ -164,20 +164,17 @@ fn a_test_file_is_written_only_where_tests_are_asked_for() {
 
 #[test]
 fn a_function_that_a_new_one_is_to_use_is_not_rewritten() {
-    let (parse, added) =
-        ("def parse(text):\n    return int(text)\n", "def is_even(text):\n    return parse(text) % 2 == 0\n");
-    // A file that can be written whole, and one that cannot.
-    for (lines, asked) in [(200, "the complete file calc.py"), (2000, "function `is_even`")] {
-        let source = format!("{}\n\n{parse}", "# a comment\n".repeat(lines));
-        let project = Project::new(&[("calc.py", &source)]);
-        let server = ScriptedServer::replies([code(&if lines == 200 {
-            format!("{source}\n\n{added}")
-        } else {
-            added.into()
-        })]);
-        let goal = "In calc.py, add is_even(text), which says whether parse(text) is even";
-        project.run(&server, &[goal, "--model=tiny-1b", "--split=never"]).ends("unverified");
-        assert!(server.requests()[0].text().contains(asked), "{}", server.requests()[0].text());
-        assert_eq!(project.read("calc.py").trim_end(), format!("{source}\n\n{added}").trim_end());
-    }
+    let source = format!(
+        "{}module.exports = parse;\n\nfunction parse(text) {{\n  return Number(text);\n}}\n",
+        "// a comment\n".repeat(200)
+    );
+    let added = "function isEven(text) {\n  return parse(text) % 2 === 0;\n}\n";
+    let (project, server) = (
+        Project::new(&[("calc.js", &source)]),
+        ScriptedServer::replies([code(&format!("{added}module.exports = {{ isEven }};"))]),
+    );
+    let goal = "In calc.js, add and export isEven(text), which says whether parse(text) is even";
+    project.run(&server, &[goal, "--model=tiny-1b", "--split=never"]).ends("unverified");
+    assert!(server.requests()[0].text().contains("function `isEven`"), "{}", server.requests()[0].text());
+    assert_eq!(project.read("calc.js"), format!("{source}\n{added}\nmodule.exports.isEven = isEven;\n"));
 }

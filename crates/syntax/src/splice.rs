@@ -62,6 +62,16 @@ pub fn splice(language: Language, source: &[u8], target: &str, reply: &str) -> R
         from = range.end.max(from);
     }
     spliced.extend(&source[from..]);
+    if old.is_none() && new.top_level && !new.signature.contains("exports") {
+        let export = language.rules().export(
+            &new.name,
+            &String::from_utf8_lossy(source),
+            &String::from_utf8_lossy(reply),
+        );
+        spliced.extend(
+            export.iter().flat_map(|line| with_line_ends_of(source, &format!("\n{line}\n")).into_bytes()),
+        );
+    }
     Ok(spliced)
 }
 

@@ -81,11 +81,32 @@ mod tests {
             (["!", "-a", "+a"], "a", ""),
             (["!", "!", ""], "``", ""),
             (["", "!", ""], "", "``"),
+            (["+a ~b", "+a ~b", "+a"], "", ""),
+            (["+a", "+a -c", "+a +c"], "", "c"),
+            (["-a", "-a -c", "-a +c"], "", "c"),
+            (["", "-c", "+c"], "", "c"),
         ] {
             let (results, mut changed) = (runs.map(example), ChangedTests::default());
             changed.note(results.each_ref(), None);
             let found = [changed.failed_before, changed.others].map(String::from_iter);
             assert_eq!(found, [failed_before, others], "{runs:?}");
+        }
+    }
+
+    #[test]
+    fn a_runner_that_names_only_failures_is_judged_by_its_count_and_a_flaky_test_is_no_change() {
+        let terse = |(text, count)| CheckResult { names_all: false, tests_run: Some(count), ..example(text) };
+        let others = |runs: [CheckResult; 3], flaky: &str| {
+            let mut changed = ChangedTests::default();
+            changed.note(runs.each_ref(), Some(&[flaky.to_owned()].into()));
+            String::from_iter(changed.others)
+        };
+        for (count, expected) in [(1, "``"), (2, ""), (3, "")] {
+            assert_eq!(others([("", 2), ("", 2), ("", count)].map(terse), ""), expected, "{count}");
+        }
+        assert_eq!(others([("+a", 2), ("", 2), ("", 1)].map(terse), ""), "a");
+        for (flaky, expected) in [("a", ""), ("b", "a")] {
+            assert_eq!(others(["+a", "-a", "+a"].map(example), flaky), expected);
         }
     }
 }

@@ -59,3 +59,17 @@ impl Contract {
         all.into_iter().filter(|(_, text)| !text.is_empty()).collect()
     }
 }
+
+#[test]
+fn each_clause_that_says_something_is_shown() {
+    let shown = |contract: &Contract| {
+        Vec::from_iter(contract.clauses().into_iter().map(|(heading, text)| format!("{heading}: {text}")))
+    };
+    let mut contract = Contract::default();
+    assert_eq!(shown(&contract), ["old tests: stay as they are"]);
+    contract.test_edits.approved.insert("t.py".into());
+    assert_eq!(shown(&contract), ["old tests: stay as they are, except in t.py"]);
+    (contract.required, contract.linters, contract.test_edits.any) =
+        (vec!["a".into()], vec!["b".into()], true);
+    assert_eq!(shown(&contract), ["must pass: `a`", "no worse: `b`", "old tests: may be changed"]);
+}

@@ -158,6 +158,9 @@ mod tests {
             ("-a +b", "+a", Demand::Whole, broke("b")),
             ("-a +b", "+a ~b", Demand::Whole, broke("b")),
             ("-a +b", "!", Demand::Whole, fails("")),
+            ("-a +b", "+b", Demand::Whole, broke("a")),
+            ("-a +b", "~a +b", Demand::Whole, broke("a")),
+            ("-a", "", Demand::Whole, broke("a")),
             ("-a -b", "+a -b", part(false), None),
             ("-a -b", "-a +b", part(true), fails("a")),
             ("-a -b", "!", part(true), fails("a")),
@@ -183,6 +186,55 @@ mod tests {
             let short = shortfall(Some(&terse("-a", Some(2))), &terse("", count), &Demand::Whole, false);
             assert_eq!(short, expected.map(|now| Shortfall::Fewer { before: 2, now }));
         }
+    }
+
+    #[test]
+    fn only_leave_or_a_file_that_now_loads_lets_a_test_go() {
+        let mut unloaded = result("!");
+        unloaded.tests.insert("(load) t.py".into(), TestStatus::Failed);
+        assert_eq!(shortfall(Some(&unloaded), &result("+a"), &Demand::Whole, false), None);
+        assert_eq!(shortfall(Some(&result("-a +b +c")), &result("~b"), &Demand::Whole, true), None);
+        let terse = |result, tests_run| CheckResult { names_all: false, tests_run, ..result };
+        let (before, part) =
+            (terse(result("-a"), Some(2)), Demand::Part { tests: ["a".to_owned()].into(), excused: true });
+        assert_eq!(shortfall(Some(&before), &terse(result(""), Some(1)), &Demand::Whole, true), None);
+        assert_eq!(shortfall(Some(&before), &terse(result("-b"), Some(2)), &part, false), None);
+        assert_eq!(
+            shortfall(Some(&before), &terse(unloaded, None), &part, false),
+            Some(Shortfall::Fails(vec!["a".into()]))
+        );
+    }
+
+    #[test]
+    fn a_check_that_has_stopped_minding_its_old_failures_is_worse() {
+        let ending = |text, code| CheckResult { exit_code: Some(code), ..result(text) };
+        let part = Demand::Part { tests: BTreeSet::new(), excused: false };
+        for (before, now, is_worse) in [(1, 0, true), (1, 1, false), (0, 0, false)] {
+            let short = shortfall(Some(&ending("-a -b", before)), &ending("+a -b", now), &part, false);
+            assert_eq!(short, is_worse.then(|| Shortfall::Fails(vec!["b".into()])), "{before} then {now}");
+        }
+    }
+
+    #[test]
+    fn a_linter_is_no_worse_if_no_complaint_comes_more_often() {
+        let linted = |count| CheckResult {
+            exit_code: Some(1),
+            complaints: [("a".to_owned(), count)].into(),
+            ..result("!")
+        };
+        assert_eq!([1, 2, 3].map(|count| fails_as_before(&linted(2), &linted(count))), [true, true, false]);
+        for other in [
+            result("!"),
+            CheckResult { passed: true, ..linted(2) },
+            CheckResult { exit_code: Some(1), ..result("-a") },
+        ] {
+            assert!(!fails_as_before(&linted(2), &other), "{other:?}");
+        }
+    }
+
+    #[test]
+    fn a_summary_names_the_tests_that_have_turned() {
+        assert_eq!(summarise(&result("+a -b +c"), Some(&result("-a -b +c"))).tests_turned, ["a"]);
     }
 
     #[test]

@@ -193,20 +193,15 @@ impl Finder<'_> {
         let mut new = lacking(&String::from_utf8_lossy(&source), task);
         new.retain(|name| map.named(name).next().is_none() && !speaks_of_fault(&task.instructions));
         let wants_whole = has_rename
-            || !new.is_empty()
             || self.spares.holds(path, whole_file(&task.id, &source))
             || (size <= SHORT_BYTES && !speaks_of_fault(&task.instructions))
             || (size <= MAX_WHOLE_BYTES && self.turn % 3 == 2 && self.waiting(&named).is_none());
         match () {
             () if !stubs.is_empty() && !has_rename => Some(self.functions(&stubs)),
-            () if !named.is_empty() && !wants_whole => Some(self.functions(&named)),
-            () if size > MAX_WHOLE_BYTES
-                && !new.is_empty()
-                && !has_rename
-                && Language::of(path).is_some() =>
-            {
+            () if !new.is_empty() && !wants_whole && Language::of(path).is_some() => {
                 Some(new.into_iter().take(MAX_UNDONE).map(|name| DraftTarget::function(path, name)).collect())
             }
+            () if !named.is_empty() && !wants_whole => Some(self.functions(&named)),
             () => (size <= MAX_WHOLE_BYTES).then(|| vec![DraftTarget::file(path, size > 0)]),
         }
     }

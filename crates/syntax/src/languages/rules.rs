@@ -190,6 +190,11 @@ pub(crate) trait Rules: Sync {
         statement.split(',').filter_map(|part| words(part).last()).collect()
     }
 
+    /// The statement that exports a new function as the reply does, where its own words do not.
+    fn export(&self, _name: &str, _source: &str, _reply: &str) -> Option<String> {
+        None
+    }
+
     fn wire(&self, _file: &mut NewFile<'_>) {}
 }
 

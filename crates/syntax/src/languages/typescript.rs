@@ -73,4 +73,12 @@ impl Rules for Script {
     fn imported_names(&self, statement: &str) -> Vec<String> {
         words(statement.split(['"', '\'', '=']).next().unwrap_or_default()).collect()
     }
+
+    /// The reply's own statement may replace all that the module exports.
+    fn export(&self, name: &str, source: &str, reply: &str) -> Option<String> {
+        let exports_it =
+            |line: &str| words(line).skip_while(|word| word != "exports").any(|word| word == name);
+        (source.contains("module.exports") && reply.lines().any(exports_it))
+            .then(|| format!("module.exports.{name} = {name};"))
+    }
 }

@@ -83,6 +83,7 @@ fn each_rule_decides_its_case() {
         (edited().with(|own| own.contract.test_edits.any = true), "Verified"),
         (edited().with(|own| own.work.unfinished = Some("why".into())), "Unverified(Unfinished"),
         (partly(), "Unverified(OldFailures"),
+        (partly().with(|own| own.work.into_scope = names("b")), "Unverified(OldFailures"),
         (partly().with(|own| own.work.out_of_scope = names("b")), "Verified(Existing"),
         (of(&[(1, "-a -b", "+a -b")]).with(|own| own.work.into_scope = names("b")), "Unverified(OldFailures"),
         (of(&[(1, "-a", "+a")]).with(|own| own.work.has_doubt = true), "Unverified(Doubted"),
@@ -92,6 +93,26 @@ fn each_rule_decides_its_case() {
     ] {
         let verdict = format!("{:?}", situation.verdict());
         assert!(verdict.starts_with(expected), "{verdict} for {situation:?}");
+    }
+}
+
+#[test]
+fn work_with_no_evidence_is_told_why() {
+    let flaky = |own: &mut Situation| own.flaky = [(CHECKS[1].to_owned(), names("a"))].into();
+    for (situation, expected) in [
+        (Situation::of(&[]), "there was no check"),
+        (Situation::of(&[(1, "!", "!")]), "no check failed before"),
+        (Situation::of(&[(1, "+a", "+a")]), "`pytest project` passes, so nothing broke"),
+        (Situation::of(&[(1, "+a +b", "+a +b")]), "`pytest project` passes with 2 tests, so"),
+        (
+            Situation::of(&[(1, "-a", "+a")]).with(flaky),
+            "no check failed before the work and passes now, flaky",
+        ),
+    ] {
+        assert!(
+            matches!(situation.verdict(), Verdict::Unverified(_, why) if why.starts_with(expected)),
+            "{expected}"
+        );
     }
 }
 
