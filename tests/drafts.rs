@@ -178,3 +178,10 @@ fn a_function_that_a_new_one_is_to_use_is_not_rewritten() {
     assert!(server.requests()[0].text().contains("function `isEven`"), "{}", server.requests()[0].text());
     assert_eq!(project.read("calc.js"), format!("{source}\n{added}\nmodule.exports.isEven = isEven;\n"));
 }
+
+#[test]
+fn a_source_that_a_new_document_is_about_is_not_drafted() {
+    let (project, server) = (Project::new(&[("calc.py", RIGHT)]), running("echo It adds. > NOTES.md"));
+    let flags = ["Create NOTES.md, which says what add in calc.py does", "--model=tiny-1b", "--split=never"];
+    assert_eq!(project.run(&server, &flags).ends("unverified")["changed"], json!(["NOTES.md"]));
+}

@@ -47,7 +47,7 @@ fn test_request(instructions: &str) -> Option<usize> {
 }
 
 /// The sources, and then the test files that the instructions name, if they ask for tests.
-/// Empty where a name could mean several files.
+/// Empty where a name could mean several files, or only the model can tell which are to be written.
 pub fn implied_outputs(instructions: &str, map: &CodeMap, files: &Files) -> Vec<String> {
     let asks_at = test_request(instructions);
     let named =
@@ -55,6 +55,10 @@ pub fn implied_outputs(instructions: &str, map: &CodeMap, files: &Files) -> Vec<
     let Some(named) = named.map(|path| placed(path, map, files)).collect::<Option<Vec<_>>>() else {
         return Vec::new();
     };
+    // Beside a document that is to be made, a source may be named only as its subject.
+    if named.len() > 1 && named.iter().any(|path| path.ends_with(".md") && !files.exists(path)) {
+        return Vec::new();
+    }
     let (mut tests, named): (Vec<String>, _) = named.into_iter().partition(|path| is_test_path(path));
     tests.retain(|path| asks_at.is_some() && Language::of(path).is_some());
     let is_only_tests = asks_at == Some(0)

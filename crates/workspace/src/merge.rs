@@ -170,4 +170,48 @@ mod tests {
         assert!(revert(root.path(), &[change], &store).unwrap_err().to_string().contains("damaged"));
         assert_eq!(fs::read(file).unwrap(), b"new");
     }
+
+    /// A project, a store, and the change that makes the file at this path.
+    fn making(path: &str) -> (tempfile::TempDir, Store, [FileChange; 1]) {
+        let root = tempfile::tempdir().unwrap();
+        let store = Store::new(root.path().join("store"));
+        let after = Some(Version::new(store.put(b"new").unwrap(), FileKind::File));
+        (root, store, [FileChange { path: path.into(), before: None, after }])
+    }
+
+    #[test]
+    fn only_a_third_content_is_a_conflict() {
+        let (root, _, changes) = making("a");
+        assert_eq!(conflicts(root.path(), &changes).unwrap(), [""; 0]);
+        for (content, count) in [("new", 0), ("the user's", 1)] {
+            fs::write(root.path().join("a"), content).unwrap();
+            assert_eq!(conflicts(root.path(), &changes).unwrap().len(), count);
+        }
+    }
+
+    #[test]
+    fn empty_folders_give_way_to_a_file() {
+        let (root, store, changes) = making("a");
+        fs::create_dir_all(root.path().join("a/b")).unwrap();
+        assert_eq!(apply(root.path(), &changes, &store).unwrap(), [""; 0]);
+        assert_eq!(fs::read(root.path().join("a")).unwrap(), b"new");
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn nothing_is_written_through_a_folder_that_has_become_a_link() {
+        let ((root, store, changes), outside) = (making("a/b"), tempfile::tempdir().unwrap());
+        platform::symlink(outside.path(), &root.path().join("a")).unwrap();
+        assert_eq!(apply(root.path(), &changes, &store).unwrap(), ["a/b"]);
+        assert!(!outside.path().join("b").exists());
+    }
+
+    #[test]
+    fn only_our_own_half_written_files_are_removed() {
+        let (root, _, changes) = making("a");
+        let files = [".divvy-1.part", ".divvy-notes", "film.part"].map(|name| root.path().join(name));
+        files.iter().for_each(|file| fs::write(file, "").unwrap());
+        remove_leftovers(root.path(), &changes);
+        assert_eq!(files.map(|file| file.exists()), [false, true, true]);
+    }
 }

@@ -6,6 +6,8 @@ use divvy_task_model::{Event, speaker};
 const THINK: (&str, &str) = ("<think>", "</think>");
 /// How the text of the foreman's `respond` starts and ends in the formats that use tags.
 const TAGS: [(&str, &str); 2] = [("<text>", "</text>"), ("<parameter=text>", "</parameter>")];
+/// How a list of calls starts. A bracket alone may start a link.
+const CALL_LISTS: [&str; 2] = ["[{", "[TOOL_CALLS]"];
 /// The longest escape in JSON, which is a pair of surrogates.
 const ESCAPE_BYTES: usize = 12;
 
@@ -59,7 +61,8 @@ fn parts(reply: &str) -> (&str, &str, &str) {
     let (words, mut is_code) = (words.trim_start(), false);
     let is_words = |line: &&str| {
         is_code ^= line.starts_with("```");
-        is_code || !line.starts_with(['<', '{'])
+        let may_be_list = |start: &&str| line.starts_with(start) || start.starts_with(line);
+        is_code || !(line.starts_with(['<', '{']) || CALL_LISTS.iter().any(may_be_list))
     };
     let (words, calls) = words.split_at(words.split_inclusive('\n').take_while(is_words).map(str::len).sum());
     (thought.trim_start(), words, calls)
@@ -97,6 +100,7 @@ mod tests {
                 "<think>a < b</think>\n看:\n```\n<b>\n```\n<read_file>\n<text>a</text>",
                 ["a < b", "看:\n```\n<b>\n```\n"],
             ),
+            (speaker::DIRECT, "[a](b)\n[{\"name\": \"run_bash\"}]", ["", "[a](b)\n"]),
             (speaker::FOREMAN, "<respond>\n<text>\nIt is 1 < 2.\n</text>\n</respond>", ["", "It is 1 < 2."]),
             (
                 speaker::FOREMAN,

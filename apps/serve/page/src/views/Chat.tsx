@@ -80,7 +80,7 @@ function TurnView({ base, session, history, turn, number }: Shared & { turn: Tur
       {turn.work.map((work) => (
         <WorkView work={work} />
       ))}
-      {turn.is_undone && <p class="faint">Its changes were taken back.</p>}
+      {turn.is_undone && !turn.work.length && <p class="faint">Its changes were taken back.</p>}
       {turn.skipped.length > 0 && (
         <p class="notice">These were not taken back, since they have been edited: {turn.skipped.join(", ")}</p>
       )}
