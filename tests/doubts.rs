@@ -84,3 +84,14 @@ fn a_syntax_error_and_a_lost_name_go_back_to_the_model_though_no_test_sees_them(
     }
     setting.allows("Fix add", "edit half part util.py; edit half part cli.py");
 }
+
+#[test]
+fn a_guard_that_no_test_gets_past_is_doubted() {
+    let test = "import key\n\ndef test_other():\n    assert key.key\n\ndef test_list():\n    key.key([1])\n";
+    let source = ("key.py", "def key(value):\n    return hash(value)\n");
+    let guard =
+        "edit '    return' '    if isinstance(value, list):\\n        return id(value)\\n    return' key.py";
+    is_doubted(&Setting { files: &[source, ("test_key.py", test)], ..AUTH }, guard, "before its old code");
+    let files = &[source, ("test_key.py", &test.replace("key.key\n", "key.key(1)\n"))];
+    Setting { files, ..AUTH }.run(&Project::new(files), "Make it work", guard).ends("verified");
+}

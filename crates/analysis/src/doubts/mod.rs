@@ -21,6 +21,7 @@ const KINDS: &[fn(&PassingWork<'_>) -> Option<String>] = &[
     silencing::silenced_line,
     silencing::loosened_settings,
     unreached::cut_off,
+    unreached::bypassed,
     unreached::changed_unseen,
     turned_by_itself,
 ];

@@ -41,6 +41,34 @@ pub(super) fn cut_off(work: &PassingWork<'_>) -> Option<String> {
     })
 }
 
+/// A guard that every test takes may as well be the function's new body.
+pub(super) fn bypassed(work: &PassingWork<'_>) -> Option<String> {
+    let [_, after] = work.counts?;
+    work.sources().find_map(|(language, revision)| {
+        let (path, new, kept) = (&revision.path, revision.new.as_bytes(), revision.kept_lines());
+        let (all, is_run) =
+            (statements(language, new), |line: &usize| after.contains_key(&(path.clone(), *line)));
+        let lines: Vec<&str> = revision.new.lines().collect();
+        outline(language, new).iter().filter(|item| item.kind == Kind::Function).find_map(|item| {
+            let head = item.symbol(new)?.lines.start;
+            let body = all.iter().filter(|own| own.is_start).map(|own| own.lines.start);
+            let (old, added): (Vec<usize>, Vec<usize>) = body
+                .filter(|line| (head + 1..item.lines.end).contains(line))
+                .partition(|line| kept.contains_key(line));
+            let first = *old.first()?;
+            let leaves = |line: &usize| {
+                *line < first && is_run(line) && lines[line - 1].trim_start().starts_with("return")
+            };
+            (kept.contains_key(&head) && added.iter().any(leaves) && !old.iter().any(is_run)).then(|| {
+                format!(
+                    "`{}` now returns before its old code in every test, so none runs {path}:{first}",
+                    item.name
+                )
+            })
+        })
+    })
+}
+
 /// Only in a function that the tests do run. A model that writes one anew may drop a branch, and nothing would show it.
 pub(super) fn changed_unseen(work: &PassingWork<'_>) -> Option<String> {
     let [before, after] = work.counts?;
