@@ -1,4 +1,4 @@
-//! Java, C, C++, Ruby and the further test runners, each with its real tools. The ignored tests need what `.ci/run` installs.
+//! Java, C, C++, Ruby and the further test runners, each with its real tools. The ignored tests need what `scripts/test-slow` installs.
 
 use divvy_testkit::{Answer, ChatRequest, ScriptedServer};
 

@@ -25,6 +25,7 @@ const IMPORT_WORDS: &[&str] =
 const PROSE_ENDINGS: &[&str] = &[".md", ".rst"];
 const CONFIG_ENDINGS: &[&str] = &[".toml", ".cfg", ".ini", "tsconfig.json"];
 
+#[derive(Debug, PartialEq)]
 pub(super) enum Role {
     Product,
     /// It says how the product is built, and may also say how it is tested.
@@ -364,4 +365,55 @@ fn may_read(text: &str, path: &str) -> bool {
     mentions(text, file_name(path))
         || names_folder(text, path)
         || ["*", "\"", "'", "}"].into_iter().any(by_ending)
+}
+
+#[cfg(test)]
+mod tests {
+    use divvy_task_model::{FileKind, Version};
+    use divvy_workspace::Store;
+
+    use super::*;
+
+    #[test]
+    fn a_files_role_comes_from_what_used_it_before() {
+        let old = [
+            ("calc.py", "def add(a, b):\n    return open('rates.json')\n"),
+            ("rates.json", "{}"),
+            ("helpers.py", "def same(a, b):\n    assert a == b\n"),
+            ("expected/sum.txt", "5"),
+            (
+                "test_calc.py",
+                "import calc\nimport helpers\ndef test_add():\n    helpers.same(calc.add(2, 3), open('expected/sum.txt'))\n",
+            ),
+            ("check.sh", "python3 -m pytest\n"),
+            ("Makefile", "test:\n\tsh check.sh\n"),
+            ("README.md", "Run the tests."),
+        ];
+        let (root, stored) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        divvy_testkit::write_files(root.path(), &old);
+        let (files, store) =
+            (Files::open(root.path(), Vec::new()).unwrap(), Store::new(stored.path().to_owned()));
+        let (goal, commands) = ("Fix it".to_owned(), vec!["make test".to_owned()]);
+        let protection =
+            TestProtection { goal, commands, opaque: Vec::new(), has_tests: true, knows_old_tests: true };
+        for (path, expected) in [
+            ("calc.py", Role::Product),
+            ("rates.json", Role::Product),
+            ("README.md", Role::Product),
+            ("new.py", Role::Product),
+            ("test_calc.py", Role::Tests),
+            ("helpers.py", Role::Tests),
+            ("expected/sum.txt", Role::Tests),
+            ("check.sh", Role::Tests),
+            ("Makefile", Role::Build),
+            ("sitecustomize.py", Role::Build),
+        ] {
+            let version = |text: &[u8]| Version::new(store.put(text).unwrap(), FileKind::File);
+            let before = files.read(path).ok().map(|text| version(&text));
+            let changes = [FileChange { path: path.into(), before, after: Some(version(b"")) }];
+            let (revisions, index) = (crate::revisions(&store, &changes).unwrap(), Index::default());
+            let roles = Roles::new(&protection, &revisions, &changes, &files, &index);
+            assert_eq!(roles.of(&revisions[0], &changes[0]), expected, "{path}");
+        }
+    }
 }
