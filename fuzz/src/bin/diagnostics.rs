@@ -11,5 +11,5 @@ libfuzzer_sys::fuzz_target!(|log: &str| {
     tests_run(log);
     let revision = Revision::new("a.py".into(), b"", log.as_bytes());
     tampering(&revision, log.len().is_multiple_of(2));
-    review(&[revision], &[]);
+    review(&[revision], &[], |_| false);
 });
