@@ -186,6 +186,8 @@ mod tests {
             let short = shortfall(Some(&terse("-a", Some(2))), &terse("", count), &Demand::Whole, false);
             assert_eq!(short, expected.map(|now| Shortfall::Fewer { before: 2, now }));
         }
+        let gone_quiet = shortfall(Some(&result("+a")), &terse("", None), &Demand::Whole, false);
+        assert_eq!(gone_quiet, Some(Shortfall::Broke(vec!["a".into()])));
     }
 
     #[test]
