@@ -8,6 +8,8 @@ permissions:
   contents: read
 
 env:
+  # llama.cpp's own least version. Rust's default is older.
+  MACOSX_DEPLOYMENT_TARGET: "13.3"
   # Else llama.cpp links any OpenSSL that it finds, for downloads that divvy does itself.
   CMAKE_DISABLE_FIND_PACKAGE_OpenSSL: "ON"
 
@@ -83,6 +85,14 @@ jobs:
       - run: find target/distrib -maxdepth 1 -type f -exec gh release create "$GITHUB_REF_NAME" --generate-notes {} +
         env:
           GH_TOKEN: ${{ github.token }}
-      - run: cargo publish --workspace --locked --allow-dirty
+
+  # A job of its own, which can be run again by itself. The first time, it takes about two hours.
+  crates:
+    needs: publish
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: ./.github/actions/dist
+      - run: scripts/publish
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
