@@ -8,7 +8,7 @@ use crate::harness::Project;
 
 /// A crate uses only the rows below its own.
 const LAYERS: &[&[&str]] = &[
-    &["cli", "bench", "desktop"],
+    &["cli", "bench", "desktop", "fetch"],
     &["serve"],
     &["settings"],
     &["engine"],

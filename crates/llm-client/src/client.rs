@@ -388,6 +388,10 @@ impl Model for HttpModel {
         Ok(replies)
     }
 
+    async fn reads_ahead(&self) -> bool {
+        self.facts().await.server.is_some_and(|server| server.is_users_own)
+    }
+
     async fn prefills(&self) -> bool {
         let (Facts { server, told, .. }, endpoint) = (self.facts().await, self.learnt().endpoint.clone());
         if told.always_thinks || Quirks::of(&self.name).always_thinks {

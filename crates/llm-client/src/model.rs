@@ -40,6 +40,11 @@ pub trait Model: Send + Sync {
         Ok(replies)
     }
 
+    /// Whether it keeps a prompt's start for the next request, and a request that is only for that has no price.
+    async fn reads_ahead(&self) -> bool {
+        false
+    }
+
     /// Whether its replies go on from a request's [`opening`](Request::opening).
     async fn prefills(&self) -> bool {
         false

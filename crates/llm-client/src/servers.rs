@@ -13,6 +13,8 @@ pub(crate) struct Server {
     pub(crate) scores: bool,
     /// The fields that keep a prompt's start for the next request, where that must be asked for.
     pub(crate) prefix_cache: fn() -> Value,
+    /// People run it themselves, so a request that only fills its cache has no price.
+    pub(crate) is_users_own: bool,
     /// With `return_progress`, it tells how far it has read the prompt.
     pub(crate) tells_progress: bool,
     think_switch: fn(bool) -> Value,
@@ -49,6 +51,7 @@ pub(crate) const OTHER: Server = Server {
     samples: 1,
     scores: false,
     prefix_cache: nothing,
+    is_users_own: false,
     tells_progress: false,
     think_switch: |think| {
         let mut both = effort(think);
@@ -63,6 +66,7 @@ pub(crate) const LLAMA_CPP: Server = Server {
     samples: 4,
     scores: true,
     prefix_cache: || json!({"cache_prompt": true}),
+    is_users_own: true,
     tells_progress: true,
     think_switch: template_switch,
     thought_field: Some("reasoning_content"),
@@ -72,10 +76,12 @@ pub(crate) const OLLAMA: Server = Server {
     prefill: Some(nothing),
     think_switch: effort,
     thought_field: Some("reasoning"),
+    is_users_own: true,
     is_silent_on_faults: true,
     ..OTHER
 };
-pub(crate) const LM_STUDIO: Server = Server { prefill: Some(nothing), think_switch: effort, ..OTHER };
+pub(crate) const LM_STUDIO: Server =
+    Server { prefill: Some(nothing), is_users_own: true, think_switch: effort, ..OTHER };
 pub(crate) const VLLM: Server = Server {
     prefill: Some(|| json!({"continue_final_message": true, "add_generation_prompt": false})),
     samples: 4,

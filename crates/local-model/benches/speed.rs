@@ -11,16 +11,17 @@ use divvy_llm_client::{
 };
 use divvy_local_model::{LoadOptions, LocalModel};
 use futures_util::future::try_join_all;
+use serde_json::{Value, json};
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
-const ROUNDS: usize = 2;
 const STORY: &str = "Tell a long story about a lighthouse keeper.";
 const CODE: &str = include_str!("../src/reply.rs");
+const TOOL_LOOP: &str = include_str!("tool_loop.json");
 const PROMPT_TOKENS: usize = 600;
 const CANDIDATES: usize = 16;
 const CANDIDATE_TOKENS: u32 = 16;
-const COLUMNS: [&str; 4] = ["reads/s", "writes/s", "copies/s", "sixteen, s"];
+const COLUMNS: [&str; 5] = ["tool loop, s", "reads/s", "writes/s", "copies/s", "sixteen, s"];
 
 #[derive(Default)]
 struct Stopwatch {
@@ -56,7 +57,8 @@ async fn speeds(model: &dyn Model, request: &Request) -> Fallible<(f64, f64)> {
 }
 
 /// A server gets the candidates as requests of their own, all at once.
-async fn round(model: &dyn Model, code: &str, is_served: bool) -> Fallible<[f64; 4]> {
+async fn round(model: &dyn Model, code: &str, is_served: bool) -> Fallible<[f64; 5]> {
+    let looping = tool_loop(model).await?;
     let edit = format!("Rename `held` to `pending`, and reply with the whole code.\n```rust\n{code}```");
     // Unless its reply is started for it, a small model may talk instead.
     let opening = format!("```rust\n{}", code.lines().next().unwrap_or_default());
@@ -69,7 +71,24 @@ async fn round(model: &dyn Model, code: &str, is_served: bool) -> Fallible<[f64;
         true => _ = try_join_all(watches.iter_mut().map(|watch| model.complete(&question, watch))).await?,
         false => _ = model.sample(&question, &mut watches.each_mut().map(|watch| watch as _)).await?,
     }
-    Ok([reading, writing, copying, started.elapsed().as_secs_f64()])
+    Ok([looping, reading, writing, copying, started.elapsed().as_secs_f64()])
+}
+
+/// Seconds for a recorded tool loop. A schema holds the model to each recorded reply, which it still writes token by token.
+async fn tool_loop(model: &dyn Model) -> Fallible<f64> {
+    let steps: Vec<Value> = serde_json::from_str(TOOL_LOOP)?;
+    let (mut request, started) = (request("", 1000, 0.0), Instant::now());
+    request.messages.pop();
+    for step in steps {
+        request.messages.push(Message::user(step["heard"].as_str().unwrap_or_default()));
+        request.schema = Some(json!({"const": step["said"]}));
+        let reply = model.complete(&request, &mut Stopwatch::default()).await?;
+        if serde_json::from_str::<Value>(&reply.text)? != step["said"] {
+            return Err(format!("it has left the recording: {}", reply.text).into());
+        }
+        request.messages.push(Message::assistant(reply.text));
+    }
+    Ok(started.elapsed().as_secs_f64())
 }
 
 fn peak_memory() -> Option<String> {
@@ -87,7 +106,8 @@ async fn main() -> Fallible<()> {
         &std::env::home_dir().unwrap_or_default(),
         &std::env::vars().collect(),
     );
-    options.think = Some(false);
+    // As the server is started with.
+    (options.think, options.context_tokens) = (Some(false), Some(8192));
     let (model, mut code) = (LocalModel::load(source, &options, &mut |_| {})?, String::new());
     for line in CODE.lines().cycle() {
         if model.count(&request(&code, 1, 0.0))? + 20 >= PROMPT_TOKENS {
@@ -102,10 +122,10 @@ async fn main() -> Fallible<()> {
         server.info().await;
         models.push(("server", Box::new(server)));
     }
-    println!("{:10}{}", "", COLUMNS.map(|column| format!("{column:>12}")).concat());
-    for (name, model) in models.iter().cycle().take(ROUNDS * models.len()) {
+    println!("{:10}{}", "", COLUMNS.map(|column| format!("{column:>14}")).concat());
+    for (name, model) in &models {
         let figures = round(&**model, &code, *name == "server").await?;
-        println!("{name:10}{}", figures.map(|figure| format!("{figure:12.2}")).concat());
+        println!("{name:10}{}", figures.map(|figure| format!("{figure:14.2}")).concat());
     }
     println!("peak memory: {}", peak_memory().unwrap_or_default());
     Ok(())

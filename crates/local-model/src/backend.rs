@@ -11,10 +11,12 @@ use llama_cpp_2::model::params::LlamaModelParams;
 use llama_cpp_2::{LlamaBackendDeviceType as Device, list_llama_ggml_backend_devices};
 use llama_cpp_sys_2 as sys;
 
-use crate::LoadError;
 use crate::gguf::Header;
+use crate::{LoadError, container};
 
 const ARCHITECTURE: &str = "general.architecture";
+/// llama.cpp lists its GPU, but its own releases for such a Mac leave Metal out.
+pub(crate) const IS_INTEL_MAC: bool = cfg!(all(target_os = "macos", target_arch = "x86_64"));
 
 thread_local! {
     /// llama.cpp says why something failed only in its log. `Some` while that is wanted.
@@ -96,9 +98,10 @@ pub(crate) fn machine() -> Result<Machine, LoadError> {
             .map(|device| device.memory_total as u64)
             .sum()
     };
-    let gpu_memory = memory_of(Device::Gpu);
+    let gpu_memory = if IS_INTEL_MAC { 0 } else { memory_of(Device::Gpu) };
+    let main_memory = memory_of(Device::Cpu).min(container::memory_limit(Path::new("/")).unwrap_or(u64::MAX));
     // A Mac's GPU shares the main memory.
-    let memory = memory_of(Device::Cpu) + if cfg!(target_os = "macos") { 0 } else { gpu_memory };
+    let memory = main_memory + if cfg!(target_os = "macos") { 0 } else { gpu_memory };
     // Two threads on one core only wait for each other.
     Ok(Machine { memory, gpu_memory, cores: num_cpus::get_physical().min(num_cpus::get()) })
 }

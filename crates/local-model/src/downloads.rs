@@ -46,6 +46,11 @@ pub fn fetch(
     Ok(source::locate(source, options, report)?.name)
 }
 
+/// Downloads the model that would run if none were named, and converts nothing.
+pub fn fetch_ahead(options: &LoadOptions) -> Result<(), LoadError> {
+    source::default(options, &mut |_| {}).map(drop)
+}
+
 /// Deletes a download and its conversions, or with `:QUANT` only that one. Gives the bytes that are freed.
 /// A folder or file of the user's own is never deleted.
 pub fn remove(name: &str, options: &LoadOptions) -> Result<u64, LoadError> {
@@ -70,10 +75,18 @@ fn paths_of(name: &str, options: &LoadOptions) -> BTreeSet<PathBuf> {
     match Repository::named(name, options).filter(|repository| repository.folder.exists()) {
         Some(repository) if repository.quantisation.is_some() => {
             let snapshots = repository.snapshots();
-            let links = snapshots.iter().filter_map(|snapshot| repository.gguf_in(snapshot)).flatten();
+            let links: Vec<PathBuf> =
+                snapshots.iter().filter_map(|snapshot| repository.gguf_in(snapshot)).flatten().collect();
+            let all = snapshots.iter().flat_map(WalkDir::new).flatten().map(walkdir::DirEntry::into_path);
+            let shared: BTreeSet<PathBuf> =
+                all.filter(|other| !links.contains(other)).flat_map(fs::canonicalize).collect();
             let blobs = repository.folder.join("blobs").canonicalize().unwrap_or(repository.folder.clone());
             for link in links {
-                paths.extend(link.canonicalize().ok().filter(|blob| blob.starts_with(&blobs)));
+                paths.extend(
+                    link.canonicalize()
+                        .ok()
+                        .filter(|blob| blob.starts_with(&blobs) && !shared.contains(blob)),
+                );
                 paths.insert(link);
             }
         }

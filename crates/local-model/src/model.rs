@@ -13,6 +13,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::chat::{Chat, tokens_of};
 use crate::decode::{Decoder, Job, Picker, Sampler, Writer, Written};
+use crate::grammar::{ROOT, grammar};
 use crate::reply::{Assembler, after_thought, up_to_answer};
 use crate::source::{self, Located};
 use crate::{LoadError, LoadOptions, Step};
@@ -142,12 +143,8 @@ impl LocalModel {
         Call { halted, written }
     }
 
-    /// A schema that has no grammar is passed over, as by a server: the caller checks the reply in any case.
     fn samplers(&self, request: &Request, count: usize) -> Vec<Picker> {
-        let grammar = request
-            .schema
-            .as_ref()
-            .and_then(|schema| llama_cpp_2::json_schema_to_grammar(&schema.to_string()).ok());
+        let grammar = request.schema.as_ref().map(grammar);
         let own = || self.decoder.model.meta_val_str("general.sampling.temp").ok()?.parse().ok();
         let sampler = |offset| Sampler {
             temperature: request.temperature.or_else(own).unwrap_or(USUAL_TEMPERATURE) as f32,
@@ -156,7 +153,7 @@ impl LocalModel {
                 .map_or_else(fastrand::Rng::new, |seed| fastrand::Rng::with_seed(seed.wrapping_add(offset))),
             grammar: grammar
                 .as_ref()
-                .and_then(|rules| LlamaSampler::grammar(&self.decoder.model, rules, "root").ok()),
+                .and_then(|rules| LlamaSampler::grammar(&self.decoder.model, rules, ROOT).ok()),
         };
         (0..count as u64).map(sampler).map(Picker::Sampled).collect()
     }
@@ -221,6 +218,10 @@ impl Model for LocalModel {
 
     async fn abilities(&self) -> Abilities {
         Abilities { calls: self.chat.calls, sees: false }
+    }
+
+    async fn reads_ahead(&self) -> bool {
+        true
     }
 
     async fn prefills(&self) -> bool {

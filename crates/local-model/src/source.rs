@@ -1,6 +1,6 @@
 //! From what the user named to a GGUF file on disk.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::choice::repository_of;
 use crate::hub::{HubError, Repository};
@@ -14,34 +14,25 @@ pub(crate) struct Located {
     pub(crate) file: PathBuf,
 }
 
+/// A GGUF file or a folder of safetensors, with the model's name and any quantisation in that.
+type Found = (String, PathBuf, Option<String>);
+
 pub(crate) fn locate(source: &str, options: &LoadOptions, report: Report<'_>) -> Result<Located, LoadError> {
     let source = source.trim();
-    if source.is_empty() {
-        return default(options, report);
-    }
     // Links are not followed: in the hub's cache, only they have the names by which parts are found.
-    if let Some(path) = std::path::absolute(source).ok().filter(|path| path.exists()) {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        return located(name, &path, None, options, report);
-    }
-    from_hub(source, options, report).map_err(|error| explained(error, source, options))
-}
-
-fn located(
-    name: String,
-    path: &Path,
-    quantisation: Option<&str>,
-    options: &LoadOptions,
-    report: Report<'_>,
-) -> Result<Located, LoadError> {
+    let (name, path, quantisation) = match std::path::absolute(source).ok().filter(|path| path.exists()) {
+        Some(path) => (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), path, None),
+        None if source.is_empty() => default(options, report)?,
+        None => from_hub(source, options, report).map_err(|error| explained(error, source, options))?,
+    };
     let file = match path.is_dir() {
-        true => convert::converted(&name, path, quantisation, &options.cache, report)?,
-        false => path.to_owned(),
+        true => convert::converted(&name, &path, quantisation.as_deref(), &options.cache, report)?,
+        false => path,
     };
     Ok(Located { name, file })
 }
 
-fn from_hub(source: &str, options: &LoadOptions, report: Report<'_>) -> Result<Located, HubError> {
+fn from_hub(source: &str, options: &LoadOptions, report: Report<'_>) -> Result<Found, HubError> {
     let repository = Repository::named(source, options).ok_or_else(|| {
         LoadError::new(
             format!("`{source}` is no file or folder, and no name on the hub"),
@@ -49,10 +40,10 @@ fn from_hub(source: &str, options: &LoadOptions, report: Report<'_>) -> Result<L
         )
     })?;
     let path = repository.cached().map_or_else(|| repository.download(report), Ok)?;
-    Ok(located(source.to_owned(), &path, repository.quantisation, options, report)?)
+    Ok((source.to_owned(), path, repository.quantisation.map(str::to_owned)))
 }
 
-fn default(options: &LoadOptions, report: Report<'_>) -> Result<Located, LoadError> {
+pub(crate) fn default(options: &LoadOptions, report: Report<'_>) -> Result<Found, LoadError> {
     let best = choice::recommended()?;
     let (source, size) = (downloaded(best, options).unwrap_or(best.source), gigabytes(best.bytes));
     report(Step::Note(&match source == best.source {
@@ -67,7 +58,7 @@ fn default(options: &LoadOptions, report: Report<'_>) -> Result<Located, LoadErr
         other => return other.map_err(|error| explained(error, source, options)),
     };
     report(Step::FallingBack(&why));
-    locate(FALLBACK_MODEL, options, report)
+    from_hub(FALLBACK_MODEL, options, report).map_err(|error| explained(error, FALLBACK_MODEL, options))
 }
 
 fn explained(error: HubError, source: &str, options: &LoadOptions) -> LoadError {

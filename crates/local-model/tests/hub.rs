@@ -10,12 +10,13 @@ use divvy_llm_client::Model;
 use divvy_local_model::*;
 
 const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/reference");
-const GGUF_FILES: [&str; 5] = [
+const GGUF_FILES: [&str; 6] = [
     "m-Q4_K_M.gguf",
     "Q8_0/m-Q8_0-00001-of-00002.gguf",
     "Q8_0/m-Q8_0-00002-of-00002.gguf",
     "m-NEW.gguf",
     "m-HUGE.gguf",
+    "m-TWIN.gguf",
 ];
 
 /// Serves a tiny model as the fallback and another as `some/gguf`, and refuses all else.
@@ -27,6 +28,8 @@ struct Hub {
     starts: Mutex<Vec<usize>>,
     /// Added to the last byte of the weights.
     damage: AtomicUsize,
+    /// So many listings fail before one is given.
+    outages: AtomicUsize,
 }
 
 fn content_of(path: &str) -> Option<Vec<u8>> {
@@ -53,9 +56,25 @@ impl Hub {
     fn answer(&self, head: &[String]) -> Vec<u8> {
         let [method, path, _] = head[0].split(' ').collect::<Vec<_>>()[..] else { panic!() };
         let name = path.rsplit('/').next().unwrap();
-        let Some(mut content) = content_of(path) else {
-            return b"HTTP/1.1 403 No\r\ncontent-length: 0\r\nconnection: close\r\n\r\n".to_vec();
+        let bare = |status: &str| {
+            format!("HTTP/1.1 {status}\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").into_bytes()
         };
+        let token = head.iter().find_map(|line| line.strip_prefix("authorization: Bearer "));
+        let is_down = || {
+            self.outages
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1))
+                .is_ok()
+        };
+        match token {
+            _ if path.starts_with("/api/") && is_down() => return bare("503 Later"),
+            Some("expired") => return bare("401 No"),
+            _ if path.contains("/old/") => {
+                return bare(&format!("307 Moved\r\nlocation: {}", path.replace("/old/", "/gated/")));
+            }
+            None if path.contains("/gated/") => return bare("401 No"),
+            _ => {}
+        }
+        let Some(mut content) = content_of(&path.replace("/gated/", "/some/")) else { return bare("403 No") };
         let etag: String = ring::digest::digest(&ring::digest::SHA256, &content)
             .as_ref()
             .iter()
@@ -150,4 +169,50 @@ fn gguf_files_are_checked_first_fetched_once_and_removed_one_by_one() {
     assert!(load("some/gguf:Q8_0", &options).is_err() && load("some/gguf", &options).is_ok());
     assert_eq!(freed + remove(name, &options).unwrap(), *bytes);
     assert!(downloads(&options).is_empty() && remove(name, &options).is_err());
+}
+
+fn options_for(hub: Arc<Hub>, folder: &tempfile::TempDir, token: &str) -> LoadOptions {
+    let variables = [("HF_ENDPOINT".into(), hub.start()), ("HF_TOKEN".into(), token.into())].into();
+    LoadOptions::new(folder.path().join("cache"), folder.path(), &variables)
+}
+
+#[test]
+fn a_token_follows_a_renamed_model_and_an_expired_one_blocks_only_what_is_gated() {
+    for (token, source, fault) in [
+        ("good", "old/gguf", None),
+        ("expired", "some/gguf", None),
+        ("expired", "gated/gguf", Some("your token")),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let fetched = fetch(source, &options_for(Arc::default(), &folder, token), &mut |_| {});
+        assert!(
+            fault.map_or(fetched.is_ok(), |fault| format!("{fetched:?}").contains(fault)),
+            "{source}: {fetched:?}"
+        );
+    }
+}
+
+#[test]
+fn a_listing_that_fails_for_a_moment_is_no_reason_for_a_weaker_model() {
+    let (folder, hub) = (tempfile::tempdir().unwrap(), Arc::<Hub>::default());
+    let options = options_for(hub.clone(), &folder, "");
+    hub.sent_up_to.store(usize::MAX, Ordering::Relaxed);
+    hub.outages.store(1, Ordering::Relaxed);
+    assert!(fetch_ahead(&options).unwrap_err().cause.contains("503") && downloads(&options).is_empty());
+    fetch_ahead(&options).unwrap();
+    assert!(downloads(&options)[0].name == FALLBACK_MODEL && !options.cache.exists());
+}
+
+#[test]
+fn a_blob_stays_while_another_file_links_to_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut options = options_for(Arc::default(), &folder, "");
+    // The stand-in gives both the same content.
+    ["some/gguf:Q4_K_M", "some/gguf:TWIN"]
+        .into_iter()
+        .for_each(|source| _ = fetch(source, &options, &mut |_| {}).unwrap());
+    remove("some/gguf:TWIN", &options).unwrap();
+    options.offline = true;
+    LocalModel::load("some/gguf:Q4_K_M", &options, &mut |_| {}).unwrap();
+    assert!(remove("some/gguf:Q4_K_M", &options).unwrap() > 0);
 }

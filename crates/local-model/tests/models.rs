@@ -198,11 +198,34 @@ async fn an_observer_halts_its_reply_and_a_long_prompt_overflows() {
 
 #[tokio::test]
 async fn even_a_random_model_keeps_to_a_schema() {
-    let schema = json!({"type": "object", "properties": {"tool": {"enum": ["read", "edit"]}}, "required": ["tool"], "additionalProperties": false});
-    let request = Request { schema: Some(schema), max_tokens: Some(200), ..request("x", 1, 1.0) };
-    for reply in samples(&tiny(KINDS[0]), &request, 4).await {
+    let flags = json!({"type": "array", "items": {"type": "boolean"}, "minItems": 1, "maxItems": 2});
+    let options = json!({"type": "object", "properties": {"a": {"type": "null"}, "b": {"const": 1}}});
+    let properties = json!({"options": options, "tool": {"enum": ["ré\"ad", "ed\\it\n"]}, "flags": flags});
+    let schema =
+        json!({"anyOf": [{"type": "object", "properties": properties, "required": ["tool", "flags"]}]});
+    let request = Request { schema: Some(schema), max_tokens: Some(400), ..request("x", 1, 1.0) };
+    for reply in samples(&tiny(KINDS[0]), &request, 8).await {
         let call: Value = serde_json::from_str(&reply.text).unwrap();
-        assert!(call["tool"] == "read" || call["tool"] == "edit");
+        assert!(call["tool"] == "ré\"ad" || call["tool"] == "ed\\it\n", "{call}");
+        assert!((1..=2).contains(&Vec::<bool>::deserialize(&call["flags"]).unwrap().len()), "{call}");
+        let mut options = call["options"].as_object().into_iter().flatten();
+        assert!(
+            options.all(|(name, value)| (name == "a" && value.is_null()) || (name == "b" && *value == 1)),
+            "{call}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_cache_that_grows_in_the_middle_of_a_text_changes_no_score() {
+    let (request, text) = (request(&"ab c".repeat(50), 1, 0.0), "d ef".repeat(30));
+    for name in KINDS {
+        let model = tiny(name);
+        // The second time, the cache is large from the start.
+        let first = model.likelihood(&request, &text).await.unwrap();
+        let second = model.likelihood(&request, &text).await.unwrap();
+        assert!(first.usage.input < 256 && first.usage.input + first.usage.output > 256, "{:?}", first.usage);
+        assert!((first.log_probability - second.log_probability).abs() < 0.5, "{name}: {first:?} {second:?}");
     }
 }
 

@@ -155,6 +155,6 @@ fn copy_one(from: &Path, to: &Path, old: &Path, new: &Path) -> io::Result<()> {
             fs::write(to, text.replace(old, new))?;
             fs::set_permissions(to, metadata.permissions())
         }
-        None => reflink_copy::reflink_or_copy(from, to).map(drop),
+        None => fs::copy(from, to).map(drop),
     }
 }

@@ -103,16 +103,31 @@ impl Mirror {
         let mut due: Vec<_> =
             source.iter().filter(|(path, stamp)| !self.is_current(path, **stamp, &copy)).collect();
         due.sort_by_key(|(path, _)| *path);
-        for (path, stamp) in due {
+        let (files, folders): (Vec<_>, Vec<_>) =
+            due.into_iter().partition(|(_, stamp)| matches!(stamp, Stamp::File { .. }));
+        for (path, stamp) in folders {
             let [from, to] = self.roots.each_ref().map(|root| root.join(path));
             match stamp {
                 Stamp::Folder(mode) => fs::create_dir_all(&to).and_then(|()| {
                     fs::set_permissions(&to, platform::with_mode(to.metadata()?.permissions(), usable(*mode)))
                 }),
-                Stamp::Shared => borrow(&from, &to, place),
-                Stamp::File { .. } => self.sync_file(path, *stamp),
+                _ => borrow(&from, &to, place),
             }
             .map_err(at(&to))?;
+        }
+        let synced = in_parallel(&files, |(path, stamp)| {
+            let entry = self.sync_file(Path::new(path), **stamp, copy.get(*path).copied());
+            entry.map_err(at(&self.root(Side::Copy).join(path)))
+        });
+        for ((path, _), entry) in files.into_iter().zip(synced) {
+            match entry? {
+                // Nothing else has written to the copy since, so by now most of its stamps prove something.
+                Some(Entry { stamps: [source, copy], versions }) => self.files.insert(
+                    path.clone(),
+                    Entry { stamps: [source, copy.and_then(Stamp::settled)], versions },
+                ),
+                None => self.files.remove(path),
+            };
         }
         Ok(())
     }
@@ -147,35 +162,26 @@ impl Mirror {
         Ok(())
     }
 
-    fn sync_file(&mut self, path: &OsStr, stamp: Stamp) -> io::Result<()> {
-        let [from, to] = self.roots.each_ref().map(|root| root.join(path));
-        let source_stamp = stamp.settled();
-        let stamp_of_copy = || {
-            Ok::<_, io::Error>(
-                unless_missing(fs::symlink_metadata(&to))?.and_then(|found| Stamp::of(&found).settled()),
-            )
-        };
-        let (mut copy_stamp, mut copied) = (stamp_of_copy()?, version(&to)?);
-        // A file that vanished, or may not be read, is left out.
-        let Ok(Some(mut original)) = version(&from) else {
-            self.files.remove(path);
-            return remove(&to);
-        };
-        if copied.as_ref() != Some(&original) {
-            remove(&to)?;
-            let is_link = self.copy_file(Path::new(path), &from, &to)?;
-            (copy_stamp, copied) = (None, version(&to)?);
-            if let Some(copied) = copied.as_ref().filter(|_| !is_link) {
-                original = copied.clone();
+    /// `copied` is the stamp of what the copy has there. A file that vanished, or may not be read, is left out.
+    fn sync_file(&self, path: &Path, stamp: Stamp, copied: Option<Stamp>) -> io::Result<Option<Entry>> {
+        let ([from, to], source) = (self.roots.each_ref().map(|root| root.join(path)), stamp.settled());
+        if copied.is_some() {
+            if let Some(same) =
+                version(&to)?.filter(|own| version(&from).ok().flatten().as_ref() == Some(own))
+            {
+                return Ok(Some(Entry { stamps: [source, copied], versions: [same.clone(), same] }));
             }
+            remove(&to)?;
         }
-        if let Some(copied) = copied {
-            self.files.insert(
-                path.to_owned(),
-                Entry { stamps: [source_stamp, copy_stamp], versions: [original, copied] },
-            );
-        }
-        Ok(())
+        let is_link = match self.copy_file(path, &from, &to) {
+            Err(_) if !matches!(version(&from), Ok(Some(_))) => return remove(&to).map(|()| None),
+            is_link => is_link?,
+        };
+        let (copied, stamp) = (version(&to)?, Stamp::of(&to.symlink_metadata()?));
+        let original = if is_link { version(&from)? } else { copied.clone() };
+        Ok(original
+            .zip(copied)
+            .map(|versions| Entry { stamps: [source, Some(stamp)], versions: versions.into() }))
     }
 
     /// Makes one file of the copy as the source has it.
@@ -191,7 +197,8 @@ impl Mirror {
         if let Ok(target) = fs::read_link(from) {
             return platform::symlink(&self.retarget(path, target), to).map(|()| true);
         }
-        reflink_copy::reflink_or_copy(from, to)?;
+        // That makes a clone where the file system can.
+        fs::copy(from, to)?;
         forget_bytecode(to);
         // Build tools go by time: a source must look new, and what was built from an older one must not.
         let is_product =
@@ -224,6 +231,27 @@ impl Mirror {
             &self.files.get(Path::new(path).components().collect::<PathBuf>().as_os_str())?.versions
                 [side as usize],
         )
+    }
+
+    /// Of all that the copy holds now, but for caches and shared folders. `None` if that has more than plain files to it.
+    pub(crate) fn fingerprint(&mut self) -> io::Result<Option<String>> {
+        let mut changed = HashMap::new();
+        for path in self.suspects(Side::Copy)? {
+            let version = version(&self.root(Side::Copy).join(&path))?;
+            changed.insert(Path::new(&path).components().collect::<PathBuf>().into_os_string(), version);
+        }
+        let kept = self.files.iter().filter(|(path, _)| !changed.contains_key(*path));
+        let kept = kept.map(|(path, entry)| (path, &entry.versions[Side::Copy as usize]));
+        let mut all: Vec<_> = kept
+            .chain(changed.iter().filter_map(|(path, version)| Some((path, version.as_ref()?))))
+            .collect();
+        all.sort_unstable_by_key(|(path, _)| *path);
+        let mut hasher = blake3::Hasher::new();
+        for (path, Version { hash, kind, .. }) in all {
+            hasher.update(path.as_encoded_bytes()).update(&[0, *kind as u8]).update(hash.as_bytes());
+        }
+        let is_plain = self.owned.is_empty() && self.odd_folders.is_empty() && self.unnamed.is_empty();
+        Ok(is_plain.then(|| hasher.finalize().to_hex().to_string()))
     }
 
     /// The synced files that have the same name and content as this one of the copy or the source.
@@ -285,6 +313,21 @@ impl Mirror {
         self.unnamed = own.clone().filter(|path| path.to_str().is_none()).map(PathBuf::from).collect();
         Ok(own.filter_map(|path| Some(path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))).collect())
     }
+}
+
+/// The results in order. Each thread takes neighbours, since a folder takes one new file at a time.
+fn in_parallel<T: Sync, R: Send>(all: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    const SMALLEST_SHARE: usize = 256;
+    let share =
+        all.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(SMALLEST_SHARE);
+    std::thread::scope(|scope| {
+        let threads: Vec<_> =
+            all.chunks(share).map(|own| scope.spawn(|| Vec::from_iter(own.iter().map(&work)))).collect();
+        threads
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
 }
 
 /// The copy of a folder must let a sync write to it.

@@ -104,6 +104,11 @@ impl Workbench {
         paths.into_iter().filter_map(|path| self.change(path, store).transpose()).collect()
     }
 
+    /// Equal only for mirrors with the same files. `None` in place, or where the work has installed packages.
+    pub fn fingerprint(&mut self) -> io::Result<Option<String>> {
+        if self.is_in_place() || !self.installed.is_empty() { Ok(None) } else { self.mirror.fingerprint() }
+    }
+
     /// The user's files that the latest [`changes`](Self::changes) have left out.
     pub fn side_effects(&self) -> &[String] {
         &self.side_effects

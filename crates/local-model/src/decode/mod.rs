@@ -6,7 +6,7 @@ mod sampler;
 mod scheduler;
 mod sequences;
 
-use std::ffi::{CString, c_void};
+use std::ffi::c_void;
 use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -28,8 +28,14 @@ use crate::{LoadError, LoadOptions, Step, room};
 
 /// Tokens in one pass.
 const BATCH: u32 = 512;
-/// What is left free on a GPU.
-const GPU_MARGIN: usize = 1 << 30;
+/// llama.cpp fills a cache with zeros, so all of it takes memory. On a processor it starts at this part of the window.
+const FIRST_PART: u32 = 8;
+/// llama.cpp rounds any cache up to this, but would keep its batch as small as was asked.
+const SMALLEST_CACHE: u32 = 256;
+/// With less to do, threads would mostly wait for each other, and ggml's do that busily.
+const WEIGHTS_A_THREAD: u64 = 10_000_000;
+
+type Parameters = std::pin::Pin<Box<LlamaModelParams>>;
 
 /// The flags of the writers in the pass under way. When all are set, nobody waits for it.
 #[derive(Default)]
@@ -53,21 +59,31 @@ impl Decoder {
         let machine = backend::machine()?;
         let wanted = options.context_tokens.unwrap_or(room::LARGEST_WINDOW);
         let model = Arc::new(load(file, &machine, wanted, report)?);
+        let machine = Machine {
+            cores: machine.cores.min(1 + (model.n_params() / WEIGHTS_A_THREAD) as usize),
+            ..machine
+        };
         let fitting = room::window(machine.memory, model.size(), bytes_a_token(&model));
         let (window, has_gpu) =
             (options.context_tokens.unwrap_or(fitting).min(model.n_ctx_train()), machine.gpu_memory > 0);
-        let parameters = context_parameters(&machine, window).with_n_seq_max(Sequences::count(&model) as u32);
         let ((jobs, queue), (started, outcome)) = (mpsc::channel(), mpsc::channel());
         let (own_model, llama, speculates) = (model.clone(), backend::backend()?, options.speculates);
         let thread = std::thread::spawn(move || {
             let waiting = Waiting::default();
-            let parameters = abortable(parameters, &waiting);
-            match backend::with_complaints(|| own_model.new_context(llama, parameters)) {
-                (Ok(context), _) => {
+            let make = |size: u32| {
+                let parameters = context_parameters(&machine, size.max(SMALLEST_CACHE))
+                    .with_n_seq_max(Sequences::count(&own_model) as u32);
+                own_model.new_context(llama, abortable(parameters, &waiting)).ok()
+            };
+            match backend::with_complaints(|| {
+                make(if has_gpu { window } else { window.div_ceil(FIRST_PART) })
+            }) {
+                (Some(context), _) => {
                     _ = started.send(Ok(()));
-                    Scheduler::new(&own_model, context, &waiting, speculates, has_gpu).serve(&queue);
+                    let sequences = Sequences::new(&own_model, context, (&make, window));
+                    Scheduler::new(&own_model, sequences, &waiting, speculates, has_gpu).serve(&queue);
                 }
-                (Err(_), said) => _ = started.send(Err(said)),
+                (None, said) => _ = started.send(Err(said)),
             }
         });
         outcome.recv().unwrap_or(Err(String::new())).map_err(|said| {
@@ -98,14 +114,27 @@ impl Drop for Decoder {
 fn load(file: &Path, machine: &Machine, window: u32, report: Report<'_>) -> Result<LlamaModel, LoadError> {
     room::check_memory(file.metadata()?.len())?;
     // For a processor the weights are rearranged as they are read, and a mapped file would count as a second copy.
-    let mut parameters = Box::pin(LlamaModelParams::default().with_use_mmap(machine.gpu_memory > 0));
-    if machine.gpu_memory > 0 {
-        static ALONE: Mutex<()> = Mutex::new(());
-        let (_alone, path) =
-            (ALONE.lock(), CString::new(file.to_string_lossy().as_bytes()).unwrap_or_default());
-        let (mut context, mut margins) =
-            (context_parameters(machine, window), vec![GPU_MARGIN; llama_cpp_2::max_devices()]);
-        // This leaves on the processor what the GPU has no room for. Where it fails, loading says why.
+    let parameters = LlamaModelParams::default().with_use_mmap(machine.gpu_memory > 0);
+    let parameters = if backend::IS_INTEL_MAC { parameters.with_n_gpu_layers(0) } else { parameters };
+    let parameters = fitted_to_gpu(Box::pin(parameters), file, machine, window);
+    let (model, warnings) = backend::load(file, &parameters)?;
+    if warnings.contains("missing pre-tokenizer type") {
+        report(Step::Note(
+            "this GGUF file does not say how to split text, so replies will be worse; get a newer one",
+        ));
+    }
+    Ok(model)
+}
+
+/// Leaves on the processor what the GPU has no room for. Where that fails, loading says why.
+#[cfg(any(feature = "gpu", all(target_os = "macos", target_arch = "aarch64")))]
+fn fitted_to_gpu(mut parameters: Parameters, file: &Path, machine: &Machine, window: u32) -> Parameters {
+    /// What is left free on a GPU.
+    const MARGIN: usize = 1 << 30;
+    static ALONE: Mutex<()> = Mutex::new(());
+    if let (Ok(path), 1..) = (std::ffi::CString::new(file.to_string_lossy().as_bytes()), machine.gpu_memory) {
+        let (_alone, mut context) = (ALONE.lock(), context_parameters(machine, window));
+        let mut margins = vec![MARGIN; llama_cpp_2::max_devices()];
         _ = parameters.as_mut().fit_params(
             &path,
             &mut context,
@@ -114,13 +143,12 @@ fn load(file: &Path, machine: &Machine, window: u32, report: Report<'_>) -> Resu
             sys::GGML_LOG_LEVEL_ERROR,
         );
     }
-    let (model, warnings) = backend::load(file, &parameters)?;
-    if warnings.contains("missing pre-tokenizer type") {
-        report(Step::Note(
-            "this GGUF file does not say how to split text, so replies will be worse; get a newer one",
-        ));
-    }
-    Ok(model)
+    parameters
+}
+
+#[cfg(not(any(feature = "gpu", all(target_os = "macos", target_arch = "aarch64"))))]
+fn fitted_to_gpu(parameters: Parameters, _: &Path, _: &Machine, _: u32) -> Parameters {
+    parameters
 }
 
 /// What each token of the window takes in the cache: a key and a value of 16 bits in each layer that attends.

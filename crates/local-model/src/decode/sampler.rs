@@ -20,9 +20,10 @@ impl Sampler {
         let mut token = self.draw(scores);
         if self.allowed(token, &[0.0]) == [f32::NEG_INFINITY] {
             let allowed = self.allowed(0, scores);
-            token = self.draw(&allowed);
+            // To accept a forbidden token would end the process.
+            token = Some(self.draw(&allowed)).filter(|&token| allowed[token as usize].is_finite())?;
         }
-        self.grammar.iter_mut().try_for_each(|grammar| grammar.try_accept(Token(token))).ok()?;
+        self.grammar.iter_mut().for_each(|grammar| grammar.accept(Token(token)));
         Some(Token(token))
     }
 

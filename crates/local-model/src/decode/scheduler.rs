@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::mpsc::Receiver;
 
 use llama_cpp_2::DecodeError;
-use llama_cpp_2::context::LlamaContext;
 use llama_cpp_2::llama_batch::LlamaBatch;
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken as Token;
@@ -49,12 +48,11 @@ pub(super) struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     pub(super) fn new(
         model: &'a LlamaModel,
-        context: LlamaContext<'a>,
+        sequences: Sequences<'a>,
         waiting: &'a Waiting,
         speculates: bool,
         has_gpu: bool,
     ) -> Self {
-        let sequences = Sequences::new(model, context);
         let (speculates, width) = (speculates && sequences.can_cut, sequences.most_busy());
         Self {
             model,
@@ -138,7 +136,7 @@ impl<'a> Scheduler<'a> {
             .iter()
             .map_while(|branch| Some((branch, self.sequences.length(branch.sequence?))))
             .collect();
-        let (mut feeds, mut left) = (Vec::new(), BATCH as usize - active.len());
+        let (mut feeds, mut left) = (Vec::new(), self.sequences.context.n_batch() as usize - active.len());
         for &(branch, read) in &active {
             let stop = branch.snapshots.iter().copied().filter(|&at| at > read).min();
             let end = stop.unwrap_or(branch.text.len()).min(read + 1 + left);
@@ -202,10 +200,10 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// A kept sequence goes, or else the latest branch waits until another ends, and then reads its text again.
+    /// The cache grows, or a kept sequence goes, or else the latest branch waits until another ends, and then reads its text again.
     fn make_room(&mut self) -> bool {
         let active = self.branches.iter().take_while(|branch| branch.sequence.is_some()).count();
-        self.sequences.evict() || {
+        self.sequences.grow() || self.sequences.evict() || {
             self.width = (active - 1).max(1);
             let latest =
                 self.branches[self.width..active].iter_mut().filter_map(|branch| branch.sequence.take());

@@ -16,8 +16,14 @@ struct Sequence {
     last_used: u64,
 }
 
+/// Makes a context whose cache holds so many tokens.
+type Maker<'a> = &'a dyn Fn(u32) -> Option<LlamaContext<'a>>;
+
 pub(super) struct Sequences<'a> {
     pub(super) context: LlamaContext<'a>,
+    make: Maker<'a>,
+    /// The size to which the cache may grow.
+    largest: u32,
     /// Recurrent layers have one state for the whole text, so such a sequence cannot be cut.
     pub(super) can_cut: bool,
     all: Vec<Sequence>,
@@ -37,13 +43,39 @@ impl<'a> Sequences<'a> {
         if is_recurrent(model) { COUNTS.0 } else { COUNTS.1 }
     }
 
-    pub(super) fn new(model: &LlamaModel, context: LlamaContext<'a>) -> Self {
+    pub(super) fn new(
+        model: &LlamaModel,
+        context: LlamaContext<'a>,
+        (make, largest): (Maker<'a>, u32),
+    ) -> Self {
         Self {
             context,
+            make,
+            largest,
             can_cut: !is_recurrent(model),
             all: vec![Sequence::default(); Self::count(model)],
             clock: 0,
         }
+    }
+
+    /// Doubles the cache, and says whether it could. Its content goes by way of a file, so that memory never holds it twice.
+    pub(super) fn grow(&mut self) -> bool {
+        let size = self.context.n_ctx();
+        let Some(smallest) = (size < self.largest).then(|| (self.make)(1)).flatten() else { return false };
+        let file = tempfile::NamedTempFile::new().ok();
+        let file = file.filter(|file| self.context.state_save_file(file.path(), &[]).is_ok());
+        self.context = smallest;
+        if let Some(context) = (self.make)(self.largest.min(2 * size)).or_else(|| (self.make)(size)) {
+            self.context = context;
+        }
+        if self.context.n_ctx() <= size {
+            self.largest = 0;
+        }
+        // What is lost is read again.
+        if file.is_none_or(|file| self.context.state_load_file(file.path(), 0).is_err()) {
+            (0..self.all.len()).for_each(|id| self.cut(id, 0));
+        }
+        true
     }
 
     /// How many replies may have one at a time.

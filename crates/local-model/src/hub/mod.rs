@@ -93,7 +93,17 @@ impl<'a> Repository<'a> {
         if self.options.offline {
             return Err(HubError::Unreachable("HF_HUB_OFFLINE is set".into()));
         }
-        let listing = self.listing().unwrap_or_default();
+        let listing = match self.listing() {
+            Ok(listing) => listing,
+            Err(HubError::Refused(_)) => Vec::new(),
+            // Safetensors need no listing. That there are none must not pass for a refusal of the model.
+            Err(fault) => {
+                let is_refusal = |error: &HubError| matches!(error, HubError::Refused(_));
+                return self
+                    .download_safetensors(report)
+                    .map_err(|error| if is_refusal(&error) { fault } else { error });
+            }
+        };
         let has = |ending| listing.iter().any(|path| path.ends_with(ending));
         match choose(&listing, self.quantisation) {
             Some(files) => self.download_gguf(&files, report),

@@ -6,8 +6,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use ring::digest::{Context, SHA256};
-use ureq::Agent;
+use ureq::config::RedirectAuthHeaders;
+use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::WithoutBody;
+use ureq::{Agent, Body, RequestBuilder};
 
 use super::{HubError, Repository};
 
@@ -31,35 +34,23 @@ pub(super) struct Remote {
 }
 
 impl Repository<'_> {
-    fn agent(&self) -> &Agent {
-        self.agent.get_or_init(new_agent)
-    }
-
-    /// The paths of its files. A mirror of the hub may not tell them.
-    pub(super) fn listing(&self) -> Option<Vec<String>> {
-        let url = format!(
-            "{}/api/models/{}/tree/{}?recursive=true",
-            self.options.hub_url,
-            self.name,
-            self.revision()
-        );
-        let mut response = self.signed(self.agent().get(url)).call().ok()?;
+    /// The paths of its files. A mirror of the hub may refuse to tell them.
+    pub(super) fn listing(&self) -> Result<Vec<String>, HubError> {
+        let (hub, revision) = (&self.options.hub_url, self.revision());
+        let url = format!("{hub}/api/models/{}/tree/{revision}?recursive=true", self.name);
+        let mut response = self.ask(|agent| agent.get(&url))?;
         let entries: Vec<serde_json::Value> =
-            serde_json::from_reader(response.body_mut().as_reader()).ok()?;
+            serde_json::from_reader(response.body_mut().as_reader()).map_err(unreachable)?;
         let paths =
             entries.iter().filter(|entry| entry["type"] == "file").filter_map(|entry| entry["path"].as_str());
         // They become paths here, and parts of addresses.
-        Some(paths.filter(|path| path.split('/').all(super::is_word)).map(str::to_owned).collect())
+        Ok(paths.filter(|path| path.split('/').all(super::is_word)).map(str::to_owned).collect())
     }
 
     /// The first bytes of a file.
     pub(super) fn start_of(&self, remote: &Remote, bytes: u64) -> Result<Vec<u8>, HubError> {
-        let request = self.signed(self.agent().get(self.url(&remote.commit, &remote.name)));
-        let mut response =
-            request.header("range", format!("bytes=0-{}", bytes - 1)).call().map_err(unreachable)?;
-        if !response.status().is_success() {
-            return Err(unreachable(response.status()));
-        }
+        let (url, range) = (self.url(&remote.commit, &remote.name), format!("bytes=0-{}", bytes - 1));
+        let mut response = self.ask(|agent| agent.get(&url).header("range", &range))?;
         let mut start = Vec::new();
         response.body_mut().as_reader().take(bytes).read_to_end(&mut start).map_err(unreachable)?;
         Ok(start)
@@ -76,34 +67,41 @@ impl Repository<'_> {
         format!("{}/{}/resolve/{revision}/{file}", self.options.hub_url, self.name)
     }
 
-    /// ureq drops the token when it is sent on to another host.
-    fn signed<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
-        self.options
-            .hub_token
-            .iter()
-            .fold(request, |request, token| request.header("authorization", format!("Bearer {token}")))
+    /// The hub refuses an expired token even a public model, so a refusal is tried again without it.
+    fn ask(
+        &self,
+        request: impl Fn(&Agent) -> RequestBuilder<WithoutBody>,
+    ) -> Result<Response<Body>, HubError> {
+        let (agent, token) = (self.agent.get_or_init(new_agent), self.options.hub_token.as_ref());
+        let signed =
+            token.map(|token| request(agent).header("authorization", format!("Bearer {token}")).call());
+        let signed = signed.transpose().map_err(unreachable)?;
+        let is_expired = signed.as_ref().is_some_and(|response| response.status() == 401);
+        let response = match signed.filter(|_| !is_expired) {
+            Some(response) => response,
+            None => request(agent).call().map_err(unreachable)?,
+        };
+        match response.status().as_u16() {
+            status @ (401 | 403 | 404 | 451) => {
+                let why = if is_expired { ", and does not accept your token" } else { "" };
+                Err(HubError::Refused(format!("the hub answers {status}{why}")))
+            }
+            status @ 400.. => Err(unreachable(status)),
+            _ => Ok(response),
+        }
     }
 
     /// The facts are in the hub's own answer, and not in that of the store to which it sends a large file's reader.
     pub(super) fn describe(&self, revision: &str, name: &str) -> Result<Remote, HubError> {
         let mut url = self.url(revision, name);
         for _ in 0..MAX_REDIRECTS {
-            let response = self
-                .signed(self.agent().head(&url))
-                .config()
-                .max_redirects(0)
-                .build()
-                .call()
-                .map_err(unreachable)?;
+            let response = self.ask(|agent| agent.head(&url).config().max_redirects(0).build())?;
             let header = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
-            match (response.status().as_u16(), header("location")) {
-                (300..400, Some(path)) if path.starts_with('/') => {
+            let location = header("location").map(|to| to.strip_prefix(&self.options.hub_url).unwrap_or(to));
+            match (response.status().as_u16(), location) {
+                (300..400, Some(path)) if path.starts_with('/') && header("x-linked-etag").is_none() => {
                     url = format!("{}{path}", self.options.hub_url)
                 }
-                (status @ (401 | 403 | 404 | 451), _) => {
-                    return Err(HubError::Refused(format!("the hub answers {status}")));
-                }
-                (status @ 400.., _) => return Err(unreachable(status)),
                 (status, _) => {
                     // They become names of files.
                     let word = |text: Option<&str>| {
@@ -190,10 +188,13 @@ impl Repository<'_> {
         progress: &mut dyn FnMut(u64),
     ) -> Result<(), HubError> {
         let mut done = file.stream_position()?;
-        let request = self
-            .signed(self.agent().get(self.url(&remote.commit, &remote.name)))
-            .header("range", format!("bytes={done}-"));
-        let mut response = request.call().map_err(unreachable)?;
+        let (url, range) = (self.url(&remote.commit, &remote.name), format!("bytes={done}-"));
+        // The store's address may only have expired, which is no reason to fall back to another model.
+        let mut response =
+            self.ask(|agent| agent.get(&url).header("range", &range)).map_err(|error| match error {
+                HubError::Refused(why) => HubError::Unreachable(why),
+                other => other,
+            })?;
         match response.status().as_u16() {
             206 => {}
             200 => done = file.set_len(0).and_then(|()| file.seek(io::SeekFrom::Start(0)))?,
@@ -220,6 +221,7 @@ fn new_agent() -> Agent {
         .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     let config = Agent::config_builder().tls_config(tls.build()).http_status_as_error(false);
     config
+        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
         .timeout_connect(Some(PATIENCE))
         .timeout_recv_response(Some(STRETCH))
         .timeout_recv_body(Some(STRETCH))
