@@ -40,6 +40,7 @@ mod standing;
 mod steering;
 mod storms;
 mod terminal;
+mod test_runs;
 mod test_side;
 mod tool_loop;
 mod toolchains;

@@ -1,6 +1,8 @@
 //! The one loop: ask, read the calls, run them, answer.
 
-use divvy_llm_client::{Finish, Model, ModelError, NativeCalls, Observer, Progress, Reply, estimate_tokens};
+use divvy_llm_client::{
+    Finish, Model, ModelError, NativeCalls, Observer, Progress, Reply, Request, estimate_tokens,
+};
 use divvy_tools::{ToolContext, Toolbox};
 
 use crate::brief::narrowed;
@@ -89,6 +91,14 @@ impl ToolLoop<'_> {
             _ => history.close(),
         }
         Ok(ending)
+    }
+
+    /// The request with which [`Self::run`] would start.
+    pub async fn first_request(&self, brief: &Brief) -> Option<Request> {
+        let mut history = History::default();
+        let mut conversation = self.conversation(&mut history).await;
+        self.open(brief, &mut conversation);
+        conversation.fit("")
     }
 
     /// Summarises the history now.

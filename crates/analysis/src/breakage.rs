@@ -1,7 +1,9 @@
 //! Damage that no test need show, in the languages that are not compiled before they run.
 
+use std::collections::HashSet;
+
 use divvy_diagnostics::Revision;
-use divvy_syntax::{Kind, Language, outline, syntax_error};
+use divvy_syntax::{Kind, Language, syntax_error};
 use divvy_workspace::Files;
 
 use crate::goal::{mentions, stem};
@@ -28,8 +30,11 @@ pub fn vanished_name(revisions: &[Revision], files: &Files, index: &Index) -> Op
         !new.is_empty() && !new.contains("import *") && !new.contains("export *")
     });
     kept.into_iter().find_map(|(language, Revision { path, old, new, .. })| {
-        let defined = outline(language, old.as_bytes()).into_iter();
-        let mut gone = defined
+        let [before, after] = [old, new].map(|text| index.outline(language, text.as_bytes()));
+        let still_defined: HashSet<&String> = after.iter().map(|item| &item.name).collect();
+        let mut gone = before
+            .iter()
+            .filter(|item| !still_defined.contains(&item.name))
             .filter(|item| item.is_top_level() && item.kind != Kind::Import && !mentions(new, &item.name));
         gone.find_map(|item| {
             let (name, module, sources) = (&item.name, stem(path), index.sources(files));

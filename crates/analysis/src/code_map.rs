@@ -176,6 +176,21 @@ impl CodeMap {
         order
     }
 
+    /// The tests that may run one of these items, the nearest first.
+    pub fn tests_reaching(&self, items: &[ItemId]) -> Vec<ItemId> {
+        let mut users = HashMap::<ItemId, Vec<ItemId>>::new();
+        for user in self.places() {
+            self.used_by(user).into_iter().for_each(|used| users.entry(used).or_default().push(user));
+        }
+        let (mut seen, mut order, mut at) = (BTreeSet::from_iter(items.iter().copied()), items.to_vec(), 0);
+        while let Some(place) = order.get(at) {
+            at += 1;
+            order.extend(users.remove(place).into_iter().flatten().filter(|&user| seen.insert(user)));
+        }
+        order.retain(|&place| self.item(place).kind == Kind::Test);
+        order
+    }
+
     pub fn used_by(&self, place: ItemId) -> Vec<ItemId> {
         let item = self.item(place);
         let class = if item.kind == Kind::Container {
@@ -185,9 +200,9 @@ impl CodeMap {
         };
         let implicit =
             Language::of(self.path(place)).map_or(&[][..], |language| language.conventions().implicit_calls);
-        let members = self.sources[place.0].items.iter().enumerate().filter(|(_, member)| {
-            class.is_some()
-                && member.owner.as_ref() == class
+        let beside = if class.is_some() { &self.sources[place.0].items[..] } else { &[] };
+        let members = beside.iter().enumerate().filter(|(_, member)| {
+            member.owner.as_ref() == class
                 && (member.name.starts_with("__") || implicit.contains(&member.name.as_str()))
         });
         let named =

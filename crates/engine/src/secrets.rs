@@ -74,6 +74,10 @@ impl Secrets {
         }
     }
 
+    pub(crate) fn can_restore(&self) -> bool {
+        lock(&self.0).iter().any(|known| known.is_restored)
+    }
+
     fn restore(&self, text: &mut String, is_json: bool) {
         if text.contains(MASK_START) {
             for Masked { value, mask, .. } in lock(&self.0).iter().filter(|known| known.is_restored) {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+const LARGE_SUITE: usize = 1000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TestStatus {
@@ -65,6 +67,19 @@ impl CheckResult {
             (old.cloned().unwrap_or(name), status)
         };
         self.tests = std::mem::take(&mut self.tests).into_iter().map(renamed).collect();
+    }
+
+    /// It has so many tests that divvy runs them all only where it must.
+    pub fn is_large(&self) -> bool {
+        self.tests.len() >= LARGE_SUITE
+    }
+
+    /// As if only the tests that `other` names had been run.
+    pub fn only_those_of(&self, other: &Self) -> Self {
+        let tests = other.tests.keys().filter_map(|name| Some((name.clone(), *self.tests.get(name)?)));
+        let tests: BTreeMap<String, TestStatus> = tests.collect();
+        let passed = tests.values().all(|status| *status != TestStatus::Failed);
+        Self { passed, exit_code: Some(i32::from(!passed)), tests, names_all: true, ..Self::default() }
     }
 
     pub fn tests_with(&self, status: TestStatus) -> impl Iterator<Item = &str> {

@@ -23,7 +23,7 @@ pub use coverage::line_counts;
 pub use probe::{Comparison, Probe};
 pub use projects::{checks_behind, checks_below, checks_touching, default_checks, has_lost_project};
 pub use runners::{changes_runner_settings, is_loaded_by_runner, tested_language};
-pub use selection::{narrowed, narrowed_in, selecting, without_tests_of};
+pub use selection::{narrowed, narrowed_in, of_files, of_files_with, selecting, without_tests_of};
 pub use style::{formatted, linters};
 pub use toolchain::{Toolchain, detect, is_test_path};
 pub use trace::{is_worth_tracing, trace};

@@ -1,5 +1,6 @@
 //! Which toolchains a project uses, and how to check it when nobody has said.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -149,7 +150,11 @@ fn holds(files: &Files, path: &str, text: &str) -> bool {
 
 fn sources(files: &Files, endings: &'static [&str]) -> impl Iterator<Item = String> + use<> {
     let all = files.walk("", None).into_iter().flatten().take_while(move |_| !endings.is_empty());
-    all.filter(move |path| endings.iter().any(|ending| path.ends_with(ending)) && !is_foreign(path, &[]))
+    all.filter(move |path| is_source(path, endings))
+}
+
+fn is_source(path: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| path.ends_with(ending)) && !is_foreign(path, &[])
 }
 
 /// The first toolchain whose marker file is at the root, else the first whose sources are there.
@@ -166,14 +171,17 @@ pub fn detect(files: &Files) -> Option<&'static Toolchain> {
     let marked = TOOLCHAINS.iter().filter(|toolchain| toolchain.is_marked(files));
     let marked = marked.clone().find(|toolchain| !is_idle(toolchain)).or(marked.clone().next());
     // The scripts of a C project's test framework do not make it a Python project.
+    let all = LazyCell::new(|| Vec::from_iter(files.walk("", None).into_iter().flatten()));
+    let own = |toolchain: &Toolchain| {
+        all.iter().filter(|path| is_source(path, toolchain.endings)).collect::<Vec<_>>()
+    };
     let by_tests = || {
         TOOLCHAINS.iter().find(|toolchain| {
-            let own: Vec<String> = sources(files, toolchain.endings).collect();
+            let own = own(toolchain);
             own.iter().any(|path| is_test_path(path)) && (marked.is_none() || own.len() >= compiled())
         })
     };
-    let by_sources =
-        || TOOLCHAINS.iter().find(|toolchain| sources(files, toolchain.endings).next().is_some());
+    let by_sources = || TOOLCHAINS.iter().find(|toolchain| !own(toolchain).is_empty());
     marked.filter(|toolchain| toolchain.name != "Make").or_else(by_tests).or(marked).or_else(by_sources)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use divvy_syntax::{Kind, outline, statements};
+use divvy_syntax::{Kind, statements};
 use divvy_verifier::Counts;
 
 use super::PassingWork;
@@ -49,7 +49,7 @@ pub(super) fn bypassed(work: &PassingWork<'_>) -> Option<String> {
         let (all, is_run) =
             (statements(language, new), |line: &usize| after.contains_key(&(path.clone(), *line)));
         let lines: Vec<&str> = revision.new.lines().collect();
-        outline(language, new).iter().filter(|item| item.kind == Kind::Function).find_map(|item| {
+        work.index.outline(language, new).iter().filter(|item| item.kind == Kind::Function).find_map(|item| {
             let head = item.symbol(new)?.lines.start;
             let body = all.iter().filter(|own| own.is_start).map(|own| own.lines.start);
             let (old, added): (Vec<usize>, Vec<usize>) = body
@@ -79,8 +79,9 @@ pub(super) fn changed_unseen(work: &PassingWork<'_>) -> Option<String> {
         let is_run = |counts: &Counts, mut lines: Range<usize>| {
             lines.any(|line| counts.contains_key(&(path.clone(), line)))
         };
+        let old_lines: Vec<&str> = revision.old.lines().collect();
         let mut bodies: Vec<Range<usize>> = Vec::new();
-        for item in outline(language, old).iter().filter(|item| item.kind == Kind::Function) {
+        for item in work.index.outline(language, old).iter().filter(|item| item.kind == Kind::Function) {
             let first = item.lines.clone().find(|&line| is_run(before, line..line + 1));
             bodies.extend(first.map(|first| first..item.lines.end));
         }
@@ -93,7 +94,7 @@ pub(super) fn changed_unseen(work: &PassingWork<'_>) -> Option<String> {
                 Some((old_below, below)) if old_below - old_above != below - above => above + 1..*below,
                 _ => own,
             };
-            let code = revision.old.lines().nth(lines.start - 1).unwrap_or_default().trim();
+            let code = old_lines.get(lines.start - 1).map_or("", |line| line.trim());
             !kept.contains_key(&lines.start)
                 && bodies.iter().any(|body| body.contains(&lines.start))
                 && !is_run(before, lines.clone())

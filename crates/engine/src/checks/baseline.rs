@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use divvy_analysis::named_traces;
 use divvy_task_model::{CheckResult, Event, Evidence, State, TestStatus};
-use divvy_verifier::{Checked, cannot_run, checks_behind, is_worth_tracing, run_check, selecting, trace};
+use divvy_verifier::{Checked, cannot_run, checks_behind, is_worth_tracing, selecting, trace};
 
 use crate::checks::checker::{Checker, timed_check};
-use crate::checks::judge::note_flaky;
+use crate::checks::judge::{fail_alone, note_flaky};
 use crate::checks::required::{RequiredCheck, required_checks};
 use crate::error::Flow;
 use crate::sync::lock;
@@ -73,18 +73,8 @@ pub(crate) async fn measure(checker: &Checker) -> Flow<()> {
                     .log
                     .warn(format!("the check `{command}` cannot run, and is left out: {line}"))?,
                 _ if !result.passed && result.exit_code.is_some() && started.elapsed() < REPEATED_UP_TO => {
-                    let alone = match &failing_alone {
-                        Some(alone) => Some(
-                            run_check(&processes, alone, checker.workdir.config.check_timeout, true)
-                                .await?
-                                .result,
-                        ),
-                        None => None,
-                    };
-                    let fail_again = |alone: CheckResult| {
-                        failing.iter().all(|test| alone.tests.get(test) == Some(&TestStatus::Failed))
-                    };
-                    if !alone.is_some_and(fail_again) {
+                    let limit = checker.workdir.config.check_timeout;
+                    if failing_alone.is_none() || !fail_alone(&processes, &command, &failing, limit).await? {
                         note_flaky(checker, &result, &check().await?.result)?
                     }
                 }

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use divvy_analysis::names_function;
 use divvy_analysis::{CodeMap, Symptoms, Traces};
-use divvy_task_model::FileChange;
+use divvy_task_model::{CheckResult, FileChange};
 use divvy_verifier::{Checked, checks_touching, default_checks, run_check, without_tests_of};
 use divvy_workspace::{Files, Processes};
 
+use crate::checks::passes::Passes;
 use crate::checks::required::{goal_checks, has_goal_check};
 use crate::error::Flow;
 use crate::sync::{blocking_here, lock};
@@ -21,6 +22,7 @@ const SHORTEST: Duration = Duration::from_secs(3);
 const MARGIN: u32 = 10;
 /// A slower check is not run whole after every edit.
 pub(crate) const QUICK: Duration = Duration::from_secs(30);
+const MANY_TESTS: usize = 100;
 const DISK_FULL: &str = "No space left on device";
 
 pub(crate) struct Checker {
@@ -29,6 +31,7 @@ pub(crate) struct Checker {
     times: Mutex<HashMap<String, Duration>>,
     /// The checks that have once taken longer than [`QUICK`], or have not ended.
     slow: Mutex<HashSet<String>>,
+    pub(crate) passes: Passes,
     /// By command: the whole output of a check that failed before the work.
     pub(crate) baseline_logs: Mutex<HashMap<String, String>>,
     pub(crate) traces: Mutex<Traces>,
@@ -44,6 +47,7 @@ impl Checker {
             workdir,
             times: Mutex::default(),
             slow: Mutex::default(),
+            passes: Passes::default(),
             baseline_logs: Mutex::default(),
             traces: Mutex::default(),
             new_checks: Mutex::default(),
@@ -57,6 +61,11 @@ impl Checker {
 
     pub(crate) fn is_quick(&self, command: &str) -> bool {
         !lock(&self.slow).contains(command)
+    }
+
+    /// Whether a part of its tests takes much less time than all. With few tests, the time goes to a build.
+    pub(crate) fn is_long(&self, result: &CheckResult) -> bool {
+        result.is_large() || (result.tests.len() >= MANY_TESTS && is_slow(self, &result.command))
     }
 
     /// Those of the projects in which the goal names a folder, a file or a function. If it names none, those of all.

@@ -36,6 +36,7 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
         checker,
         files: &files,
         latest_results: &latest_results,
+        known: &[],
         task: &task,
         tests: &tests,
         changes: &changes,
@@ -46,8 +47,10 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
         limit: checker.workdir.config.check_timeout,
     };
     let (mut results, mut short) = (Vec::new(), None);
+    let fingerprint = copy.fingerprint().await?;
     for list in &lists {
-        if let Verdict::Failed(failure) = judge.run(list, &mut results).await? {
+        let known = &checker.workdir.log.read(|state| checker.passes.of(state, fingerprint.as_deref(), list));
+        if let Verdict::Failed(failure) = (Judge { known, ..judge }).run(list, &mut results).await? {
             short.get_or_insert((list, failure));
         }
     }
@@ -97,6 +100,7 @@ pub(crate) async fn check_failed_leaf(checker: &Checker, index: usize) -> Flow<(
         checker,
         files: &files,
         latest_results: &latest_results,
+        known: &[],
         task: &node.task.instructions,
         tests: &node.task.tests,
         changes: &changes,

@@ -10,13 +10,16 @@ use divvy_task_model::{
     CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, TestStatus, fails_as_before,
     gained, is_load_failure, shortfall,
 };
-use divvy_verifier::{Checked, cannot_run, complaints, has_lost_project, narrowed, tested_language};
+use divvy_verifier::{
+    Checked, cannot_run, complaints, has_lost_project, narrowed, run_check, selecting, tested_language,
+};
 use divvy_workspace::{Files, Processes};
 
 use crate::checks::checker::{Checker, is_slow, timed_check, usual_limit};
 use crate::checks::required::RequiredCheck;
 use crate::error::Flow;
 use crate::verdict::{Verdict, failure};
+use crate::workdir::copies::WorkCopy;
 
 const PROSE_ENDINGS: &[&str] = &[".md", ".txt", ".rst"];
 const NAMED_TESTS: usize = 3;
@@ -25,11 +28,14 @@ const REPORT_BYTES: usize = 3000;
 
 type Judged = (Checked, Option<Shortfall>);
 
+#[derive(Clone, Copy)]
 pub(crate) struct Judge<'a> {
     pub(crate) checker: &'a Checker,
     pub(crate) files: &'a Files,
     /// What no check may fall below.
     pub(crate) latest_results: &'a BTreeMap<String, CheckResult>,
+    /// Results from just these files, whose checks are not run again.
+    pub(crate) known: &'a [CheckResult],
     /// What the work was to do.
     pub(crate) task: &'a str,
     /// Tests that must pass, whatever else does.
@@ -79,7 +85,7 @@ impl Judge<'_> {
             {
                 continue;
             }
-            if self.is_surprising(&verdict) {
+            if self.is_surprising(&verdict) && !self.is_confirmed(&processes, &verdict, limit).await? {
                 let again = self.verdict(&processes, check, limit).await?;
                 if again.1.is_none() {
                     note_flaky(self.checker, &verdict.0.result, &again.0.result)?;
@@ -105,9 +111,29 @@ impl Judge<'_> {
         Ok(Verdict::Passed)
     }
 
+    /// Like [`Self::run`] in this copy, and keeps the results if they pass.
+    pub(crate) async fn run_and_keep(
+        &self,
+        copy: &WorkCopy<'_>,
+        required: &[RequiredCheck],
+        results: &mut Vec<CheckResult>,
+    ) -> Flow<Verdict> {
+        // While other leaves are to come, these files will not be the last.
+        let fingerprint =
+            if self.is_partial || required.is_empty() { None } else { copy.fingerprint().await? };
+        let (earlier, verdict) = (results.len(), self.run(required, results).await?);
+        if let Some(fingerprint) = fingerprint.filter(|_| verdict.has_passed()) {
+            self.checker.passes.keep(fingerprint, &results[earlier..]);
+        }
+        Ok(verdict)
+    }
+
     async fn verdict(&self, processes: &Processes, check: &RequiredCheck, limit: Duration) -> Flow<Judged> {
         let needs_tests = !check.default || self.hides_tests(check);
-        let checked = timed_check(self.checker, processes, &check.command, limit, needs_tests).await?;
+        let checked = match self.known.iter().find(|known| known.command == check.command) {
+            Some(known) => Checked { result: known.clone(), output: known.log.clone() },
+            None => timed_check(self.checker, processes, &check.command, limit, needs_tests).await?,
+        };
         // A project that is half made cannot be expected to build.
         let unbuilt = (self.is_partial && check.default).then(CheckResult::default);
         let before = self.latest_results.get(&check.command).or(unbuilt.as_ref());
@@ -149,6 +175,21 @@ impl Judge<'_> {
         }
     }
 
+    /// Whether the tests of a long suite that have surprised fail by themselves too.
+    async fn is_confirmed(
+        &self,
+        processes: &Processes,
+        (now, short): &Judged,
+        limit: Duration,
+    ) -> Flow<bool> {
+        match short {
+            Some(Shortfall::Broke(tests)) if self.checker.is_long(&now.result) => {
+                fail_alone(processes, &now.result.command, tests, limit).await
+            }
+            _ => Ok(false),
+        }
+    }
+
     /// Only tests fail that have passed or are flaky; or a check with none, that has passed.
     fn is_surprising(&self, (Checked { result, .. }, short): &Judged) -> bool {
         let flaky = self.checker.workdir.log.read(|state| state.flaky.get(&result.command).cloned());
@@ -167,7 +208,7 @@ impl Judge<'_> {
         }
     }
 
-    fn demand(&self, check: &RequiredCheck, result: &CheckResult) -> Demand {
+    pub(super) fn demand(&self, check: &RequiredCheck, result: &CheckResult) -> Demand {
         if check.whole || result.passed {
             return Demand::Whole;
         }
@@ -219,6 +260,18 @@ impl Judge<'_> {
             (false, true) => &scope.touched | &likely_tests(result, self.task, (self.files, workdir.index())),
         }
     }
+}
+
+/// False too where the check cannot be cut down to them.
+pub(super) async fn fail_alone(
+    processes: &Processes,
+    check: &str,
+    tests: &[String],
+    limit: Duration,
+) -> Flow<bool> {
+    let Some(alone) = selecting(check, tests) else { return Ok(false) };
+    let result = run_check(processes, &alone, limit, true).await?.result;
+    Ok(tests.iter().all(|test| result.tests.get(test) == Some(&TestStatus::Failed)))
 }
 
 /// Records what failed in one run and passed in the next, on the same files.

@@ -8,5 +8,6 @@ pub(crate) mod judge;
 pub(crate) mod late_baseline;
 pub(crate) mod nearest;
 pub(crate) mod old_failures;
+pub(crate) mod passes;
 pub(crate) mod required;
 pub(crate) mod test_side;

@@ -1,75 +1,97 @@
-//! Of a suite that is too slow to run after each edit, the tests that are nearest to a change.
+//! Of a suite that is too long to run after each edit, the tests that a change can reach.
 
 use std::collections::HashSet;
 
-use divvy_analysis::{ItemId, stem};
+use divvy_analysis::{CodeMap, ItemId, stem};
 use divvy_diagnostics::test_function;
-use divvy_task_model::{CheckResult, Shortfall, TestStatus};
-use divvy_verifier::{Checked, narrowed_in};
+use divvy_syntax::Kind;
+use divvy_task_model::{CheckResult, FileChange, TestStatus, shortfall};
+use divvy_verifier::{Checked, is_test_path, narrowed_in};
+use divvy_workspace::Files;
 
 use crate::checks::checker::timed_check;
 use crate::checks::judge::{Judge, explain};
+use crate::checks::required::RequiredCheck;
 use crate::error::Flow;
 use crate::verdict::Verdict;
+use crate::workdir::root::Workdir;
 
-const MAX_TESTS: usize = 30;
+/// For a check that is slow, and for one that only has many tests.
+const MAX_TESTS: (usize, usize) = (30, 300);
 
 impl Judge<'_> {
     /// `None` if no test is near, or the check cannot be cut down.
-    pub(crate) async fn run_nearest(&self, command: &str) -> Flow<Option<(CheckResult, Verdict)>> {
-        let (before, root) = (self.latest_results.get(command), self.files.root());
-        let names = self.nearest_tests(before)?;
-        let Some(alone) = narrowed_in(root, command, &names.iter().map(String::as_str).collect::<Vec<_>>())
-        else {
-            return Ok(None);
-        };
-        let processes = self.checker.workdir.shell.scope(root);
+    pub(crate) async fn run_nearest(&self, check: &RequiredCheck) -> Flow<Option<(CheckResult, Verdict)>> {
+        let (workdir, root, before) =
+            (&self.checker.workdir, self.files.root(), self.latest_results.get(&check.command));
+        let (map, mut tests) = nearest_tests(workdir, self.files, self.changes, before)?;
+        tests.truncate(if self.checker.is_quick(&check.command) { MAX_TESTS.1 } else { MAX_TESTS.0 });
+        let (names, paths): (Vec<&str>, Vec<&str>) =
+            tests.iter().map(|&test| (&*map.item(test).name, map.path(test))).unzip();
+        let Some(alone) = narrowed_in(root, &check.command, &names, &paths) else { return Ok(None) };
         let Checked { mut result, output } =
-            timed_check(self.checker, &processes, &alone, self.limit, false).await?;
-        command.clone_into(&mut result.command);
-        let failing: Vec<String> = result.tests_with(TestStatus::Failed).map(str::to_owned).collect();
+            timed_check(self.checker, &workdir.shell.scope(root), &alone, self.limit, false).await?;
+        result.command.clone_from(&check.command);
         // pytest and unittest have an exit code for a choice of tests that finds none.
         if result.tests.is_empty() && !result.timed_out && matches!(result.exit_code, Some(0 | 5)) {
             return Ok(None);
         }
-        let verdict = match result.passed {
-            true => Verdict::Passed,
-            false => Verdict::Failed(explain(before, &result, &output, Shortfall::Fails(failing))),
-        };
+        let before = before.map(|before| before.only_those_of(&result));
+        let verdict =
+            match shortfall(before.as_ref(), &result, &self.demand(check, &result), self.may_drop_tests) {
+                Some(short) => Verdict::Failed(explain(before.as_ref(), &result, &output, short)),
+                None => Verdict::Passed,
+            };
         Ok(Some((result, verdict)))
     }
+}
 
-    /// By name: the changed tests, those that call a changed function, those that failed, and those in a changed file's namesake.
-    fn nearest_tests(&self, before: Option<&CheckResult>) -> Flow<Vec<String>> {
-        let paths: Vec<&str> = self.changes.iter().map(|change| change.path.as_str()).collect();
-        let map = self.checker.workdir.code_map(self.files, &paths.join(" "));
-        let mut changed: Vec<ItemId> = Vec::new();
-        for change in self.changes {
-            let old = change
-                .before
-                .as_ref()
-                .map(|old| self.checker.workdir.log.store.get(&old.hash))
-                .transpose()?;
-            let old = String::from_utf8_lossy(old.as_deref().unwrap_or_default());
-            let is_changed =
-                |place: &ItemId| map.path(*place) == change.path && !old.contains(&map.text(*place));
-            changed.extend(map.functions().chain(map.tests()).filter(is_changed));
-        }
-        let calls_changed =
-            |test: &ItemId| changed.iter().any(|&place| map.item(*test).uses.contains(&map.item(place).name));
-        let is_namesake = |test: &ItemId| paths.iter().any(|path| stem(map.path(*test)).contains(stem(path)));
-        let name = |test: ItemId| map.item(test).name.clone();
-        let direct =
-            map.tests().filter(|test| changed.contains(test)).chain(map.tests().filter(calls_changed));
-        let failing = before.into_iter().flat_map(|before| before.tests_with(TestStatus::Failed));
-        let mut names: Vec<String> = direct.map(name).collect();
-        names.extend(
-            failing.filter(|test| map.test(test).is_some()).map(|test| test_function(test).to_owned()),
-        );
-        if names.is_empty() {
-            names.extend(map.tests().filter(is_namesake).map(name));
-        }
-        let mut seen = HashSet::new();
-        Ok(names.into_iter().filter(|name| seen.insert(name.clone())).take(MAX_TESTS).collect())
+/// Those that failed, those that are changed or reach a changed item by its name, and those in a changed file's namesake.
+pub(crate) fn nearest_tests(
+    workdir: &Workdir,
+    files: &Files,
+    changes: &[FileChange],
+    before: Option<&CheckResult>,
+) -> Flow<(CodeMap, Vec<ItemId>)> {
+    let mut changed = HashSet::new();
+    for FileChange { path, before, .. } in changes {
+        let (Some(language), Ok(new)) = (divvy_syntax::Language::of(path), files.read(path)) else {
+            continue;
+        };
+        let old = before.as_ref().map_or(Ok(Vec::new()), |old| workdir.log.store.get(&old.hash))?;
+        let old: HashSet<String> =
+            workdir.index().outline(language, &old).iter().map(|item| item.text(&old)).collect();
+        let items = workdir.index().outline(language, &new);
+        let items = items.iter().filter(|item| item.kind != Kind::Import && !old.contains(&item.text(&new)));
+        changed.extend(items.map(|item| (path.as_str(), item.name.clone())));
     }
+    let is_namesake = |test: &str| changes.iter().any(|change| stem(test).contains(stem(&change.path)));
+    let failing: Vec<&str> =
+        before.into_iter().flat_map(|before| before.tests_with(TestStatus::Failed)).collect();
+    // Of a large project, only the files that are named here are read.
+    let sources = workdir.index().sources(files);
+    let near = sources.iter().filter(|source| {
+        is_test_path(&source.path)
+            && (is_namesake(&source.path) || changed.iter().any(|(_, name)| source.holds(name)))
+    });
+    let hints = changes.iter().map(|change| &*change.path).chain(near.map(|source| &*source.path));
+    let map = workdir.code_map(files, &hints.chain(failing.iter().copied()).collect::<Vec<_>>().join(" "));
+    let mut items: Vec<ItemId> = changed
+        .iter()
+        .flat_map(|(path, name)| map.named(name).filter(|&item| map.path(item) == *path))
+        .collect();
+    items.sort();
+    let mut tests = map.tests_reaching(&items);
+    tests.extend(map.tests().filter(|&test| is_namesake(map.path(test))));
+    // A test that the check did not run before is none of its own, unless it is new.
+    let known: HashSet<&str> =
+        before.iter().flat_map(|before| before.tests.keys()).map(|test| test_function(test)).collect();
+    let is_whole = before.is_some_and(|before| before.names_all && !before.timed_out && !known.is_empty());
+    tests.retain(|test| {
+        !is_whole || known.contains(&*map.item(*test).name) || items.binary_search(test).is_ok()
+    });
+    let mut seen = HashSet::new();
+    let tests = failing.iter().filter_map(|test| map.test(test)).take(MAX_TESTS.0 / 2).chain(tests);
+    let tests = tests.filter(|test| seen.insert(*test)).collect();
+    Ok((map, tests))
 }

@@ -6,10 +6,11 @@ use divvy_analysis::{ItemId, PassingWork, named_paths, revisions};
 use divvy_methods::Technique;
 use divvy_syntax::{Language, TestKnowledge, outline, test_knowledge};
 use divvy_task_model::{CheckResult, FileChange, TestStatus, between};
-use divvy_verifier::{Counts, Probe, is_test_path, line_counts};
+use divvy_verifier::{Counts, Probe, is_test_path, line_counts, of_files};
 use divvy_workspace::Files;
 
 use crate::checks::checker::{Checker, QUICK};
+use crate::checks::nearest::nearest_tests;
 use crate::checks::test_side::TestSide;
 use crate::error::Flow;
 use crate::judging::standard::Standard;
@@ -32,42 +33,64 @@ pub(super) async fn doubts(
     let turned: Vec<_> =
         results.iter().filter(|now| standard.has_turned(&workdir.log, slice::from_ref(now))).collect();
     let revisions = revisions(&workdir.log.store, changes)?;
-    // With other tests, other lines are run.
-    let counts = match side.has_altered_tests() {
-        true => None,
-        false => count_lines(checker, (copy, files), standard, changes, &turned).await?,
+    let find = |counts: Option<&[Counts; 2]>| {
+        let work =
+            PassingWork { counts, revisions: &revisions, turned: &turned, files, index: workdir.index() };
+        blocking_here(|| divvy_analysis::doubts(&work))
     };
-    let work = PassingWork {
-        counts: counts.as_ref(),
-        revisions: &revisions,
-        turned: &turned,
-        files,
-        index: workdir.index(),
+    let (earlier, mut found) = (standard.results_before(&workdir.log), find(None));
+    let can_count = |before: &&CheckResult| {
+        // With other tests, other lines are run.
+        !side.has_altered_tests()
+            && before.tests_with(TestStatus::Passed).next().is_some()
+            && checker.is_quick(&before.command)
     };
-    doubts.extend(blocking_here(|| divvy_analysis::doubts(&work)));
+    if let Some(before) = turned.iter().filter_map(|now| earlier.get(&now.command)).find(can_count) {
+        let count = async |check: &str| count_lines(checker, (copy, files), changes, (check, before)).await;
+        // The tests near a change can clear it, but only all of them can show that none runs a line.
+        let near = match near_check(checker, files, changes, before)? {
+            Some(near) => count(&near).await?,
+            None => None,
+        };
+        if near.is_none() || find(near.as_ref()) != found {
+            found = find(count(&before.command).await?.as_ref());
+        }
+    }
+    doubts.extend(found);
     doubts.extend(function_doubts(checker, files, standard, changes).await?);
     Ok(doubts)
 }
 
-/// For the changed sources: how often the tests that passed ran each old line, and how often all run each new one.
+/// Of a long suite, the files that hold the tests nearest to the change.
+fn near_check(
+    checker: &Checker,
+    files: &Files,
+    changes: &[FileChange],
+    before: &CheckResult,
+) -> Flow<Option<String>> {
+    if !checker.is_long(before) {
+        return Ok(None);
+    }
+    let (map, tests) = nearest_tests(&checker.workdir, files, changes, Some(before))?;
+    Ok(of_files(&before.command, &Vec::from_iter(tests.into_iter().map(|test| map.path(test)))))
+}
+
+/// For the changed sources: how often the check's tests that passed `before` ran each old line, and how often all run each new one.
 async fn count_lines(
     checker: &Checker,
     (copy, files): (&WorkCopy<'_>, &Files),
-    standard: &Standard,
     changes: &[FileChange],
-    turned: &[&CheckResult],
+    (check, before): (&str, &CheckResult),
 ) -> Flow<Option<[Counts; 2]>> {
     let edited = changes.iter().filter(|change| change.before.is_some() && change.after.is_some());
     let mut paths: Vec<String> = edited.map(|change| change.path.clone()).collect();
     paths.retain(|path| Language::of(path).is_some() && !is_test_path(path));
-    let earlier = standard.results_before(&checker.workdir.log);
-    let before = turned.iter().filter_map(|now| earlier.get(&now.command)).find(|before| {
-        before.tests_with(TestStatus::Passed).next().is_some() && checker.is_quick(&before.command)
-    });
-    let Some(before) = before.filter(|_| !paths.is_empty()) else { return Ok(None) };
+    if paths.is_empty() {
+        return Ok(None);
+    }
     let count = async |left_out: &[String]| {
         let processes = checker.workdir.shell.scope(&copy.root);
-        line_counts(&processes, &before.command, (left_out, &paths), 2 * QUICK).await
+        line_counts(&processes, check, (left_out, &paths), 2 * QUICK).await
     };
     let Some(new) = count(&[]).await? else { return Ok(None) };
     copy.apply(files, &between(changes, &[]))?;

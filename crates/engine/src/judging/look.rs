@@ -62,9 +62,12 @@ async fn run_quick_checks(
     if copy.in_place && !required.iter().all(|check| has_tests(&check.command)) {
         return Ok(Look::default());
     }
-    let slow: Vec<_> = required.extract_if(.., |check| !checker.is_quick(&check.command)).collect();
+    let is_long = |command: &String| earlier.get(command).is_some_and(|before| checker.is_long(before));
+    let slow: Vec<_> = required
+        .extract_if(.., |check| !checker.is_quick(&check.command) || is_long(&check.command))
+        .collect();
     let mut look = Look { is_partial: !slow.is_empty(), ..Look::default() };
-    let mut verdict = judge.run(&required, &mut look.results).await?;
+    let mut verdict = judge.run_and_keep(copy, &required, &mut look.results).await?;
     look.is_rewritten = as_rewritten(&checker.workdir, copy, changes)?.is_some();
     let is_in_doubt = verdict.has_passed() && !side.altered.is_empty();
     if is_in_doubt && let Err(failure) = second_run(checker, (copy, files), side, &look.results).await? {
@@ -72,7 +75,7 @@ async fn run_quick_checks(
     }
     for check in slow {
         if verdict.has_passed()
-            && let Some((result, own)) = judge.run_nearest(&check.command).await?
+            && let Some((result, own)) = judge.run_nearest(&check).await?
         {
             look.results.push(result);
             verdict = own;

@@ -158,7 +158,7 @@ impl LeafReferee<'_> {
         let (judge, mut required) =
             self.standard.judge_of((self.checker, self.files), &earlier, changes, side);
         required.retain(|check| results.iter().all(|known| known.command != check.command));
-        judge.run(&required, results).await
+        judge.run_and_keep(self.copy, &required, results).await
     }
 
     /// Until the last leaf, a test that still fails may be another's to mend. Or it may belong to work that the user has left out.

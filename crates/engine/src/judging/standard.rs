@@ -77,6 +77,7 @@ impl Standard {
             checker,
             files,
             latest_results,
+            known: &[],
             task: &node.task.instructions,
             tests: &node.task.tests,
             changes,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use divvy_task_model::{NodeStatus, Outcome, State, Step};
 use tokio::task::JoinSet;
 
+use crate::attempt::ahead::read_ahead;
 use crate::attempt::steps::{attempt, next_step};
 use crate::checks::group::{check_failed_leaf, check_group};
 use crate::error::{Flow, Stop};
@@ -91,7 +92,10 @@ async fn prepare(run: &Run) -> Flow<()> {
     if is_reviewed {
         review_plan(run).await?;
     }
-    take_baseline(run).await
+    tokio::select! {
+        taken = take_baseline(run) => taken,
+        Err(stop) = read_ahead(run) => Err(stop),
+    }
 }
 
 async fn step(run: &Arc<Run>, index: usize) -> Flow<()> {

@@ -8,7 +8,7 @@ use divvy_task_model::{Event, Record, State};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::error::EngineError;
-use crate::secrets::Secrets;
+use crate::secrets::{MASK_START, Secrets};
 use crate::storage::journal::Journal;
 
 pub(crate) struct Recorder {
@@ -32,13 +32,18 @@ impl Recorder {
         journal: Option<Journal>,
         history: &[Record],
     ) -> io::Result<Self> {
-        let restored = history.iter().map(|record| {
-            let mut json = serde_json::to_value(record)?;
-            secrets.restore_json(&mut json);
-            serde_json::from_value(json)
-        });
-        let history = restored.collect::<Result<Vec<Record>, _>>()?;
-        Ok(Self { secrets: Arc::new(secrets), ..Self::new(journal, &history) })
+        let mut state = State::default();
+        for record in history {
+            let text = secrets.can_restore().then(|| serde_json::to_string(record)).transpose()?;
+            if let Some(text) = text.filter(|text| text.contains(MASK_START)) {
+                let mut json = serde_json::from_str(&text)?;
+                secrets.restore_json(&mut json);
+                state.apply(&serde_json::from_value(json)?);
+            } else {
+                state.apply(record);
+            }
+        }
+        Ok(Self { secrets: Arc::new(secrets), state, ..Self::new(journal, &[]) })
     }
 
     pub(crate) fn is_stored(&self) -> bool {

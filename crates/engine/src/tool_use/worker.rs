@@ -105,13 +105,28 @@ impl<'a> Worker<'a> {
         lines: &[SuspectLine],
         overseer: &dyn Overseer,
     ) -> Flow<Ending> {
-        let Self { model, files, .. } = self;
         let context = self.tool_context().await;
+        let (toolbox, skills) = self.offer(purpose, brief, &context).await?;
+        let brief = focused(brief.clone(), lines);
+        let excerpts = excerpts(&self.workers.checker, self.index, &brief, &self.files, lines);
+        let (tool_loop, brief) =
+            (self.tool_loop(purpose, &toolbox, &context, overseer), Brief { skills, excerpts, ..brief });
+        tool_loop.run(&brief).await.map_err(|error| self.workers.models.stopped_by(error))
+    }
+
+    /// The tools that suit the task, and the index of the skills.
+    pub(crate) async fn offer(
+        &self,
+        purpose: Purpose,
+        brief: &Brief,
+        context: &ToolContext,
+    ) -> Flow<(Toolbox, String)> {
+        let model = &self.model;
         let all = toolbox(&self.workers.equipment).await?;
         let task = [&brief.above.join("\n"), &brief.task.instructions, &brief.task.inputs.join(" ")]
             .map(String::as_str)
             .join("\n");
-        let situation = Situation::new(&task, &brief.listing, &context);
+        let situation = Situation::new(&task, &brief.listing, context);
         let toolbox = match purpose {
             Purpose::Answer => all.read_only(),
             _ if self.may_ask() => {
@@ -121,18 +136,9 @@ impl<'a> Worker<'a> {
         };
         let toolbox = toolbox.offered(&situation);
         let toolbox =
-            &if Quirks::of(model.name()).patches { toolbox.also_listing(APPLY_PATCH) } else { toolbox };
+            if Quirks::of(model.name()).patches { toolbox.also_listing(APPLY_PATCH) } else { toolbox };
         let skills = self.workers.workdir.services.skills.index(window_of(model.info().await), &situation);
-        let brief = focused(brief.clone(), lines);
-        let brief = &Brief {
-            skills,
-            excerpts: excerpts(&self.workers.checker, self.index, &brief, files, lines),
-            ..brief
-        };
-        self.tool_loop(purpose, toolbox, &context, overseer)
-            .run(brief)
-            .await
-            .map_err(|error| self.workers.models.stopped_by(error))
+        Ok((toolbox, skills))
     }
 
     fn may_ask(&self) -> bool {

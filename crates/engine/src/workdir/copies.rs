@@ -41,6 +41,11 @@ impl WorkCopy<'_> {
         self.with(move |copy| copy.changes(&touched, &store)).await
     }
 
+    /// Equal only for copies with the same files. `None` where that cannot be told.
+    pub(crate) async fn fingerprint(&self) -> Flow<Option<String>> {
+        self.with(Workbench::fingerprint).await
+    }
+
     /// Writes changes of the harness's own into the copy.
     pub(crate) fn apply(&self, files: &Files, changes: &[FileChange]) -> Flow<()> {
         changes.iter().for_each(|change| files.touch(&change.path));

@@ -5,7 +5,7 @@ use std::io;
 use divvy_analysis::{CodeMap, ItemId, likely_tests, names_function, renamed_in, speaks_of_fault};
 use divvy_syntax::Kind;
 use divvy_task_model::{Author, CheckResult, SuspectLine, TestStatus, is_load_failure};
-use divvy_verifier::{Runs, Trials, is_worth_tracing};
+use divvy_verifier::{Runs, Trials, is_worth_tracing, of_files_with};
 
 use super::Bug;
 use super::ranking::Ranking;
@@ -112,9 +112,15 @@ impl Case {
     }
 
     /// For a model with tools to start from. Empty unless tests fail.
-    pub(crate) async fn suspect_lines(&self, project: &Project<'_>) -> io::Result<Vec<SuspectLine>> {
+    pub(crate) async fn suspect_lines(mut self, project: &Project<'_>) -> io::Result<Vec<SuspectLine>> {
         if self.bug.failing.is_empty() || !is_worth_tracing(&self.check) {
             return Ok(Vec::new());
+        }
+        // The tests beside the failing ones tell the most.
+        if let Some(beside) =
+            of_files_with(&self.check.command, &self.bug.failing).filter(|_| self.check.is_large())
+        {
+            self.check.command = beside;
         }
         Ok(Ranking::of(&self.bug, project.files, &mut self.trials(project).await?).await?.lines())
     }

@@ -76,7 +76,9 @@ impl Source {
 
     /// The innermost function, test or constant around a line.
     pub(crate) fn item_at(&self, line: usize) -> Option<&Item> {
-        self.items.iter().rfind(|item| item.kind != Kind::Container && item.lines.contains(&line))
+        // They are in the order of their first lines.
+        let above = &self.items[..self.items.partition_point(|item| item.lines.start <= line)];
+        above.iter().rfind(|item| item.kind != Kind::Container && item.lines.contains(&line))
     }
 
     /// The lines that are shown with a question about this one. Neighbours get the same, so that one prompt serves them all.

@@ -31,6 +31,9 @@ impl Look {
             (Some(failure), ..) => return Some(told(failure)),
             (None, true, false) => return None,
             (None, true, true) => "The checks are slow, so they will be run when you call finish.",
+            (None, false, true) if self.results.iter().any(|result| !result.passed) => {
+                "Nothing broke in the tests nearest to your change, but some fail as they did before. The others are slow, and will be run when you call finish."
+            }
             (None, false, true) => {
                 "The tests nearest to your change pass. The others are slow, and will be run when you call finish."
             }

@@ -105,7 +105,7 @@ impl Language {
     pub(crate) fn parse(self, source: &[u8]) -> Option<Tree> {
         let mut parser = Parser::new();
         parser.set_language(&(self.grammar().parser)()).ok()?;
-        parser.parse(source, None)
+        parser.parse(self.rules().as_parsed(source), None)
     }
 }
 

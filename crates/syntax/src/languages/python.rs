@@ -1,5 +1,7 @@
 //! Python.
 
+use std::borrow::Cow;
+
 use tree_sitter::Node;
 
 use super::rules::{Stubs, stem};
@@ -82,6 +84,26 @@ static GRAMMAR: Grammar = Grammar {
 };
 
 impl Rules for Python {
+    /// From each comment, the parser looks ahead over all that follow it. So a long row of them is cut short by spaces.
+    fn as_parsed<'s>(&self, source: &'s [u8]) -> Cow<'s, [u8]> {
+        const KEPT: usize = 30;
+        let (mut parsed, mut start, mut comments) = (Cow::from(source), 0, 0);
+        for line in source.split(|&byte| byte == b'\n') {
+            // Inside a string, such a line may be the one that ends it.
+            let may_end_string = || line.windows(3).any(|three| three == b"\"\"\"" || three == b"'''");
+            match line.trim_ascii_start().first() {
+                Some(b'#') if comments >= KEPT && !may_end_string() => {
+                    parsed.to_mut()[start..start + line.len()].fill(b' ')
+                }
+                Some(b'#') => comments += 1,
+                Some(_) => comments = 0,
+                None => {}
+            }
+            start += line.len() + 1;
+        }
+        parsed
+    }
+
     fn conventions(&self) -> &'static Conventions {
         &CONVENTIONS
     }

@@ -1,5 +1,7 @@
 //! What a language must say about itself. The defaults suit one with braces.
 
+use std::borrow::Cow;
+
 use tree_sitter::Node;
 
 use crate::Item;
@@ -135,6 +137,11 @@ pub(crate) trait Rules: Sync {
     fn conventions(&self) -> &'static Conventions;
 
     fn grammar(&self) -> &'static Grammar;
+
+    /// What the parser is given. Every byte of code must keep its place.
+    fn as_parsed<'s>(&self, source: &'s [u8]) -> Cow<'s, [u8]> {
+        source.into()
+    }
 
     /// The owner and the name in a query's `@name`.
     fn name(&self, source: &[u8], node: Node<'_>) -> (Option<String>, String) {

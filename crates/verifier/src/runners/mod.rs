@@ -15,6 +15,7 @@ mod report;
 mod settings;
 mod unittest;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 use std::time::SystemTime;
@@ -91,8 +92,8 @@ pub(crate) trait Runner: Sync {
         None
     }
 
-    /// The arguments with which it loads no more files than these tests, by its own names for them, need.
-    fn loading_only(&self, _arguments: &str, _tests: &[String]) -> Option<String> {
+    /// The arguments with which it loads only those of its tests that are in these files.
+    fn loading_only(&self, _arguments: &str, _files: &BTreeSet<&str>) -> Option<String> {
         None
     }
 

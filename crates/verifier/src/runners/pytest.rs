@@ -17,7 +17,8 @@ impl Runner for Pytest {
         &["pytest"]
     }
 
-    /// `-rA` names the tests in the output too, for when the user's own `--junitxml` outranks ours.
+    /// `-rap` names the tests in the output too, for when the user's own `--junitxml` outranks ours. The time of `-rA` grows
+    /// with the square of their number.
     fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
         let cache = match arguments.contains("no:cacheprovider") {
             true => String::new(),
@@ -28,7 +29,7 @@ impl Runner for Pytest {
             if arguments.contains(" -v") || arguments.contains(" -- ") { "" } else { " --verbosity=1" };
         // With `-x`, one old failure would hide all later tests.
         let to_the_end = if arguments.contains(" -- ") { "" } else { " --maxfail=0" };
-        Ok(format!(" -rA {}{cache}{arguments}{naming}{to_the_end}", report_flags(folder)))
+        Ok(format!(" -rap {}{cache}{arguments}{naming}{to_the_end}", report_flags(folder)))
     }
 
     fn read(&self, run: &Finished<'_>) -> Option<Report> {
@@ -44,9 +45,20 @@ impl Runner for Pytest {
         are_words.then(|| format!("{arguments} -k {}", quoted(tests.join(" or "))))
     }
 
-    fn loading_only(&self, arguments: &str, tests: &[String]) -> Option<String> {
-        let files: Option<BTreeSet<&str>> = tests.iter().map(|test| Some(test.split_once("::")?.0)).collect();
-        Some(format!(" {}", shlex::try_join(files?).ok()?)).filter(|_| arguments.is_empty())
+    /// Any other flag may take the next word as its value, or choose tests by itself.
+    fn loading_only(&self, arguments: &str, files: &BTreeSet<&str>) -> Option<String> {
+        let (flags, paths): (Vec<&str>, Vec<&str>) =
+            arguments.split_whitespace().partition(|word| is_about_output(word));
+        let is_plain = |path: &&str| {
+            !path.starts_with('-') && path.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
+        };
+        let is_chosen = |file: &&str| {
+            paths.is_empty()
+                || paths.iter().any(|path| Path::new(".").join(file).starts_with(Path::new(".").join(path)))
+        };
+        let files: Vec<&str> = files.iter().copied().filter(is_chosen).collect();
+        let words = shlex::try_join(flags.iter().chain(&files).copied()).ok()?;
+        (paths.iter().all(is_plain) && !files.is_empty()).then(|| format!(" {words}"))
     }
 
     fn leaving_out(&self, arguments: &str, other: &str, root: &Path) -> Option<String> {
