@@ -1,5 +1,6 @@
 //! Where the line that a real fix changes stands in divvy's ranking.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use divvy_engine::{CheckResult, Command, Config, Event, SuspectLine};
@@ -14,30 +15,49 @@ use crate::case::Case;
 pub(super) async fn run(cases: &[Case], config: &Config, out: &Path) -> Result<String, Error> {
     let (mut file, mut ranks) = (std::fs::File::create(out.join("ranks.jsonl"))?, Vec::new());
     for case in cases {
-        let lines = ranked(case, config).await?.1;
-        let rank = lines.iter().position(|line| is_fixed(case, line)).map(|at| at + 1);
-        save(&mut file, &json!({"case": case.id, "rank": rank}))?;
-        ranks.extend(rank);
+        let (_, lines, leads) = ranked(case, config, true).await?;
+        let (mut asked, mut rest): (Vec<_>, Vec<_>) =
+            lines.iter().partition(|line| leads.contains(&(line.path.clone(), line.line)));
+        asked.append(&mut rest);
+        let rank =
+            |lines: Vec<&SuspectLine>| lines.iter().position(|line| is_fixed(case, line)).map(|at| at + 1);
+        let own = [rank(lines.iter().collect()), rank(asked)];
+        save(
+            &mut file,
+            &json!({"case": case.id, "rank": own[0], "after_tweaks": own[1], "leads": leads.len()}),
+        )?;
+        ranks.push(own);
     }
     let within = |top| {
-        format!("In the top {top}: {} of {}", ranks.iter().filter(|&&rank| rank <= top).count(), cases.len())
+        let [plain, tweaked] =
+            [0, 1].map(|at| ranks.iter().filter(|own| own[at].is_some_and(|rank| rank <= top)).count());
+        format!("In the top {top}: {plain} of {}, and {tweaked} after tweaks", cases.len())
     };
     Ok([1, 5, 10, 30].map(within).join("\n"))
 }
 
+type Ranked = (CheckResult, Vec<SuspectLine>, BTreeSet<(String, usize)>);
+
 /// The baseline of the case's check, and the lines at which a repair starts.
-pub(super) async fn ranked(case: &Case, config: &Config) -> Result<(CheckResult, Vec<SuspectLine>), Error> {
+/// If it `waits` for the first question, also the lines at which a tweak has passed by then.
+pub(super) async fn ranked(case: &Case, config: &Config, waits: bool) -> Result<Ranked, Error> {
     let (session, _, _folder) = start(case, config, Silent { consents: false })?;
     let (mut events, controller) = (session.events(), session.controller());
-    let mut found: (CheckResult, Vec<SuspectLine>) = Default::default();
+    let mut found = Ranked::default();
     let listen = async {
         while let Some(record) = events.next().await {
             match record.event {
                 Event::Baseline { result, .. } if case.checks.contains(&result.command) => found.0 = result,
                 Event::Suspected { lines, .. } if found.1.is_empty() => {
                     found.1 = lines;
-                    controller.send(Command::Interrupt);
+                    if !waits {
+                        controller.send(Command::Interrupt);
+                    }
                 }
+                Event::Tried { candidate, outcome, .. } if outcome.starts_with("passes") => {
+                    found.2.insert((candidate.path, candidate.line));
+                }
+                Event::ModelCalled { .. } => _ = controller.send(Command::Interrupt),
                 _ => {}
             }
         }

@@ -39,7 +39,7 @@ struct Edit {
 }
 
 pub(super) async fn search(case: &Case, config: &Config) -> Result<Vec<Patch>, Error> {
-    let (before, suspects) = ranked(case, config).await?;
+    let (before, suspects, _) = ranked(case, config, false).await?;
     let folder = tempfile::Builder::new().prefix("divvy-bench").tempdir()?;
     let root = folder.path().canonicalize()?.join("project");
     case.start.write(&root)?;
