@@ -163,7 +163,9 @@ impl<'a> Scheduler<'a> {
         let most = most.min(branch.room());
         match branch.given() {
             Some(given) => given[..given.len().min(most)].to_vec(),
-            None if self.speculates => guess(&[&self.last_reply[..], &branch.text].concat(), most).to_vec(),
+            None if self.speculates => {
+                guess(&[&self.last_reply[..], &branch.text].concat(), most, self.has_gpu).to_vec()
+            }
             None => Vec::new(),
         }
     }
