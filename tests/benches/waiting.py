@@ -1,18 +1,23 @@
 """How long a user waits for divvy itself. Each program that is named gets a column.
 
-Usage: waiting.py tests|growth|mirror DIVVY...
-       waiting.py cache DIVVY URL     with the address of a llama.cpp server that you have started
+Usage: waiting.py tests|growth|start DIVVY...
+       waiting.py cache|ahead 'llama-server -m FILE.gguf --jinja' DIVVY...
 """
 
 import json
+import os
+import shlex
+import socket
 import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from statistics import median
 
-from scripted import Json, call, in_order, project, timed
+from scripted import Json, call, environment, in_order, project, timed
 
 ROUNDS = 3
 GOAL = "Fix the failing test"
@@ -119,8 +124,53 @@ def first_request(divvy: str) -> float:
         return asked[0] - started
 
 
-def mirror(programs: list[str]) -> None:
+def memory(divvy: str) -> float:
+    """In MiB, as Linux counts it: with the pages of the program's file that are mapped."""
+    peaks: list[float] = []
+
+    def script(number: int, body: Json) -> Json:
+        process = subprocess.check_output(["pgrep", "-P", str(os.getpid())], text=True).split()[0]
+        peaks.append(float(Path("/proc", process, "status").read_text().split("VmHWM:")[1].split()[0]) / 1024)
+        return in_order(FIX)(number, body)
+
+    with project(suite(0)) as root:
+        timed(divvy, root, script, GOAL)
+    return peaks[0]
+
+
+def start(programs: list[str]) -> None:
+    print("memory at the first request:", *(f"{memory(divvy):.1f} MiB" for divvy in programs))
     print("50,000 files, to the first request:", *(f"{first_request(divvy):.1f} s" for divvy in programs))
+
+
+@contextmanager
+def llama_server(command: str) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with subprocess.Popen([*shlex.split(command), "--port", str(port)], stderr=subprocess.DEVNULL) as running:
+        try:
+            while running.poll() is None:
+                with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
+                    break
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            running.kill()
+
+
+def ahead(divvy: str, url: str) -> None:
+    """The baseline keeps one core busy for some seconds."""
+    check = "--check=python3 -c 'exit(sum(range(10 ** 9)) > 0)'"
+    command = [divvy, GOAL, check, "--only-checks", "--strategy=tools", "--json", "--base-url", url]
+    with project(suite(0)) as root:
+        started, times = time.monotonic(), {}
+        with subprocess.Popen(command, cwd=root, env=environment(root), stdout=subprocess.PIPE) as running:
+            for line in running.stdout or []:
+                times[json.loads(line)["event"]] = time.monotonic() - started
+                if "text" in times:
+                    running.terminate()
+                    break
+    print(f"the baseline ends after {times['baseline']:.1f} s, and the reply starts after {times['text']:.1f} s")
 
 
 def cache(divvy: str, url: str) -> None:
@@ -152,9 +202,11 @@ def cache(divvy: str, url: str) -> None:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["cache", divvy, url]:
-            cache(divvy, url)
-        case ["tests" | "growth" | "mirror" as part, *programs] if programs:
-            {"tests": test_runs, "growth": growth, "mirror": mirror}[part](programs)
+        case ["cache" | "ahead" as part, command, *programs] if programs:
+            for divvy in programs:
+                with llama_server(command) as url:
+                    {"cache": cache, "ahead": ahead}[part](divvy, url)
+        case ["tests" | "growth" | "start" as part, *programs] if programs:
+            {"tests": test_runs, "growth": growth, "start": start}[part](programs)
         case _:
             sys.exit(__doc__)
