@@ -28,6 +28,7 @@ const RUNNABLE_WORDS: &[&str] = &[
 ];
 const ENTRY_STEMS: &[&str] = &["main", "__main__", "app", "cli", "index", "server", "run"];
 
+/// The verdict needs this, and its crate has no grammar of the shell. A separator in quotes only makes a check count as real.
 pub fn is_placeholder_check(command: &str) -> bool {
     let ignores_failure =
         ["|| true", "||true", "|| :", "; true", "exit 0"].iter().any(|end| command.trim_end().ends_with(end));

@@ -21,7 +21,7 @@ pub use check::{Checked, cannot_run, complaints, run_check};
 pub use counts::{Counts, Coverage, Runs, Spot};
 pub use coverage::line_counts;
 pub use probe::{Comparison, Probe};
-pub use projects::{checks_behind, checks_below, checks_touching, default_checks, has_lost_project};
+pub use projects::{Projects, checks_behind, has_lost_project};
 pub use runners::{changes_runner_settings, is_loaded_by_runner, tested_language};
 pub use selection::{narrowed, narrowed_in, of_files, of_files_with, selecting, without_tests_of};
 pub use style::{formatted, linters};

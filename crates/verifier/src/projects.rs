@@ -1,5 +1,6 @@
 //! Projects below the root of a repository, and checks that run in their folders.
 
+use std::cell::{LazyCell, OnceCell};
 use std::path::Path;
 
 use divvy_workspace::{Files, Shell, is_foreign};
@@ -11,32 +12,42 @@ use crate::toolchain::{Toolchain, detect, is_test_path, own_checks};
 /// How far below the root a project's marker file is looked for.
 const DEPTH: usize = 4;
 
-/// The checks of the root's project; or where the root is none, those of each project below it.
-/// Each fails on broken code, and passes in a sound project that has no tests.
-pub fn default_checks(files: &Files, shell: &Shell) -> Vec<String> {
-    let below = projects_below(files);
-    match is_project(files, &below) {
-        true => own_checks(files, shell),
-        false => below.iter().flat_map(|folder| checks_in(folder, files, shell)).collect(),
+/// The projects of a repository. Finding them may take several walks over all its files.
+pub struct Projects<'a> {
+    files: &'a Files,
+    shell: &'a Shell,
+    below: Vec<String>,
+    /// The root's checks, if the root is a project.
+    at_root: OnceCell<Option<Vec<String>>>,
+}
+
+impl<'a> Projects<'a> {
+    pub fn of(files: &'a Files, shell: &'a Shell) -> Self {
+        Self { files, shell, below: projects_below(files), at_root: OnceCell::new() }
     }
-}
 
-/// The checks of the root's project, and of each project below it that holds one of the paths.
-pub fn checks_touching(files: &Files, shell: &Shell, paths: &[String]) -> Vec<String> {
-    let below = projects_below(files);
-    let mut checks = if is_project(files, &below) { own_checks(files, shell) } else { Vec::new() };
-    checks.extend(checks_below(files, shell, paths));
-    checks
-}
+    fn at_root(&self) -> Option<Vec<String>> {
+        let find = || is_project(self.files, &self.below).then(|| own_checks(self.files, self.shell));
+        self.at_root.get_or_init(find).clone()
+    }
 
-/// The same, without the root's.
-pub fn checks_below(files: &Files, shell: &Shell, paths: &[String]) -> Vec<String> {
-    let is_touched = |folder: &&String| paths.iter().any(|path| Path::new(path).starts_with(folder));
-    projects_below(files)
-        .iter()
-        .filter(is_touched)
-        .flat_map(|folder| checks_in(folder, files, shell))
-        .collect()
+    /// The checks of the root's project; or where the root is none, those of each project below it.
+    /// Each fails on broken code, and passes in a sound project that has no tests.
+    pub fn default_checks(&self) -> Vec<String> {
+        self.at_root().unwrap_or_else(|| self.checks_below(&self.below))
+    }
+
+    /// The checks of the root's project, and of each project below it that holds one of the paths.
+    pub fn checks_touching(&self, paths: &[String]) -> Vec<String> {
+        [self.at_root().unwrap_or_default(), self.checks_below(paths)].concat()
+    }
+
+    /// The same, without the root's.
+    pub fn checks_below(&self, paths: &[String]) -> Vec<String> {
+        let is_touched = |folder: &&String| paths.iter().any(|path| Path::new(path).starts_with(folder));
+        let touched = self.below.iter().filter(is_touched);
+        touched.flat_map(|folder| checks_in(folder, self.files, self.shell)).collect()
+    }
 }
 
 /// The later steps of a test script in `package.json`, each as a check. A step that fails keeps them from running.
@@ -70,7 +81,7 @@ pub fn has_lost_project(check: &str, root: &Path) -> bool {
 
 /// The outermost folders with a marker file, apart from those whose tests the root's own check runs.
 fn projects_below(files: &Files) -> Vec<String> {
-    let at_root = detect(files).filter(|toolchain| toolchain.is_marked(files));
+    let at_root = LazyCell::new(|| detect(files).filter(|toolchain| toolchain.is_marked(files)));
     let paths = files.walk("", Some(DEPTH)).into_iter().flatten();
     let marked = paths.filter(|path| !is_test_path(path) && !is_foreign(path, &[])).filter_map(|path| {
         let (folder, name) = path.rsplit_once('/')?;

@@ -20,7 +20,8 @@ async fn check(project: Project<'_>, command: Option<&str>) -> CheckResult {
     let files = Files::open(folder.path(), Vec::new()).unwrap();
     let shell =
         Shell::new(files.root(), std::env::vars().filter(|(name, _)| name != "CARGO_TARGET_DIR").collect());
-    let chosen = command.map_or_else(|| default_checks(&files, &shell).remove(0), str::to_owned);
+    let chosen =
+        command.map_or_else(|| Projects::of(&files, &shell).default_checks().remove(0), str::to_owned);
     run_check(&shell.scope(files.root()), &chosen, Duration::from_secs(300), command.is_some())
         .await
         .unwrap()
@@ -174,7 +175,7 @@ fn found_in(project: Project<'_>) -> Vec<String> {
     let folder = tempfile::Builder::new().prefix("project").tempdir().unwrap();
     write_files(folder.path(), project);
     let files = Files::open(folder.path(), Vec::new()).unwrap();
-    default_checks(&files, &Shell::new(files.root(), std::env::vars().collect()))
+    Projects::of(&files, &Shell::new(files.root(), std::env::vars().collect())).default_checks()
 }
 
 #[test]

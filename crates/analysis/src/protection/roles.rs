@@ -153,6 +153,7 @@ impl<'a> Roles<'a> {
     fn is_judge(&self, path: &str) -> bool {
         let (name, text) = (file_name(path), self.old_text(path));
         let naming = || self.steps().iter().filter(|step| mentions(step, name));
+        // A step may be JSON, a Makefile or Python, which the shell's grammar does not read.
         let is_run_bare = |step: &String| {
             step.split(['&', ';', '|', '\n', '"']).any(|part| part.trim_end().ends_with(name))
         };

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use divvy_analysis::names_function;
 use divvy_analysis::{CodeMap, Symptoms, Traces};
 use divvy_task_model::{CheckResult, FileChange};
-use divvy_verifier::{Checked, checks_touching, default_checks, run_check, without_tests_of};
+use divvy_verifier::{Checked, Projects, run_check, without_tests_of};
 use divvy_workspace::{Files, Processes};
 
 use crate::checks::passes::Passes;
@@ -74,15 +74,16 @@ impl Checker {
             return Vec::new();
         }
         let (goal, shell) = (self.workdir.log.read(|state| state.goal().to_owned()), &self.workdir.shell);
-        let all = default_checks(files, shell);
+        let projects = Projects::of(files, shell);
+        let all = projects.default_checks();
         let words = goal.split(|c: char| c.is_whitespace() || "`'\"(),:".contains(c));
         let mut paths: Vec<String> = words.map(|word| word.trim_end_matches('.').to_owned()).collect();
-        if all != checks_touching(files, shell, &[]) {
+        if all != projects.checks_touching(&[]) {
             let map = self.workdir.code_map(files, &goal);
             let named = map.functions().filter(|&function| names_function(&goal, map.item(function)));
             paths.extend(named.map(|function| map.path(function).to_owned()));
         }
-        let found = Some(checks_touching(files, shell, &paths)).filter(|touched| !touched.is_empty());
+        let found = Some(projects.checks_touching(&paths)).filter(|touched| !touched.is_empty());
         // The checks of a plan's tasks are not run with every other task.
         let given = self.workdir.log.read(|state| match has_goal_check(state) && state.given.is_empty() {
             true => state.tree[0].task.checks.clone(),
@@ -100,7 +101,7 @@ impl Checker {
             return Vec::new();
         }
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
-        let mut found = checks_touching(files, &self.workdir.shell, &paths);
+        let mut found = Projects::of(files, &self.workdir.shell).checks_touching(&paths);
         self.workdir.log.read(|state| {
             found.retain(|check| state.defaults.contains(check) || !state.baseline.contains_key(check))
         });

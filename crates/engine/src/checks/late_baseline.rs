@@ -1,7 +1,7 @@
 //! The baseline of a check that only the work's changes bring in: that of a project below the root, or a linter.
 
 use divvy_task_model::{CheckResult, Event, FileChange, State, between};
-use divvy_verifier::{cannot_run, checks_below, linters};
+use divvy_verifier::{Projects, cannot_run, linters};
 use divvy_workspace::Files;
 
 use crate::checks::checker::{Checker, timed_check};
@@ -21,7 +21,7 @@ pub(crate) async fn measure_late(
     let (paths, shell): (Vec<String>, _) =
         (changes.iter().map(|change| change.path.clone()).collect(), &workdir.shell);
     let agreed = log.read(|state| state.contract.clone().unwrap_or_default().linters);
-    let mut due = checks_below(files, shell, &paths);
+    let mut due = Projects::of(files, shell).checks_below(&paths);
     due.extend(
         linters(&workdir.files(&workdir.path)?, shell, Some(&paths))
             .into_iter()
@@ -34,7 +34,7 @@ pub(crate) async fn measure_late(
         return Ok(());
     }
     copy.apply(files, &between(changes, &[]))?;
-    let (old, processes) = (checks_below(files, shell, &paths), shell.scope(files.root()));
+    let (old, processes) = (Projects::of(files, shell).checks_below(&paths), shell.scope(files.root()));
     for check in due {
         if !old.contains(&check) && !agreed.contains(&check) {
             lock(&checker.new_checks).insert(check);

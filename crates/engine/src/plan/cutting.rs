@@ -7,7 +7,7 @@ use divvy_analysis::named_paths;
 use divvy_methods::Technique;
 use divvy_syntax::Language;
 use divvy_task_model::{Author, Event, Evidence, Plan, State, Task, Topic, plan_warnings};
-use divvy_verifier::{Toolchain, default_checks};
+use divvy_verifier::{Projects, Toolchain};
 use divvy_workspace::Files;
 
 use crate::checks::contract::draw_up;
@@ -50,12 +50,10 @@ pub(crate) async fn plan_goal(workers: &Workers, eager: bool) -> Flow<()> {
     if eager {
         draw_up(&workers.workdir, &[])?;
     }
-    let has_defaults = !default_checks(&files, &workers.workdir.shell).is_empty();
-    workers
-        .log
-        .read(|state| plan_warnings(&state.tree.plan(), has_defaults))
-        .into_iter()
-        .try_for_each(|warning| workers.log.warn(warning))
+    let plan = workers.log.read(|state| state.tree.plan());
+    let has_defaults =
+        plan.checks.is_empty() && !Projects::of(&files, &workers.workdir.shell).default_checks().is_empty();
+    plan_warnings(&plan, has_defaults).into_iter().try_for_each(|warning| workers.log.warn(warning))
 }
 
 /// One who has approved the plan is asked before it grows.

@@ -1,6 +1,6 @@
 //! What the user does to the project from a chat, with no model: commands, tests, and adding files.
 
-use divvy_verifier::default_checks;
+use divvy_verifier::Projects;
 use divvy_workspace::Shell;
 
 use super::Chat;
@@ -42,7 +42,9 @@ impl Chat {
     pub(super) async fn test(&mut self, command: &str) -> Result<u8, Error> {
         let checks = match self.settings.checks() {
             _ if !command.is_empty() => vec![command.to_owned()],
-            checks if checks.is_empty() => default_checks(&self.settings.config().files()?, &self.shell()),
+            checks if checks.is_empty() => {
+                Projects::of(&self.settings.config().files()?, &self.shell()).default_checks()
+            }
             checks => checks,
         };
         if checks.is_empty() {
