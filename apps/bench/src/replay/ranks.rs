@@ -57,7 +57,7 @@ pub(super) async fn ranked(case: &Case, config: &Config, waits: bool) -> Result<
                 Event::Tried { candidate, outcome, .. } if outcome.starts_with("passes") => {
                     found.2.insert((candidate.path, candidate.line));
                 }
-                Event::ModelCalled { .. } => _ = controller.send(Command::Interrupt),
+                Event::ModelCalled { .. } => controller.send(Command::Interrupt),
                 _ => {}
             }
         }
