@@ -203,3 +203,15 @@ fn a_c_function_gets_each_header_once_and_outside_any_condition() {
     let expected = format!("#include \"a.h\"\n#include <vector>\n\n{code}");
     check(Cpp, "#include \"a.h\"\n\nint A::f() { return 0; }\n", "A.f", code, &expected);
 }
+
+#[test]
+fn a_long_row_of_comments_hides_no_item() {
+    let row = "# note\n".repeat(50);
+    let source = format!("def f():\n    return '''\n{row}# end'''\n{row}\ndef g():\n    return 1\n");
+    let items = outline(Language::of("a.py").unwrap(), source.as_bytes());
+    assert_eq!(
+        Vec::from_iter(items.iter().map(|item| (&*item.name, item.broken))),
+        [("f", false), ("g", false)]
+    );
+    assert_eq!(items[1].text(source.as_bytes()).trim(), "def g():\n    return 1");
+}

@@ -179,7 +179,6 @@ impl Rules for Python {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Language, outline};
 
     #[test]
     fn a_long_row_of_comments_is_hidden_from_the_parser_and_no_code_is() {
@@ -187,11 +186,5 @@ mod tests {
         let source = format!("def f():\n    return '''\n{row}# end'''\n{row}\ndef g():\n    return 1\n");
         let parsed = String::from_utf8(Python.as_parsed(source.as_bytes()).into()).unwrap();
         assert_eq!((parsed.len(), parsed.matches("# note").count()), (source.len(), 30));
-        let items = outline(Language::of("a.py").unwrap(), source.as_bytes());
-        assert_eq!(
-            Vec::from_iter(items.iter().map(|item| (&*item.name, item.broken))),
-            [("f", false), ("g", false)]
-        );
-        assert_eq!(items[1].text(source.as_bytes()).trim(), "def g():\n    return 1");
     }
 }
