@@ -208,10 +208,8 @@ fn a_c_function_gets_each_header_once_and_outside_any_condition() {
 fn a_long_row_of_comments_hides_no_item() {
     let row = "# note\n".repeat(50);
     let source = format!("def f():\n    return '''\n{row}# end'''\n{row}\ndef g():\n    return 1\n");
-    let items = outline(Language::of("a.py").unwrap(), source.as_bytes());
-    assert_eq!(
-        Vec::from_iter(items.iter().map(|item| (&*item.name, item.broken))),
-        [("f", false), ("g", false)]
-    );
+    let items = outline(Python, source.as_bytes());
+    assert_eq!(Vec::from_iter(items.iter().map(|item| &*item.name)), ["f", "g"]);
+    assert!(syntax_errors(Python, source.as_bytes()).is_empty());
     assert_eq!(items[1].text(source.as_bytes()).trim(), "def g():\n    return 1");
 }
