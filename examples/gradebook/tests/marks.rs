@@ -9,6 +9,7 @@ fn scores_add_up() {
 #[test]
 fn the_average_keeps_its_fraction() {
     assert_eq!(average(&[70, 75]), 72.5);
+    assert_eq!(average(&[0, 10, 95]), 35.0);
     assert_eq!(average(&[]), 0.0);
 }
 
