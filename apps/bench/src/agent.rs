@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use divvy_engine::{Config, Event, Plan, ROOT, Status, Tally, Technique};
+use divvy_engine::{Config, Event, Outcome, Plan, ROOT, Status, Tally, Technique};
 use divvy_workspace::Shell;
+use itertools::Itertools;
 
 use crate::case::{Delivery, End};
 use crate::relay::Relay;
@@ -45,10 +46,9 @@ impl Agent {
             ("one-shot", ..) => Self::OneShot,
             ("best-of-n", ..) => Self::BestOfN,
             _ => {
-                let names: Vec<&str> = TECHNIQUES.iter().map(|(name, _)| *name).collect();
+                let names = TECHNIQUES.iter().map(|(name, _)| name).join(", ");
                 let mend = format!(
-                    "use divvy, one-shot, best-of-n, NAME=COMMAND, or divvy-without- and one of {}",
-                    names.join(", ")
+                    "use divvy, one-shot, best-of-n, NAME=COMMAND, or divvy-without- and one of {names}"
                 );
                 return Err(Error::new(format!("there is no agent `{text}`"), mend));
             }
@@ -120,16 +120,8 @@ async fn divvy(Trial { case, engine, config, .. }: &Trial<'_>) -> Result<(Delive
         (Some(outcome.usage.calls), Some(outcome.usage.tokens), outcome.usage.cost_usd);
     let passed_checks =
         outcome.checks.into_iter().filter(|check| check.passed).map(|check| check.command).collect();
-    Ok((
-        Delivery {
-            end,
-            answer: outcome.answer,
-            doubts: outcome.doubts,
-            passed_checks,
-            ..Delivery::default()
-        },
-        effort,
-    ))
+    let Outcome { answer, doubts, .. } = outcome;
+    Ok((Delivery { end, answer, doubts, passed_checks, ..Delivery::default() }, effort))
 }
 
 fn is_capped(config: &Config, used: &Tally, started: Instant) -> bool {

@@ -1,9 +1,9 @@
 //! Asking for whole files, or for a real bug whole functions: once, or again and again until the checks pass.
 
-use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use divvy_engine::{Message, ModelError, Observer, Progress, Reply, Request, TestStatus, Tokens};
+use divvy_agent::sample_until;
+use divvy_engine::{Message, Reply, Request, Tokens};
 use divvy_settings::explained;
 use divvy_verifier::run_check;
 
@@ -77,18 +77,9 @@ pub(crate) async fn sample(trial: &Trial<'_>, goes_on: bool) -> Result<(Delivery
     std::fs::write(trial.transcript, &sampler.transcript)?;
     delivery.passed_checks.clone_from(&case.checks);
     let cost_usd = config.prices.find(models.main.name()).map(|price| price.of(sampler.tokens));
-    let retries = tried.len().saturating_sub(1) as u64;
-    Ok((
-        delivery,
-        Effort {
-            calls: Some(sampler.calls),
-            tokens: Some(sampler.tokens),
-            cost_usd,
-            retries,
-            leaves: 1,
-            ..Effort::default()
-        },
-    ))
+    let (calls, tokens, retries) =
+        (Some(sampler.calls), Some(sampler.tokens), tried.len().saturating_sub(1) as u64);
+    Ok((delivery, Effort { calls, tokens, cost_usd, retries, leaves: 1, ..Effort::default() }))
 }
 
 /// Whether the checks pass, and how many tests do.
@@ -101,7 +92,7 @@ async fn score(
     let (processes, mut tests) = (shell.scope(&config.workdir), 0);
     for check in &case.checks {
         let result = run_check(&processes, check, limit, true).await?.result;
-        tests += result.tests_with(TestStatus::Passed).count();
+        tests += result.passing().count();
         if !result.passed {
             return Ok((false, tests));
         }
@@ -195,26 +186,10 @@ impl Sampler<'_> {
             config.max_time.map(|cap| self.started + cap),
             SPARE_BYTES + 2 * project.len().max(question.len()),
         );
-        let watch = |_| {
-            let mut text = String::new();
-            move |progress: Progress<'_>| {
-                if let Progress::Text(piece) = progress {
-                    text += piece;
-                }
-                let is_late = deadline.is_some_and(|deadline| Instant::now() >= deadline);
-                if is_late || text.len() > longest || block(&text).is_some() {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
-                }
-            }
-        };
-        let mut watches: Vec<_> = (0..count).map(watch).collect();
-        let mut observers: Vec<&mut dyn Observer> = watches.iter_mut().map(|watch| watch as _).collect();
-        let replies = match models.main.sample(&request, &mut observers).await {
-            Err(ModelError::Overflow { .. }) => Vec::new(),
-            replies => replies.map_err(explained)?,
-        };
+        let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        let is_enough = |text: &str| is_late() || text.len() > longest || block(text).is_some();
+        let replies =
+            sample_until(&*models.main, &request, count, None, &is_enough).await.map_err(explained)?;
         self.calls += 1;
         self.tokens.input += replies.iter().map(|reply| reply.usage.input).sum::<u64>();
         self.tokens.output += replies.iter().map(|reply| reply.usage.output).sum::<u64>();

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use divvy_settings::Settings;
+use itertools::Itertools;
 
 use crate::Error;
 use crate::case::Case;
@@ -12,9 +13,8 @@ const TASK: &str = "task.toml";
 
 pub(crate) fn load(corpus: &Path) -> Result<Vec<Case>, Error> {
     let entries = std::fs::read_dir(corpus).into_iter().flatten().flatten();
-    let mut folders: Vec<_> =
-        entries.map(|entry| entry.path()).filter(|folder| folder.join(TASK).is_file()).collect();
-    folders.sort();
+    let folders = entries.map(|entry| entry.path()).filter(|folder| folder.join(TASK).is_file());
+    let folders = folders.sorted().collect_vec();
     if folders.is_empty() {
         return Err(Error::new(
             format!("{} holds no folder with a {TASK}", corpus.display()),

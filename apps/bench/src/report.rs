@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use divvy_engine::Question;
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -145,7 +146,7 @@ pub(crate) fn table(runs: &[Run]) -> String {
     let line = |row: &Vec<String>| {
         row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column))).collect::<String>()
     };
-    rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+    rows.iter().map(|row| line(row).trim_end().to_owned()).join("\n")
 }
 
 pub(crate) fn line(Run { key, grade, seconds, end, .. }: &Run) -> String {

@@ -42,7 +42,7 @@ pub(crate) async fn symptoms(Trial { case, config, shell, .. }: &Trial<'_>) -> R
     let (processes, mut told) = (shell.scope(&config.workdir), String::new());
     for check in &case.checks {
         let result = run_check(&processes, check, config.check_timeout, true).await?.result;
-        for test in result.tests_with(divvy_engine::TestStatus::Failed).take(SHOWN_TESTS) {
+        for test in result.failing().take(SHOWN_TESTS) {
             told += &source_of(case, test).map_or(String::new(), |code| format!("```\n{code}\n```\n\n"));
         }
         told += &format!("The tests fail with:\n{}\n\n", start_of(&result.causes.join("\n")));

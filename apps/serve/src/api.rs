@@ -15,7 +15,7 @@ use divvy_settings::{discover, explained};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::feed::{Read, lock};
+use crate::feed::Read;
 use crate::problem::{Problem, blocking};
 use crate::runs::{Choices, launch};
 use crate::summary::Summary;
@@ -119,7 +119,7 @@ async fn files(State(app): Shared, Query(PathQuery { path, limit }): Query<PathQ
 async fn list(State(app): Shared) -> Reply {
     blocking(move || {
         let line = |id: String| {
-            let (size, mut listed) = (app.sessions.size(&id), lock(&app.feeds.listed));
+            let (size, mut listed) = (app.sessions.size(&id), app.feeds.listed.lock());
             if listed.get(&id).is_none_or(|(known, _)| *known != size) {
                 let summary = match app.runs.controller(&id) {
                     Some(_) => Summary::of(&app.feeds.of(&app.sessions, &id).ok()?.current().ok()?.state),

@@ -1,10 +1,11 @@
 //! A session's journal, read as it grows, whichever process writes it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use axum::http::StatusCode;
 use divvy_engine::{EngineError, Sessions, State};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::json;
 
 use crate::problem::Problem;
@@ -12,10 +13,6 @@ use crate::summary::Summary;
 
 /// Feeds that are kept though nobody watches them.
 const IDLE: usize = 4;
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Default)]
 pub(crate) struct Feeds {
@@ -41,7 +38,7 @@ pub(crate) struct Read {
 impl Feeds {
     pub(crate) fn of(&self, sessions: &Sessions, id: &str) -> Result<Arc<Feed>, Problem> {
         let id = sessions.find(Some(id)).map_err(|error| Problem(StatusCode::NOT_FOUND, error))?;
-        let mut open = lock(&self.open);
+        let mut open = self.open.lock();
         let known = open.iter().position(|feed| feed.id == id).map(|at| open.remove(at));
         let feed = known
             .unwrap_or_else(|| Arc::new(Feed { id, sessions: sessions.clone(), read: Mutex::default() }));
@@ -54,7 +51,7 @@ impl Feeds {
 
 impl Feed {
     pub(crate) fn current(&self) -> Result<MutexGuard<'_, Read>, EngineError> {
-        let mut read = lock(&self.read);
+        let mut read = self.read.lock();
         let (records, offset) = self.sessions.records_from(&self.id, read.offset)?;
         read.offset = offset;
         for record in records {

@@ -1,12 +1,11 @@
 //! Images that the page has sent ahead of the request that they go with.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 
 use axum::http::StatusCode;
 use divvy_engine::Image;
+use parking_lot::Mutex;
 
-use crate::feed::lock;
 use crate::problem::Problem;
 
 const KEPT: usize = 16;
@@ -20,7 +19,7 @@ impl Images {
         let image = Image::new(bytes).map_err(|error| {
             Problem::new(StatusCode::BAD_REQUEST, format!("that {error}"), "paste a smaller screenshot")
         })?;
-        let mut all = lock(&self.0);
+        let mut all = self.0.lock();
         let number = all.front().map_or(1, |(latest, _)| latest + 1);
         all.push_front((number, image));
         all.truncate(KEPT);
@@ -28,7 +27,7 @@ impl Images {
     }
 
     pub(crate) fn find(&self, numbers: &[u64]) -> Result<Vec<Image>, Problem> {
-        let all = lock(&self.0);
+        let all = self.0.lock();
         let find = |number| {
             let gone = || {
                 Problem::new(

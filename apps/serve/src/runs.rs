@@ -1,18 +1,18 @@
 //! The sessions that this server runs.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use divvy_engine::{ChatMode, Command, Controller, Engine, EngineError, Event, Prompt, Record, Session};
 use divvy_settings::{Host, Models, Settings};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::broadcast;
 
 use crate::App;
-use crate::feed::lock;
 use crate::problem::{Problem, blocking};
 
 const TEXTS_KEPT: usize = 4_096;
@@ -122,17 +122,17 @@ impl Default for Runs {
 
 impl Runs {
     pub(crate) fn controller(&self, id: &str) -> Option<Controller> {
-        lock(&self.running).get(id).cloned()
+        self.running.lock().get(id).cloned()
     }
 
     /// The events that are not stored: a session's recent ones, and all that follow.
     pub(crate) fn listen(&self, id: &str) -> (Vec<Record>, broadcast::Receiver<(String, Record)>) {
-        let recent = lock(&self.recent);
+        let recent = self.recent.lock();
         (recent.get(id).into_iter().flatten().cloned().collect(), self.texts.subscribe())
     }
 
     fn publish(&self, id: &str, record: Record) {
-        let mut recent = lock(&self.recent);
+        let mut recent = self.recent.lock();
         let own = recent.entry(id.to_owned()).or_default();
         own.drain(..own.len().saturating_sub(TEXTS_KEPT));
         own.push_back(record.clone());
@@ -150,8 +150,8 @@ impl Runs {
     }
 
     pub(crate) async fn interrupt_all(&self) {
-        while !lock(&self.running).is_empty() {
-            lock(&self.running).values().for_each(|controller| controller.send(Command::Interrupt));
+        while !self.running.lock().is_empty() {
+            self.running.lock().values().for_each(|controller| controller.send(Command::Interrupt));
             tokio::time::sleep(POLL).await;
         }
     }
@@ -181,7 +181,7 @@ pub(crate) async fn launch(
     open: impl FnOnce(&Engine) -> Result<Session, EngineError> + Send + 'static,
 ) -> Result<String, Problem> {
     let choices =
-        choices.after(id.as_ref().and_then(|id| lock(&app.runs.chosen).get(id).cloned()).unwrap_or_default());
+        choices.after(id.as_ref().and_then(|id| app.runs.chosen.lock().get(id).cloned()).unwrap_or_default());
     let images = app.images.find(&choices.images)?;
     let (chosen, known, own) = (choices.clone(), id.clone(), app.clone());
     let session = blocking(move || {
@@ -205,9 +205,9 @@ pub(crate) async fn launch(
                     id.clone_from(session);
                 }
                 if let Some(named) = named.take() {
-                    lock(&app.runs.errors).remove(&id);
-                    lock(&app.runs.chosen).insert(id.clone(), chosen.clone());
-                    lock(&app.runs.running).insert(id.clone(), controller.clone());
+                    app.runs.errors.lock().remove(&id);
+                    app.runs.chosen.lock().insert(id.clone(), chosen.clone());
+                    app.runs.running.lock().insert(id.clone(), controller.clone());
                     _ = named.send(id.clone());
                 }
                 if !record.event.is_stored() {
@@ -216,9 +216,9 @@ pub(crate) async fn launch(
             }
         };
         let (ended, ()) = tokio::join!(session.run(), relay);
-        lock(&app.runs.errors).extend(ended.err().map(|error| (id.clone(), error)));
-        lock(&app.runs.recent).remove(&id);
-        lock(&app.runs.running).remove(&id);
+        app.runs.errors.lock().extend(ended.err().map(|error| (id.clone(), error)));
+        app.runs.recent.lock().remove(&id);
+        app.runs.running.lock().remove(&id);
     });
     let unwritten = |_| {
         Problem::new(

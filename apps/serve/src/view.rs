@@ -6,7 +6,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use divvy_engine::{Contract, Exchange, FileChange, Node, Standing, State, TestStatus, Topic};
 use serde_json::{Value, json};
 
-use crate::feed::lock;
 use crate::summary::Summary;
 use crate::{App, hunks};
 
@@ -15,7 +14,10 @@ pub(crate) fn line(app: &App, id: &str, summary: &Summary) -> Value {
 }
 
 pub(crate) fn session(app: &App, state: &State) -> Value {
-    let error = lock(&app.runs.errors)
+    let error = app
+        .runs
+        .errors
+        .lock()
         .get(&state.session)
         .map(|error| json!({"cause": error.cause, "mend": error.mend}));
     let requests = state.requests.iter().map(|(request, pending)| {

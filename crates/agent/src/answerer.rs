@@ -1,8 +1,8 @@
 //! An answer in one call, from a model that cannot look things up with tools.
 
-use divvy_llm_client::{Message, Model, ModelError};
+use divvy_llm_client::{Model, ModelError};
 
-use crate::repetition::Repetition;
+use crate::asking::ask_once;
 use crate::reply::without_thinking;
 use crate::{Brief, Ending, Sampling, window_of};
 
@@ -18,11 +18,9 @@ pub async fn answer_from_brief(
     sampling: Sampling,
 ) -> Result<Ending, ModelError> {
     let (shown, _) = brief.render(PROMPT_TOKENS.min(window_of(model.info().await) / 2));
-    let system = Message::system(include_str!("prompts/plain_answer.txt").trim_end());
-    let mut request = sampling.request(vec![system, Message::user(shown)]);
+    let mut request = sampling.question(include_str!("prompts/plain_answer.txt"), shown);
     request.max_tokens = Some(ANSWER_TOKENS);
-    match model.complete(&request, &mut Repetition::over(ENDLESS_BYTES)).await {
-        Err(ModelError::Overflow { .. }) => Ok(Ending::TooLarge),
-        reply => Ok(Ending::Finished(without_thinking(&reply?.text).trim().to_owned())),
-    }
+    let reply = ask_once(model, &request, ENDLESS_BYTES).await?;
+    Ok(reply
+        .map_or(Ending::TooLarge, |reply| Ending::Finished(without_thinking(&reply.text).trim().to_owned())))
 }

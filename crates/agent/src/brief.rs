@@ -2,6 +2,7 @@
 
 use divvy_llm_client::{Image, Message, ModelInfo, Request, estimate_tokens};
 use divvy_task_model::Task;
+use itertools::Itertools;
 
 /// Assumed where the server does not tell. An overflow corrects it.
 const USUAL_WINDOW: u32 = 32_768;
@@ -49,7 +50,11 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    pub fn request(self, messages: Vec<Message>) -> Request {
+    pub fn question(self, system: &str, user: impl Into<String>) -> Request {
+        self.request(vec![Message::system(system.trim_end()), Message::user(user)])
+    }
+
+    pub(crate) fn request(self, messages: Vec<Message>) -> Request {
         let Self { temperature, seed } = self;
         Request { messages, temperature, seed, max_tokens: Some(MAX_REPLY_TOKENS), ..Request::default() }
     }
@@ -99,8 +104,9 @@ impl Sections {
     }
 
     fn join(self, is_kept: impl Fn(usize) -> bool) -> String {
-        let texts = self.0.into_iter().enumerate().filter(|(at, _)| is_kept(*at)).map(|(_, (_, text))| text);
-        texts.collect::<Vec<_>>().join("\n\n")
+        let mut texts =
+            self.0.into_iter().enumerate().filter(|(at, _)| is_kept(*at)).map(|(_, (_, text))| text);
+        texts.join("\n\n")
     }
 }
 
@@ -121,11 +127,7 @@ impl Brief {
     pub fn background(&self, sections: &mut Sections, room: u32) {
         sections.add(1, "Project rules:\n", start_of(&self.guidance, room / 4));
         let above = self.above.iter().filter(|above| **above != self.task.instructions);
-        sections.add(
-            2,
-            "This is part of: ",
-            start_of(&above.cloned().collect::<Vec<_>>().join("\nand within that: "), room / 6),
-        );
+        sections.add(2, "This is part of: ", start_of(&above.cloned().join("\nand within that: "), room / 6));
         for Earlier { summary, interface } in &self.dependencies {
             sections.add(2, "Already done: ", &format!("{summary}\n{interface}"));
         }

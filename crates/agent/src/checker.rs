@@ -1,10 +1,10 @@
 //! Asking a model to correct a check that it wrote.
 
-use divvy_llm_client::{Message, Model, ModelError};
+use divvy_llm_client::{Model, ModelError};
 
+use crate::asking::ask_once;
 use crate::block::blocks;
 use crate::brief::{fenced, start_of};
-use crate::repetition::Repetition;
 use crate::reply::without_thinking;
 use crate::{Brief, Sampling};
 
@@ -27,15 +27,9 @@ pub async fn rewrite_check(
         brief.setting,
         fenced("sh", check)
     );
-    let mut request = sampling.request(vec![
-        Message::system(include_str!("prompts/check.txt").trim_end()),
-        Message::user(question),
-    ]);
+    let mut request = sampling.question(include_str!("prompts/check.txt"), question);
     request.opening = "```sh".to_owned();
-    let reply = match model.complete(&request, &mut Repetition::over(ENDLESS_BYTES)).await {
-        Err(ModelError::Overflow { .. }) => return Ok(None),
-        reply => reply?,
-    };
+    let Some(reply) = ask_once(model, &request, ENDLESS_BYTES).await? else { return Ok(None) };
     Ok(blocks(without_thinking(&reply.text))
         .first()
         .map(|block| block.code.trim().to_owned())

@@ -1,11 +1,11 @@
 //! Winning back room in a long conversation: first at no call, and only then with a summary.
 
-use divvy_llm_client::{Finish, Message, Model, ModelError, NativeCalls};
+use divvy_llm_client::{Finish, Model, ModelError, NativeCalls};
 
+use crate::asking::ask_once;
 use crate::brief::start_of;
 use crate::conversation::Conversation;
 use crate::history::{Next, Turn};
-use crate::repetition::Repetition;
 use crate::reply::without_thinking;
 use crate::window_of;
 
@@ -57,12 +57,9 @@ impl Conversation<'_> {
         let turns: String = self.history.turns[..count].iter().map(|turn| retold(turn, share)).collect();
         let earlier = format!("{}\n{}", self.history.summary, self.history.request);
         let text = format!("{}\n{turns}", start_of(earlier.trim(), room / 3));
-        let system = Message::system(include_str!("prompts/summary.txt").trim_end());
-        let request = self.sampling.request(vec![system, Message::user(start_of(text.trim(), room))]);
-        let reply = match model.complete(&request, &mut Repetition::over(ENDLESS_BYTES)).await {
-            Err(ModelError::Overflow { .. }) => return Ok(()),
-            reply => reply?,
-        };
+        let request =
+            self.sampling.question(include_str!("prompts/summary.txt"), start_of(text.trim(), room));
+        let Some(reply) = ask_once(model, &request, ENDLESS_BYTES).await? else { return Ok(()) };
         let (size, whole) = (self.size(), self.history.clone());
         without_thinking(&reply.text).trim().clone_into(&mut self.history.summary);
         self.history.cut(count);

@@ -2,6 +2,7 @@
 
 use divvy_llm_client::{Finish, Message, NativeCalls, Reply, Request, ToolSpec, estimate_tokens};
 use divvy_tools::Toolbox;
+use itertools::Itertools;
 use serde_json::json;
 
 use crate::brief::start_of;
@@ -100,8 +101,8 @@ impl Conversation<'_> {
 
     fn example(&self) -> String {
         let listed = EXAMPLES.iter().filter(|(tool, _)| self.specs().any(|spec| spec.name == *tool));
-        let calls = listed.take(3).map(|(tool, arguments)| format!("<{tool}>\n{arguments}\n</{tool}>"));
-        calls.collect::<Vec<_>>().join("\nOr:\n")
+        let mut calls = listed.take(3).map(|(tool, arguments)| format!("<{tool}>\n{arguments}\n</{tool}>"));
+        calls.join("\nOr:\n")
     }
 
     /// The prompt's size, by the server's way of counting as far as that is known.

@@ -1,6 +1,7 @@
 //! What has been said in a tool loop, and the ways to make it shorter.
 
 use divvy_llm_client::{Image, Message, NativeCalls, Reply, ToolCall};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -183,7 +184,7 @@ impl History {
         let parts =
             [("", &self.opening), ("Since then:\n", &self.summary), ("The user then said:\n", &self.request)];
         let told = parts.iter().filter(|(_, text)| !text.is_empty());
-        told.map(|(heading, text)| format!("{heading}{text}")).collect::<Vec<_>>().join("\n\n")
+        told.map(|(heading, text)| format!("{heading}{text}")).join("\n\n")
     }
 
     /// Drops so many of the oldest turns, but not the words that the model is working on.

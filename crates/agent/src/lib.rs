@@ -1,6 +1,7 @@
 //! Talking to a model: prompts, the tool loop, plans, and reading replies.
 
 mod answerer;
+mod asking;
 mod block;
 mod brief;
 mod calls;
@@ -17,6 +18,7 @@ mod reply;
 mod tool_loop;
 
 pub use answerer::answer_from_brief;
+pub use asking::sample_until;
 pub use block::{Block, blocks};
 pub use brief::{Brief, ESSENTIAL, Earlier, Sampling, Sections, fenced, narrowed, start_of, window_of};
 pub use checker::rewrite_check;

@@ -1,6 +1,6 @@
 //! Asking a model to cut a task into smaller ones.
 
-use divvy_llm_client::{Message, Model, ModelError};
+use divvy_llm_client::{Model, ModelError};
 use divvy_task_model::{Plan, Task};
 use serde_json::{Map, Value, json};
 
@@ -22,17 +22,10 @@ pub async fn propose_plan(
 ) -> Result<Result<Plan, String>, ModelError> {
     let (mut window, mut tries, mut fault) = (window_of(model.info().await), 0, String::new());
     while tries < TRIES {
-        let retry = if fault.is_empty() {
-            String::new()
-        } else {
-            format!("\n\nAn earlier plan was refused: {fault}")
-        };
-        let question = format!("{}{retry}\n\nWrite the plan.", brief.render(window / 3).0);
+        let retry = if fault.is_empty() { "" } else { "\n\nAn earlier plan was refused: " };
+        let question = format!("{}{retry}{fault}\n\nWrite the plan.", brief.render(window / 3).0);
         let sampling = Sampling { seed: sampling.seed.map(|seed| seed.wrapping_add(tries)), ..sampling };
-        let mut request = sampling.request(vec![
-            Message::system(include_str!("prompts/plan.txt").trim_end()),
-            Message::user(question),
-        ]);
+        let mut request = sampling.question(include_str!("prompts/plan.txt"), question);
         (request.schema, request.opening) = (Some(schema()), r#"{"tasks": [{"id":"#.to_owned());
         if request.estimated_tokens() >= window {
             return Ok(Err("the task does not fit the model's window".into()));
@@ -51,10 +44,8 @@ pub async fn propose_plan(
 }
 
 fn schema() -> Value {
-    let (text, texts) = (
-        json!({"type": "string"}),
-        json!({"type": "array", "items": {"type": "string"}, "maxItems": MAX_TASKS}),
-    );
+    let text = json!({"type": "string"});
+    let texts = json!({"type": "array", "items": text, "maxItems": MAX_TASKS});
     let task = json!({
         "type": "object",
         "properties": {

@@ -53,12 +53,6 @@ struct Misses {
     has_called: bool,
 }
 
-/// What a reply comes to.
-enum Next {
-    GoOn,
-    End(Ending),
-}
-
 impl ToolLoop<'_> {
     pub async fn run(&self, brief: &Brief) -> Result<Ending, ModelError> {
         self.go_on(brief, &mut History::default()).await
@@ -118,7 +112,7 @@ impl ToolLoop<'_> {
             let Some(reply) = self.ask(conversation, brief, &self.warning(left)).await? else {
                 return Ok(Ending::TooLarge);
             };
-            let next = match read(&reply, toolbox) {
+            let ending = match read(&reply, toolbox) {
                 Parsed::Calls(made) => {
                     misses = Misses { has_called: true, ..Misses::default() };
                     let mut turn = Turn::new(&reply, true);
@@ -129,7 +123,7 @@ impl ToolLoop<'_> {
                         turn.make_native(&made, &|name| toolbox.knows(name));
                     }
                     let turn = conversation.history.turns.push_mut(turn);
-                    calls.run(made, reply.finish == Finish::Stop, turn).await.map_or(Next::GoOn, Next::End)
+                    calls.run(made, reply.finish == Finish::Stop, turn).await
                 }
                 Parsed::Prose => self.hear_words(&reply, conversation, &mut misses),
                 Parsed::Unreadable(why) => {
@@ -137,8 +131,8 @@ impl ToolLoop<'_> {
                     self.miss(Turn::new(&reply, false), why, conversation, &misses)
                 }
             };
-            match next {
-                Next::End(Ending::Finished(summary)) => {
+            match ending {
+                Some(Ending::Finished(summary)) => {
                     let Some(objection) = overseer.objection(context).await else {
                         return Ok(Ending::Finished(summary));
                     };
@@ -150,8 +144,8 @@ impl ToolLoop<'_> {
                         .into_iter()
                         .for_each(|turn| turn.results.push(objection.clone()));
                 }
-                Next::End(ending) => return Ok(ending),
-                Next::GoOn => {
+                Some(ending) => return Ok(ending),
+                None => {
                     let result =
                         conversation.history.turns.last_mut().and_then(|turn| turn.results.last_mut());
                     if let Some((result, remark)) = result.zip(overseer.remark(context).await) {
@@ -172,9 +166,14 @@ impl ToolLoop<'_> {
     }
 
     /// Plain words are an answer. At work they may also be "Now I will add triple", so the model is asked once.
-    fn hear_words(&self, reply: &Reply, conversation: &mut Conversation<'_>, misses: &mut Misses) -> Next {
+    fn hear_words(
+        &self,
+        reply: &Reply,
+        conversation: &mut Conversation<'_>,
+        misses: &mut Misses,
+    ) -> Option<Ending> {
         let turn = Turn::new(reply, true);
-        let finished = Next::End(Ending::Finished(turn.words().to_owned()));
+        let finished = Some(Ending::Finished(turn.words().to_owned()));
         if self.purpose != Purpose::Work {
             return finished;
         }
@@ -187,11 +186,8 @@ impl ToolLoop<'_> {
             conversation.format = ActionFormat::Text;
         }
         (misses.count, misses.is_asked) = (misses.count + 1, true);
-        match self.miss(turn, NO_CALL.to_owned(), conversation, misses) {
-            Next::End(_) if misses.has_called => Next::GoOn,
-            Next::End(_) => Next::End(Ending::Unreadable("the replies made no tool call".into())),
-            next => next,
-        }
+        let ending = self.miss(turn, NO_CALL.to_owned(), conversation, misses).filter(|_| !misses.has_called);
+        ending.map(|_| Ending::Unreadable("the replies made no tool call".into()))
     }
 
     /// Answers a reply of which nothing could be run.
@@ -201,11 +197,11 @@ impl ToolLoop<'_> {
         why: String,
         conversation: &mut Conversation<'_>,
         misses: &Misses,
-    ) -> Next {
+    ) -> Option<Ending> {
         turn.results.push(why.clone());
         conversation.history.turns.push(turn);
         let allowed = if self.purpose == Purpose::Foreman { FOREMAN_MISSES } else { MAX_MISSES };
-        if misses.count >= allowed { Next::End(Ending::Unreadable(why)) } else { Next::GoOn }
+        (misses.count >= allowed).then_some(Ending::Unreadable(why))
     }
 
     /// At the step limit, a person wants to hear where things stand.
@@ -240,15 +236,8 @@ impl ToolLoop<'_> {
             chosen => chosen,
         };
         let native = if told == NativeCalls::None { NativeCalls::Server } else { told };
-        Conversation {
-            role,
-            toolbox,
-            format,
-            native,
-            sampling,
-            window: window_of(self.model.info().await),
-            history,
-        }
+        let window = window_of(self.model.info().await);
+        Conversation { role, toolbox, format, native, sampling, window, history }
     }
 
     fn open(&self, brief: &Brief, conversation: &mut Conversation<'_>) {

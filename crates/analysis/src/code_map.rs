@@ -6,6 +6,7 @@ use divvy_diagnostics::{places_in, test_function};
 use divvy_syntax::{Item, Kind, Language};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 use crate::goal::{mentions, stem};
 use crate::index::Index;
@@ -73,11 +74,7 @@ impl CodeMap {
         let before = &self.sources[place.0].bytes[..self.item(place).span.start];
         let indent = before.iter().rev().take_while(|byte| b" \t".contains(byte)).count();
         let own_indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-        self.text(place)
-            .lines()
-            .map(|line| &line[indent.min(own_indent(line))..])
-            .collect::<Vec<_>>()
-            .join("\n")
+        self.text(place).lines().map(|line| &line[indent.min(own_indent(line))..]).join("\n")
     }
 
     pub fn item(&self, (file, item): ItemId) -> &Item {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use divvy_diagnostics::test_function;
-use divvy_task_model::{CheckResult, FileChange, TestStatus, is_load_failure};
+use divvy_task_model::{CheckResult, FileChange, is_load_failure};
 use divvy_verifier::is_test_path;
 use divvy_workspace::{Files, Store};
 
@@ -92,7 +92,7 @@ impl<'a> Failures<'a> {
         paths: &[&str],
         (files, index): (&Files, &Index),
     ) -> Option<Self> {
-        let failing: Vec<&str> = result.tests_with(TestStatus::Failed).collect();
+        let failing: Vec<&str> = result.failing().collect();
         failing.first()?;
         let map = CodeMap::read(index, files, &[task, &failing.join(" "), &paths.join(" ")].join(" "));
         let is_there = |path: &str| {
@@ -104,7 +104,7 @@ impl<'a> Failures<'a> {
     }
 
     fn all(&self, is_wanted: impl Fn(&str) -> bool) -> BTreeSet<String> {
-        self.result.tests_with(TestStatus::Failed).filter(|test| is_wanted(test)).map(str::to_owned).collect()
+        self.result.failing().filter(|test| is_wanted(test)).map(str::to_owned).collect()
     }
 
     /// Whether the test is such an item, or may call one.

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use divvy_task_model::{CheckResult, Task, TestStatus};
 use divvy_verifier::{Runs, Spot};
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 use crate::code_map::{CodeMap, ItemId, Traces};
 use crate::goal::names_function;
@@ -60,7 +61,7 @@ impl Symptoms {
                 .collect(),
             passing: with(TestStatus::Passed).collect(),
             log: results.iter().map(|result| result.log.as_str()).collect(),
-            causes: results.iter().flat_map(|result| &result.causes).cloned().collect::<Vec<_>>().join("\n"),
+            causes: results.iter().flat_map(|result| &result.causes).cloned().join("\n"),
             owes_all: must_pass_whole || !task.tests.is_empty(),
             unexplained: results.iter().any(|result| !result.passed && result.tests.is_empty()),
         }
@@ -76,9 +77,9 @@ impl Symptoms {
         let ran =
             traces.iter().filter(|((_, name), _)| is_failing(name)).flat_map(|(_, functions)| functions);
         let paths: HashSet<&str> = ran.map(|(path, _)| path.as_str()).collect();
-        let hints = self.failing.iter().take(COUNTED_TESTS).chain(wanted).map(String::as_str).chain(paths);
-        CodeMap::read(index, files, &format!("{} {}", self.goal, hints.collect::<Vec<_>>().join(" ")))
-            .with_traces(traces)
+        let mut hints =
+            self.failing.iter().take(COUNTED_TESTS).chain(wanted).map(String::as_str).chain(paths);
+        CodeMap::read(index, files, &format!("{} {}", self.goal, hints.join(" "))).with_traces(traces)
     }
 
     /// Whether the function is still to be written. A working project has empty hooks and abstract methods,

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::{Rule, lines};
 
 /// In the order in which one outranks another, when a name comes twice.
@@ -171,12 +173,13 @@ impl<'a> Nesting<'a> {
         let is_file = |name: &str| [".js", ".mjs", ".cjs", ".ts"].iter().any(|ending| name.ends_with(ending));
         let is_suite = std::mem::replace(&mut self.last, indent.len()) > indent.len();
         self.open.retain(|(level, _)| *level < indent.len());
-        let path = self.open.iter().map(|(_, suite)| *suite).filter(|suite| !is_file(suite)).chain([name]);
+        let mut path =
+            self.open.iter().map(|(_, suite)| *suite).filter(|suite| !is_file(suite)).chain([name]);
         match verdict {
             _ if is_suite => {}
             Verdict::Failed if is_file(name) => self.results.push((load_failure(name), verdict)),
             _ if is_file(name) => {}
-            _ => self.results.push((path.collect::<Vec<_>>().join(" > "), verdict)),
+            _ => self.results.push((path.join(" > "), verdict)),
         }
     }
 }

@@ -1,14 +1,14 @@
 //! Commands to a run, and stopping it from outside or inside.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use divvy_task_model::{Answer, Command, Status};
+use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{EngineError, Flow, Stop};
-use crate::sync::lock;
 
 type Reason = Result<(Status, String), EngineError>;
 
@@ -37,10 +37,10 @@ impl Controller {
     pub fn send(&self, command: Command) {
         match command {
             Command::Answer { request, answer } => {
-                _ = lock(&self.inbox).waiting.remove(&request).map(|waiting| waiting.send(answer));
+                _ = self.inbox.lock().waiting.remove(&request).map(|waiting| waiting.send(answer));
             }
             _ if command.is_amendment() => {
-                lock(&self.inbox).amendments.push(command);
+                self.inbox.lock().amendments.push(command);
                 self.stir();
             }
             Command::Interrupt => _ = self.halt(Ok((Status::Interrupted, "it was interrupted".into()))),
@@ -50,41 +50,41 @@ impl Controller {
 
     /// For a new request. Since `seq` only grows, no earlier run of the session has used it.
     pub(crate) fn number_after(&self, seq: u64) -> u64 {
-        let latest = &mut lock(&self.inbox).latest_request;
+        let latest = &mut self.inbox.lock().latest_request;
         *latest = seq.max(*latest) + 1;
         *latest
     }
 
     pub(crate) fn expect_answer(&self, request: u64) -> oneshot::Receiver<Answer> {
         let (sender, receiver) = oneshot::channel();
-        lock(&self.inbox).waiting.insert(request, sender);
+        self.inbox.lock().waiting.insert(request, sender);
         receiver
     }
 
     pub(crate) fn has_amendments(&self) -> bool {
-        !lock(&self.inbox).amendments.is_empty()
+        !self.inbox.lock().amendments.is_empty()
     }
 
     pub(crate) fn take_amendments(&self) -> Vec<Command> {
-        std::mem::take(&mut lock(&self.inbox).amendments)
+        std::mem::take(&mut self.inbox.lock().amendments)
     }
 
     /// They come first the next time.
     pub(crate) fn put_off(&self, amendments: Vec<Command>) {
-        lock(&self.inbox).amendments.splice(..0, amendments);
+        self.inbox.lock().amendments.splice(..0, amendments);
     }
 
     pub(crate) fn begin_step(&self, task: String) {
-        lock(&self.inbox).steps.insert(task, CancellationToken::new());
+        self.inbox.lock().steps.insert(task, CancellationToken::new());
     }
 
     pub(crate) fn stop_step(&self, task: &str) {
-        lock(&self.inbox).steps.get(task).into_iter().for_each(CancellationToken::cancel);
+        self.inbox.lock().steps.get(task).into_iter().for_each(CancellationToken::cancel);
     }
 
     /// Like [`Self::guard`], and also drops the work when a person stops this task. The run then goes on.
     pub(crate) async fn guard_step<T>(&self, task: &str, work: impl Future<Output = Flow<T>>) -> Flow<T> {
-        let stop = lock(&self.inbox).steps.get(task).cloned().unwrap_or_default();
+        let stop = self.inbox.lock().steps.get(task).cloned().unwrap_or_default();
         tokio::select! {
             biased;
             () = stop.cancelled() => Err(Stop::Halted),

@@ -40,10 +40,10 @@ pub use divvy_llm_client::{
 pub use divvy_methods::{Strategy, Technique};
 pub use divvy_task_model::{
     Answer, Author, Candidate, Cause, Chat, ChatMode, CheckResult, CheckSummary, Command, Contract, Dispatch,
-    EarlierRun, Event, Evidence, Exchange, Failure, FailureKind, FileChange, FileKind, Gain, Install,
+    EarlierRun, Event, Evidence, Exchange, Failure, FailureKind, FileChange, FileKind, Gain, Habits, Install,
     KeptAttempt, KeptSummary, Ledger, Limits, Method, Node, NodeStatus, Origin, Outcome, Pending, Plan,
     PlanError, Price, Prices, Question, ROOT, Record, State, Status, SuspectLine, Tally, Task, TestEdits,
-    TestStatus, Tokens, Topic, Tree, Version, speaker,
+    TestStatus, Tokens, Topic, Tree, Version, first_of, speaker,
 };
 pub use divvy_tools::{Tool, ToolContext, ToolError, ToolOutput};
 pub use divvy_workspace::{Files, Sandbox};

@@ -1,15 +1,15 @@
 //! Asking a person, whose time is no task's.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use divvy_task_model::{Answer, Event, Pending, Topic};
+use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::error::Flow;
 use crate::storage::log::Log;
-use crate::sync::lock;
 
 /// Of a subject, what a reason to pause quotes.
 const QUOTED: usize = 200;
@@ -21,13 +21,13 @@ struct Waits(Mutex<HashMap<String, (Duration, Option<Instant>)>>);
 
 impl Waits {
     fn total(&self, node: &str) -> Duration {
-        let (before, since) = lock(&self.0).get(node).copied().unwrap_or_default();
+        let (before, since) = self.0.lock().get(node).copied().unwrap_or_default();
         before + since.map(|since| since.elapsed()).unwrap_or_default()
     }
 
     fn set(&self, node: &str, is_waiting: bool) {
         let total = self.total(node);
-        lock(&self.0).insert(node.to_owned(), (total, is_waiting.then(Instant::now)));
+        self.0.lock().insert(node.to_owned(), (total, is_waiting.then(Instant::now)));
     }
 }
 
@@ -115,11 +115,8 @@ impl Person {
         self.log.control.stir();
         let answer = answer.await.unwrap_or(Answer::No);
         drop(waiting);
-        self.log.emit(Event::Answered {
-            request,
-            approved: answer.is_yes(),
-            answer: Some(answer.clone()),
-        })?;
+        let approved = answer.is_yes();
+        self.log.emit(Event::Answered { request, approved, answer: Some(answer.clone()) })?;
         Ok(answer)
     }
 
@@ -139,12 +136,7 @@ impl Person {
     /// For a call that no rule speaks of.
     pub(crate) async fn ask_leave(&self, node: &str, topic: Topic, subject: String) -> Flow<Leave> {
         let answer = if self.config.yolo { Answer::Yes } else { self.request(node, topic, subject).await? };
-        let reason = answer.words().map(|words| format!(": {words}")).unwrap_or_default();
-        Ok(if answer.is_yes() {
-            Leave::Given
-        } else {
-            Leave::Refused(format!("the user did not allow it{reason}"))
-        })
+        Ok(answer.refusal("the user did not allow it").map_or(Leave::Given, Leave::Refused))
     }
 }
 

@@ -1,13 +1,10 @@
 //! The secrets that a run knows of, and the masks that stand for them in all that a model or a journal gets.
 
-use std::sync::Mutex;
-
 use divvy_diagnostics::keys_in;
 use divvy_llm_client::{Reply, Request};
 use divvy_workspace::Secret;
+use parking_lot::Mutex;
 use serde_json::Value;
-
-use crate::sync::lock;
 
 const KEY_MASK: &str = "[key]";
 /// A mask is one word of any language and of the shell.
@@ -30,7 +27,7 @@ impl Secrets {
         let (inside, outside): (Vec<_>, Vec<_>) = found.iter().partition(|secret| secret.is_in_workspace);
         inside.iter().for_each(|secret| secrets.add(&secret.name, &secret.value, true));
         for key in keys.into_iter().filter(|key| inside.iter().all(|secret| secret.value != *key)) {
-            lock(&secrets.0).push(Masked {
+            secrets.0.lock().push(Masked {
                 value: key.to_owned(),
                 mask: KEY_MASK.to_owned(),
                 is_restored: false,
@@ -41,7 +38,7 @@ impl Secrets {
     }
 
     fn add(&self, name: &str, value: &str, is_restored: bool) {
-        let mut all = lock(&self.0);
+        let mut all = self.0.lock();
         if all.iter().all(|known| known.value != value) {
             let name = name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             let masks = (1..).map(|number| format!("{MASK_START}{}_{number}__", name.trim_matches('_')));
@@ -56,16 +53,16 @@ impl Secrets {
     }
 
     pub(crate) fn values(&self) -> Vec<String> {
-        lock(&self.0).iter().map(|known| known.value.clone()).collect()
+        self.0.lock().iter().map(|known| known.value.clone()).collect()
     }
 
     pub(crate) fn are_in(&self, text: &str) -> bool {
-        lock(&self.0).iter().any(|known| text.contains(&known.value))
+        self.0.lock().iter().any(|known| text.contains(&known.value))
     }
 
     pub(crate) fn mask(&self, text: &mut String) {
         keys_in(text).into_iter().for_each(|key| self.add("KEY", key, true));
-        for Masked { value, mask, .. } in lock(&self.0).iter() {
+        for Masked { value, mask, .. } in self.0.lock().iter() {
             for spelling in [value.clone(), escaped(value)] {
                 if text.contains(&spelling) {
                     *text = text.replace(&spelling, mask);
@@ -75,12 +72,12 @@ impl Secrets {
     }
 
     pub(crate) fn can_restore(&self) -> bool {
-        lock(&self.0).iter().any(|known| known.is_restored)
+        self.0.lock().iter().any(|known| known.is_restored)
     }
 
     fn restore(&self, text: &mut String, is_json: bool) {
         if text.contains(MASK_START) {
-            for Masked { value, mask, .. } in lock(&self.0).iter().filter(|known| known.is_restored) {
+            for Masked { value, mask, .. } in self.0.lock().iter().filter(|known| known.is_restored) {
                 *text = text.replace(mask, &if is_json { escaped(value) } else { value.clone() });
             }
         }

@@ -1,14 +1,8 @@
 //! Sharing state between tasks, and keeping slow work off their threads.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use crate::error::Flow;
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Runs file work off the threads that stream replies.
 pub(crate) async fn blocking<T: Send + 'static>(

@@ -1,10 +1,10 @@
 //! A model behind an OpenAI-compatible server. All retrying happens here.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use hyper::header::RETRY_AFTER;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
@@ -47,10 +47,6 @@ struct Learnt {
     lacks_images: bool,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl HttpModel {
     pub fn new(endpoint: Endpoint, name: impl Into<String>, options: HttpOptions) -> Self {
         let learnt = Learnt {
@@ -73,7 +69,7 @@ impl HttpModel {
     }
 
     fn learnt(&self) -> MutexGuard<'_, Learnt> {
-        lock(&self.learnt)
+        self.learnt.lock()
     }
 
     async fn facts(&self) -> Facts {
@@ -131,7 +127,7 @@ impl HttpModel {
         let is_counted = assemblies.first().is_some_and(|first| first.usage.is_some());
         let mut replies = Vec::new();
         for assembly in assemblies {
-            lock(&self.echoes).keep(&assembly);
+            self.echoes.lock().keep(&assembly);
             let mut reply = self.accept(assembly, if replies.is_empty() { estimate } else { 0 }, window)?;
             if is_counted && !replies.is_empty() {
                 reply.usage = Usage::default();
@@ -158,7 +154,7 @@ impl HttpModel {
         let tokens =
             assembly.usage.and_then(|usage| u32::try_from(usage.input).ok()).filter(|_| window.is_some());
         let Some(tokens) = tokens else { return Ok(()) };
-        let earlier = lock(&self.latest).replace(Counted { messages: request.messages.clone(), tokens });
+        let earlier = self.latest.lock().replace(Counted { messages: request.messages.clone(), tokens });
         match earlier.is_some_and(|earlier| earlier.is_start_of(request) && tokens <= earlier.tokens) {
             true => Err(Fault::new(Kind::Overflow, "the server dropped the oldest messages")),
             false => Ok(()),
@@ -208,7 +204,7 @@ impl HttpModel {
             let Learnt { endpoint, dialect, .. } = self.learnt().clone();
             let mut body =
                 dialect.body(&self.name, &Request { max_tokens, ..request.clone() }, &self.options, manner);
-            lock(&self.echoes).add_to(&mut body, manner.server);
+            self.echoes.lock().add_to(&mut body, manner.server);
             let opening = if manner.prefills { request.opening.as_str() } else { "" };
             let mut samples: Vec<Sample<'_>> = observers
                 .iter_mut()
@@ -296,7 +292,7 @@ impl HttpModel {
         }
         match tried.versioned().filter(|_| fault.kind == Kind::NotFound) {
             Some(versioned) => learnt.endpoint = versioned,
-            None => return lock(&self.echoes).learn(fault, sent) || learnt.dialect.learn(fault, sent),
+            None => return self.echoes.lock().learn(fault, sent) || learnt.dialect.learn(fault, sent),
         }
         true
     }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
 use serde_json::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,7 +98,7 @@ impl Fault {
         };
         let said = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
         let said = said.into_iter().find_map(Value::as_str).unwrap_or(body);
-        let message = format!("HTTP {status}: {}", said.split_whitespace().collect::<Vec<_>>().join(" "));
+        let message = format!("HTTP {status}: {}", said.split_whitespace().join(" "));
         Self { kind, message, words, retry_after: retry_after.and_then(wait_of) }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! What it does not know of a schema it leaves free, since the caller checks the reply in any case.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 pub(crate) const ROOT: &str = "root";
@@ -40,9 +41,9 @@ impl Rules {
         let rule = if let Some(only) = schema.get("const") {
             literal(only)
         } else if let Some(values) = list("enum") {
-            values.iter().map(literal).collect::<Vec<_>>().join(" | ")
+            values.iter().map(literal).join(" | ")
         } else if let Some(choices) = list("anyOf").or(list("oneOf")) {
-            choices.iter().map(|choice| self.of(choice)).collect::<Vec<_>>().join(" | ")
+            choices.iter().map(|choice| self.of(choice)).join(" | ")
         } else {
             match schema["type"].as_str() {
                 Some("object") if schema["properties"].is_object() => self.object(schema),

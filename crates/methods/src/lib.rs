@@ -21,7 +21,3 @@ pub use locate::{FailingFunction, failing_function, suspects};
 pub use order::Methods;
 pub use proposal::{Proposal, Work};
 pub use technique::{Strategy, Technique, is_small};
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

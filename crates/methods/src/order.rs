@@ -1,13 +1,12 @@
 //! The list of the methods, and the order in which they are tried. The model's size gives the first guess, and then results decide.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 
 use divvy_task_model::{FailureKind, Method, Node};
+use parking_lot::Mutex;
 
 use crate::attempt::{Attempt, Flow};
 use crate::drafts::Drafts;
-use crate::lock;
 use crate::proposal::{Proposal, Search};
 use crate::repair::Repair;
 use crate::technique::{Strategy, Technique};
@@ -33,9 +32,9 @@ impl Methods {
 
     /// For this leaf, the preferred first.
     pub fn order(&self, node: &Node, strategy: Strategy, is_blind_first: bool) -> Vec<Method> {
-        let is_unfit = |method| lock(&self.unfit).contains(&(node.task.id.clone(), method));
+        let is_unfit = |method| self.unfit.lock().contains(&(node.task.id.clone(), method));
         let is_too_large = node.failures.iter().any(|failure| failure.kind == FailureKind::TooLarge);
-        let is_wanted = |&method: &Method| match (strategy, method.is_blind()) {
+        let is_wanted = |&method: &Method| match (strategy, method.habits().is_blind) {
             (Strategy::Tools, true) => false,
             // One who asks for drafts gets tools only where nothing can be drafted.
             (Strategy::Draft, false) => is_unfit(Method::Draft) || is_too_large,
@@ -43,7 +42,7 @@ impl Methods {
         };
         let mut order: Vec<Method> =
             self.searches.iter().map(|(method, _)| *method).filter(is_wanted).collect();
-        order.sort_by_key(|method| method.is_blind() != is_blind_first);
+        order.sort_by_key(|method| method.habits().is_blind != is_blind_first);
         order
     }
 
@@ -53,7 +52,7 @@ impl Methods {
             None => Proposal::Unfit,
         };
         if matches!(proposal, Proposal::Unfit) {
-            lock(&self.unfit).insert((attempt.task.node().task.id.clone(), method));
+            self.unfit.lock().insert((attempt.task.node().task.id.clone(), method));
         }
         Ok(proposal)
     }
@@ -65,7 +64,7 @@ impl Methods {
 
     /// What was found for one task, or for all, no longer holds: a person has spoken, or the goal is another.
     pub fn forget(&self, task: Option<&str>) {
-        lock(&self.unfit).retain(|(own, _)| task.is_some_and(|task| task != own));
+        self.unfit.lock().retain(|(own, _)| task.is_some_and(|task| task != own));
         self.searches.iter().for_each(|(_, search)| search.drop_spares(task));
     }
 }
@@ -84,7 +83,7 @@ mod tests {
         assert_eq!(all.order(node, Strategy::Auto, false), [Tools, Repair, Draft]);
         assert_eq!(all.order(node, Strategy::Tools, false), [Tools]);
         assert_eq!(all.order(node, Strategy::Draft, true), [Repair, Draft]);
-        lock(&all.unfit).insert((node.task.id.clone(), Draft));
+        all.unfit.lock().insert((node.task.id.clone(), Draft));
         assert_eq!(all.order(node, Strategy::Draft, true), [Repair, Tools]);
         all.forget(None);
         assert_eq!(all.order(node, Strategy::Draft, true), [Repair, Draft]);

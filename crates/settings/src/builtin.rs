@@ -1,10 +1,11 @@
 //! The model that runs in process: loading it, and keeping its downloads.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use divvy_engine::{EngineError, Model};
 use divvy_local_model::{Download, FALLBACK_MODEL, LoadError, LoadOptions, LocalModel, Recommended, Step};
+use parking_lot::Mutex;
 
 use crate::{BUILTIN, Host, Settings};
 
@@ -50,7 +51,7 @@ impl BuiltinModels {
         static LOADED: Mutex<BTreeMap<String, Weak<LocalModel>>> = Mutex::new(BTreeMap::new());
         let LoadOptions { context_tokens, think, think_budget, .. } = &self.0;
         let key = format!("{:?}", (source(name), context_tokens, think, think_budget));
-        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = LOADED.lock();
         if let Some(model) = loaded.get(&key).and_then(Weak::upgrade) {
             return Ok(model);
         }

@@ -60,6 +60,12 @@ impl Item {
         self.top_level
     }
 
+    /// What stands before its first line.
+    pub fn indent(&self, source: &[u8]) -> String {
+        let before = source[..self.span.start].iter().rev();
+        before.take_while(|byte| b" \t".contains(byte)).map(|&byte| char::from(byte)).collect()
+    }
+
     pub fn text(&self, source: &[u8]) -> String {
         String::from_utf8_lossy(&source[self.span.clone()]).into_owned()
     }

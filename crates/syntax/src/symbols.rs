@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use crate::nodes::descendants;
 use crate::{Item, Kind, Language};
 
@@ -63,7 +65,7 @@ impl Item {
             Kind::Definition => self.signature.lines().next().unwrap_or_default(),
             _ => &self.signature,
         };
-        let signature = head.split_whitespace().collect::<Vec<_>>().join(" ");
+        let signature = head.split_whitespace().join(" ");
         Some(Symbol {
             name: self.name.clone(),
             owner: self.owner.clone(),
@@ -139,7 +141,7 @@ fn end_of_block(lines: &[&str]) -> Option<usize> {
 pub fn lines_with(name: &str, language: Option<Language>, source: &[u8]) -> Vec<usize> {
     let Some(tree) = language.and_then(|language| language.parse(source)) else {
         let has_name = |line: &str| {
-            let code = line.split('"').step_by(2).collect::<Vec<_>>().join(" ");
+            let code = line.split('"').step_by(2).join(" ");
             code.split("//")
                 .next()
                 .is_some_and(|code| code.split(|c| !is_in_name(c)).any(|word| word == name))

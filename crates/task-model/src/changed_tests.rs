@@ -16,8 +16,7 @@ impl ChangedTests {
     /// From three runs of one check: `before` the work, the work with its `old` tests, and the work with its `new` ones.
     pub fn note(&mut self, [before, old, new]: [&CheckResult; 3], flaky: Option<&BTreeSet<String>>) {
         let status = |result: &CheckResult, test: &str| result.tests.get(test).copied();
-        let fails_only_as_it_was =
-            old.tests_with(TestStatus::Failed).filter(|test| status(new, test) != Some(TestStatus::Failed));
+        let fails_only_as_it_was = old.failing().filter(|test| status(new, test) != Some(TestStatus::Failed));
         let ran =
             before.tests.iter().filter(|(test, was)| **was != TestStatus::Skipped && !is_load_failure(test));
         let is_lost = |test: &&str| match status(new, test) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{FileChange, Status};
@@ -88,8 +89,7 @@ pub struct Dispatch {
 
 impl Exchange {
     pub fn changed(&self) -> Vec<String> {
-        let paths: BTreeSet<&String> = self.steps.iter().flatten().map(|change| &change.path).collect();
-        paths.into_iter().cloned().collect()
+        self.steps.iter().flatten().map(|change| change.path.clone()).sorted().dedup().collect()
     }
 
     /// Its steps, without what has been taken back.

@@ -46,7 +46,7 @@ pub struct CheckResult {
 impl CheckResult {
     /// Its failing tests. A failing check that names none stands for itself, in backticks.
     pub fn failures(&self) -> Vec<String> {
-        let tests: Vec<String> = self.tests_with(TestStatus::Failed).map(str::to_owned).collect();
+        let tests: Vec<String> = self.failing().map(str::to_owned).collect();
         if tests.is_empty() && !self.passed { vec![format!("`{}`", self.command)] } else { tests }
     }
 
@@ -80,6 +80,22 @@ impl CheckResult {
         let tests: BTreeMap<String, TestStatus> = tests.collect();
         let passed = tests.values().all(|status| *status != TestStatus::Failed);
         Self { passed, exit_code: Some(i32::from(!passed)), tests, names_all: true, ..Self::default() }
+    }
+
+    pub fn passes(&self, test: &str) -> bool {
+        self.tests.get(test) == Some(&TestStatus::Passed)
+    }
+
+    pub fn fails(&self, test: &str) -> bool {
+        self.tests.get(test) == Some(&TestStatus::Failed)
+    }
+
+    pub fn passing(&self) -> impl Iterator<Item = &str> {
+        self.tests_with(TestStatus::Passed)
+    }
+
+    pub fn failing(&self) -> impl Iterator<Item = &str> {
+        self.tests_with(TestStatus::Failed)
     }
 
     pub fn tests_with(&self, status: TestStatus) -> impl Iterator<Item = &str> {

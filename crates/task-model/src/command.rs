@@ -74,6 +74,11 @@ impl Answer {
         matches!(self, Self::Yes | Self::Always)
     }
 
+    /// `None` for a yes. Otherwise `what` has happened, with any reason that was given.
+    pub fn refusal(&self, what: &str) -> Option<String> {
+        (!self.is_yes()).then(|| self.words().map_or(what.to_owned(), |words| format!("{what}: {words}")))
+    }
+
     pub fn words(&self) -> Option<&str> {
         match self {
             Self::Words(words) => Some(words.trim()).filter(|words| !words.is_empty()),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::listed;
@@ -38,8 +39,8 @@ impl Contract {
     /// Each clause that says something, as a heading and its text.
     pub fn clauses(&self) -> Vec<(&'static str, String)> {
         let commands = |lists: &[&Vec<String>]| {
-            let all = lists.iter().copied().flatten().map(|command| format!("`{command}`"));
-            all.collect::<Vec<_>>().join(", ")
+            let mut all = lists.iter().copied().flatten().map(|command| format!("`{command}`"));
+            all.join(", ")
         };
         let TestEdits { any, planned, approved } = &self.test_edits;
         let planned = (!planned.is_empty()).then_some("files of tests among the plan's outputs");

@@ -10,6 +10,7 @@ const PLACEHOLDERS: &[&str] = &[
     "ls", "true", ":", "echo", "printf", "pwd", "cat", "stat", "touch", "exit", "cd", "sleep", "dir", "wc",
     "mkdir",
 ];
+const IGNORING_ENDS: &[&str] = &["|| true", "||true", "|| :", "; true", "exit 0"];
 const EXISTENCE_TESTS: &[&str] = &["-f", "-e", "-d", "-s"];
 const RUNNABLE_WORDS: &[&str] = &[
     "app",
@@ -30,8 +31,7 @@ const ENTRY_STEMS: &[&str] = &["main", "__main__", "app", "cli", "index", "serve
 
 /// The verdict needs this, and its crate has no grammar of the shell. A separator in quotes only makes a check count as real.
 pub fn is_placeholder_check(command: &str) -> bool {
-    let ignores_failure =
-        ["|| true", "||true", "|| :", "; true", "exit 0"].iter().any(|end| command.trim_end().ends_with(end));
+    let ignores_failure = IGNORING_ENDS.iter().any(|end| command.trim_end().ends_with(end));
     let all_idle = command.split(['&', '|', ';', '\n']).all(|part| {
         match part.split_whitespace().collect::<Vec<_>>()[..] {
             [] => true,

@@ -1,33 +1,13 @@
 //! One task in the tree, with what has happened to it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::failure::FailureKind;
+use crate::method::Method;
 use crate::{CheckResult, FileChange, SuspectLine, Tally, Task, TestStatus};
-
-/// How an attempt asks the model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Method {
-    Draft,
-    Tools,
-    /// A search for a change to a few lines.
-    Repair,
-}
-
-impl Method {
-    /// Whether the model only answers questions, and hears nothing of how its work fares.
-    pub fn is_blind(self) -> bool {
-        self != Self::Tools
-    }
-
-    /// Whether its changes are so cheap, and hang so often, that their checks get less time.
-    pub fn is_hasty(self) -> bool {
-        self == Self::Draft
-    }
-}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,34 +45,6 @@ impl NodeStatus {
     pub fn is_settled(self) -> bool {
         self == Self::Passed || self.is_omitted()
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum FailureKind {
-    Checks,
-    /// The replies held no usable code or call.
-    Unreadable,
-    /// The change was refused before any check ran.
-    Rejected,
-    /// The checks pass, but the code fails its docstring or only knows the tests' answers.
-    Suspect,
-    /// A draft made the checks take far longer than before, but not yet `check_timeout`.
-    Slow,
-    GaveUp,
-    OutOfSteps,
-    /// The model kept making the same calls, with the same results.
-    Stuck,
-    OutOfTime,
-    /// The task does not fit the model's window.
-    TooLarge,
-    /// A file changed in the workspace meanwhile.
-    Conflict,
-    /// A person turned the work down.
-    Declined,
-    /// A repair has tried all that it can think of.
-    Exhausted,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -216,13 +168,10 @@ pub struct Node {
 }
 
 impl Node {
-    /// The calls since it went over to drafts.
-    pub fn draft_calls(&self) -> u64 {
-        if self.method == Some(Method::Draft) {
-            self.usage.calls.saturating_sub(self.earlier_calls)
-        } else {
-            0
-        }
+    /// The calls since it went over to a hasty method.
+    pub fn hasty_calls(&self) -> u64 {
+        let is_hasty = self.method.is_some_and(|method| method.habits().is_hasty);
+        if is_hasty { self.usage.calls.saturating_sub(self.earlier_calls) } else { 0 }
     }
 
     /// Whether it has work that stands, and is to be done again all the same.
@@ -237,20 +186,13 @@ impl Node {
 
     /// How many of its tests have this status. A test that several checks run counts once.
     pub fn count_tests(&self, status: TestStatus) -> usize {
-        let mut most = HashMap::<&str, usize>::new();
-        for result in &self.results {
-            let mut counts = HashMap::<&str, usize>::new();
-            let is_own =
-                |test: &&str| self.task.tests.is_empty() || self.task.tests.iter().any(|own| own == test);
-            result
-                .tests_with(status)
-                .filter(is_own)
-                .for_each(|test| *counts.entry(bare_name(test)).or_default() += 1);
-            counts.into_iter().for_each(|(name, count)| {
-                _ = most.entry(name).and_modify(|own| *own = count.max(*own)).or_insert(count)
-            });
-        }
-        most.values().sum()
+        let is_own =
+            |test: &&str| self.task.tests.is_empty() || self.task.tests.iter().any(|own| own == test);
+        let counts = self
+            .results
+            .iter()
+            .flat_map(|result| result.tests_with(status).filter(is_own).counts_by(bare_name));
+        counts.into_grouping_map().max().values().sum()
     }
 
     pub fn is_leaf(&self) -> bool {

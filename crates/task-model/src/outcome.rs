@@ -1,5 +1,6 @@
 //! How a run ended.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Tally;
@@ -170,7 +171,11 @@ impl Outcome {
 
 /// The first few, and how many more there are.
 pub fn listed(tests: &[impl AsRef<str>]) -> String {
-    let first: Vec<&str> = tests.iter().take(NAMED).map(AsRef::as_ref).collect();
-    let more = if tests.len() > NAMED { format!(" and {} more", tests.len() - NAMED) } else { String::new() };
-    first.join(", ") + &more
+    first_of(tests, NAMED)
+}
+
+/// So many of the names, and how many more there are.
+pub fn first_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let first = names.iter().take(most).map(AsRef::as_ref).join(", ");
+    if names.len() > most { format!("{first} and {} more", names.len() - most) } else { first }
 }

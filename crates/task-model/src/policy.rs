@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use crate::method::Habits;
 use crate::{Failure, FailureKind, Method, Node, Tree};
 
 /// Different drafts that fail are a search. It gets this many times the stall limit.
 const SEARCH_FACTOR: usize = 16;
-/// Calls that a drafting leaf gets before one that has had fewer takes its turn.
+/// Calls that a leaf with a hasty method gets before one that has had fewer takes its turn.
 const TURN: u64 = 3;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,9 +56,8 @@ impl Limits {
     }
 
     pub fn may_split(&self, node: &Node) -> bool {
-        let one_function = node.task.functions.len() == 1
-            && (node.method == Some(Method::Draft)
-                || node.failures.iter().any(|failure| failure.method == Some(Method::Draft)));
+        let mut tried = node.failures.iter().flat_map(|failure| failure.method).chain(node.method);
+        let one_function = node.task.functions.len() == 1 && tried.any(|method| method.habits().is_hasty);
         node.is_leaf()
             && !node.planned
             && !node.has_earlier_work()
@@ -84,15 +84,9 @@ impl Limits {
 
     /// Whether the other methods should have their turn before this one has stalled.
     fn gives_way(&self, method: Method, failures: &[Failure]) -> bool {
-        let has = |kind| failures.iter().any(|failure| failure.kind == kind);
-        let has_had_its_tries = self.max_stall > 0 && failures.len() >= self.max_stall as usize;
-        match method {
-            Method::Tools => {
-                has(FailureKind::Unreadable) || has(FailureKind::OutOfSteps) || has_had_its_tries
-            }
-            Method::Draft => has(FailureKind::TooLarge),
-            Method::Repair => has(FailureKind::Exhausted),
-        }
+        let Habits { is_blind, gives_way_at, .. } = method.habits();
+        let has_had_its_tries = !is_blind && self.max_stall > 0 && failures.len() >= self.max_stall as usize;
+        has_had_its_tries || failures.iter().any(|failure| gives_way_at.contains(&failure.kind))
     }
 
     /// Only `failures` count towards a stall.
@@ -155,10 +149,7 @@ impl Tree {
                 busy.iter().all(|&other| other != index && !share_output(&self[index], &self[other]))
             })
         };
-        let turns = |&index: &usize| match self[index].method {
-            Some(Method::Draft) => self[index].draft_calls() / TURN,
-            _ => 0,
-        };
+        let turns = |&index: &usize| self[index].hasty_calls() / TURN;
         free().find(|index| turns(index) == 0).or_else(|| free().min_by_key(turns))
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use crate::{CheckResult, CheckSummary, TestStatus};
 
 /// What is asked of a check.
@@ -33,32 +35,25 @@ pub fn shortfall(
     demand: &Demand,
     may_drop: bool,
 ) -> Option<Shortfall> {
-    let is_terse =
-        |result: &CheckResult| !result.names_all && result.tests_with(TestStatus::Passed).next().is_none();
+    let is_terse = |result: &CheckResult| !result.names_all && result.passing().next().is_none();
     let is_silent_on_passes = is_terse(now) && before.is_some_and(is_terse);
     let has_run = now.passed || now.tests.keys().any(|name| !is_load_failure(name));
     let status = |name: &str| {
         now.tests.get(name).copied().or((is_silent_on_passes && has_run).then_some(TestStatus::Passed))
     };
-    let failing = || now.tests_with(TestStatus::Failed).map(str::to_owned);
-    let passed_before = before.into_iter().flat_map(|before| before.tests_with(TestStatus::Passed));
-    let broken: Vec<String> = passed_before
-        .filter(|name| {
-            status(name)
-                .map_or(!may_drop, |is| is == TestStatus::Failed || (is == TestStatus::Skipped && !may_drop))
-        })
-        .map(str::to_owned)
-        .collect();
-    let dodged = before.into_iter().flat_map(|before| before.tests_with(TestStatus::Failed)).filter(|name| {
+    let failing = || now.failing().map(str::to_owned);
+    let (passed_before, failed_before) = before.map(|before| (before.passing(), before.failing())).unzip();
+    let lost = passed_before.into_iter().flatten().filter(|name| match status(name) {
+        Some(TestStatus::Skipped) | None => !may_drop,
+        Some(is) => is == TestStatus::Failed,
+    });
+    let dodged = failed_before.into_iter().flatten().filter(|name| {
         now.passed && !may_drop && !is_load_failure(name) && status(name) != Some(TestStatus::Passed)
     });
-    let broken: Vec<String> = broken.into_iter().chain(dodged.map(str::to_owned)).collect();
+    let broken: Vec<String> = lost.chain(dodged).map(str::to_owned).collect();
     // A check that has stopped minding its failures has got worse, though they are old.
-    let still_failing = |before: &CheckResult| -> Vec<String> {
-        failing().filter(|name| before.tests.get(name) == Some(&TestStatus::Failed)).collect()
-    };
-    let masked =
-        before.filter(|before| before.exit_code > Some(0) && now.exit_code == Some(0)).map(still_failing);
+    let masked = before.filter(|before| before.exit_code > Some(0) && now.exit_code == Some(0));
+    let masked = masked.map(|before| failing().filter(|name| before.fails(name)).collect_vec());
     if let Some(masked) = masked.filter(|masked| !masked.is_empty()) {
         return Some(Shortfall::Fails(masked));
     }
@@ -87,8 +82,7 @@ pub fn shortfall(
         (before.tests.contains_key(*name) || status(name).is_some())
             && status(name) != Some(TestStatus::Passed)
     });
-    let newly_failing =
-        failing().filter(|name| !excused && before.tests.get(name) != Some(&TestStatus::Failed));
+    let newly_failing = failing().filter(|name| !excused && !before.fails(name));
     let owed: BTreeSet<String> = concerning.cloned().chain(newly_failing).collect();
     let unexplained = !excused && failing().next().is_none();
     (unexplained || !owed.is_empty()).then(|| Shortfall::Fails(owed.into_iter().collect()))
@@ -97,11 +91,10 @@ pub fn shortfall(
 /// Whether the check, or one of its tests, failed before and passes now.
 /// `flaky`: the check is known to turn by itself, through these tests if it names any.
 pub fn gained(before: &CheckResult, now: &CheckResult, flaky: Option<&BTreeSet<String>>) -> bool {
-    let mut steady =
-        before.tests_with(TestStatus::Failed).filter(|name| flaky.is_none_or(|flaky| !flaky.contains(*name)));
+    let mut steady = before.failing().filter(|name| flaky.is_none_or(|flaky| !flaky.contains(*name)));
     let was_unloaded = || before.tests.keys().any(|name| is_load_failure(name));
     (!before.passed && now.passed && (flaky.is_none() || was_unloaded()))
-        || steady.any(|name| now.tests.get(name) == Some(&TestStatus::Passed))
+        || steady.any(|name| now.passes(name))
 }
 
 /// For a check that names no tests, such as a type checker: it has no complaint that it did not have before.
@@ -126,18 +119,14 @@ pub fn is_load_failure(test: &str) -> bool {
 }
 
 pub(crate) fn summarise(now: &CheckResult, before: Option<&CheckResult>) -> CheckSummary {
+    let turned = before.into_iter().flat_map(CheckResult::failing).filter(|test| now.passes(test));
     CheckSummary {
         command: now.command.clone(),
         passed: now.passed,
         passed_before: before.map(|before| before.passed),
-        tests_passed: now.tests_with(TestStatus::Passed).count(),
-        tests_failed: now.tests_with(TestStatus::Failed).map(str::to_owned).collect(),
-        tests_turned: before
-            .into_iter()
-            .flat_map(|before| before.tests_with(TestStatus::Failed))
-            .filter(|test| now.tests.get(*test) == Some(&TestStatus::Passed))
-            .map(str::to_owned)
-            .collect(),
+        tests_passed: now.passing().count(),
+        tests_failed: now.failing().map(str::to_owned).collect(),
+        tests_turned: turned.map(str::to_owned).collect(),
     }
 }
 

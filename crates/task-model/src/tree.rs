@@ -60,6 +60,11 @@ impl Tree {
         std::iter::successors(Some(&self[index]), |node| node.parent.map(|parent| &self[parent]))
     }
 
+    /// The same as indices.
+    pub(crate) fn upward(&self, index: usize) -> Vec<usize> {
+        std::iter::successors(Some(index), |&index| self[index].parent).collect()
+    }
+
     /// What the node and the groups above it depend on.
     pub fn dependencies(&self, index: usize) -> impl Iterator<Item = &Node> {
         self.lineage(index).flat_map(|node| &node.dependencies).map(|&dependency| &self[dependency])
@@ -185,10 +190,6 @@ impl Tree {
         let ready = self[index].status == NodeStatus::Pending
             && passed(&self[index].children)
             && self.lineage(index).all(|node| passed(&node.dependencies));
-        if ready {
-            self.ready.insert(index);
-        } else {
-            self.ready.remove(&index);
-        }
+        _ = if ready { self.ready.insert(index) } else { self.ready.remove(&index) };
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use crate::plan::flatten;
 use crate::{Plan, ROOT, Task, normalise_path};
 
@@ -130,11 +132,9 @@ fn check_order(tasks: &[Task]) -> Result<(), PlanError> {
             edges.push((starts.get(id.as_str()).ok_or_else(unknown)? + 1, start));
         }
     }
-    let mut stuck: Vec<_> =
-        unsortable(2 * all.len(), &edges).map(|point| format!("`{}`", all[point / 2].id)).collect();
-    stuck.dedup();
-    stuck.truncate(8);
-    if stuck.is_empty() { Ok(()) } else { Err(PlanError::Cycle(stuck.join(", "))) }
+    let stuck = unsortable(2 * all.len(), &edges).map(|point| format!("`{}`", all[point / 2].id));
+    let stuck = stuck.dedup().take(8).join(", ");
+    if stuck.is_empty() { Ok(()) } else { Err(PlanError::Cycle(stuck)) }
 }
 
 fn unsortable(points: usize, edges: &[(usize, usize)]) -> impl Iterator<Item = usize> {

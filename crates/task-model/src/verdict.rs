@@ -5,7 +5,9 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Cause, CheckResult, Contract, Evidence, TestStatus, gained, is_placeholder_check};
+use itertools::Itertools;
+
+use crate::{Cause, CheckResult, Contract, Evidence, gained, is_placeholder_check};
 
 const NO_TURN: &str = "no check failed before the work and passes now";
 
@@ -87,8 +89,8 @@ impl Results<'_> {
         let mut unmet = contract.required.iter().filter(|check| after(check).is_none_or(|now| !now.passed));
         let is_worse = |check: &&String| {
             self.before.get(*check).zip(after(check)).is_some_and(|(before, now)| {
-                let has_passed = |test| before.tests.get(test) == Some(&TestStatus::Passed);
-                (before.passed && !now.passed) || now.tests_with(TestStatus::Failed).any(has_passed)
+                let has_passed = |test| before.passes(test);
+                (before.passed && !now.passed) || now.failing().any(has_passed)
             })
         };
         let worse = || contract.guards.iter().chain(&contract.linters).find(is_worse);
@@ -108,9 +110,7 @@ impl Results<'_> {
                 () if has_turned && contract.guards.contains(check) => Evidence::Existing,
                 () if contract.linters.contains(check) => Evidence::None,
                 () if has_turned && !is_placeholder_check(check) => Evidence::Model,
-                () if own_tests.any(|test| now.tests.get(test) == Some(&TestStatus::Passed)) => {
-                    Evidence::Model
-                }
+                () if own_tests.any(|test| now.passes(test)) => Evidence::Model,
                 () => Evidence::None,
             }
         };
@@ -120,12 +120,12 @@ impl Results<'_> {
     fn why_no_evidence(&self) -> String {
         let passing = self.after.iter().filter(|result| result.passed).map(|result| {
             let command: String = result.command.replace('\n', "; ").chars().take(60).collect();
-            match result.tests_with(TestStatus::Passed).count() {
+            match result.passing().count() {
                 count @ 2.. => format!("`{command}` passes with {count} tests"),
                 _ => format!("`{command}` passes"),
             }
         });
-        let passing = passing.take(3).collect::<Vec<_>>().join(" and ");
+        let passing = passing.take(3).join(" and ");
         match () {
             () if !self.flaky.is_empty() => format!("{NO_TURN}, flaky ones aside"),
             () if self.after.is_empty() => "there was no check".to_owned(),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
 use std::net::TcpStream;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 /// Any HTTP request, chat or not.
@@ -67,7 +68,7 @@ impl ChatRequest {
 
     /// The contents of all messages, joined by line ends.
     pub fn text(&self) -> String {
-        self.messages().iter().map(content).collect::<Vec<_>>().join("\n")
+        self.messages().iter().map(content).join("\n")
     }
 
     /// The last message's content.

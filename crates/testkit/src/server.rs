@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{Answer, ChatRequest, Visit};
@@ -19,10 +20,6 @@ struct State {
     requests: Vec<ChatRequest>,
     faults: Vec<String>,
     stopped: bool,
-}
-
-fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// When its last clone is dropped, it stops, and fails the test if a request was invalid or the script panicked.
@@ -54,7 +51,7 @@ impl ScriptedServer {
 
     /// Sets a fixed answer for a path such as `/props`. It can be chained, or called at any later time.
     pub fn route(&self, path: &str, answer: Value) -> Self {
-        lock(&self.0.state).routes.insert(path.into(), answer);
+        self.0.state.lock().routes.insert(path.into(), answer);
         self.clone()
     }
 
@@ -69,27 +66,27 @@ impl ScriptedServer {
 
     /// The chat requests so far.
     pub fn requests(&self) -> Vec<ChatRequest> {
-        lock(&self.0.state).requests.clone()
+        self.0.state.lock().requests.clone()
     }
 
     /// All requests so far, probes too.
     pub fn visits(&self) -> Vec<Visit> {
-        lock(&self.0.state).visits.clone()
+        self.0.state.lock().visits.clone()
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        lock(&self.state).stopped = true;
+        self.state.lock().stopped = true;
         // Wakes the accepting thread.
         drop(TcpStream::connect(self.address));
-        let faults = lock(&self.state).faults.join("\n");
+        let faults = self.state.lock().faults.join("\n");
         assert!(faults.is_empty() || thread::panicking(), "the scripted server saw faults:\n{faults}");
     }
 }
 
 fn accept(listener: &TcpListener, state: &Arc<Mutex<State>>, script: Arc<Script>) {
-    for stream in listener.incoming().take_while(|_| !lock(state).stopped).flatten() {
+    for stream in listener.incoming().take_while(|_| !state.lock().stopped).flatten() {
         let (state, script) = (state.clone(), script.clone());
         thread::spawn(move || serve(&stream, &state, &*script));
     }
@@ -98,16 +95,16 @@ fn accept(listener: &TcpListener, state: &Arc<Mutex<State>>, script: Arc<Script>
 fn serve(stream: &TcpStream, state: &Mutex<State>, script: &Script) {
     drop(stream.set_nodelay(true));
     let Some(visit) = Visit::read(stream) else { return };
-    lock(state).visits.push(visit.clone());
+    state.lock().visits.push(visit.clone());
     let is_chat = visit.method == "POST" && visit.path() == "/v1/chat/completions";
     let request = is_chat.then(|| record(state, &visit));
     let answer = match &request {
         Some(request) => answer_chat(request, script).unwrap_or_else(|fault| {
-            lock(state).faults.push(format!("request {}: {fault}", request.index));
+            state.lock().faults.push(format!("request {}: {fault}", request.index));
             Answer::status(400, json!({"error": {"message": "the scripted server saw a fault"}}))
         }),
         None => {
-            let routes = &lock(state).routes;
+            let routes = &state.lock().routes;
             let fixed = routes.get(&visit.target).or(routes.get(visit.path()));
             fixed
                 .map_or_else(|| Answer::status(404, "404 page not found"), |fixed| Answer::status(200, fixed))
@@ -118,7 +115,7 @@ fn serve(stream: &TcpStream, state: &Mutex<State>, script: &Script) {
 }
 
 fn record(state: &Mutex<State>, visit: &Visit) -> ChatRequest {
-    let requests = &mut lock(state).requests;
+    let requests = &mut state.lock().requests;
     let request =
         ChatRequest { body: visit.body.clone(), headers: visit.headers.clone(), index: requests.len() };
     requests.push(request.clone());

@@ -27,21 +27,19 @@ pub(crate) enum Unknown {
     Passed,
 }
 
-/// A schema from rows of name and type. A name that ends in `?` is optional.
-pub(crate) fn schema(rows: &[(&str, &str)]) -> Value {
-    let properties: Map<String, Value> = (rows.iter())
-        .map(|(name, kind)| {
-            let schema = match kind.strip_suffix("[]") {
-                Some(item) => json!({"type": "array", "items": {"type": item}}),
-                None if *kind == "json" => json!({"type": ["string", "object", "array"]}),
-                None => json!({"type": kind}),
-            };
-            (name.trim_end_matches('?').to_owned(), schema)
-        })
-        .collect();
-    let required: Vec<&str> =
-        rows.iter().map(|(name, _)| *name).filter(|name| !name.ends_with('?')).collect();
-    let mut schema = json!({"type": "object", "properties": properties});
+/// A schema from words such as `path` or `limit?:integer`. A `?` marks an optional one, and the usual type is string.
+pub(crate) fn schema(arguments: &str) -> Value {
+    let rows = || arguments.split_whitespace().map(|word| word.split_once(':').unwrap_or((word, "string")));
+    let properties = rows().map(|(name, kind)| {
+        let schema = match kind.strip_suffix("[]") {
+            Some(item) => json!({"type": "array", "items": {"type": item}}),
+            None if kind == "json" => json!({"type": ["string", "object", "array"]}),
+            None => json!({"type": kind}),
+        };
+        (name.trim_end_matches('?'), schema)
+    });
+    let required: Vec<&str> = rows().map(|(name, _)| name).filter(|name| !name.ends_with('?')).collect();
+    let mut schema = json!({"type": "object", "properties": properties.collect::<Value>()});
     if !required.is_empty() {
         schema["required"] = json!(required);
     }

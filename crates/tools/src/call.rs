@@ -30,6 +30,11 @@ impl Call {
         ["write_file", "edit_file", "apply_patch"].contains(&self.name.as_str())
     }
 
+    /// An argument, or nothing if it was not given.
+    pub fn text(&self, name: &str) -> &str {
+        self.arguments[name].as_str().unwrap_or_default()
+    }
+
     /// The shell command that it would run.
     pub fn command(&self) -> Option<&str> {
         self.arguments["command"].as_str().filter(|_| self.name == "run_bash")

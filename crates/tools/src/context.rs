@@ -1,10 +1,11 @@
 //! What the tools of one attempt share.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use divvy_diagnostics::Revision;
 use divvy_workspace::{Files, Processes, Shell, Touched, as_utf8, hash, in_encoding_of};
+use parking_lot::Mutex;
 
 use crate::error::refuse;
 use crate::{Services, ToolError, Web};
@@ -95,14 +96,14 @@ impl ToolContext {
 
     pub(crate) fn tell(&self, news: CommandNews<'_>) {
         if let CommandNews::Ended { exit_code, .. } = news {
-            *self.exit_code.lock().unwrap_or_else(PoisonError::into_inner) = exit_code;
+            *self.exit_code.lock() = exit_code;
         }
         (self.audience)(news);
     }
 
     /// That of the latest command, if it has ended by itself since this was last asked.
     pub fn take_exit_code(&self) -> Option<i32> {
-        self.exit_code.lock().unwrap_or_else(PoisonError::into_inner).take()
+        self.exit_code.lock().take()
     }
 
     /// Whether a command has left something running.
@@ -117,11 +118,11 @@ impl ToolContext {
 
     /// The attempt's changes so far, for `review_diff` and the git tools. Without them, they ask git alone.
     pub fn set_revisions(&self, revisions: Vec<Revision>) {
-        *self.revisions.lock().unwrap_or_else(PoisonError::into_inner) = Some(revisions);
+        *self.revisions.lock() = Some(revisions);
     }
 
     pub(crate) fn revisions(&self) -> Option<Vec<Revision>> {
-        self.revisions.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.revisions.lock().clone()
     }
 
     /// The user's own folder, of which the files may be a mirror.
@@ -133,10 +134,6 @@ impl ToolContext {
         self.limit
     }
 
-    fn seen(&self) -> MutexGuard<'_, HashMap<String, Seen>> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Whether a file was written or a command run.
     pub fn has_acted(&self) -> bool {
         self.files.touched() != Touched::default()
@@ -144,7 +141,7 @@ impl ToolContext {
 
     /// Counts these files, and no others, as read whole, because their text is in the prompt.
     pub fn note_only_shown(&self, paths: &[&str]) {
-        self.seen().clear();
+        self.seen.lock().clear();
         paths.iter().for_each(|path| self.note_shown(path));
     }
 
@@ -159,7 +156,7 @@ impl ToolContext {
     }
 
     pub(crate) fn note_read(&self, path: &str, content: &[u8], shown: std::ops::Range<usize>) {
-        let (mut seen, hash) = (self.seen(), hash(content));
+        let (mut seen, hash) = (self.seen.lock(), hash(content));
         let known = seen.get(path).filter(|seen| seen.hash == hash).map_or(0, |seen| seen.known);
         let known = if shown.start <= known { known.max(shown.end) } else { known };
         seen.insert(path.to_owned(), Seen { hash, known });
@@ -179,7 +176,7 @@ impl ToolContext {
 
     /// Refuses unless the model has read the file as it is now. Says whether it has read all of it.
     pub(crate) fn require_read(&self, path: &str, content: &[u8]) -> Result<bool, ToolError> {
-        match self.seen().get(path) {
+        match self.seen.lock().get(path) {
             _ if content.is_empty() => Ok(true),
             Some(seen) if seen.hash == hash(content) => Ok(seen.known >= content.len()),
             Some(_) => refuse(format!("{path} has changed since you read it; read it again with read_file")),
@@ -188,13 +185,13 @@ impl ToolContext {
     }
 
     pub(crate) fn swap_rehearsal(&self, writes: Option<Writes>) -> Option<Writes> {
-        std::mem::replace(&mut self.rehearsal.lock().unwrap_or_else(PoisonError::into_inner), writes)
+        std::mem::replace(&mut self.rehearsal.lock(), writes)
     }
 
     /// `whole`: the model knows all of the new content.
     pub(crate) fn write(&self, path: &str, content: &[u8], whole: bool) -> Result<(), ToolError> {
         let encoded = in_encoding_of(&self.files.read(path).unwrap_or_default(), content);
-        if let Some(writes) = self.rehearsal.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
+        if let Some(writes) = self.rehearsal.lock().as_mut() {
             writes.push((path.to_owned(), Some(encoded)));
             return Ok(());
         }
@@ -204,7 +201,7 @@ impl ToolContext {
     }
 
     pub(crate) fn remove(&self, path: &str) -> Result<(), ToolError> {
-        match self.rehearsal.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
+        match self.rehearsal.lock().as_mut() {
             Some(writes) => writes.push((path.to_owned(), None)),
             None => self.files.remove(path, false)?,
         }
@@ -212,7 +209,7 @@ impl ToolContext {
     }
 
     pub(crate) fn rename(&self, from: &str, to: &str) -> Result<(), ToolError> {
-        let is_rehearsal = self.rehearsal.lock().unwrap_or_else(PoisonError::into_inner).is_some();
+        let is_rehearsal = self.rehearsal.lock().is_some();
         if is_rehearsal { self.remove(from) } else { Ok(self.files.rename(from, to)?) }
     }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
 use divvy_workspace::Shell;
+use itertools::Itertools;
 use rmcp::model::{CallToolRequestParams, ProtocolVersion};
 use rmcp::service::RunningService;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
@@ -114,14 +115,7 @@ impl Tool for McpTool {
     fn spec(&self) -> ToolSpec {
         let name = format!("mcp__{}__{}", self.server, self.tool.name)
             .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let description = self
-            .tool
-            .description
-            .as_deref()
-            .unwrap_or_default()
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ");
+        let description = self.tool.description.as_deref().unwrap_or_default().split_whitespace().join(" ");
         ToolSpec {
             name: name.chars().take(MAX_NAME).collect(),
             description: description.chars().take(MAX_DESCRIPTION).collect(),
@@ -149,11 +143,11 @@ impl Tool for McpTool {
         let result = result
             .map_err(|_| failed(format!("no answer in {:?}", self.call_limit)))?
             .map_err(|error| failed(error.to_string()))?;
-        let parts = result
+        let mut parts = result
             .content
             .iter()
             .map(|part| part.as_text().map_or("[content that is not text]", |part| &part.text));
-        let text = Some(parts.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty());
+        let text = Some(parts.join("\n")).filter(|text| !text.is_empty());
         let text = text.or(result.structured_content.map(|json| json.to_string())).unwrap_or("Done.".into());
         if result.is_error == Some(true) { Err(ToolError(text)) } else { Ok(ToolOutput::Text(text)) }
     }

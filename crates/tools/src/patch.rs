@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 
 use crate::error::{ToolError, refuse};
 use crate::indentation::shifted;
@@ -55,7 +56,7 @@ pub(crate) fn paths(text: &str) -> impl Iterator<Item = &str> {
 pub(crate) fn with_paths(text: &str, changed: impl Fn(&str) -> String) -> String {
     let line =
         |line: &str| header(line).map_or(line.to_owned(), |(mark, path)| format!("{mark} {}", changed(path)));
-    text.lines().map(line).collect::<Vec<_>>().join("\n")
+    text.lines().map(line).join("\n")
 }
 
 pub(crate) fn parse(text: &str) -> Result<Vec<FilePatch<'_>>, ToolError> {

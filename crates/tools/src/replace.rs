@@ -5,7 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use crate::error::{ToolError, refuse};
-use crate::indentation::reindented;
+use crate::indentation::{indent, reindented};
 
 pub(crate) const BOM: &[u8] = "\u{feff}".as_bytes();
 const SHOWN_LINES: usize = 12;
@@ -33,7 +33,7 @@ pub(crate) fn by_anchor(content: &[u8], old: &str, new: &str) -> Result<Vec<u8>,
             let lead = &view[view[..at].rfind_byte(b'\n').map_or(0, |end| end + 1)..at];
             match check_indentation(lead, &old, &new) {
                 Ok(()) => Ok(put((at..at + old.len(), new))),
-                Err(error) if indent(&new) > indent(&old) => Err(error),
+                Err(error) if depth(&new) > depth(&old) => Err(error),
                 Err(error) => reindented(&view, &old, &new).map(put).ok_or(error),
             }
         }
@@ -73,8 +73,8 @@ fn missing(view: &[u8], old: &str) -> ToolError {
     ))
 }
 
-fn indent(line: &str) -> usize {
-    line.len() - line.trim_start_matches([' ', '\t']).len()
+fn depth(line: &str) -> usize {
+    indent(line).len()
 }
 
 /// Small models copy lines with the numbers that they were shown. That is no guess if the text stands at that line.
@@ -131,13 +131,13 @@ fn real_offset(content: &[u8], in_view: usize) -> usize {
 
 /// `lead` is the part of the first line that the edit leaves in place.
 fn check_indentation(lead: &[u8], old: &str, new: &str) -> Result<(), ToolError> {
-    let own = indent(&(lead.to_str_lossy() + old));
+    let own = depth(&(lead.to_str_lossy() + old));
     let breaks = |text: &str| {
         let mut lines = text.lines();
         let (first, second) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
-        !second.trim().is_empty() && indent(second) < own + usize::from(first.trim_end().ends_with(':'))
+        !second.trim().is_empty() && depth(second) < own + usize::from(first.trim_end().ends_with(':'))
     };
-    let doubled = lead.trim().is_empty() && new.contains('\n') && indent(new) > indent(old);
+    let doubled = lead.trim().is_empty() && new.contains('\n') && depth(new) > depth(old);
     if !lead.is_empty() && own > 0 && (doubled || (breaks(new) && !breaks(old))) {
         return refuse(
             "old_string starts in the middle of a line, so the new lines would be wrongly indented. Give both strings as whole lines, with their indentation",

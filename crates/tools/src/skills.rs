@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use divvy_workspace::Files;
+use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::ToolError;
@@ -33,12 +34,11 @@ fn read(folder: &Path) -> Result<(String, Skill), String> {
     let mut lines = text.trim_start_matches('\u{feff}').trim_start().lines();
     let is_rule = |line: &str| line.trim_end() == "---";
     lines.next().filter(|line| is_rule(line)).ok_or("it must start with `---`, a name and a description")?;
-    let front = lines.by_ref().take_while(|line| !is_rule(line)).map(as_block).collect::<Vec<_>>().join("\n");
+    let front = lines.by_ref().take_while(|line| !is_rule(line)).map(as_block).join("\n");
     let FrontMatter { name, description } = serde_saphyr::from_str(&front).map_err(|error| {
         format!("its front matter is wrong: {}", error.to_string().lines().next().unwrap_or_default())
     })?;
-    let (name, description) =
-        (name.trim().to_lowercase(), description.split_whitespace().collect::<Vec<_>>().join(" "));
+    let (name, description) = (name.trim().to_lowercase(), description.split_whitespace().join(" "));
     if name.chars().count() > MAX_NAME
         || !name.split('-').all(|part| !part.is_empty() && part.chars().all(char::is_alphanumeric))
     {
@@ -47,7 +47,7 @@ fn read(folder: &Path) -> Result<(String, Skill), String> {
     if description.is_empty() {
         return Err("its description is empty".into());
     }
-    Ok((name, Skill { description, body: lines.collect::<Vec<_>>().join("\n").trim().to_owned(), files }))
+    Ok((name, Skill { description, body: lines.join("\n").trim().to_owned(), files }))
 }
 
 /// Other agents take the rest of the line as it is, though YAML allows no colon there.
@@ -65,11 +65,9 @@ impl Skills {
     pub fn load(places: &[PathBuf]) -> (Self, Vec<String>) {
         let (mut skills, mut warnings) = (Self::default(), Vec::new());
         for place in places {
-            let mut folders: Vec<PathBuf> =
-                place.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-            folders.sort();
-            for folder in folders.iter().filter(|folder| folder.join(FILE).exists()) {
-                match read(folder) {
+            let folders = place.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            for folder in folders.sorted().filter(|folder| folder.join(FILE).exists()) {
+                match read(&folder) {
                     Ok(skill) => skills.0.extend([skill]),
                     Err(fault) => warnings
                         .push(format!("the skill {} is skipped: {fault}", folder.join(FILE).display())),
@@ -91,11 +89,8 @@ impl Skills {
     /// Its body; or with a `path`, that file of its folder.
     pub(crate) fn read(&self, name: &str, path: &str) -> Result<String, ToolError> {
         let skill = self.0.get(&name.trim().to_lowercase()).ok_or_else(|| {
-            let names: Vec<&str> = self.0.keys().map(String::as_str).collect();
-            ToolError(format!(
-                "there is no skill `{name}`. The skills are: {}",
-                if names.is_empty() { "none".into() } else { names.join(", ") }
-            ))
+            let names = if self.is_empty() { "none".into() } else { self.0.keys().join(", ") };
+            ToolError(format!("there is no skill `{name}`. The skills are: {names}"))
         })?;
         match path {
             "" => Ok(format!("{}\n\n[Its files are in {}.]", skill.body, skill.files.root().display())),

@@ -10,11 +10,6 @@ use crate::{Services, Situation, ToolContext, ToolError};
 pub trait Tool: Send + Sync {
     fn spec(&self) -> ToolSpec;
 
-    /// Further arguments, by name and type, that other agents have and that are not worth their place in a prompt.
-    fn unlisted_arguments(&self) -> &[(&str, &str)] {
-        &[]
-    }
-
     /// Whether a call leaves every file as it was.
     fn is_read_only(&self) -> bool {
         false
@@ -43,4 +38,10 @@ pub enum ToolOutput {
     /// The model says that the task is done, and how.
     Finish(String),
     GiveUp(String),
+}
+
+impl From<String> for ToolOutput {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
 }

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use divvy_llm_client::ToolSpec;
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::aliases::{TOOLS, meanings, plain};
 use crate::arguments::{self, Unknown};
+use crate::builtin::row::Builtin;
 use crate::dialects::{patch_in_command, translated};
-use crate::{Call, Services, Situation, Tool, ToolContext, ToolError, ToolOutput, builtin};
+use crate::error::refuse;
+use crate::{Call, Services, Situation, Tool, ToolError, builtin};
 
 #[derive(Clone)]
 pub struct Toolbox(Vec<Entry>);
@@ -20,33 +22,25 @@ struct Entry {
     tool: Arc<dyn Tool>,
     is_plug_in: bool,
     is_listed: bool,
+    /// See [`Builtin::unlisted`].
+    unlisted: &'static str,
 }
 
-struct Errand(ToolSpec);
-
-#[async_trait]
-impl Tool for Errand {
-    fn spec(&self) -> ToolSpec {
-        self.0.clone()
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    async fn call(&self, _: Value, _: &ToolContext) -> Result<ToolOutput, ToolError> {
-        Err(ToolError(format!("nobody answers `{}` here", self.0.name)))
+impl From<Builtin> for Entry {
+    fn from(tool: Builtin) -> Self {
+        Self {
+            spec: tool.spec(),
+            unlisted: tool.unlisted,
+            tool: Arc::new(tool),
+            is_plug_in: false,
+            is_listed: true,
+        }
     }
 }
 
 impl Default for Toolbox {
     fn default() -> Self {
-        Self(
-            builtin::all()
-                .into_iter()
-                .map(|tool| Entry { spec: tool.spec(), tool, is_plug_in: false, is_listed: true })
-                .collect(),
-        )
+        Self(builtin::all().map(Entry::from).collect())
     }
 }
 
@@ -56,10 +50,15 @@ impl Toolbox {
     }
 
     /// Adds a tool that takes one text, and whose calls are answered by whoever runs the loop.
-    pub fn with_errand(mut self, name: &str, description: &str, argument: &str) -> Self {
-        let spec = builtin::spec(name, description, &[(argument, "string")]);
+    pub fn with_errand(
+        mut self,
+        name: &'static str,
+        description: &'static str,
+        arguments: &'static str,
+    ) -> Self {
+        let unanswered = Builtin::new(|_, _| Box::pin(async { refuse("nobody answers that tool here") }));
         self.0.retain(|entry| entry.spec.name != name);
-        self.0.push(Entry { tool: Arc::new(Errand(spec.clone())), spec, is_plug_in: false, is_listed: true });
+        self.0.push(Builtin { name, description, arguments, is_read_only: true, ..unanswered }.into());
         self
     }
 
@@ -72,7 +71,7 @@ impl Toolbox {
                 spec.name
             ));
         }
-        self.0.push(Entry { spec, tool, is_plug_in: true, is_listed: true });
+        self.0.push(Entry { spec, tool, is_plug_in: true, is_listed: true, unlisted: "" });
         Ok(())
     }
 
@@ -144,8 +143,8 @@ impl Toolbox {
 
     fn entry(&self, name: &str) -> Result<&Entry, ToolError> {
         self.find(name).ok_or_else(|| {
-            let names: Vec<&str> = self.specs().map(|spec| spec.name.as_str()).collect();
-            ToolError(format!("there is no tool `{name}`. The tools are: {}", names.join(", ")))
+            let names = self.specs().map(|spec| &spec.name).join(", ");
+            ToolError(format!("there is no tool `{name}`. The tools are: {names}"))
         })
     }
 
@@ -154,33 +153,27 @@ impl Toolbox {
         let required = spec.parameters["required"].as_array();
         let names =
             spec.parameters["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
-        let marked = names.map(|name| {
+        let mut marked = names.map(|name| {
             match required.is_some_and(|required| required.iter().any(|known| known == name)) {
                 true => name.clone(),
                 false => format!("{name}?"),
             }
         });
-        format!("{}({})", spec.name, marked.collect::<Vec<_>>().join(", "))
+        format!("{}({})", spec.name, marked.join(", "))
     }
 }
 
 impl Entry {
     fn call(&self, arguments: Value) -> Result<Call, ToolError> {
         let mut whole = self.spec.clone();
-        if let (Some(known), Value::Object(more)) = (
-            whole.parameters.get_mut("properties").and_then(Value::as_object_mut),
-            arguments::schema(self.tool.unlisted_arguments())["properties"].take(),
-        ) {
-            known.extend(more);
+        for (name, kind) in arguments::schema(self.unlisted)["properties"].as_object().into_iter().flatten() {
+            whole.parameters["properties"][name] = kind.clone();
         }
         // The last word of an attempt does the same whatever comes with it.
         let is_open = self.is_plug_in || ["finish", "give_up"].contains(&whole.name.as_str());
-        let arguments = arguments::fit(
-            arguments,
-            &whole.parameters,
-            if is_open { Unknown::Passed } else { Unknown::Refused },
-        )
-        .map_err(|error| ToolError(format!("{error}. The call is {}", Toolbox::signature(&whole))))?;
+        let unknown = if is_open { Unknown::Passed } else { Unknown::Refused };
+        let arguments = arguments::fit(arguments, &whole.parameters, unknown)
+            .map_err(|error| ToolError(format!("{error}. The call is {}", Toolbox::signature(&whole))))?;
         Ok(Call { name: whole.name, arguments, is_plug_in: self.is_plug_in, tool: self.tool.clone() })
     }
 }

@@ -4,6 +4,7 @@ use std::cell::{LazyCell, OnceCell};
 use std::path::Path;
 
 use divvy_workspace::{Files, Shell, is_foreign};
+use itertools::Itertools;
 
 use crate::check_folder::CheckFolder;
 use crate::runners::unquoted;
@@ -56,8 +57,8 @@ pub fn checks_behind(check: &str, root: &Path) -> Vec<String> {
     let manifest = std::fs::read_to_string(folder.under(root).join("package.json")).unwrap_or_default();
     let manifest: serde_json::Value =
         serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
-    let scripts = ["pretest", "test"].into_iter().filter_map(|name| manifest["scripts"][name].as_str());
-    let script = scripts.collect::<Vec<_>>().join(" && ");
+    let mut scripts = ["pretest", "test"].into_iter().filter_map(|name| manifest["scripts"][name].as_str());
+    let script = scripts.join(" && ");
     let mask = unquoted(&script);
     // Such a step changes what the next ones mean.
     let is_chain = ["npm test", "pnpm test", "yarn test"].contains(&call)

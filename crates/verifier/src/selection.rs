@@ -5,6 +5,7 @@ use std::path::Path;
 
 use divvy_diagnostics::test_function;
 use divvy_task_model::is_load_failure;
+use itertools::Itertools;
 
 use crate::check_folder::CheckFolder;
 use crate::runners::{Call, calls, is_about_output, rewritten};
@@ -58,8 +59,8 @@ pub fn without_tests_of(root: &Path, found: &str, given: &str) -> Option<String>
         return Some(found.to_owned());
     };
     let choice = |call: &Call<'_>| {
-        let words = call.arguments.split_whitespace().filter(|word| !is_about_output(word));
-        words.collect::<Vec<_>>().join(" ")
+        let mut words = call.arguments.split_whitespace().filter(|word| !is_about_output(word));
+        words.join(" ")
     };
     match own.runner.names() == other.runner.names() {
         true if choice(own) == choice(other) => None,

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use divvy_task_model::{CheckResult, TestStatus};
+use divvy_task_model::CheckResult;
 use divvy_workspace::Processes;
 
 use crate::check_folder::CheckFolder;
@@ -16,7 +16,7 @@ const TRACED_FROM: usize = 8;
 /// A bug is found by what its tests run that the others do not. Unfinished functions show by themselves.
 pub fn is_worth_tracing(result: &CheckResult) -> bool {
     result.tests.len() >= TRACED_FROM
-        && result.tests_with(TestStatus::Failed).next().is_some()
+        && result.failing().next().is_some()
         && !result.causes.iter().any(|cause| cause.contains("NotImplementedError"))
 }
 

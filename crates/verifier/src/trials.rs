@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use divvy_task_model::{CheckResult, TestStatus};
+use divvy_task_model::CheckResult;
 use divvy_workspace::{Files, Processes};
 
 use crate::check_folder::CheckFolder;
@@ -74,7 +74,7 @@ impl<'a> Trials<'a> {
             files,
             check: before.command.clone(),
             failing: failing.to_vec(),
-            passing: before.tests_with(TestStatus::Passed).map(str::to_owned).collect(),
+            passing: before.passing().map(str::to_owned).collect(),
             guards: Vec::new(),
             warm: None,
             limits: [limit; 3],
@@ -211,7 +211,7 @@ impl<'a> Trials<'a> {
 }
 
 fn first_failure(result: &CheckResult, wanted: &[String]) -> WarmResult {
-    let has_failed = |test: &&String| result.tests.get(*test) != Some(&TestStatus::Passed);
+    let has_failed = |test: &&String| !result.passes(test);
     match wanted.iter().find(has_failed) {
         _ if result.passed => WarmResult::Passed,
         None if !wanted.is_empty() && result.exit_code.is_some() => WarmResult::Passed,

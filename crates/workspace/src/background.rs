@@ -1,11 +1,12 @@
 //! A command that runs on while other work is done.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::capture::Capture;
 use crate::group::Group;
-use crate::lock;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Activity {
@@ -42,7 +43,7 @@ impl Background {
         } else {
             Activity::Ended(self.exit_code)
         };
-        (activity, std::mem::take(&mut *lock(&self.unread)).text())
+        (activity, std::mem::take(&mut *self.unread.lock()).text())
     }
 
     pub(crate) fn stop(&mut self) {

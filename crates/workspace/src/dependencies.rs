@@ -1,9 +1,8 @@
 //! Folders of installed packages: their caches, changes to them, and moving them between a mirror and the workspace.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use std::{fs, io};
 
 use bstr::ByteSlice;
 

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use crate::Shell;
 use crate::hazard::{enclosing_project, reaching_out};
-use crate::lock;
 
 const SCRIPT: &str = include_str!("editable.py");
 const MARK: &str = "divvy-found ";
@@ -24,7 +23,7 @@ async fn lead_to(mirror: &Path, shell: &Shell) -> Option<String> {
     let inside = folders
         .iter()
         .filter_map(|folder| Some(Path::new(folder).strip_prefix(shell.workspace()).ok()?.to_owned()));
-    lock(&shell.layout).editable = inside.collect();
+    shell.layout.lock().editable = inside.collect();
     folders.first()?;
     let stray = ask(mirror, shell, "strays").await.pop()?;
     Some(format!("`{stray}` is installed in editable mode, and Python imports it from the workspace even so"))

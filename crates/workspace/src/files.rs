@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cap_std::fs::Dir;
 use divvy_task_model::{FileChange, FileKind, PathError, Version, normalise_path};
 use globset::GlobSet;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::scan::{Role, forget_bytecode, is_borrowed, is_private, role_of_folder};
 use crate::{Store, at};
@@ -96,7 +96,7 @@ impl Files {
     }
 
     fn record(&self) -> MutexGuard<'_, Touched> {
-        self.touched.lock().unwrap_or_else(PoisonError::into_inner)
+        self.touched.lock()
     }
 
     /// The one spelling of a path, with links followed. The root is the empty string.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use git2::Repository;
+use itertools::Itertools;
 
 /// A hook or a monitor may be a file that a model wrote, and would run outside the sandbox.
 const OPTIONS: &[&str] = &[
@@ -78,8 +79,6 @@ pub(crate) fn git(top: &Path, arguments: &[&str], paths: &[impl AsRef<OsStr>]) -
     let output = command.output().map_err(|error| format!("git cannot be started: {error}"))?;
     match output.status.success() {
         true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        false => {
-            Err(String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" "))
-        }
+        false => Err(String::from_utf8_lossy(&output.stderr).split_whitespace().join(" ")),
     }
 }

@@ -33,7 +33,6 @@ mod writer_lock;
 
 use std::io;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use background::Activity;
 pub use commit::{commit, is_in_history};
@@ -72,8 +71,4 @@ fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         }
         result => result.map(Some),
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

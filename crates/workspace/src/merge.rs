@@ -1,9 +1,8 @@
 //! Putting a change set into the workspace, and taking it out again.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use divvy_task_model::{FileChange, FileKind, Version, normalise_path};
 

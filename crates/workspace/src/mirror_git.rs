@@ -1,9 +1,8 @@
 //! A repository of a mirror's own, for builds that ask git for their version.
 //! It borrows the workspace's objects, so nothing that a command does to it reaches the user's.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use git2::{Index, IndexAddOption, Repository, Signature};
 

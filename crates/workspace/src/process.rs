@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::oneshot;
@@ -20,7 +21,7 @@ use crate::group::Group;
 use crate::known_secrets::is_registrys;
 use crate::sandbox::{Cage, Purpose};
 use crate::shell::{MARK, SHARED_BUILDS};
-use crate::{Refusal, Shell, lock, platform, refusals};
+use crate::{Refusal, Shell, platform, refusals};
 
 /// A background child keeps the pipe open, so the output counts as whole after this much silence.
 const SILENCE: Duration = Duration::from_millis(150);
@@ -128,8 +129,8 @@ impl Processes {
 
     /// Whether a command has left something running.
     pub fn has_background(&self) -> bool {
-        lock(&self.groups).iter().flatten().any(Group::lives)
-            || lock(&self.started).iter_mut().any(Background::lives)
+        self.groups.lock().iter().flatten().any(Group::lives)
+            || self.started.lock().iter_mut().any(Background::lives)
     }
 
     pub async fn run(&self, command: &str, limit: Duration) -> io::Result<Output> {
@@ -153,7 +154,7 @@ impl Processes {
                 if let Ok(status) = timeout(SHOWING, waited.child.inner_mut().wait()).await {
                     return status;
                 }
-                let lines = lock(&capture).new_lines(&mut shown);
+                let lines = capture.lock().new_lines(&mut shown);
                 if !lines.is_empty() {
                     show(&self.with_relative_paths(&lines));
                 }
@@ -161,29 +162,29 @@ impl Processes {
         };
         let status = timeout(limit, ending).await.ok().transpose()?;
         if status.is_some() && group.lives() {
-            lock(&self.groups).get_or_insert_default().push(group);
+            self.groups.lock().get_or_insert_default().push(group);
         } else {
             drop(group);
         }
         for _ in 0..MAX_SILENCES {
-            let seen = lock(&capture).total;
-            if timeout(SILENCE, &mut closed).await.is_ok() || lock(&capture).total == seen {
+            let seen = capture.lock().total;
+            if timeout(SILENCE, &mut closed).await.is_ok() || capture.lock().total == seen {
                 break;
             }
         }
-        let mut text = self.with_relative_paths(&lock(&capture).text());
+        let mut text = self.with_relative_paths(&capture.lock().text());
         let mut refused = self.thrown_away();
         if status.is_none_or(|status| !status.success()) {
             refused.extend(refusals::behind(&self.shell, &text, asked));
         }
         text.extend(refused.iter().map(|refusal| format!("\n[{}]\n", refusal.text)));
-        lock(&self.shell.layout).refusals.append(&mut refused);
+        self.shell.layout.lock().refusals.append(&mut refused);
         Ok(Output { exit_code: status.and_then(|status| status.code()), timed_out: status.is_none(), text })
     }
 
     /// A model must not go on believing in such a change, so its next command sees those folders as they were.
     fn thrown_away(&self) -> Vec<Refusal> {
-        let mut cage = lock(&self.cage);
+        let mut cage = self.cage.lock();
         let Some((cage, generation)) = cage.as_mut().filter(|_| self.purpose == Purpose::Model) else {
             return Vec::new();
         };
@@ -206,26 +207,26 @@ impl Processes {
     pub fn start(&self, command: &str) -> io::Result<usize> {
         let (reader, writer) = io::pipe()?;
         let group = self.spawn(command, [Stdio::null(), writer.try_clone()?.into(), writer.into()])?;
-        let mut started = lock(&self.started);
+        let mut started = self.started.lock();
         started.push(Background::new(group, read_in_background(reader)?.0));
         Ok(started.len())
     }
 
     /// How a started command stands, and what it has printed since the last look. `None` for an unknown number.
     pub fn look_at(&self, number: usize) -> Option<(Activity, String)> {
-        let (activity, text) = lock(&self.started).get_mut(number.checked_sub(1)?)?.look();
+        let (activity, text) = self.started.lock().get_mut(number.checked_sub(1)?)?.look();
         Some((activity, self.with_relative_paths(&text)))
     }
 
     /// Kills a started command, and all that it has started.
     pub fn stop(&self, number: usize) {
-        lock(&self.started).get_mut(number.wrapping_sub(1)).into_iter().for_each(Background::stop);
+        self.started.lock().get_mut(number.wrapping_sub(1)).into_iter().for_each(Background::stop);
     }
 
     /// Kills all that its commands have started.
     pub fn stop_all(&self) {
-        lock(&self.started).iter_mut().for_each(Background::stop);
-        if lock(&self.groups).take().is_some() {
+        self.started.lock().iter_mut().for_each(Background::stop);
+        if self.groups.lock().take().is_some() {
             platform::kill_marked(&format!("{MARK}={}", self.mark));
         }
     }
@@ -244,7 +245,7 @@ impl Processes {
         let mut shell = self.caged_shell(command)?;
         shell.args(flags).arg(self.localised(command)).current_dir(&self.root).env_clear();
         shell.envs(self.variables()).stdin(input).stdout(output).stderr(errors);
-        lock(&self.groups).get_or_insert_default();
+        self.groups.lock().get_or_insert_default();
         let launcher = self.shell.confinement.as_ref().map(|own| &own.keeper.launcher);
         Group::start(shell, launcher).map_err(crate::at(&self.shell.program))
     }
@@ -253,12 +254,12 @@ impl Processes {
         let Shell { program, confinement, layout, .. } = &self.shell;
         let Some(confinement) = confinement else { return Ok(tokio::process::Command::new(program)) };
         let (shared, generation) = {
-            let layout = lock(layout);
+            let layout = layout.lock();
             (layout.shared.clone(), layout.generation)
         };
-        let mut held = lock(&self.cage);
+        let mut held = self.cage.lock();
         let (mut mentioned, words) =
-            (lock(&self.mentioned), command.split(|c: char| c.is_whitespace() || "'\"=:;<>()".contains(c)));
+            (self.mentioned.lock(), command.split(|c: char| c.is_whitespace() || "'\"=:;<>()".contains(c)));
         let in_tmp = words
             .map(Path::new)
             .filter(|path| path.starts_with("/tmp") && !path.starts_with(confinement.scratch()));
@@ -301,7 +302,7 @@ impl Processes {
         }
         if shell.leads_python() {
             let own: Vec<PathBuf> =
-                lock(&shell.layout).editable.iter().map(|folder| root.join(folder)).collect();
+                shell.layout.lock().editable.iter().map(|folder| root.join(folder)).collect();
             let given = all.get("PYTHONPATH").into_iter().flat_map(std::env::split_paths);
             let joined = std::env::join_paths(given.chain(own)).unwrap_or_default();
             all.insert("PYTHONPATH", joined.to_string_lossy().into_owned());
@@ -313,7 +314,7 @@ impl Processes {
 impl Drop for Processes {
     fn drop(&mut self) {
         self.stop_all();
-        if let Some((confinement, _)) = self.shell.confinement.as_ref().zip(lock(&self.cage).take().map(drop))
+        if let Some((confinement, _)) = self.shell.confinement.as_ref().zip(self.cage.lock().take().map(drop))
         {
             _ = crate::mirror::remove(&confinement.layers().join(&self.mark));
         }
@@ -331,7 +332,7 @@ fn read_in_background(
         let mut buffer = vec![0; 64 << 10];
         while let Ok(count @ 1..) = reader.read(&mut buffer) {
             if let Some(capture) = weak.upgrade() {
-                lock(&capture).push(&buffer[..count]);
+                capture.lock().push(&buffer[..count]);
             }
         }
         drop(open);

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::io;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::credentials::{is_credential, is_secret_name};
 use crate::environment::Environment;
+use crate::platform;
 use crate::sandbox::{Confinement, Sandbox};
-use crate::{lock, platform};
 
 pub(crate) const MARK: &str = "DIVVY_SCOPE";
 const UNATTENDED: &[(&str, &str)] = &[
@@ -150,18 +152,18 @@ impl Shell {
 
     /// What the sandbox has refused since the last call.
     pub fn take_refusals(&self) -> Vec<Refusal> {
-        std::mem::take(&mut lock(&self.layout).refusals)
+        std::mem::take(&mut self.layout.lock().refusals)
     }
 
     /// Tells it of the folders that mirrors do not copy, or that their content has changed.
     pub fn share(&self, folders: Vec<PathBuf>) {
-        let mut layout = lock(&self.layout);
+        let mut layout = self.layout.lock();
         (layout.shared, layout.generation) = (folders, layout.generation + 1);
     }
 
     /// Whether Python is led to a mirror's code by `PYTHONPATH`, which a check must then extend and not replace.
     pub fn leads_python(&self) -> bool {
-        !lock(&self.layout).editable.is_empty()
+        !self.layout.lock().editable.is_empty()
     }
 
     /// Ends what the commands of a dead run in this workspace have left running. Only for its one writer.

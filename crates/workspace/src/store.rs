@@ -60,6 +60,11 @@ impl Store {
         Ok(bytes)
     }
 
+    /// Empty where there is no file.
+    pub fn content(&self, version: Option<&Version>) -> io::Result<Vec<u8>> {
+        version.map_or(Ok(Vec::new()), |version| self.get(&version.hash))
+    }
+
     pub fn open(&self, hash: &str) -> io::Result<File> {
         // A journal is input, so its hash must not be a path.
         let hash = blake3::Hash::from_hex(hash).map_err(io::Error::other)?;

@@ -1,10 +1,9 @@
 //! The place where one worker's attempts happen.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use std::{fs, io};
 
 use divvy_task_model::{FileChange, FileKind, Version};
 

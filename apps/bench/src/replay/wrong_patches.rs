@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use divvy_diagnostics::test_function;
-use divvy_engine::{Config, SuspectLine, TestStatus};
+use divvy_engine::{Config, SuspectLine};
 use divvy_syntax::{Kind, Language, is_same_code, outline, statements, syntax_errors, tweaks};
 use divvy_verifier::{Trial, Trials};
 use divvy_workspace::{Files, Shell};
@@ -45,7 +45,7 @@ pub(super) async fn search(case: &Case, config: &Config) -> Result<Vec<Patch>, E
     case.start.write(&root)?;
     let (files, shell) =
         (Files::open(&root, Vec::new())?, case.shell(&Shell::new(&root, config.environment.clone())));
-    let failing: Vec<String> = before.tests_with(TestStatus::Failed).map(str::to_owned).collect();
+    let failing: Vec<String> = before.failing().map(str::to_owned).collect();
     let mut trials =
         Trials::start(shell.scope(&root), &files, &before, &failing, config.check_timeout).await?;
     let mut in_old_code: Vec<Edit> =

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use divvy_engine::{Config, Split, Status, Strategy};
+use itertools::Itertools;
 use serde_json::json;
 
 use super::script::{Afterwards, Script};
@@ -44,7 +45,7 @@ pub(super) async fn run(cases: &[Case], config: &Config, out: &Path) -> Result<S
     let line = |(kind, [verified, all]): (&String, &[usize; 2])| {
         format!("{kind}: {verified} of {all} verified ({})", percent(*verified, *all))
     };
-    Ok(counts.iter().map(line).collect::<Vec<_>>().join("\n"))
+    Ok(counts.iter().map(line).join("\n"))
 }
 
 /// The search is slow and depends on the machine's speed, so its finds are kept for the next run.

@@ -8,7 +8,7 @@ mod thread;
 mod updates;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
@@ -19,16 +19,13 @@ use agent_client_protocol::v1::schema::{
 };
 use agent_client_protocol::{Agent, ErrorCode, Stdio, on_receive_notification, on_receive_request};
 use divvy_serve::Sources;
+use parking_lot::Mutex;
 
 use crate::Error;
 use editor::{Connection, Editor};
 use thread::Thread;
 
 type Reply<T> = Result<T, agent_client_protocol::Error>;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Editors show only an error's message.
 fn refusal(Error { cause, mend, .. }: Error) -> agent_client_protocol::Error {
@@ -44,7 +41,7 @@ struct Server {
 
 impl Server {
     fn initialize(&self, request: &InitializeRequest) -> InitializeResponse {
-        *lock(&self.shows_buffers) = request.client_capabilities.fs.read_text_file;
+        *self.shows_buffers.lock() = request.client_capabilities.fs.read_text_file;
         let capabilities = AgentCapabilities::new()
             .load_session(true)
             .session_capabilities(SessionCapabilities::new().close(SessionCloseCapabilities::new()))
@@ -56,12 +53,12 @@ impl Server {
     }
 
     fn editor(&self, connection: Connection, session: SessionId) -> Editor {
-        Editor { connection, session, shows_buffers: *lock(&self.shows_buffers) }
+        Editor { connection, session, shows_buffers: *self.shows_buffers.lock() }
     }
 
     fn keep(&self, thread: Thread) -> Arc<Thread> {
         let thread = Arc::new(thread);
-        lock(&self.threads).insert(thread.editor.session.clone(), thread.clone());
+        self.threads.lock().insert(thread.editor.session.clone(), thread.clone());
         thread
     }
 
@@ -84,7 +81,7 @@ impl Server {
     fn thread(&self, id: &SessionId) -> Reply<Arc<Thread>> {
         let unknown =
             || refusal(Error::new(format!("session {id} is not open"), "start a new one, or load it"));
-        lock(&self.threads).get(id).cloned().ok_or_else(unknown)
+        self.threads.lock().get(id).cloned().ok_or_else(unknown)
     }
 }
 
@@ -138,7 +135,7 @@ pub(crate) async fn serve(sources: Sources) -> Result<u8, Error> {
         .on_receive_request(
             async |request: CloseSessionRequest, responder, _| {
                 let thread = server.thread(&request.session_id);
-                lock(&server.threads).remove(&request.session_id);
+                server.threads.lock().remove(&request.session_id);
                 tokio::spawn(async move {
                     let closing = async {
                         thread?.close().await;
@@ -162,7 +159,7 @@ pub(crate) async fn serve(sources: Sources) -> Result<u8, Error> {
         ended = serving => ended.map(|()| 0),
         code = divvy_settings::stop_signal()? => Ok(code),
     };
-    let threads: Vec<_> = lock(&server.threads).values().cloned().collect();
+    let threads: Vec<_> = server.threads.lock().values().cloned().collect();
     for thread in threads {
         thread.close().await;
     }

@@ -1,7 +1,7 @@
 //! One of the editor's sessions, which is a chat.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{
     ContentBlock, McpServer, SessionMode, SessionModeId, SessionModeState, StopReason, ToolCallStatus,
@@ -11,13 +11,14 @@ use divvy_engine::{
 };
 use divvy_serve::Sources;
 use divvy_settings::{Host, Models, Settings};
+use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::commands;
 use super::editor::Editor;
 use super::loading::Loading;
 use super::prompt::{images_of, prompt_of, server_entry};
 use super::updates::Updates;
-use super::{commands, lock};
 use crate::Error;
 
 const MODES: [(ChatMode, &str, &str, &str); 2] = [
@@ -68,7 +69,7 @@ impl Thread {
         let id = sessions.find_own(&self.editor.session.0)?;
         let state = sessions.state(&id)?;
         let no_chat = || Error::new(format!("session {id} is no chat"), "go on with it by `divvy resume`");
-        *lock(&self.mode) = state.chat.as_ref().ok_or_else(no_chat)?.mode;
+        *self.mode.lock() = state.chat.as_ref().ok_or_else(no_chat)?.mode;
         self.settings = self.sources.settings(&state.settings)?;
         let mut updates = self.updates(State::default());
         for record in sessions.records(&id)? {
@@ -86,14 +87,14 @@ impl Thread {
     }
 
     pub(super) fn modes(&self) -> SessionModeState {
-        let current = MODES.iter().find(|(mode, ..)| *mode == *lock(&self.mode)).unwrap_or(&MODES[0]).1;
+        let current = MODES.iter().find(|(mode, ..)| *mode == *self.mode.lock()).unwrap_or(&MODES[0]).1;
         let all = MODES.map(|(_, id, name, about)| SessionMode::new(id, name).description(about.to_owned()));
         SessionModeState::new(current, all.into())
     }
 
     pub(super) fn set_mode(&self, id: &SessionModeId) -> Result<(), Error> {
         let known = MODES.iter().find(|(_, own, ..)| **own == *id.0);
-        *lock(&self.mode) = known
+        *self.mode.lock() = known
             .ok_or_else(|| Error::new(format!("there is no mode `{id}`"), "choose foreman or direct"))?
             .0;
         Ok(())
@@ -101,11 +102,11 @@ impl Thread {
 
     /// An earlier cancel is not for the prompt that has just come.
     pub(super) fn expect_prompt(&self) {
-        lock(&self.turn).is_cancelled = false;
+        self.turn.lock().is_cancelled = false;
     }
 
     pub(super) fn cancel(&self) {
-        let mut turn = lock(&self.turn);
+        let mut turn = self.turn.lock();
         turn.is_cancelled = true;
         turn.controller.iter().for_each(|controller| controller.send(Command::Interrupt));
     }
@@ -128,7 +129,7 @@ impl Thread {
             Some(engine) => engine,
             none => none.insert(tokio::task::block_in_place(|| self.connect())?),
         };
-        prompt.mode = Some(*lock(&self.mode));
+        prompt.mode = Some(*self.mode.lock());
         let session = match (self.sessions().find(Some(id)), prompt.words.trim() == "/undo") {
             (Ok(_), true) => engine.continue_chat(id, ChatInput::Undo, checks),
             (Err(_), true) => return Err(Error::new("nothing has been said yet", "type a request first")),
@@ -159,8 +160,8 @@ impl Thread {
     async fn watch(&self, session: Session) -> Result<StopReason, Error> {
         let (mut events, controller, mut updates) =
             (session.events(), session.controller(), self.updates(session.state()));
-        lock(&self.turn).controller = Some(controller.clone());
-        if lock(&self.turn).is_cancelled {
+        self.turn.lock().controller = Some(controller.clone());
+        if self.turn.lock().is_cancelled {
             self.cancel();
         }
         let relay = async {
@@ -176,7 +177,7 @@ impl Thread {
             }
         };
         let outcome = tokio::join!(session.run(), relay).0?;
-        Ok(if outcome.status == Status::Interrupted || lock(&self.turn).is_cancelled {
+        Ok(if outcome.status == Status::Interrupted || self.turn.lock().is_cancelled {
             StopReason::Cancelled
         } else {
             StopReason::EndTurn

@@ -8,7 +8,7 @@ use agent_client_protocol::v1::schema::{
     ToolCallContent, ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 use divvy_engine::{
-    ChatMode, CheckResult, Event, FileChange, NodeStatus, Outcome, Record, Sessions, State, Status, Version,
+    CheckResult, Event, FileChange, NodeStatus, Outcome, Record, Sessions, State, Status, Version,
 };
 
 use crate::view;
@@ -74,8 +74,7 @@ impl Updates {
 
     pub(super) fn of(&mut self, record: &Record) -> Vec<SessionUpdate> {
         self.state.apply(record);
-        let (id, is_direct) =
-            (record.seq, self.state.chat.as_ref().is_some_and(|chat| chat.mode == ChatMode::Direct));
+        let id = record.seq;
         let mut updates = match &record.event {
             Event::Spoke { text, thinking } => {
                 let chunk = ContentChunk::new(text.clone().into());
@@ -117,7 +116,7 @@ impl Updates {
                 (0..).zip(results).map(|(at, result)| check(format!("{id}-{at}"), "", result)).collect()
             }
             Event::Merging { changes, summary, .. } => self.diffs(id, summary, changes),
-            Event::Wrote { changes } if is_direct => self.diffs(id, "Changed files", changes),
+            Event::Wrote { changes } if self.state.is_direct() => self.diffs(id, "Changed files", changes),
             Event::Answered { request, approved, .. } => {
                 let fields = ToolCallUpdateFields::new().status(status(*approved));
                 vec![SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(request_id(*request), fields))]

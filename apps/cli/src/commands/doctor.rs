@@ -10,8 +10,10 @@ use divvy_engine::{
 use divvy_settings::{Models, Settings, explained};
 use divvy_verifier::{Toolchain, detect};
 use divvy_workspace::{Files, Shell};
+use itertools::Itertools;
 use serde_json::json;
 
+use self::Health::{Fault, Fine, Warning};
 use crate::{Error, view};
 
 const SMALL_WINDOW: u32 = 4096;
@@ -23,11 +25,16 @@ const TRIAL_FILE: &str = "greeting.txt";
 const FORMATS: [(&str, ActionFormat); 3] =
     [("native", ActionFormat::Native), ("text", ActionFormat::Text), ("json", ActionFormat::Json)];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Health {
-    Ok,
-    Warning,
-    Fault,
+/// With the mend, where one is needed.
+#[derive(Clone, Copy)]
+enum Health<'a> {
+    Fine,
+    Warning(&'a str),
+    Fault(&'a str),
+}
+
+fn warning_if(is_due: bool, mend: &str) -> Health<'_> {
+    if is_due { Warning(mend) } else { Fine }
 }
 
 struct Doctor {
@@ -38,34 +45,33 @@ struct Doctor {
 pub(super) async fn doctor(mut settings: Settings) -> Result<u8, Error> {
     let mut doctor = Doctor { json: settings.json(), faults: false };
     doctor.toolchains(&settings);
-    match (Sandbox::kind().filter(|_| !settings.no_sandbox()), Sandbox::namespace_fault()) {
-        (Some(kind), None) => {
-            doctor.say(Health::Ok, "sandbox", &format!("{kind}, and --no-network works"), "")
-        }
-        (Some(kind), Some(fault)) => doctor.say(
-            Health::Warning,
-            "sandbox",
-            &format!("{kind}, but no namespaces ({fault}), so --no-network is refused"),
-            "on Linux, allow unprivileged user namespaces",
-        ),
-        (None, _) => doctor.say(
-            Health::Warning,
-            "sandbox",
-            "none: commands run with your rights, and divvy asks before each",
-            "use Linux 5.19 or later with Landlock on, or macOS; or a container and --yolo",
-        ),
-    }
+    let (health, finding) =
+        match (Sandbox::kind().filter(|_| !settings.no_sandbox()), Sandbox::namespace_fault()) {
+            (Some(kind), None) => (Fine, format!("{kind}, and --no-network works")),
+            (Some(kind), Some(fault)) => (
+                Warning("on Linux, allow unprivileged user namespaces"),
+                format!("{kind}, but no namespaces ({fault}), so --no-network is refused"),
+            ),
+            (None, _) => (
+                Warning("use Linux 5.19 or later with Landlock on, or macOS; or a container and --yolo"),
+                "none: commands run with your rights, and divvy asks before each".to_owned(),
+            ),
+        };
+    doctor.say("sandbox", &finding, health);
     if let Err(error) = doctor.model(&mut settings).await {
-        doctor.say(Health::Fault, "model", &error.cause, &error.mend);
+        doctor.say("model", &error.cause, Fault(&error.mend));
     }
     Ok(u8::from(doctor.faults))
 }
 
 impl Doctor {
-    fn say(&mut self, health: Health, what: &str, finding: &str, mend: &str) {
-        self.faults |= health == Health::Fault;
-        let word = ["ok", "warning", "fault"][health as usize];
-        let mend = Some(mend).filter(|_| health != Health::Ok);
+    fn say(&mut self, what: &str, finding: &str, health: Health<'_>) {
+        self.faults |= matches!(health, Fault(_));
+        let (word, mend) = match health {
+            Fine => ("ok", None),
+            Warning(mend) => ("warning", Some(mend)),
+            Fault(mend) => ("fault", Some(mend)),
+        };
         if self.json {
             return view::print_json(
                 &json!({"check": what, "status": word, "finding": finding, "mend": mend}),
@@ -82,26 +88,19 @@ impl Doctor {
         let needed = Files::open(&settings.workdir(), Vec::new()).ok().and_then(|files| detect(&files));
         let (present, absent): (Vec<_>, Vec<_>) =
             Toolchain::all().iter().partition(|toolchain| shell.find(toolchain.program).is_some());
-        let names = |toolchains: &[&Toolchain]| {
-            toolchains.iter().map(|toolchain| toolchain.name).collect::<Vec<_>>().join(", ")
-        };
+        let names = |toolchains: &[&Toolchain]| toolchains.iter().map(|toolchain| toolchain.name).join(", ");
         let missing =
             if absent.is_empty() { String::new() } else { format!("; not installed: {}", names(&absent)) };
         self.say(
-            Health::Ok,
             "toolchains",
             &format!("{}{missing}; commands run in {}", names(&present), shell.name()),
-            "",
+            Fine,
         );
         if let Some(Toolchain { name, program, .. }) =
             needed.filter(|needed| shell.find(needed.program).is_none())
         {
-            self.say(
-                Health::Fault,
-                "project",
-                &format!("this is a {name} project, and `{program}` is not on the path"),
-                &format!("install {name}"),
-            );
+            let finding = format!("this is a {name} project, and `{program}` is not on the path");
+            self.say("project", &finding, Fault(&format!("install {name}")));
         }
     }
 
@@ -111,52 +110,33 @@ impl Doctor {
             match endpoint.models().await {
                 Err(down @ ModelError::Unavailable(_)) => return Err(explained(down)),
                 Err(error) => self.say(
-                    Health::Warning,
                     "endpoint",
                     &error.to_string(),
-                    "it lists no models, so always give --model",
+                    Warning("it lists no models, so always give --model"),
                 ),
-                Ok(names) => self.say(
-                    Health::Ok,
-                    "endpoint",
-                    &format!("{endpoint} answers, and lists {}", view::counted(names.len() as u64, "model")),
-                    "",
-                ),
+                Ok(names) => {
+                    let models = view::counted(names.len() as u64, "model");
+                    self.say("endpoint", &format!("{endpoint} answers, and lists {models}"), Fine)
+                }
             }
         }
         let info = models.main.info().await;
         let speeds = speeds(&models).await.map_err(explained)?;
         let has_key = settings.named_api_key().or(settings.api_key_command()).is_some();
-        self.say(Health::Ok, "key", if has_key { "accepted" } else { "none is needed" }, "");
+        self.say("key", if has_key { "accepted" } else { "none is needed" }, Fine);
         let size = info.parameters.map(|count| format!(", {:.1}B parameters", count as f64 / 1e9));
-        self.say(
-            Health::Ok,
-            "model",
-            &format!("{} replies{}", models.main.name(), size.unwrap_or_default()),
-            "",
-        );
+        self.say("model", &format!("{} replies{}", models.main.name(), size.unwrap_or_default()), Fine);
         let larger = "load the model with 8192 or more: OLLAMA_CONTEXT_LENGTH, llama-server -c, vLLM's --max-model-len";
+        let untold = Warning("give the loaded window with --context-tokens");
         match info.window {
-            Some(window) => self.say(
-                if window < SMALL_WINDOW { Health::Warning } else { Health::Ok },
-                "window",
-                &format!("{window} tokens"),
-                larger,
-            ),
-            None => self.say(
-                Health::Warning,
-                "window",
-                "the server does not tell",
-                "give the loaded window with --context-tokens",
-            ),
+            Some(window) => {
+                self.say("window", &format!("{window} tokens"), warning_if(window < SMALL_WINDOW, larger))
+            }
+            None => self.say("window", "the server does not tell", untold),
         }
         let finding = format!("reads {:.0} and writes {:.0} tokens a second", speeds.0, speeds.1);
-        self.say(
-            if speeds.1 < SLOW { Health::Warning } else { Health::Ok },
-            "speed",
-            &finding,
-            "use a smaller model, or stop other work on its machine",
-        );
+        let faster = "use a smaller model, or stop other work on its machine";
+        self.say("speed", &finding, warning_if(speeds.1 < SLOW, faster));
         self.formats(&models, settings).await
     }
 
@@ -165,12 +145,8 @@ impl Doctor {
         for (name, format) in FORMATS {
             let works = (format != ActionFormat::Native || calls_natively(models).await)
                 && writes_a_file(models, settings, format).await?;
-            self.say(
-                Health::Ok,
-                "calls",
-                &format!("{name}: {}", if works { "works" } else { "does not work with this model" }),
-                "",
-            );
+            let finding = if works { "works" } else { "does not work with this model" };
+            self.say("calls", &format!("{name}: {finding}"), Fine);
             working.extend(works.then_some(name));
         }
         let (learnt, finding) = match working.first() {
@@ -181,12 +157,8 @@ impl Doctor {
             ),
         };
         settings.home.learn(&models.identity(), learnt)?;
-        self.say(
-            if working.is_empty() { Health::Warning } else { Health::Ok },
-            "learnt",
-            &finding,
-            "name the files or functions in your goal, or use a model of 4B or more",
-        );
+        let mend = "name the files or functions in your goal, or use a model of 4B or more";
+        self.say("learnt", &finding, warning_if(working.is_empty(), mend));
         Ok(())
     }
 }

@@ -19,6 +19,7 @@ use clap::ArgMatches;
 use divvy_engine::{Image, Sessions};
 use divvy_serve::Sources;
 use divvy_settings::{Flags, Settings, Source, flags_of};
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::{Error, grammar, view};
@@ -106,6 +107,6 @@ impl Invocation<'_> {
     }
 
     fn words(&self) -> Option<String> {
-        Some(self.matches.get_many::<String>("words")?.cloned().collect::<Vec<_>>().join(" "))
+        Some(self.matches.get_many::<String>("words")?.cloned().join(" "))
     }
 }

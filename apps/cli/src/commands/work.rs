@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use divvy_engine::{Engine, Outcome, Plan, Session, State, Task};
 use divvy_settings::{Models, Settings, Source};
+use itertools::Itertools;
 
 use super::picker::Picker;
 use super::watch::{Watched, is_attended, watch};
@@ -78,9 +79,8 @@ fn plan_of(invocation: &Invocation<'_>, settings: &Settings) -> Result<Plan, Err
             .map_err(|error| Error::from(error).at(path))?,
     };
     plan.goal = invocation.words().unwrap_or(plan.goal);
-    plan.checks.extend(
-        settings.checks().into_iter().filter(|check| !plan.checks.contains(check)).collect::<Vec<_>>(),
-    );
+    let further = settings.checks().into_iter().filter(|check| !plan.checks.contains(check)).collect_vec();
+    plan.checks.extend(further);
     Ok(plan.validated()?)
 }
 

@@ -2,8 +2,12 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use rustyline::completion::Completer;
-use rustyline::{Context, Helper, highlight::Highlighter, hint::Hinter, validate::Validator};
+use rustyline::highlight::Highlighter;
+use rustyline::hint::Hinter;
+use rustyline::validate::Validator;
+use rustyline::{Context, Helper};
 
 use super::terminal::clean;
 
@@ -17,13 +21,12 @@ impl Completion {
     fn paths(&self, begun: &str) -> Vec<String> {
         let (folder, start) = begun.split_at(begun.rfind('/').map_or(0, |at| at + 1));
         let entries = std::fs::read_dir(self.workdir.join(folder)).into_iter().flatten().flatten();
-        let mut paths: Vec<String> = entries
+        entries
             .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path().is_dir())))
             .filter(|(name, _)| name.starts_with(start) && name.starts_with('.') == start.starts_with('.'))
             .map(|(name, is_folder)| clean(&format!("{folder}{name}{}", if is_folder { "/" } else { "" })))
-            .collect();
-        paths.sort();
-        paths
+            .sorted()
+            .collect()
     }
 }
 

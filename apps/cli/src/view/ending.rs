@@ -1,6 +1,6 @@
 //! How a run ended: what changed, what was checked, and what to do next.
 
-use divvy_engine::{CheckSummary, Contract, NodeStatus, Outcome, State, Status};
+use divvy_engine::{CheckSummary, Contract, NodeStatus, Outcome, State, Status, first_of};
 use divvy_settings::{Settings, Source};
 
 use super::kept::{kept_line, offered};
@@ -75,9 +75,7 @@ fn headline(outcome: &Outcome) -> String {
 }
 
 pub(super) fn listed(names: &[String]) -> String {
-    let more =
-        if names.len() > LISTED { format!(" and {} more", names.len() - LISTED) } else { String::new() };
-    names[..names.len().min(LISTED)].join(", ") + &more
+    first_of(names, LISTED)
 }
 
 pub(crate) fn checked(check: &CheckSummary) -> String {

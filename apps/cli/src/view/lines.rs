@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use divvy_engine::{Event, Ledger, Method, Node, NodeStatus, State, Tally};
+use divvy_engine::{Candidate, Event, Ledger, Node, NodeStatus, ROOT, State, Tally, Tokens};
+use itertools::Itertools;
 
 use super::terminal::{Tone, clean, painted};
 
@@ -12,12 +13,8 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
 
 pub(super) fn usage(tally: &Tally) -> String {
     let cost = tally.cost_usd.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
-    format!(
-        "{}, {} tokens in, {} out{cost}",
-        counted(tally.calls, "call"),
-        tally.tokens.input,
-        tally.tokens.output
-    )
+    let Tokens { input, output } = tally.tokens;
+    format!("{}, {input} tokens in, {output} out{cost}", counted(tally.calls, "call"))
 }
 
 /// By model, then for the session, and for the last run if that differs.
@@ -38,16 +35,9 @@ pub(crate) fn usage_by_role(state: &State) -> String {
 }
 
 pub(crate) fn session_line(state: &State, status: &str) -> String {
-    let request = state
-        .chat
-        .as_ref()
-        .and_then(|chat| chat.turns.first())
-        .map(|turn| format!("chat: {}", short(&turn.request)));
-    format!(
-        "{}  {status:<11}  {}",
-        state.session,
-        clean(&request.unwrap_or_else(|| state.tree[0].task.label()))
-    )
+    let first = state.chat.as_ref().and_then(|chat| chat.turns.first());
+    let title = first.map_or(state.tree[0].task.label(), |turn| format!("chat: {}", short(&turn.request)));
+    format!("{}  {status:<11}  {}", state.session, clean(&title))
 }
 
 pub(super) fn node_line(level: usize, node: &Node) -> String {
@@ -62,15 +52,9 @@ pub(super) fn node_line(level: usize, node: &Node) -> String {
     let name = if level == 0 { String::new() } else { format!("{}: ", node.task.id) };
     let attempt = (node.attempts > 0).then(|| format!("attempt {}", node.attempts));
     let tokens = (node.usage.calls > 0).then(|| format!("{} tokens", node.usage.tokens.total()));
-    let facts: Vec<String> = [attempt, tokens, node.usage.cost_usd.map(|cost| format!("${cost:.4}"))]
-        .into_iter()
-        .flatten()
-        .collect();
-    let facts = if facts.is_empty() {
-        String::new()
-    } else {
-        painted(Tone::Faint, &format!("  ({})", facts.join(", ")))
-    };
+    let cost = node.usage.cost_usd.map(|cost| format!("${cost:.4}"));
+    let facts = [attempt, tokens, cost].into_iter().flatten().join(", ");
+    let facts = if facts.is_empty() { facts } else { painted(Tone::Faint, &format!("  ({facts})")) };
     format!("{mark} {}{}{facts}", "  ".repeat(level), clean(&(name + &node.task.label())))
 }
 
@@ -80,111 +64,75 @@ pub(crate) fn tree(state: &State) -> Vec<String> {
 
 /// `None` for an event that is not worth a line.
 pub(super) fn event_line(event: &Event) -> Option<String> {
-    let (tone, node, text) = match event {
-        Event::Warning { text } => (Tone::Wary, "warning", text.clone()),
-        Event::Refused { text } => (Tone::Wary, "sandbox", text.clone()),
-        Event::Installed { folder } => (Tone::Faint, "installed", folder.clone()),
+    use Tone::*;
+    let (tone, node, text): (_, &str, String) = match event {
+        Event::Warning { text } => (Wary, "warning", text.clone()),
+        Event::Refused { text } => (Wary, "sandbox", text.clone()),
+        Event::Installed { folder } => (Faint, "installed", folder.clone()),
         Event::Baseline { result, .. } => {
-            let failing = result.tests_with(divvy_engine::TestStatus::Failed).count();
-            let tests = if failing == 0 {
-                String::new()
-            } else {
-                format!(" ({failing} of {})", counted(result.tests.len() as u64, "test"))
-            };
-            (
-                Tone::Faint,
-                "before",
-                format!(
-                    "`{}` {}{tests}",
-                    short(&result.command),
-                    if result.passed { "passes" } else { "fails" }
-                ),
-            )
+            let (failing, all) = (result.failing().count(), counted(result.tests.len() as u64, "test"));
+            let tests = if failing == 0 { String::new() } else { format!(" ({failing} of {all})") };
+            let verdict = if result.passed { "passes" } else { "fails" };
+            (Faint, "before", format!("`{}` {verdict}{tests}", short(&result.command)))
         }
         Event::Planned { node, tasks, .. } if tasks.len() > 1 => {
-            let ids: Vec<&str> = tasks.iter().take(12).map(|task| task.id.as_str()).collect();
-            (Tone::Faint, node.as_str(), format!("cut into {} tasks: {}", tasks.len(), ids.join(", ")))
+            let ids = tasks.iter().take(12).map(|task| &task.id).join(", ");
+            (Faint, node, format!("cut into {} tasks: {ids}", tasks.len()))
         }
-        Event::AttemptStarted { node, attempt, method, model } => (
-            Tone::Faint,
-            node.as_str(),
-            format!(
-                "attempt {attempt}, {model} {}",
-                match method {
-                    Method::Draft => "drafts",
-                    Method::Repair => "repairs",
-                    _ => "with tools",
-                }
-            ),
-        ),
-        Event::ToolCalled { node, tool, subject, error } => (
-            Tone::Faint,
-            node.as_str(),
-            format!(
-                "{tool} {subject}{}",
-                error.as_ref().map(|error| format!(": {error}")).unwrap_or_default()
-            ),
-        ),
+        Event::AttemptStarted { node, attempt, method, model } => {
+            (Faint, node, format!("attempt {attempt}, {model} {}", method.habits().verb))
+        }
+        Event::ToolCalled { node, tool, subject, error: None } => (Faint, node, format!("{tool} {subject}")),
+        Event::ToolCalled { node, tool, subject, error: Some(error) } => {
+            (Faint, node, format!("{tool} {subject}: {error}"))
+        }
         Event::Retrying { node, cause, wait_ms } => {
-            (Tone::Wary, node.as_str(), format!("{cause}; trying again in {:.1} s", *wait_ms as f64 / 1e3))
+            (Wary, node, format!("{cause}; trying again in {:.1} s", *wait_ms as f64 / 1e3))
         }
         Event::Suspected { node, lines } if !lines.is_empty() => {
-            let places: Vec<String> =
-                lines.iter().take(3).map(|line| format!("{}:{}", line.path, line.line)).collect();
-            (Tone::Faint, node.as_str(), format!("suspects {} first", places.join(", ")))
+            let places = lines.iter().take(3).map(|line| format!("{}:{}", line.path, line.line)).join(", ");
+            (Faint, node, format!("suspects {places} first"))
         }
-        Event::Chose { node, candidate, reason } => {
-            let place = format!("{}:{}", candidate.path, candidate.line);
-            (Tone::Faint, node.as_str(), format!("takes `{}` at {place}: {reason}", short(&candidate.code)))
+        Event::Chose { node, candidate: Candidate { path, line, code, .. }, reason } => {
+            (Faint, node, format!("takes `{}` at {path}:{line}: {reason}", short(code)))
         }
-        Event::Reproduced { node, tests, .. } => (
-            Tone::Faint,
-            node.as_str(),
-            format!("its own test fails without the change: {}", tests.join(", ")),
-        ),
-        Event::Gained { node, gain } => (
-            Tone::Faint,
-            node.as_str(),
-            format!("keeps work that makes {} pass", counted(gain.tests.len() as u64, "test")),
-        ),
-        Event::Flaky { check, tests } if tests.is_empty() => {
-            (Tone::Wary, "flaky", format!("`{}`", short(check)))
+        Event::Reproduced { node, tests, .. } => {
+            (Faint, node, format!("its own test fails without the change: {}", tests.join(", ")))
         }
-        Event::Flaky { tests, .. } => (Tone::Wary, "flaky", tests.join(", ")),
-        Event::Added { task } => (Tone::Faint, task.id.as_str(), format!("is added: {}", task.label())),
-        Event::Redone { node } => (Tone::Faint, node.as_str(), "is to be done again".to_owned()),
-        Event::Skipped { node } => (Tone::Faint, node.as_str(), "is skipped".to_owned()),
+        Event::Gained { node, gain } => {
+            (Faint, node, format!("keeps work that makes {} pass", counted(gain.tests.len() as u64, "test")))
+        }
+        Event::Flaky { check, tests } if tests.is_empty() => (Wary, "flaky", format!("`{}`", short(check))),
+        Event::Flaky { tests, .. } => (Wary, "flaky", tests.join(", ")),
+        Event::Added { task } => (Faint, &task.id, format!("is added: {}", task.label())),
+        Event::Redone { node } => (Faint, node, "is to be done again".to_owned()),
+        Event::Skipped { node } => (Faint, node, "is skipped".to_owned()),
         Event::RedoDropped { node, reason } => {
-            (Tone::Wary, node.as_str(), format!("keeps its earlier work, since {reason}"))
+            (Wary, node, format!("keeps its earlier work, since {reason}"))
         }
-        Event::Recalled { run } => (Tone::Faint, "earlier run", short(&run.work.task)),
-        Event::Hinted { node, text } => (Tone::Faint, node.as_str(), format!("is told: {text}")),
-        Event::Dispatched { goal } => (Tone::Faint, "task", goal.clone()),
+        Event::Recalled { run } => (Faint, "earlier run", short(&run.work.task)),
+        Event::Hinted { node, text } => (Faint, node, format!("is told: {text}")),
+        Event::Dispatched { goal } => (Faint, "task", goal.clone()),
         Event::Compacted { before, after } => {
-            (Tone::Faint, "compacted", format!("from {before} tokens to {after}"))
+            (Faint, "compacted", format!("from {before} tokens to {after}"))
         }
-        Event::Doubted { node, text } => (Tone::Wary, node.as_str(), format!("doubt: {text}")),
-        Event::TestsChanged { node, text } => (Tone::Wary, node.as_str(), text.clone()),
-        Event::Objected { node, text } => (Tone::Wary, node.as_str(), format!("is sent back: {text}")),
+        Event::Doubted { node, text } => (Wary, node, format!("doubt: {text}")),
+        Event::TestsChanged { node, text } => (Wary, node, text.clone()),
+        Event::Objected { node, text } => (Wary, node, format!("is sent back: {text}")),
         Event::Unfinished { node, reason } => {
-            (Tone::Wary, node.as_str(), format!("goes back to its last state that passed, since {reason}"))
+            (Wary, node, format!("goes back to its last state that passed, since {reason}"))
         }
-        Event::Applied { attempt, .. } => (Tone::Faint, "applied", format!("attempt {attempt}")),
-        Event::AttemptFailed { node, failure } => (Tone::Wary, node.as_str(), failure.summary.clone()),
+        Event::Applied { attempt, .. } => (Faint, "applied", format!("attempt {attempt}")),
+        Event::AttemptFailed { node, failure } => (Wary, node, failure.summary.clone()),
         Event::Reopened { node, failure, .. } => {
-            (Tone::Wary, node.as_str(), format!("is opened again: {}", failure.summary))
+            (Wary, node, format!("is opened again: {}", failure.summary))
         }
-        Event::NodePassed { node, summary, .. } if node != divvy_engine::ROOT => {
-            (Tone::Good, node.as_str(), format!("passed. {summary}"))
-        }
-        Event::NodeFailed { node, reason } => (Tone::Bad, node.as_str(), format!("failed: {reason}")),
+        Event::NodePassed { node, summary, .. } if node != ROOT => (Good, node, format!("passed. {summary}")),
+        Event::NodeFailed { node, reason } => (Bad, node, format!("failed: {reason}")),
         _ => return None,
     };
-    Some(format!(
-        "{} {}",
-        painted(tone, &format!("{}:", clean(node.trim_matches(['(', ')'])))),
-        clean(text.trim_end())
-    ))
+    let label = painted(tone, &format!("{}:", clean(node.trim_matches(['(', ')']))));
+    Some(format!("{label} {}", clean(text.trim_end())))
 }
 
 /// The start of a command, on one line.

@@ -3,9 +3,10 @@
 //! The line editor reads ahead, and drops what follows an Enter. It has one command that looks at the next character, so
 //! an Enter that comes faster than anyone types runs that, with the terminal told to wait only a moment.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rustix::termios::{OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr};
 use rustyline::error::ReadlineError;
 use rustyline::{
@@ -34,13 +35,9 @@ struct Lag {
 }
 
 impl Paste {
-    fn keys(&self) -> MutexGuard<'_, Keys> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// What was entered, from what the editor has given. To the editor, that nothing follows looks like the input's end.
     pub(super) fn finish(&self, line: rustyline::Result<String>) -> rustyline::Result<String> {
-        let Keys { lag, is_looking, .. } = std::mem::take(&mut *self.keys());
+        let Keys { lag, is_looking, .. } = std::mem::take(&mut *self.0.lock());
         let has_ended = line.is_ok() || (is_looking && matches!(line, Err(ReadlineError::Eof)));
         lag.filter(|_| has_ended).map_or(line, |Lag { before, due, after }| Ok(before + &due + &after))
     }
@@ -49,7 +46,7 @@ impl Paste {
 impl ConditionalEventHandler for Paste {
     fn handle(&self, event: &Event, _: RepeatCount, _: bool, context: &EventContext<'_>) -> Option<Cmd> {
         let (Keys { latest, lag, is_looking }, (before, after)) =
-            (&mut *self.keys(), context.line().split_at(context.pos()));
+            (&mut *self.0.lock(), context.line().split_at(context.pos()));
         let is_pasted = latest.replace(Instant::now()).is_some_and(|latest| latest.elapsed() < BURST);
         if let Some(lag) = lag.as_mut().filter(|_| std::mem::take(is_looking)) {
             lag.due.extend(before.chars().last().map(|next| if next == '\r' { '\n' } else { next }));

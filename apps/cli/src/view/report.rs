@@ -2,6 +2,7 @@
 
 use divvy_engine::{Event, Node, Sessions};
 use divvy_settings::Settings;
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::ending::ending;
@@ -57,5 +58,5 @@ fn words_and_calls(reply: &Value) -> String {
 }
 
 fn quoted(mark: &str, text: &str) -> String {
-    text.trim_end().lines().map(|line| format!("{mark}{line}")).collect::<Vec<_>>().join("\n")
+    text.trim_end().lines().map(|line| format!("{mark}{line}")).join("\n")
 }

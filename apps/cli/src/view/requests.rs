@@ -1,6 +1,7 @@
 //! What waits for a person, as it is shown and as it is answered.
 
 use divvy_engine::{Answer, Pending, State, Topic};
+use itertools::Itertools;
 
 use super::ending::plan;
 use super::terminal::{Tone, clean, painted};
@@ -86,5 +87,5 @@ pub(crate) fn diff(patch: &str) -> String {
             _ => painted(Tone::Faint, line),
         }
     };
-    clean(patch).lines().map(line).collect::<Vec<_>>().join("\n")
+    clean(patch).lines().map(line).join("\n")
 }

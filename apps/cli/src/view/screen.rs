@@ -7,6 +7,7 @@ use anstream::{AutoStream, ColorChoice};
 use divvy_engine::{Event, NodeStatus, Record, State};
 use divvy_settings::Settings;
 use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
 
 use super::ending::verdict;
 use super::lines::{event_line, node_line};
@@ -217,10 +218,10 @@ impl Screen {
             .position(|(_, node)| node.is_leaf() && node.status == NodeStatus::Running)
             .unwrap_or(0);
         let first = open.saturating_sub(room / 2).min(outline.len().saturating_sub(room));
-        let lines = outline.iter().skip(first).take(room).map(|(level, node)| {
+        let mut lines = outline.iter().skip(first).take(room).map(|(level, node)| {
             console::truncate_str(&node_line(*level, node), usize::from(columns), "…").into_owned()
         });
-        let text = lines.collect::<Vec<_>>().join("\n");
+        let text = lines.join("\n");
         if AutoStream::choice(&io::stderr()) == ColorChoice::Never {
             console::strip_ansi_codes(&text).into_owned()
         } else {

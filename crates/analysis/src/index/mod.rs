@@ -3,11 +3,12 @@
 mod words;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use divvy_syntax::{Item, Language, is_source, outline};
 use divvy_workspace::{Files, hash};
+use parking_lot::{Mutex, MutexGuard};
 
 use words::Words;
 
@@ -51,7 +52,7 @@ impl Indexed {
 
 impl Index {
     fn cache(&self) -> MutexGuard<'_, Cache> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// The sources as they are now, in order. Only those that have changed are read.

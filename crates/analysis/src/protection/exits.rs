@@ -4,6 +4,7 @@ use divvy_diagnostics::{Revision, clean_exits};
 use divvy_syntax::{Kind, Language, outline};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 use super::builds::recipe_files;
 use crate::goal::{file_name, mentions, stem};
@@ -23,7 +24,7 @@ pub(super) fn early_exit(revision: &Revision, checks: &[String], files: &Files) 
         .chain(named_paths(&recipes, files).into_iter().filter(|script| is_test_path(script)))
         .filter(|script| script != path)
         .flat_map(|script| files.read_text(&script));
-    let asked = checks.iter().cloned().chain(scripts).collect::<Vec<_>>().join("\n");
+    let asked = checks.iter().cloned().chain(scripts).join("\n");
     let is_run = checks.iter().any(|check| {
         named_paths(check, files).into_iter().any(|named| named == *path)
             && !check.contains("import")

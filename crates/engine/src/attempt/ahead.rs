@@ -1,7 +1,6 @@
 //! Using the time of the baseline: the model reads the start of its first prompt.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::time::Duration;
 
 use divvy_agent::{Brief, Purpose};
@@ -23,7 +22,7 @@ pub(crate) async fn read_ahead(workers: &Workers) -> Flow<()> {
     if !model.reads_ahead().await || models.prefers_drafts(model).await {
         return Ok(());
     }
-    let worker = Worker::new(workers, index, model, Arc::new(workdir.files(&workdir.path)?));
+    let worker = Worker::new(workers, index, model, workdir.own_files()?.into());
     let (brief, context, guard) =
         (brief(checker, index, &worker.files), worker.tool_context().await, ToolGuard::new(&worker, None));
     let (toolbox, skills) = worker.offer(Purpose::Work, &brief, &context).await?;

@@ -57,14 +57,10 @@ impl Assignment for Given<'_> {
 
     fn begin(&self, with_gain: bool) -> MethodFlow<()> {
         let (node, model) = (self.node().task.id.clone(), self.worker.model.name().to_owned());
-        self.record(Event::AttemptStarted {
-            node,
-            attempt: self.worker.attempt + 1,
-            method: self.standard.method,
-            model,
-        })?;
+        let (attempt, method) = (self.worker.attempt + 1, self.standard.method);
+        self.record(Event::AttemptStarted { node, attempt, method, model })?;
         let Some(gain) = self.node().gain.as_ref().filter(|_| with_gain) else { return Ok(()) };
-        Ok(self.copy.apply(&self.worker.files, &gain.changes)?)
+        Ok(self.copy.apply(&gain.changes)?)
     }
 
     fn record(&self, event: Event) -> MethodFlow<()> {

@@ -1,13 +1,13 @@
 //! One attempt at a leaf: copy the project, let a method find a change that passes, and merge that.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use divvy_methods::{Attempt, Clock, Methods, Project, Proposal, Referee, Strategy, Work};
 use divvy_task_model::{
-    Author, CheckResult, Event, Failure, FailureKind, FileChange, Method, Node, Step, TestStatus, Topic,
+    Author, CheckResult, Event, Failure, FailureKind, FileChange, Method, Node, Step, Topic,
 };
 use divvy_workspace::{conflicts, patch};
+use itertools::Itertools;
 
 use crate::attempt::given::Given;
 use crate::config::Split;
@@ -18,7 +18,7 @@ use crate::judging::standard::Standard;
 use crate::person::Stopwatch;
 use crate::tool_use::worker::{Worker, Workers};
 use crate::verdict::{Verdict, failure};
-use crate::workdir::in_place::{noted, record_action, take_back};
+use crate::workdir::in_place::{record_action, take_back};
 use crate::workdir::merge::merge;
 use crate::workdir::review::findings;
 use crate::workdir::unsaved::refuse_unsaved;
@@ -59,21 +59,21 @@ pub(crate) async fn attempt(
     }
     // Other work may have changed the gain's files since.
     if let Some(gain) = &standard.node.gain
-        && !conflicts(&copy.root, &gain.changes)?.is_empty()
+        && !conflicts(copy.files.root(), &gain.changes)?.is_empty()
     {
         standard.node.gain = None;
     }
-    let files = workdir.files(&copy.root)?;
-    let files = Arc::new(if copy.in_place { noted(workdir, files) } else { files });
+
     let model = models.roles.strong.as_ref().filter(|_| stuck).unwrap_or(&models.roles.main);
-    let (copy, standard, worker) = (&copy, &standard, Worker::new(workers, index, &**model, files.clone()));
+    let (copy, standard, worker) =
+        (&copy, &standard, Worker::new(workers, index, &**model, copy.files.clone()));
     let given = Given { worker, copy, standard, started };
-    let referee = LeafReferee { checker, person, copy, files: &files, standard };
+    let referee = LeafReferee { checker, person, copy, standard };
     let timed = async {
         tokio::select! {
             ending = work(methods, &given, &referee) => ending,
             // A conversation keeps its own time, since it may have something to deliver when that is up.
-            () = given.runs_out(), if method.is_blind() => {
+            () = given.runs_out(), if method.habits().is_blind => {
                 Ok(Proposal::Failed(failure(FailureKind::OutOfTime, "the attempt was still running")))
             }
         }
@@ -85,10 +85,8 @@ pub(crate) async fn attempt(
     let millis = || given.started.elapsed().as_millis() as u64;
     let failure = match ending {
         Ok(Proposal::Passed(Work { summary, changes, left_out, .. })) => {
-            models.note_whether_tools_work(!method.is_blind());
-            match merge(workdir, index, copy, changes.clone(), summarise(&summary, &changes), millis())
-                .await?
-            {
+            models.note_whether_tools_work(!method.habits().is_blind);
+            match merge(copy, index, changes.clone(), summarise(&summary, &changes), millis()).await? {
                 Verdict::Passed if left_out.is_empty() => return Ok(()),
                 Verdict::Passed => return log.emit(Event::KeptAside { node: id, changes: left_out }),
                 Verdict::Failed(conflict) => with_changes(conflict, changes),
@@ -129,15 +127,15 @@ fn record_failure(
 
 /// Keeps the changes of an attempt that has failed, or that the run's end has stopped. Work in place is then undone.
 async fn put_aside(referee: &LeafReferee<'_>, ending: &mut Flow<Proposal>) -> Flow<()> {
-    let LeafReferee { checker, copy, files, standard, .. } = *referee;
+    let LeafReferee { checker, copy, standard, .. } = *referee;
     if copy.in_place {
-        record_action(&checker.workdir, copy, files).await?;
+        record_action(copy).await?;
     }
     // What has ended the attempt matters more than that this fails too.
     let made = async || referee.last_changes().await.unwrap_or_default();
     match ending {
         Ok(Proposal::Failed(failure)) if failure.changes.is_empty() => failure.changes = made().await,
-        Err(_) if !standard.method.is_blind() => {
+        Err(_) if !standard.method.habits().is_blind => {
             if let Some(changes) = Some(made().await).filter(|changes| !changes.is_empty()) {
                 _ = checker
                     .workdir
@@ -155,7 +153,7 @@ async fn work(methods: &Methods, given: &Given<'_>, referee: &LeafReferee<'_>) -
     let (Workers { config, log, workdir, models, .. }, node) =
         (given.worker.workers, &given.standard.node.task.id);
     let project = Project {
-        files: referee.files,
+        files: &given.copy.files,
         index: workdir.index(),
         store: &log.store,
         shell: &workdir.shell,
@@ -181,10 +179,7 @@ async fn work(methods: &Methods, given: &Given<'_>, referee: &LeafReferee<'_>) -
     }
     refuse_unsaved(workdir, &work.changes).await?;
     let reproduced = match work.reproduced.take() {
-        None => {
-            prove_new_tests(referee.checker, (given.copy, referee.files), given.standard, &work.changes)
-                .await?
-        }
+        None => prove_new_tests(referee.checker, given.copy, given.standard, &work.changes).await?,
         known => known,
     };
     if let Some((check, tests)) = reproduced {
@@ -204,19 +199,12 @@ async fn approval(worker: &Worker<'_>, node: &str, changes: &[FileChange]) -> Fl
         return Ok(Verdict::Passed);
     }
     let answer = person.request(node, Topic::Diff, patch(changes, &log.store)?).await?;
-    let reason = answer.words().map(|words| format!(": {words}")).unwrap_or_default();
-    if answer.is_yes() {
-        Ok(Verdict::Passed)
-    } else {
-        declined(format!("the user turned the work down{reason}"))
-    }
+    answer.refusal("the user turned the work down").map_or(Ok(Verdict::Passed), declined)
 }
 
 /// A leaf that divvy made for some failing tests has nothing to do once they pass.
 fn is_already_done(node: &Node, latest_results: &BTreeMap<String, CheckResult>) -> bool {
-    let passes = |test: &String| {
-        latest_results.values().any(|result| result.tests.get(test) == Some(&TestStatus::Passed))
-    };
+    let passes = |test: &String| latest_results.values().any(|result| result.passes(test));
     node.author == Author::Code
         && !node.is_redone
         && node.failures.is_empty()
@@ -225,19 +213,13 @@ fn is_already_done(node: &Node, latest_results: &BTreeMap<String, CheckResult>) 
 }
 
 fn summarise(said: &str, changes: &[FileChange]) -> String {
-    let said: String = said.split_whitespace().take(60).collect::<Vec<_>>().join(" ");
+    let said: String = said.split_whitespace().take(60).join(" ");
     if changes.is_empty() {
         return format!("{said} Nothing had to be changed.").trim_start().to_owned();
     }
-    let unnamed: Vec<&str> = changes
-        .iter()
-        .map(|change| change.path.as_str())
-        .filter(|path| !said.contains(path))
-        .take(8)
-        .collect();
-    if unnamed.is_empty() {
-        said
-    } else {
-        format!("{said} (changed {})", unnamed.join(", ")).trim_start().to_owned()
+    let paths = changes.iter().map(|change| &change.path);
+    match paths.filter(|path| !said.contains(*path)).take(8).join(", ").as_str() {
+        "" => said,
+        unnamed => format!("{said} (changed {unnamed})").trim_start().to_owned(),
     }
 }

@@ -1,6 +1,5 @@
 //! One agent with one conversation, which works in the workspace itself.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use async_trait::async_trait;
@@ -9,6 +8,8 @@ use divvy_llm_client::{Model, Quirks};
 use divvy_task_model::{Event, Task, speaker};
 use divvy_tools::{Call, Situation, ToolContext, ToolError, ToolOutput, Toolbox};
 use divvy_workspace::version;
+use futures_util::TryFutureExt;
+use itertools::Itertools;
 use serde_json::json;
 
 use crate::context::attached::{attached, shown_file};
@@ -17,11 +18,11 @@ use crate::context::excerpts::excerpts;
 use crate::error::Flow;
 use crate::models::meter::Meter;
 use crate::tool_use::equipment::toolbox;
-use crate::tool_use::explore::{EXPLORE, EXPLORE_DESCRIPTION, Said, explore, words_of};
+use crate::tool_use::explore::{EXPLORE, EXPLORE_DESCRIPTION, Said, explore_as_tool, words_of};
 use crate::tool_use::guard::ToolGuard;
 use crate::tool_use::worker::{APPLY_PATCH, Worker, Workers};
 use crate::workdir::copies::WorkCopy;
-use crate::workdir::in_place::{noted, record_action};
+use crate::workdir::in_place::record_action;
 
 /// From this window, every tool that can work is listed. Below it, those that fit the first request.
 const ROOMY: u32 = 16_000;
@@ -41,13 +42,10 @@ struct DirectOverseer<'a> {
 
 pub(super) async fn answer(workers: &Workers, words: &str) -> Flow<Said> {
     let (copy, ()) = workers.log.control.guard(workers.workdir.fresh_copy(|_| ())).await?;
-    let files = Arc::new(noted(&workers.workdir, workers.workdir.files(&copy.root)?));
-    let (worker, mut history) = (
-        Worker::speaking(workers, speaker::DIRECT, &*workers.models.roles.main, files.clone()),
-        load(workers)?,
-    );
+    let worker = Worker::speaking(workers, speaker::DIRECT, &*workers.models.roles.main, copy.files.clone());
+    let mut history = load(workers)?;
     let ending = workers.log.control.guard(converse(&worker, &copy, words, &mut history)).await;
-    record_action(&workers.workdir, &copy, &files).await?;
+    record_action(&copy).await?;
     history.close();
     save(workers, &history)?;
     Ok(words_of(ending?))
@@ -120,22 +118,14 @@ async fn converse(
 }
 
 pub(super) async fn compact(workers: &Workers) -> Flow<String> {
-    let worker = Worker::speaking(
-        workers,
-        speaker::DIRECT,
-        &*workers.models.roles.main,
-        workers.workdir.files(&workers.workdir.path)?.into(),
-    );
+    let files = workers.workdir.own_files()?.into();
+    let worker = Worker::speaking(workers, speaker::DIRECT, &*workers.models.roles.main, files);
     let (mut history, overseer) = (load(workers)?, DirectOverseer::new(&worker, None, ""));
     let (toolbox, context) =
         (chat_tools(workers).await?.listing(&history.tools), worker.tool_context().await);
     let tool_loop = worker.tool_loop(Purpose::Chat, &toolbox, &context, &overseer);
-    let compacting = async {
-        tool_loop
-            .compact(&mut history, &overseer.summariser)
-            .await
-            .map_err(|error| workers.models.stopped_by(error))
-    };
+    let compacting = tool_loop.compact(&mut history, &overseer.summariser);
+    let compacting = compacting.map_err(|error| workers.models.stopped_by(error));
     let compaction = workers.log.control.guard(compacting).await?;
     save(workers, &history)?;
     overseer.compacted(compaction);
@@ -180,8 +170,7 @@ impl<'a> DirectOverseer<'a> {
     }
 
     async fn explore(&self, question: &str) -> Result<String, ToolError> {
-        let workers = self.guard.worker.workers;
-        workers.log.control.or_halt(explore(workers, question).await).await.into_output()
+        explore_as_tool(self.guard.worker.workers, question).await
     }
 }
 
@@ -192,13 +181,10 @@ impl Overseer for DirectOverseer<'_> {
         let reads = if is_read { self.reads.load(Ordering::Relaxed) + 1 } else { 0 };
         self.reads.store(reads % REDIRECTED_READ, Ordering::Relaxed);
         if call.name == EXPLORE {
-            return self
-                .explore(call.arguments["question"].as_str().unwrap_or_default())
-                .await
-                .map(ToolOutput::Text);
+            return self.explore(call.text("question")).await.map(ToolOutput::Text);
         }
         if reads == REDIRECTED_READ {
-            let paths = call.paths().collect::<Vec<_>>().join(", ");
+            let paths = call.paths().join(", ");
             let found =
                 self.explore(&format!("What in {paths} matters for this request?\n{}", self.request)).await?;
             return Ok(ToolOutput::Text(format!(

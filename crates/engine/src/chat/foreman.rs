@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use divvy_agent::{Brief, Ending, Overseer, Purpose};
 use divvy_analysis::{mentions, named_paths, stem};
 use divvy_methods::{Strategy, is_small};
-use divvy_task_model::{Dispatch, EarlierRun, Event, Exchange, Plan, State, Status, Task, speaker};
+use divvy_task_model::{Dispatch, EarlierRun, Event, Exchange, Plan, State, Status, Task, first_of, speaker};
 use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, Toolbox};
+use itertools::Itertools;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::chat::intent::is_question;
@@ -16,8 +17,7 @@ use crate::context::briefing::brief_of;
 use crate::error::{Flow, Stop};
 use crate::run::driver::drive;
 use crate::run::parts::Run;
-use crate::sync::lock;
-use crate::tool_use::explore::{EXPLORE, EXPLORE_DESCRIPTION, Said, explore, words_of};
+use crate::tool_use::explore::{EXPLORE, EXPLORE_DESCRIPTION, Said, explore, explore_as_tool, words_of};
 use crate::tool_use::worker::Worker;
 
 /// With the limits below, this keeps the prompt from growing.
@@ -62,7 +62,7 @@ pub(super) async fn answer(run: &Arc<Run>, words: &str) -> Flow<Said> {
 }
 
 async fn talk(run: &Run, words: &str, orders: mpsc::UnboundedSender<Order>) -> Flow<Ending> {
-    let files = Arc::new(run.workdir.files(&run.workdir.path)?);
+    let files = Arc::new(run.workdir.own_files()?);
     let worker = Worker::speaking(&run.workers, speaker::FOREMAN, &*run.models.roles.main, files.clone());
     let Brief { task, mut listing, files: mut shown, images, .. } =
         brief_of(&run.workdir, Task::new(speaker::FOREMAN, words), &files);
@@ -85,26 +85,18 @@ async fn talk(run: &Run, words: &str, orders: mpsc::UnboundedSender<Order>) -> F
 #[async_trait]
 impl Overseer for Dispatcher<'_> {
     async fn run(&self, call: &Call, _: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workers, text) =
-            (self.worker.workers, |name| call.arguments[name].as_str().unwrap_or_default().to_owned());
+        let workers = self.worker.workers;
         match call.name.as_str() {
             "dispatch" => {
                 let task =
-                    Plan::new(text("task")).validated().map_err(|error| ToolError(error.to_string()))?;
+                    Plan::new(call.text("task")).validated().map_err(|error| ToolError(error.to_string()))?;
                 let (report, reported) = oneshot::channel();
                 _ = self.orders.send((task.goal, report));
-                Ok(ToolOutput::Text(
-                    workers.log.control.or_halt(reported.await.map_err(|_| Stop::Halted)).await,
-                ))
+                let reported = reported.await.map_err(|_| Stop::Halted);
+                Ok(ToolOutput::Text(workers.log.control.or_halt(reported).await))
             }
-            EXPLORE => workers
-                .log
-                .control
-                .or_halt(explore(workers, &text("question")).await)
-                .await
-                .into_output()
-                .map(ToolOutput::Text),
-            _ => Ok(ToolOutput::Finish(text("text"))),
+            EXPLORE => explore_as_tool(workers, call.text("question")).await.map(ToolOutput::Text),
+            _ => Ok(ToolOutput::Finish(call.text("text").to_owned())),
         }
     }
 
@@ -118,8 +110,8 @@ impl Overseer for Dispatcher<'_> {
 /// Works on the task as a run does on its goal. Gives the result in words.
 async fn dispatch(run: &Arc<Run>, task: &str) -> Flow<String> {
     run.methods.forget(None);
-    lock(&run.checker.traces).clear();
-    lock(&run.checker.new_checks).clear();
+    run.checker.traces.lock().clear();
+    run.checker.new_checks.lock().clear();
     run.log.emit(Event::Dispatched { goal: task.to_owned() })?;
     let driven = drive(run).await;
     let outcome = match (&driven, run.log.control.reason()) {
@@ -144,11 +136,10 @@ async fn stand_in(run: &Arc<Run>, words: &str) -> Flow<Said> {
     let is_pointing = parts.any(|part| POINTING.contains(&part));
     let (attached, _) = run.log.read(attached);
     let about = latest.filter(|_| is_pointing && attached.is_empty()).map_or(attached, |work| work.changed);
-    let text =
-        match named_paths(words, &run.workdir.files(&run.workdir.path)?).is_empty() && !about.is_empty() {
-            true => format!("{words}\n(This is about {}.)", about.join(", ")),
-            false => words.to_owned(),
-        };
+    let text = match named_paths(words, &run.workdir.own_files()?).is_empty() && !about.is_empty() {
+        true => format!("{words}\n(This is about {}.)", about.join(", ")),
+        false => words.to_owned(),
+    };
     if is_question(words) {
         let question = run.log.read(note_of_run) + &text;
         run.log.control.guard(explore(&run.workers, &question)).await
@@ -163,23 +154,18 @@ fn turns(state: &State) -> &[Exchange] {
 
 /// The status, what the checks show, and each changed file once.
 fn reported(work: &Dispatch) -> String {
-    let more = work.changed.len().saturating_sub(NAMED_FILES);
-    let changed = match (work.changed[..work.changed.len() - more].join(", "), more) {
-        (named, 0) if named.is_empty() => "nothing".to_owned(),
-        (named, 0) => named,
-        (named, more) => format!("{named} and {more} more"),
-    };
+    let changed =
+        if work.changed.is_empty() { "nothing".into() } else { first_of(&work.changed, NAMED_FILES) };
     let is_done = matches!(work.status, Status::Verified | Status::Unverified);
     let said = work.summary.split(" (changed ").next().filter(|_| is_done).unwrap_or_default();
     let said = if said.is_empty() { String::new() } else { format!(" The worker says: {}", shortened(said)) };
-    let kept = work
-        .kept
-        .map(|attempt| format!(" Attempt {attempt} is kept aside, and the user can apply it."))
-        .unwrap_or_default();
+    let kept =
+        work.kept.map(|attempt| format!(" Attempt {attempt} is kept aside, and the user can apply it."));
+    let (status, verdict) = (work.status.name(), cut(&work.verdict, VERDICT_CHARS));
     format!(
-        "{}: {}. Changed: {changed}.{said}{kept}",
-        work.status.name(),
-        cut(&work.verdict, VERDICT_CHARS).trim_end_matches('.')
+        "{status}: {}. Changed: {changed}.{said}{}",
+        verdict.trim_end_matches('.'),
+        kept.unwrap_or_default()
     )
 }
 
@@ -189,7 +175,7 @@ fn shortened(text: &str) -> String {
 
 /// On one line, and ended between two words where it has any.
 fn cut(text: &str, chars: usize) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = text.split_whitespace().join(" ");
     let Some((end, _)) = line.char_indices().nth(chars) else { return line };
     format!("{} …", line[..end].rsplit_once(' ').map_or(&line[..end], |(words, _)| words))
 }

@@ -3,6 +3,7 @@
 use divvy_analysis::named_paths;
 use divvy_task_model::ChatMode;
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -33,9 +34,9 @@ impl Prompt {
             self.words = self.words.replace(&format!("@{path}"), &path);
             self.files.push(path);
         }
-        let mut seen = std::collections::HashSet::new();
+
         let resolved = self.files.iter().flat_map(|path| files.resolve(path));
-        self.files = resolved.filter(|path| !files.is_dir(path) && seen.insert(path.clone())).collect();
+        self.files = resolved.filter(|path| !files.is_dir(path)).unique().collect();
         self
     }
 }

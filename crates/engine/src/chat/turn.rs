@@ -30,15 +30,6 @@ pub enum ChatInput {
     UndoTurn(usize),
 }
 
-impl ChatInput {
-    pub(crate) fn prompt(&self) -> Option<Prompt> {
-        match self {
-            Self::Prompt(prompt) => Some(prompt.clone()),
-            _ => None,
-        }
-    }
-}
-
 pub(crate) async fn turn(run: &Arc<Run>, input: &ChatInput) -> Flow<Outcome> {
     complete_merge(&run.workdir).await?;
     if !run.log.is_direct() {
@@ -59,7 +50,7 @@ pub(crate) async fn turn(run: &Arc<Run>, input: &ChatInput) -> Flow<Outcome> {
         ChatInput::UndoTurn(turn) => return take_turn_back(run, Some(*turn)),
     };
     let mut outcome = outcome_of(&run.workers, answer);
-    if input.prompt().is_some() {
+    if matches!(input, ChatInput::Prompt(_)) {
         run.log.emit(Event::Settled)?;
         outcome.changed = run.log.read(changed_by_latest_turn);
     }
@@ -72,7 +63,7 @@ pub(crate) fn changed_by_latest_turn(state: &State) -> Vec<String> {
 }
 
 async fn hear(run: &Arc<Run>, prompt: Prompt) -> Flow<Said> {
-    let workspace = run.workdir.files(&run.workdir.path)?;
+    let workspace = run.workdir.own_files()?;
     let Prompt { words, files, notes, mode } = prompt.with_mentions(&workspace);
     run.log.images().extend(files.iter().filter_map(|path| Image::new(&workspace.read(path).ok()?).ok()));
     let switched =
@@ -84,10 +75,8 @@ async fn hear(run: &Arc<Run>, prompt: Prompt) -> Flow<Said> {
     earlier.into_iter().try_for_each(|earlier| run.log.emit(Event::Recalled { run: earlier }))?;
     run.log.emit(Event::Said { text: words.clone() })?;
     if !files.is_empty() || !notes.is_empty() {
-        run.log.emit(Event::Attached {
-            files,
-            notes: notes.iter().map(|note| shortened_note(note)).collect(),
-        })?;
+        let notes = notes.iter().map(|note| shortened_note(note)).collect();
+        run.log.emit(Event::Attached { files, notes })?;
     }
     if !run.log.is_direct() {
         return foreman::answer(run, &words).await;

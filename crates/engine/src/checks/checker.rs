@@ -1,19 +1,19 @@
 //! Running a check, and what earlier runs have taught about it.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use divvy_analysis::names_function;
-use divvy_analysis::{CodeMap, Symptoms, Traces};
+use divvy_analysis::{CodeMap, Symptoms, Traces, names_function};
 use divvy_task_model::{CheckResult, FileChange};
 use divvy_verifier::{Checked, Projects, run_check, without_tests_of};
 use divvy_workspace::{Files, Processes};
+use parking_lot::Mutex;
 
 use crate::checks::passes::Passes;
 use crate::checks::required::{goal_checks, has_goal_check};
 use crate::error::Flow;
-use crate::sync::{blocking_here, lock};
+use crate::sync::blocking_here;
 use crate::workdir::confinement::note_refusals;
 use crate::workdir::root::Workdir;
 
@@ -56,11 +56,11 @@ impl Checker {
     }
 
     pub(crate) fn longest_time(&self, command: &str) -> Option<Duration> {
-        lock(&self.times).get(command).copied()
+        self.times.lock().get(command).copied()
     }
 
     pub(crate) fn is_quick(&self, command: &str) -> bool {
-        !lock(&self.slow).contains(command)
+        !self.slow.lock().contains(command)
     }
 
     /// Whether a part of its tests takes much less time than all. With few tests, the time goes to a build.
@@ -119,7 +119,7 @@ impl Checker {
 
     /// The code that the symptoms lead to, with what the failing tests were seen to run.
     pub(crate) fn map(&self, symptoms: &Symptoms, files: &Files, wanted: &[String]) -> CodeMap {
-        blocking_here(|| symptoms.map(self.workdir.index(), files, &lock(&self.traces), wanted))
+        blocking_here(|| symptoms.map(self.workdir.index(), files, &self.traces.lock(), wanted))
     }
 }
 
@@ -132,22 +132,17 @@ pub(crate) async fn timed_check(
 ) -> Flow<Checked> {
     let started = Instant::now();
     let mut checked = run_check(processes, command, limit, needs_tests).await?;
-    checker.workdir.log.read(|state| {
-        state.baseline.get(command).into_iter().for_each(|before| checked.result.keep_names_of(before))
-    });
+    let log = &checker.workdir.log;
+    log.read(|state| state.baseline.get(command).map(|before| checked.result.keep_names_of(before)));
     note_refusals(&checker.workdir)?;
     if !checked.result.passed && checked.output.contains(DISK_FULL) && is_disk_full(checker) {
-        return Err(checker
-            .workdir
-            .log
-            .control
-            .pause("the disk is full, so no check can be trusted".to_owned()));
+        return Err(log.control.pause("the disk is full, so no check can be trusted".to_owned()));
     }
     if started.elapsed() > QUICK || checked.result.timed_out {
-        lock(&checker.slow).insert(command.to_owned());
+        checker.slow.lock().insert(command.to_owned());
     }
     if checked.result.exit_code.is_some() && !checked.result.tests.is_empty() {
-        let mut times = lock(&checker.times);
+        let mut times = checker.times.lock();
         let longest = times.entry(command.to_owned()).or_default();
         *longest = started.elapsed().max(*longest);
     }

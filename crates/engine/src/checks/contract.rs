@@ -1,10 +1,9 @@
 //! Drawing up the contract from the flags, the plan and the baseline.
 
-use std::collections::BTreeSet;
-
 use divvy_analysis::mentions;
 use divvy_task_model::{CheckResult, Contract, Event, Evidence};
 use divvy_verifier::linters;
+use itertools::Itertools;
 
 use crate::checks::old_failures::old_failures;
 use crate::checks::required::{final_checks, is_relaxed};
@@ -13,13 +12,12 @@ use crate::workdir::root::Workdir;
 
 /// Records the contract, if it has changed. `approved` are files of tests to whose change a person has just said yes.
 pub(crate) fn draw_up(workdir: &Workdir, approved: &[String]) -> Flow<()> {
-    let (log, files) = (&workdir.log, workdir.files(&workdir.path)?);
+    let (log, files) = (&workdir.log, workdir.own_files()?);
     let (mut contract, old) = (Contract::default(), log.read(|state| state.contract.clone()));
     let (goal, baseline) = log.read(|state| {
         let checks = final_checks(state, &state.defaults).concat().into_iter().map(|check| check.command);
-        let mut seen = BTreeSet::new();
-        for check in checks.filter(|check| seen.insert(check.clone())) {
-            match state.owners.get(&check) {
+        for check in checks.unique() {
+            match state.owner(&check) {
                 Some(Evidence::User) if is_relaxed(state, &check) => contract.guards.push(check),
                 Some(Evidence::User) => contract.required.push(check),
                 Some(Evidence::Existing) => contract.guards.push(check),

@@ -7,13 +7,14 @@ use divvy_analysis::{file_name, likely_tests, mentions, scope};
 use divvy_diagnostics::{fingerprint, report_on, root_causes, test_function};
 use divvy_syntax::Language;
 use divvy_task_model::{
-    CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, TestStatus, fails_as_before,
-    gained, is_load_failure, shortfall,
+    CheckResult, Demand, Event, Failure, FailureKind, FileChange, Shortfall, Task, fails_as_before, gained,
+    is_load_failure, shortfall,
 };
 use divvy_verifier::{
     Checked, cannot_run, complaints, has_lost_project, narrowed, run_check, selecting, tested_language,
 };
-use divvy_workspace::{Files, Processes};
+use divvy_workspace::Processes;
+use itertools::Itertools;
 
 use crate::checks::checker::{Checker, is_slow, timed_check, usual_limit};
 use crate::checks::required::RequiredCheck;
@@ -31,15 +32,13 @@ type Judged = (Checked, Option<Shortfall>);
 #[derive(Clone, Copy)]
 pub(crate) struct Judge<'a> {
     pub(crate) checker: &'a Checker,
-    pub(crate) files: &'a Files,
+    pub(crate) copy: &'a WorkCopy<'a>,
     /// What no check may fall below.
     pub(crate) latest_results: &'a BTreeMap<String, CheckResult>,
     /// Results from just these files, whose checks are not run again.
     pub(crate) known: &'a [CheckResult],
-    /// What the work was to do.
-    pub(crate) task: &'a str,
-    /// Tests that must pass, whatever else does.
-    pub(crate) tests: &'a [String],
+    /// What the work was to do. Its tests must pass, whatever else does.
+    pub(crate) task: &'a Task,
     pub(crate) changes: &'a [FileChange],
     /// Tests that ran before may be gone. The second run then tells which.
     pub(crate) may_drop_tests: bool,
@@ -53,20 +52,42 @@ pub(crate) struct Judge<'a> {
     pub(crate) limit: Duration,
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    /// For finished work, whose model can be told what fails.
+    pub(crate) fn new(
+        checker: &'a Checker,
+        copy: &'a WorkCopy<'a>,
+        latest_results: &'a BTreeMap<String, CheckResult>,
+        task: &'a Task,
+        changes: &'a [FileChange],
+    ) -> Self {
+        Self {
+            checker,
+            copy,
+            latest_results,
+            known: &[],
+            task,
+            changes,
+            may_drop_tests: false,
+            is_blind: false,
+            is_partial: false,
+            draft_timeouts: None,
+            limit: checker.workdir.config.check_timeout,
+        }
+    }
     /// Runs the checks in order, adding to `results`, up to the first that falls short.
     pub(crate) async fn run(
         &self,
         required: &[RequiredCheck],
         results: &mut Vec<CheckResult>,
     ) -> Flow<Verdict> {
-        let processes = self.checker.workdir.shell.scope(self.files.root());
+        let processes = self.copy.processes();
         for check in required {
             // One that has moved has a check of its own at its new place.
             let had_tests =
                 self.latest_results.get(&check.command).is_some_and(|before| !before.tests.is_empty());
             if check.default
-                && has_lost_project(&check.command, self.files.root())
+                && has_lost_project(&check.command, self.copy.files.root())
                 && (self.may_drop_tests || !had_tests)
             {
                 continue;
@@ -111,16 +132,15 @@ impl Judge<'_> {
         Ok(Verdict::Passed)
     }
 
-    /// Like [`Self::run`] in this copy, and keeps the results if they pass.
+    /// Like [`Self::run`], and keeps the results if they pass.
     pub(crate) async fn run_and_keep(
         &self,
-        copy: &WorkCopy<'_>,
         required: &[RequiredCheck],
         results: &mut Vec<CheckResult>,
     ) -> Flow<Verdict> {
         // While other leaves are to come, these files will not be the last.
         let fingerprint =
-            if self.is_partial || required.is_empty() { None } else { copy.fingerprint().await? };
+            if self.is_partial || required.is_empty() { None } else { self.copy.fingerprint().await? };
         let (earlier, verdict) = (results.len(), self.run(required, results).await?);
         if let Some(fingerprint) = fingerprint.filter(|_| verdict.has_passed()) {
             self.checker.passes.keep(fingerprint, &results[earlier..]);
@@ -149,7 +169,7 @@ impl Judge<'_> {
         check: &RequiredCheck,
         limit: Duration,
     ) -> Flow<Option<Judged>> {
-        let names: Vec<&str> = self.tests.iter().map(|test| test_function(test)).collect();
+        let names: Vec<&str> = self.task.tests.iter().map(|test| test_function(test)).collect();
         let command =
             narrowed(&check.command, &names).filter(|_| self.draft_timeouts.is_some() || self.is_partial);
         let Some(command) = command.filter(|_| is_slow(self.checker, &check.command)) else {
@@ -157,9 +177,8 @@ impl Judge<'_> {
         };
         let mut checked = timed_check(self.checker, processes, &command, limit, false).await?;
         checked.result.command.clone_from(&check.command);
-        let all_fail =
-            self.tests.iter().all(|test| checked.result.tests.get(test) == Some(&TestStatus::Failed));
-        Ok(all_fail.then(|| (checked, Some(Shortfall::Fails(self.tests.to_vec())))))
+        let all_fail = self.task.tests.iter().all(|test| checked.result.fails(test));
+        Ok(all_fail.then(|| (checked, Some(Shortfall::Fails(self.task.tests.to_vec())))))
     }
 
     /// The project has tests, which could not run before. So it must not now pass by running none.
@@ -170,7 +189,7 @@ impl Judge<'_> {
             .is_some_and(|before| !before.passed && before.tests.keys().all(|test| is_load_failure(test)));
         let language = tested_language(&check.command);
         was_unbuilt && !self.checker.workdir.config.allow_test_edits && language.is_some() && {
-            let map = self.checker.workdir.code_map(self.files, "");
+            let map = self.checker.workdir.code_map(&self.copy.files, "");
             map.tests().any(|test| Language::of(map.path(test)) == language)
         }
     }
@@ -201,9 +220,7 @@ impl Judge<'_> {
             (Some(Shortfall::Fails(tests)), Some(_)) => {
                 flaky.is_some_and(|flaky| tests.iter().all(|test| flaky.contains(test)))
             }
-            (Some(Shortfall::Broke(tests)), Some(_)) => {
-                tests.iter().all(|test| result.tests.get(test) == Some(&TestStatus::Failed))
-            }
+            (Some(Shortfall::Broke(tests)), Some(_)) => tests.iter().all(|test| result.fails(test)),
             _ => false,
         }
     }
@@ -212,7 +229,7 @@ impl Judge<'_> {
         if check.whole || result.passed {
             return Demand::Whole;
         }
-        let mut tests: BTreeSet<String> = self.tests.iter().cloned().collect();
+        let mut tests: BTreeSet<String> = self.task.tests.iter().cloned().collect();
         if check.is_relaxed {
             return Demand::Part { tests, excused: true };
         }
@@ -242,14 +259,17 @@ impl Judge<'_> {
     /// The old failures that count against the work. Others in its scope only keep it from being verified.
     fn owed_tests(&self, result: &CheckResult) -> BTreeSet<String> {
         let (workdir, log) = (&self.checker.workdir, &self.checker.workdir.log);
-        let scope = scope(result, self.task, self.changes, (self.files, workdir.index()), &log.store);
+        let scope = scope(
+            result,
+            &self.task.instructions,
+            self.changes,
+            (&self.copy.files, workdir.index()),
+            &log.store,
+        );
         let (has_turned, has_new_tests) = log.read(|state| {
             let Some(before) = state.baseline.get(&result.command) else { return (false, false) };
             let is_new = |test| !before.tests.contains_key(test);
-            (
-                gained(before, result, state.flaky.get(&result.command)),
-                result.tests_with(TestStatus::Passed).any(is_new),
-            )
+            (gained(before, result, state.flaky.get(&result.command)), result.passing().any(is_new))
         });
         match (has_turned, self.is_blind) {
             (true, true) => scope.tests,
@@ -257,7 +277,10 @@ impl Judge<'_> {
             (false, false) if has_new_tests => scope.named,
             (false, false) => &scope.named | &scope.touched,
             // It has aimed at these, and may have missed them in a way that names do not show.
-            (false, true) => &scope.touched | &likely_tests(result, self.task, (self.files, workdir.index())),
+            (false, true) => {
+                &scope.touched
+                    | &likely_tests(result, &self.task.instructions, (&self.copy.files, workdir.index()))
+            }
         }
     }
 }
@@ -271,14 +294,12 @@ pub(super) async fn fail_alone(
 ) -> Flow<bool> {
     let Some(alone) = selecting(check, tests) else { return Ok(false) };
     let result = run_check(processes, &alone, limit, true).await?.result;
-    Ok(tests.iter().all(|test| result.tests.get(test) == Some(&TestStatus::Failed)))
+    Ok(tests.iter().all(|test| result.fails(test)))
 }
 
 /// Records what failed in one run and passed in the next, on the same files.
 pub(super) fn note_flaky(checker: &Checker, first: &CheckResult, second: &CheckResult) -> Flow<()> {
-    let turned = first
-        .tests_with(TestStatus::Failed)
-        .filter(|test| second.tests.get(*test) == Some(&TestStatus::Passed));
+    let turned = first.failing().filter(|test| second.passes(test));
     let tests: Vec<String> = turned.map(str::to_owned).collect();
     if tests.is_empty() && (first.passed || !second.passed) {
         return Ok(());
@@ -293,8 +314,7 @@ pub(super) fn explain(
     output: &str,
     mut short: Shortfall,
 ) -> Failure {
-    let is_old =
-        |test: &String| before.is_some_and(|before| before.tests.get(test) == Some(&TestStatus::Failed));
+    let is_old = |test: &String| before.is_some_and(|before| before.fails(test));
     if let Shortfall::Fails(tests) = &mut short {
         tests.sort_by_key(is_old);
     }
@@ -314,11 +334,8 @@ pub(super) fn explain(
     };
     let log =
         if report.is_empty() { &result.log } else { &report[..report.floor_char_boundary(REPORT_BYTES)] };
-    let more = if tests.len() > NAMED_TESTS {
-        format!(" and {} more", tests.len() - NAMED_TESTS)
-    } else {
-        String::new()
-    };
+    let more = Some(tests.len().saturating_sub(NAMED_TESTS)).filter(|&more| more > 0);
+    let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
     let named = tests.iter().take(NAMED_TESTS).flat_map(|test| [" ", test]).collect::<String>();
     let command: String = result.command.replace('\n', "; ").chars().take(80).collect();
     let cause = causes.first().map(|cause| format!(": {cause}")).unwrap_or_default();
@@ -337,7 +354,5 @@ fn new_complaints(before: Option<&CheckResult>, output: &str) -> Vec<String> {
     let mut lines = BTreeMap::<String, Vec<&str>>::new();
     complaints(output).for_each(|(complaint, line)| lines.entry(complaint).or_default().push(line));
     lines.retain(|complaint, own| own.len() > old.get(complaint).map_or(0, |count| *count as usize));
-    let mut grown: Vec<Vec<&str>> = lines.into_values().collect();
-    grown.sort_by_key(Vec::len);
-    grown.concat().into_iter().take(TOLD_COMPLAINTS).map(str::to_owned).collect()
+    lines.into_values().sorted_by_key(Vec::len).flatten().take(TOLD_COMPLAINTS).map(str::to_owned).collect()
 }

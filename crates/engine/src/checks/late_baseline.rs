@@ -2,42 +2,33 @@
 
 use divvy_task_model::{CheckResult, Event, FileChange, State, between};
 use divvy_verifier::{Projects, cannot_run, linters};
-use divvy_workspace::Files;
 
 use crate::checks::checker::{Checker, timed_check};
 use crate::checks::contract::draw_up;
 use crate::error::Flow;
-use crate::sync::lock;
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::root::Workdir;
 
 /// The copy holds `changes`, and is without them while those checks run.
-pub(crate) async fn measure_late(
-    checker: &Checker,
-    (copy, files): (&WorkCopy<'_>, &Files),
-    changes: &[FileChange],
-) -> Flow<()> {
-    let workdir @ Workdir { config, log, .. } = &*checker.workdir;
+pub(crate) async fn measure_late(checker: &Checker, copy: &WorkCopy<'_>, changes: &[FileChange]) -> Flow<()> {
+    let (workdir @ Workdir { config, log, .. }, files) = (copy.workdir, &copy.files);
     let (paths, shell): (Vec<String>, _) =
         (changes.iter().map(|change| change.path.clone()).collect(), &workdir.shell);
     let agreed = log.read(|state| state.contract.clone().unwrap_or_default().linters);
     let mut due = Projects::of(files, shell).checks_below(&paths);
-    due.extend(
-        linters(&workdir.files(&workdir.path)?, shell, Some(&paths))
-            .into_iter()
-            .filter(|own| agreed.contains(own)),
-    );
+    let touched = linters(&workdir.own_files()?, shell, Some(&paths));
+    due.extend(touched.into_iter().filter(|own| agreed.contains(own)));
     due.retain(|check| {
-        !log.read(|state| state.baseline.contains_key(check)) && !lock(&checker.new_checks).contains(check)
+        !log.read(|state| state.baseline.contains_key(check)) && !checker.new_checks.lock().contains(check)
     });
     if due.is_empty() || config.only_checks {
         return Ok(());
     }
-    copy.apply(files, &between(changes, &[]))?;
+    copy.apply(&between(changes, &[]))?;
     let (old, processes) = (Projects::of(files, shell).checks_below(&paths), shell.scope(files.root()));
     for check in due {
         if !old.contains(&check) && !agreed.contains(&check) {
-            lock(&checker.new_checks).insert(check);
+            checker.new_checks.lock().insert(check);
             continue;
         }
         let result = timed_check(checker, &processes, &check, config.check_timeout, false).await?.result;
@@ -49,7 +40,7 @@ pub(crate) async fn measure_late(
             log.emit(Event::Baseline { result, default })?;
         }
     }
-    copy.apply(files, changes)?;
+    copy.apply(changes)?;
     draw_up(workdir, &[])
 }
 

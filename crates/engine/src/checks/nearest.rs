@@ -5,16 +5,16 @@ use std::collections::HashSet;
 use divvy_analysis::{CodeMap, ItemId, stem};
 use divvy_diagnostics::test_function;
 use divvy_syntax::Kind;
-use divvy_task_model::{CheckResult, FileChange, TestStatus, shortfall};
+use divvy_task_model::{CheckResult, FileChange, shortfall};
 use divvy_verifier::{Checked, is_test_path, narrowed_in};
-use divvy_workspace::Files;
+use itertools::Itertools;
 
 use crate::checks::checker::timed_check;
 use crate::checks::judge::{Judge, explain};
 use crate::checks::required::RequiredCheck;
 use crate::error::Flow;
 use crate::verdict::Verdict;
-use crate::workdir::root::Workdir;
+use crate::workdir::copies::WorkCopy;
 
 /// For a check that is slow, and for one that only has many tests.
 const MAX_TESTS: (usize, usize) = (30, 300);
@@ -22,15 +22,14 @@ const MAX_TESTS: (usize, usize) = (30, 300);
 impl Judge<'_> {
     /// `None` if no test is near, or the check cannot be cut down.
     pub(crate) async fn run_nearest(&self, check: &RequiredCheck) -> Flow<Option<(CheckResult, Verdict)>> {
-        let (workdir, root, before) =
-            (&self.checker.workdir, self.files.root(), self.latest_results.get(&check.command));
-        let (map, mut tests) = nearest_tests(workdir, self.files, self.changes, before)?;
+        let (root, before) = (self.copy.files.root(), self.latest_results.get(&check.command));
+        let (map, mut tests) = nearest_tests(self.copy, self.changes, before)?;
         tests.truncate(if self.checker.is_quick(&check.command) { MAX_TESTS.1 } else { MAX_TESTS.0 });
         let (names, paths): (Vec<&str>, Vec<&str>) =
             tests.iter().map(|&test| (&*map.item(test).name, map.path(test))).unzip();
         let Some(alone) = narrowed_in(root, &check.command, &names, &paths) else { return Ok(None) };
         let Checked { mut result, output } =
-            timed_check(self.checker, &workdir.shell.scope(root), &alone, self.limit, false).await?;
+            timed_check(self.checker, &self.copy.processes(), &alone, self.limit, false).await?;
         result.command.clone_from(&check.command);
         // pytest and unittest have an exit code for a choice of tests that finds none.
         if result.tests.is_empty() && !result.timed_out && matches!(result.exit_code, Some(0 | 5)) {
@@ -48,8 +47,7 @@ impl Judge<'_> {
 
 /// Those that failed, those that are changed or reach a changed item by its name, and those in a changed file's namesake.
 pub(crate) fn nearest_tests(
-    workdir: &Workdir,
-    files: &Files,
+    WorkCopy { workdir, files, .. }: &WorkCopy<'_>,
     changes: &[FileChange],
     before: Option<&CheckResult>,
 ) -> Flow<(CodeMap, Vec<ItemId>)> {
@@ -58,7 +56,7 @@ pub(crate) fn nearest_tests(
         let (Some(language), Ok(new)) = (divvy_syntax::Language::of(path), files.read(path)) else {
             continue;
         };
-        let old = before.as_ref().map_or(Ok(Vec::new()), |old| workdir.log.store.get(&old.hash))?;
+        let old = workdir.log.store.content(before.as_ref())?;
         let old: HashSet<String> =
             workdir.index().outline(language, &old).iter().map(|item| item.text(&old)).collect();
         let items = workdir.index().outline(language, &new);
@@ -66,8 +64,7 @@ pub(crate) fn nearest_tests(
         changed.extend(items.map(|item| (path.as_str(), item.name.clone())));
     }
     let is_namesake = |test: &str| changes.iter().any(|change| stem(test).contains(stem(&change.path)));
-    let failing: Vec<&str> =
-        before.into_iter().flat_map(|before| before.tests_with(TestStatus::Failed)).collect();
+    let failing: Vec<&str> = before.into_iter().flat_map(|before| before.failing()).collect();
     // Of a large project, only the files that are named here are read.
     let sources = workdir.index().sources(files);
     let near = sources.iter().filter(|source| {
@@ -75,7 +72,7 @@ pub(crate) fn nearest_tests(
             && (is_namesake(&source.path) || changed.iter().any(|(_, name)| source.holds(name)))
     });
     let hints = changes.iter().map(|change| &*change.path).chain(near.map(|source| &*source.path));
-    let map = workdir.code_map(files, &hints.chain(failing.iter().copied()).collect::<Vec<_>>().join(" "));
+    let map = workdir.code_map(files, &hints.chain(failing.iter().copied()).join(" "));
     let mut items: Vec<ItemId> = changed
         .iter()
         .flat_map(|(path, name)| map.named(name).filter(|&item| map.path(item) == *path))
@@ -90,8 +87,7 @@ pub(crate) fn nearest_tests(
     tests.retain(|test| {
         !is_whole || known.contains(&*map.item(*test).name) || items.binary_search(test).is_ok()
     });
-    let mut seen = HashSet::new();
     let tests = failing.iter().filter_map(|test| map.test(test)).take(MAX_TESTS.0 / 2).chain(tests);
-    let tests = tests.filter(|test| seen.insert(*test)).collect();
+    let tests = tests.unique().collect();
     Ok((map, tests))
 }

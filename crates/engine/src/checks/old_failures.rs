@@ -1,7 +1,7 @@
 //! What failed before the work, still fails, and may be what the goal means.
 
 use divvy_analysis::scope;
-use divvy_task_model::{CheckResult, Evidence, FileChange, TestStatus};
+use divvy_task_model::{CheckResult, Evidence, FileChange};
 use divvy_workspace::Files;
 
 use crate::checks::required::{has_goal_check, is_relaxed};
@@ -16,12 +16,12 @@ pub(crate) fn old_failures(
 ) -> Vec<String> {
     let log = &workdir.log;
     let is_projects = |result: &&CheckResult| {
-        log.read(|state| match state.owners.get(&result.command) {
+        log.read(|state| match state.owner(&result.command) {
             Some(Evidence::User) => is_relaxed(state, &result.command),
-            owner => !has_goal_check(state) && owner == Some(&Evidence::Existing),
+            owner => !has_goal_check(state) && owner == Some(Evidence::Existing),
         })
     };
-    let names = |result: &CheckResult| match result.tests_with(TestStatus::Failed).next() {
+    let names = |result: &CheckResult| match result.failing().next() {
         Some(_) => Vec::from_iter(scope(result, task, changes, (files, workdir.index()), &log.store).tests),
         None => result.failures(),
     };

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use divvy_diagnostics::test_function;
 use divvy_task_model::{Author, Evidence, Node, State};
+use itertools::Itertools;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct RequiredCheck {
@@ -32,23 +33,19 @@ fn listed<'a>(
     })
 }
 
-fn is_users(state: &State, command: &str) -> bool {
-    state.owners.get(command) == Some(&Evidence::User)
-}
-
 pub(crate) fn is_linter(state: &State, command: &String) -> bool {
     state.contract.as_ref().is_some_and(|contract| contract.linters.contains(command))
 }
 
 /// A check of the model's that passed before any work. It proves nothing, but must go on passing.
 pub(crate) fn is_guard(state: &State, command: &str) -> bool {
-    state.owners.get(command) == Some(&Evidence::Model)
+    state.owner(command) == Some(Evidence::Model)
         && state.baseline.get(command).is_some_and(|before| before.passed)
 }
 
 /// A check that a model wrote counts only if it can run at all.
 fn is_usable(state: &State, command: &str) -> bool {
-    is_users(state, command)
+    state.is_users(command)
         || state.baseline.get(command).is_none_or(|result| divvy_verifier::cannot_run(result).is_none())
 }
 
@@ -87,7 +84,7 @@ pub(crate) fn required_checks(state: &State, index: usize, defaults: &[String]) 
         required.extend(listed(above.into_iter().flatten(), false, false));
     }
     let users: Vec<&String> =
-        required.iter().map(|check| &check.command).filter(|command| is_users(state, command)).collect();
+        required.iter().map(|check| &check.command).filter(|command| state.is_users(command)).collect();
     let defaults_back = defaults_back.into_iter().filter(|check| !is_linter(state, check));
     let found = defaults.iter().filter(|found| !is_covered(state, found, &users)).chain(defaults_back);
     let found: Vec<RequiredCheck> = listed(found, false, true)
@@ -116,12 +113,8 @@ pub(crate) fn final_checks(state: &State, defaults: &[String]) -> Vec<Vec<Requir
         .skip(1)
         .filter(|node| (node.author == Author::User || !has_users) && !node.status.is_omitted());
     let lists = below.map(|node| distinct(state, listed(&node.task.checks, true, false).collect()));
-    let mut seen = HashSet::new();
-    let all = [required_checks(state, 0, defaults)].into_iter().chain(lists);
-    all.filter(|list| {
-        !list.is_empty() && seen.insert(list.iter().map(|check| check.command.clone()).collect::<Vec<_>>())
-    })
-    .collect()
+    let all = [required_checks(state, 0, defaults)].into_iter().chain(lists).filter(|list| !list.is_empty());
+    all.unique_by(|list| list.iter().map(|check| check.command.clone()).collect_vec()).collect()
 }
 
 fn distinct(state: &State, mut required: Vec<RequiredCheck>) -> Vec<RequiredCheck> {
@@ -149,5 +142,5 @@ pub(crate) fn is_relaxed(state: &State, check: &String) -> bool {
 
 /// Whether the user has given a check for the whole goal.
 pub(crate) fn has_goal_check(state: &State) -> bool {
-    state.tree[0].task.checks.iter().any(|check| is_users(state, check))
+    state.tree[0].task.checks.iter().any(|check| state.is_users(check))
 }

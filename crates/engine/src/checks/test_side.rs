@@ -2,7 +2,6 @@
 
 use divvy_analysis::{Ruling, TestProtection, TestSideChange, revisions};
 use divvy_task_model::{ChangedTests, CheckResult, FileChange, TestEdits, Version, between, listed};
-use divvy_workspace::Files;
 
 use crate::checks::checker::{Checker, timed_check};
 use crate::error::Flow;
@@ -41,15 +40,12 @@ pub(crate) enum Reliance {
 }
 
 impl TestSide {
-    pub(crate) fn of(workdir: &Workdir, files: &Files, changes: &[FileChange]) -> Flow<Self> {
-        let log = &workdir.log;
-        let (protection, whole, TestEdits { any: allows_any, planned, approved, .. }) = log.read(|state| {
-            (
-                TestProtection::of(state),
-                changes.iter().map(|change| state.since_start(change)).collect::<Vec<_>>(),
-                state.contract.as_ref().map(|contract| contract.test_edits.clone()).unwrap_or_default(),
-            )
-        });
+    pub(crate) fn of(WorkCopy { workdir, files, .. }: &WorkCopy<'_>, changes: &[FileChange]) -> Flow<Self> {
+        let (log, protection) = (&workdir.log, workdir.log.read(TestProtection::of));
+        let whole: Vec<_> =
+            log.read(|state| changes.iter().map(|change| state.since_start(change)).collect());
+        let test_edits = log.read(|state| Some(state.contract.as_ref()?.test_edits.clone()));
+        let TestEdits { any: allows_any, planned, approved, .. } = test_edits.unwrap_or_default();
         let revisions = revisions(&log.store, &whole)?;
         let rulings = blocking_here(|| protection.rulings(&revisions, &whole, (files, workdir.index())));
         let mut side = Self { may_drop_tests: allows_any, ..Self::default() };
@@ -69,13 +65,8 @@ impl TestSide {
                 }
                 // What the session itself wrote is its own to change.
                 Ruling::Tested(_) if before.is_none() && change.before.is_some() => {}
-                Ruling::Tested(TestSideChange {
-                    old_text,
-                    was_test_side,
-                    alters,
-                    changes_examples,
-                    masks,
-                }) => {
+                Ruling::Tested(tested) => {
+                    let TestSideChange { old_text, was_test_side, alters, changes_examples, masks } = tested;
                     let hash = old_text.map(|text| log.store.put(text.as_bytes())).transpose()?;
                     let mixed = hash
                         .zip(after.clone().or(before.clone()))
@@ -126,29 +117,28 @@ impl TestSide {
     pub(crate) async fn second_run(
         &self,
         checker: &Checker,
-        (copy, files): (&WorkCopy<'_>, &Files),
+        copy: &WorkCopy<'_>,
         results: &[CheckResult],
     ) -> Flow<Reliance> {
-        let protection = checker.workdir.log.read(TestProtection::of);
+        let Workdir { log, config, .. } = copy.workdir;
+        let protection = log.read(TestProtection::of);
         let guarded: Vec<&CheckResult> =
             results.iter().filter(|result| protection.guards(&result.command)).collect();
         if self.is_unchanged() || guarded.is_empty() {
             return Ok(Reliance::None);
         }
-        copy.apply(files, &between(&[], &self.back))?;
-        let (processes, mut changed) = (checker.workdir.shell.scope(files.root()), ChangedTests::default());
+        copy.apply(&between(&[], &self.back))?;
+        let (processes, mut changed) = (copy.processes(), ChangedTests::default());
         for new in guarded {
-            let old =
-                timed_check(checker, &processes, &new.command, checker.workdir.config.check_timeout, false)
-                    .await?;
-            checker.workdir.log.read(|state| {
+            let old = timed_check(checker, &processes, &new.command, config.check_timeout, false).await?;
+            log.read(|state| {
                 if let Some(before) = state.baseline.get(&new.command) {
                     changed.note([before, &old.result, new], state.flaky.get(&new.command));
                     self.note_examples(before, &mut changed);
                 }
             });
         }
-        copy.apply(files, &between(&self.back, &[]))?;
+        copy.apply(&between(&self.back, &[]))?;
         Ok(self.reliance(&changed))
     }
 

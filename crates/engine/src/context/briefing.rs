@@ -8,12 +8,12 @@ use divvy_syntax::is_source;
 use divvy_task_model::{Failure, FailureKind, State, Status, Task};
 use divvy_verifier::detect;
 use divvy_workspace::{Files, patch};
+use itertools::Itertools;
 
 use crate::checks::checker::Checker;
 use crate::checks::required::goal_checks;
 use crate::context::attached::{attached, shown_file};
 use crate::context::guidance::{guidance_in, package_guidance};
-use crate::sync::lock;
 use crate::workdir::root::Workdir;
 
 const WALKED: usize = 2_000;
@@ -45,7 +45,7 @@ fn read_brief(checker: &Checker, index: usize, files: &Files) -> Brief {
     {
         Some(mut failure) => {
             // A small model would copy its failed draft.
-            failure.changes.retain(|_| failure.method.is_some_and(|method| !method.is_blind()));
+            failure.changes.retain(|_| failure.method.is_some_and(|method| !method.habits().is_blind));
             let tried = patch(&failure.changes, &checker.workdir.log.store).unwrap_or_default();
             let tried = match tried.floor_char_boundary(DIFF_BYTES) {
                 0 => String::new(),
@@ -116,10 +116,9 @@ fn told(failure: &Failure) -> String {
 
 /// The brief, and the files of the tasks that this one depends on.
 fn from_state(state: &State, index: usize) -> (Brief, Vec<String>) {
-    let mut above: Vec<String> =
-        state.tree.lineage(index).skip(1).map(|node| node.task.instructions.clone()).collect();
+    let above = state.tree.lineage(index).skip(1).map(|node| node.task.instructions.clone());
+    let mut above = above.dedup().collect_vec();
     above.reverse();
-    above.dedup();
     let unwanted: Vec<String> = state.unwanted_tasks().take(DEPENDENCIES).map(Task::label).collect();
     // The goal still asks for those.
     above.retain(|_| unwanted.is_empty());
@@ -158,13 +157,7 @@ fn work_log(state: &State) -> Vec<Earlier> {
     let done = run
         .chain(turns.flat_map(|turn| &turn.work))
         .filter(|work| matches!(work.status, Status::Verified | Status::Unverified));
-    let mut log: Vec<Earlier> = done
-        .rev()
-        .take(WORK_LOG)
-        .map(|work| Earlier { summary: work.summary.clone(), ..Earlier::default() })
-        .collect();
-    log.reverse();
-    log
+    done.tail(WORK_LOG).map(|work| Earlier { summary: work.summary.clone(), ..Earlier::default() }).collect()
 }
 
 /// How these checks, or just these tests of theirs, failed before the work.
@@ -174,15 +167,11 @@ pub(crate) fn failing_now(checker: &Checker, checks: &[String], tests: &[String]
     });
     let causes = failing.flat_map(|result| {
         let report =
-            report_on(lock(&checker.baseline_logs).get(&result.command).unwrap_or(&result.log), tests);
+            report_on(checker.baseline_logs.lock().get(&result.command).unwrap_or(&result.log), tests);
         if report.is_empty() { result.causes } else { root_causes(&report) }
     });
-    let causes: Vec<String> = causes.collect();
-    if causes.is_empty() {
-        String::new()
-    } else {
-        format!("The checks now fail with:\n{}", causes.join("\n"))
-    }
+    let causes = causes.map(|cause| format!("\n{cause}")).join("");
+    if causes.is_empty() { causes } else { format!("The checks now fail with:{causes}") }
 }
 
 fn relevant(brief: &Brief, built_on: Vec<String>, all: &[String], files: &Files) -> Vec<(String, String)> {

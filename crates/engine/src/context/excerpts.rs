@@ -11,9 +11,9 @@ use divvy_syntax::{Item, Kind, Language, Symbol, is_source, symbols_by_pattern};
 use divvy_task_model::{SuspectLine, Task};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 use crate::checks::checker::Checker;
-use crate::sync::lock;
 
 const TOKENS: u32 = 1500;
 /// Of that, what the failing test may take.
@@ -40,16 +40,8 @@ pub(crate) fn excerpts(
 ) -> Vec<(String, String)> {
     let mut symptoms = checker.symptoms(index);
     symptoms.goal.clone_from(&brief.task.instructions);
-    let map = checker.map(
-        &symptoms,
-        files,
-        &lines
-            .iter()
-            .map(|line| &line.path)
-            .chain(brief.listing.iter().take(OUTLINED))
-            .cloned()
-            .collect::<Vec<_>>(),
-    );
+    let wanted = lines.iter().map(|line| &line.path).chain(brief.listing.iter().take(OUTLINED));
+    let map = checker.map(&symptoms, files, &wanted.cloned().collect_vec());
     // Where the task says which files it is about, a plain word such as "update" names no function elsewhere.
     let places: Vec<String> =
         named_paths(&symptoms.goal, files).into_iter().filter(|path| files.exists(path)).collect();
@@ -133,7 +125,7 @@ fn where_it_fails(
     tests: &[String],
 ) -> Option<FailingFunction> {
     let logs: Vec<String> =
-        brief.checks.iter().filter_map(|check| lock(&checker.baseline_logs).get(check).cloned()).collect();
+        brief.checks.iter().filter_map(|check| checker.baseline_logs.lock().get(check).cloned()).collect();
     let reports = logs.into_iter().map(|log| if tests.is_empty() { log } else { report_on(&log, tests) });
     let mut texts = [brief.task.instructions.clone()].into_iter().chain(reports);
     texts.find_map(|text| failing_function(&checker.workdir.path, checker.workdir.index(), files, &text))
@@ -224,16 +216,9 @@ fn code(map: &CodeMap, place: ItemId) -> String {
         ),
         false => text,
     };
-    let source = &map.sources[place.0].bytes[..item.span.start];
-    let indent: String =
-        source.iter().rev().take_while(|byte| b" \t".contains(byte)).map(|&byte| char::from(byte)).collect();
-    format!(
-        "{}:{}-{}\n```\n{indent}{}\n```",
-        map.path(place),
-        item.lines.start,
-        item.lines.end - 1,
-        text.replace("\r\n", "\n")
-    )
+    let (indent, lines) = (item.indent(&map.sources[place.0].bytes), &item.lines);
+    let code = text.replace("\r\n", "\n");
+    format!("{}:{}-{}\n```\n{indent}{code}\n```", map.path(place), lines.start, lines.end - 1)
 }
 
 fn signature(map: &CodeMap, place: ItemId) -> Option<String> {

@@ -5,9 +5,10 @@ use std::slice;
 use divvy_analysis::{ItemId, PassingWork, named_paths, revisions};
 use divvy_methods::Technique;
 use divvy_syntax::{Language, TestKnowledge, outline, test_knowledge};
-use divvy_task_model::{CheckResult, FileChange, TestStatus, between};
+use divvy_task_model::{CheckResult, FileChange, between};
 use divvy_verifier::{Counts, Probe, is_test_path, line_counts, of_files};
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 use crate::checks::checker::{Checker, QUICK};
 use crate::checks::nearest::nearest_tests;
@@ -21,12 +22,12 @@ const MAX_FUNCTIONS: usize = 8;
 
 pub(super) async fn doubts(
     checker: &Checker,
-    (copy, files): (&WorkCopy<'_>, &Files),
+    copy @ WorkCopy { workdir, files, .. }: &WorkCopy<'_>,
     standard: &Standard,
     (changes, side): (&[FileChange], &TestSide),
     results: &[CheckResult],
 ) -> Flow<Vec<String>> {
-    let (workdir, mut doubts) = (&*checker.workdir, Vec::from_iter(side.doubts()));
+    let mut doubts = Vec::from_iter(side.doubts());
     if !workdir.config.uses(Technique::Guards) {
         return Ok(doubts);
     }
@@ -41,14 +42,13 @@ pub(super) async fn doubts(
     let (earlier, mut found) = (standard.results_before(&workdir.log), find(None));
     let can_count = |before: &&CheckResult| {
         // With other tests, other lines are run.
-        !side.has_altered_tests()
-            && before.tests_with(TestStatus::Passed).next().is_some()
-            && checker.is_quick(&before.command)
+        !side.has_altered_tests() && before.passing().next().is_some() && checker.is_quick(&before.command)
     };
     if let Some(before) = turned.iter().filter_map(|now| earlier.get(&now.command)).find(can_count) {
-        let count = async |check: &str| count_lines(checker, (copy, files), changes, (check, before)).await;
+        let count = async |check: &str| count_lines(copy, changes, check, before).await;
         // The tests near a change can clear it, but only all of them can show that none runs a line.
-        let near = match near_check(checker, files, changes, before)? {
+        let near = checker.is_long(before).then(|| near_check(copy, changes, before)).transpose()?.flatten();
+        let near = match near {
             Some(near) => count(&near).await?,
             None => None,
         };
@@ -62,25 +62,17 @@ pub(super) async fn doubts(
 }
 
 /// Of a long suite, the files that hold the tests nearest to the change.
-fn near_check(
-    checker: &Checker,
-    files: &Files,
-    changes: &[FileChange],
-    before: &CheckResult,
-) -> Flow<Option<String>> {
-    if !checker.is_long(before) {
-        return Ok(None);
-    }
-    let (map, tests) = nearest_tests(&checker.workdir, files, changes, Some(before))?;
+fn near_check(copy: &WorkCopy<'_>, changes: &[FileChange], before: &CheckResult) -> Flow<Option<String>> {
+    let (map, tests) = nearest_tests(copy, changes, Some(before))?;
     Ok(of_files(&before.command, &Vec::from_iter(tests.into_iter().map(|test| map.path(test)))))
 }
 
 /// For the changed sources: how often the check's tests that passed `before` ran each old line, and how often all run each new one.
 async fn count_lines(
-    checker: &Checker,
-    (copy, files): (&WorkCopy<'_>, &Files),
+    copy: &WorkCopy<'_>,
     changes: &[FileChange],
-    (check, before): (&str, &CheckResult),
+    check: &str,
+    before: &CheckResult,
 ) -> Flow<Option<[Counts; 2]>> {
     let edited = changes.iter().filter(|change| change.before.is_some() && change.after.is_some());
     let mut paths: Vec<String> = edited.map(|change| change.path.clone()).collect();
@@ -89,13 +81,12 @@ async fn count_lines(
         return Ok(None);
     }
     let count = async |left_out: &[String]| {
-        let processes = checker.workdir.shell.scope(&copy.root);
-        line_counts(&processes, check, (left_out, &paths), 2 * QUICK).await
+        line_counts(&copy.processes(), check, (left_out, &paths), 2 * QUICK).await
     };
     let Some(new) = count(&[]).await? else { return Ok(None) };
-    copy.apply(files, &between(changes, &[]))?;
+    copy.apply(&between(changes, &[]))?;
     let old = count(&before.failures()).await?;
-    copy.apply(files, changes)?;
+    copy.apply(changes)?;
     Ok(old.map(|old| [old, new]))
 }
 
@@ -107,13 +98,13 @@ pub(super) async fn function_doubts(
     changes: &[FileChange],
 ) -> Flow<Vec<String>> {
     let (workdir, task) = (&*checker.workdir, &standard.node.task);
-    let hints =
+    let mut hints =
         changes.iter().map(|change| change.path.clone()).chain(checker.symptoms(standard.index).failing);
-    let map = workdir.code_map(files, &hints.collect::<Vec<_>>().join(" "));
+    let map = workdir.code_map(files, &hints.join(" "));
     let (mut doubts, mut left) = (Vec::new(), MAX_FUNCTIONS);
     for FileChange { path, before, .. } in changes {
         let Some(language) = Language::of(path) else { continue };
-        let source = before.as_ref().map_or(Ok(Vec::new()), |old| workdir.log.store.get(&old.hash))?;
+        let source = workdir.log.store.content(before.as_ref())?;
         let (text, old_items) = (String::from_utf8_lossy(&source), outline(language, &source));
         let is_changed = |place: &ItemId| map.path(*place) == path && !text.contains(&map.text(*place));
         for place in Vec::from_iter(map.functions().filter(is_changed).take(left)) {
@@ -125,25 +116,22 @@ pub(super) async fn function_doubts(
                 tests = scripts_of_checks(files, standard, path);
             }
             let (given, name) = (format!("{contract}\n{}", task.instructions), &item.name);
-            doubts.extend(
-                match test_knowledge(language, (&old.unwrap_or_default(), &map.text(place)), &given, &tests) {
-                    Some(TestKnowledge::LooksUp) => {
-                        Some(format!("`{name}` seems only to look up the values of its tests"))
-                    }
-                    Some(TestKnowledge::Answers(input)) if !contract.contains(&input) => Some(format!(
-                        "`{name}` singles out {input}, the input of a test, to give that test's answer"
-                    )),
-                    _ if item.owner.is_none() && Probe::reads(path) && contract.contains(">>>") => {
-                        let processes = &workdir.shell.scope(files.root());
-                        let probe = Probe { processes, path, function: name, tests: &tests };
-                        probe
-                            .failed_example(content)
-                            .await?
-                            .map(|example| format!("by its docstring, {example}"))
-                    }
-                    _ => None,
-                },
-            );
+            let known =
+                test_knowledge(language, (&old.unwrap_or_default(), &map.text(place)), &given, &tests);
+            doubts.extend(match known {
+                Some(TestKnowledge::LooksUp) => {
+                    Some(format!("`{name}` seems only to look up the values of its tests"))
+                }
+                Some(TestKnowledge::Answers(input)) if !contract.contains(&input) => Some(format!(
+                    "`{name}` singles out {input}, the input of a test, to give that test's answer"
+                )),
+                _ if item.owner.is_none() && Probe::reads(path) && contract.contains(">>>") => {
+                    let processes = &workdir.shell.scope(files.root());
+                    let probe = Probe { processes, path, function: name, tests: &tests };
+                    probe.failed_example(content).await?.map(|example| format!("by its docstring, {example}"))
+                }
+                _ => None,
+            });
         }
     }
     Ok(doubts)
@@ -160,5 +148,5 @@ fn scripts_of_checks(files: &Files, standard: &Standard, subject: &str) -> Strin
         let others = named.filter(|path| path != subject && Language::of(path) == Language::of(subject));
         others.flat_map(|path| files.read_text(&path)).chain(inline).collect::<Vec<_>>()
     };
-    standard.results.keys().flat_map(scripts).collect::<Vec<_>>().join("\n")
+    standard.results.keys().flat_map(scripts).join("\n")
 }

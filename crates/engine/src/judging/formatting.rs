@@ -3,21 +3,20 @@
 use divvy_syntax::is_source;
 use divvy_task_model::{FileChange, FileKind, Version};
 use divvy_verifier::formatted;
-use divvy_workspace::Files;
 
 use crate::error::Flow;
 use crate::workdir::copies::WorkCopy;
-use crate::workdir::root::Workdir;
 
 const MAX_FILES: usize = 50;
 
 /// Has the project's own formatter go over the changed sources. Says whether it has rewritten any.
-pub(super) async fn format(workdir: &Workdir, files: &Files, changes: &[FileChange]) -> Flow<bool> {
-    let (processes, mut has_written) = (workdir.shell.scope(files.root()), false);
+pub(super) async fn format(copy: &WorkCopy<'_>, changes: &[FileChange]) -> Flow<bool> {
+    let (WorkCopy { workdir, files, .. }, processes, mut has_written) = (copy, copy.processes(), false);
     let sources = changes.iter().filter(|change| is_own_source(change) && !workdir.config.only_checks);
     for FileChange { path, before, .. } in sources.take(MAX_FILES) {
-        let old = before.as_ref().map_or(Ok(Vec::new()), |old| workdir.log.store.get(&old.hash));
-        let (Ok(old), Ok(new)) = (old, files.read(path)) else { continue };
+        let (Ok(old), Ok(new)) = (workdir.log.store.content(before.as_ref()), files.read(path)) else {
+            continue;
+        };
         if let Some(tidy) = formatted(&processes, files, path, (&old, &new)).await? {
             has_written |= files.write(path, &tidy).is_ok();
         }
@@ -26,14 +25,11 @@ pub(super) async fn format(workdir: &Workdir, files: &Files, changes: &[FileChan
 }
 
 /// The changes as they are now, if a check has rewritten one of their sources. In place, that may have been the user.
-pub(super) fn as_rewritten(
-    workdir: &Workdir,
-    copy: &WorkCopy<'_>,
-    changes: &[FileChange],
-) -> Flow<Option<Vec<FileChange>>> {
+pub(super) fn as_rewritten(copy: &WorkCopy<'_>, changes: &[FileChange]) -> Flow<Option<Vec<FileChange>>> {
     let mut now = changes.to_vec();
     for change in now.iter_mut().filter(|change| is_own_source(change) && !copy.in_place) {
-        change.after = workdir.log.store.keep(&copy.root.join(&change.path))?.or(change.after.take());
+        change.after =
+            copy.workdir.log.store.keep(&copy.files.root().join(&change.path))?.or(change.after.take());
     }
     now.retain(|change| change.before != change.after);
     Ok(Some(now).filter(|now| now != changes))

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use divvy_methods::causes;
-use divvy_task_model::{CheckResult, Failure, FileChange, Gain, TestStatus, is_load_failure};
+use divvy_task_model::{CheckResult, Failure, FileChange, Gain, is_load_failure};
 
 use crate::judging::standard::Standard;
 
@@ -17,19 +17,14 @@ pub(super) fn gain(
     let mut tests = BTreeSet::new();
     for result in results {
         let Some(before) = standard.results.get(&result.command) else { continue };
-        if before
-            .tests_with(TestStatus::Passed)
-            .any(|test| result.tests.get(test) != Some(&TestStatus::Passed))
-        {
+        if before.passing().any(|test| !result.passes(test)) {
             return None;
         }
         // Tests that the work itself added are no gain.
         let could_not_run = !before.passed
             && (before.tests.is_empty() || before.tests.keys().any(|test| is_load_failure(test)));
-        let failed = |test: &&str| {
-            before.tests.get(*test).map_or(could_not_run, |status| *status == TestStatus::Failed)
-        };
-        tests.extend(result.tests_with(TestStatus::Passed).filter(failed).map(str::to_owned));
+        let failed = |test: &&str| before.fails(test) || (could_not_run && !before.tests.contains_key(*test));
+        tests.extend(result.passing().filter(failed).map(str::to_owned));
     }
     let is_better =
         standard.node.gain.as_ref().map_or(!tests.is_empty(), |gain| {

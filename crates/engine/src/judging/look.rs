@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use divvy_methods::Look;
 use divvy_task_model::FileChange;
-use divvy_workspace::Files;
 
 use crate::checks::checker::{Checker, QUICK};
 use crate::checks::late_baseline::measure_late;
@@ -23,37 +22,36 @@ const LIMIT: Duration = QUICK.saturating_mul(2);
 
 pub(super) async fn look_at(
     checker: &Checker,
-    (copy, files): (&WorkCopy<'_>, &Files),
+    copy: &WorkCopy<'_>,
     standard: &Standard,
     changes: &[FileChange],
 ) -> Flow<Look> {
     if changes.is_empty() {
         return Ok(Look::default());
     }
-    let (workdir, outputs) = (&*checker.workdir, &standard.node.task.outputs);
-    let side = test_side(workdir, files, changes)?;
-    let is_complete = outputs.iter().all(|path| path.contains('*') || files.exists(path));
+    let (outputs, side) = (&standard.node.task.outputs, test_side(copy, changes)?);
+    let is_complete = outputs.iter().all(|path| path.contains('*') || copy.files.exists(path));
     let look = if (is_complete || side.forbidden.is_some())
-        && let Verdict::Failed(objection) = review(workdir, files, standard, changes, &side).await?
+        && let Verdict::Failed(objection) = review(copy, standard, changes, &side).await?
     {
         Look { failure: Some(objection), ..Look::default() }
     } else {
-        copy.without_traces(files, run_quick_checks(checker, (copy, files), standard, changes, &side)).await?
+        copy.without_traces(run_quick_checks(checker, copy, standard, changes, &side)).await?
     };
     let altered_tests = side.altered.into_iter().collect();
-    Ok(Look { has_turned: standard.has_turned(&workdir.log, &look.results), altered_tests, ..look })
+    Ok(Look { has_turned: standard.has_turned(&copy.workdir.log, &look.results), altered_tests, ..look })
 }
 
 async fn run_quick_checks(
     checker: &Checker,
-    (copy, files): (&WorkCopy<'_>, &Files),
+    copy: &WorkCopy<'_>,
     standard: &Standard,
     changes: &[FileChange],
     side: &TestSide,
 ) -> Flow<Look> {
-    measure_late(checker, (copy, files), changes).await?;
+    measure_late(checker, copy, changes).await?;
     let earlier = standard.results_before(&checker.workdir.log);
-    let (mut judge, mut required) = standard.judge_of((checker, files), &earlier, changes, side);
+    let (mut judge, mut required) = standard.judge_of(checker, copy, &earlier, changes, side);
     // Work that is half done has unused names and the like, so linters wait for its end.
     checker.workdir.log.read(|state| required.retain(|check| !is_linter(state, &check.command)));
     judge.limit = judge.limit.min(LIMIT);
@@ -67,10 +65,10 @@ async fn run_quick_checks(
         .extract_if(.., |check| !checker.is_quick(&check.command) || is_long(&check.command))
         .collect();
     let mut look = Look { is_partial: !slow.is_empty(), ..Look::default() };
-    let mut verdict = judge.run_and_keep(copy, &required, &mut look.results).await?;
-    look.is_rewritten = as_rewritten(&checker.workdir, copy, changes)?.is_some();
+    let mut verdict = judge.run_and_keep(&required, &mut look.results).await?;
+    look.is_rewritten = as_rewritten(copy, changes)?.is_some();
     let is_in_doubt = verdict.has_passed() && !side.altered.is_empty();
-    if is_in_doubt && let Err(failure) = second_run(checker, (copy, files), side, &look.results).await? {
+    if is_in_doubt && let Err(failure) = second_run(checker, copy, side, &look.results).await? {
         verdict = Verdict::Failed(failure);
     }
     for check in slow {

@@ -4,13 +4,12 @@ use divvy_analysis::{ItemId, is_written_as_code, revisions, with_tests_of};
 use divvy_diagnostics::Revision;
 use divvy_task_model::{CheckResult, FileChange, TestStatus, Version, between};
 use divvy_verifier::{is_test_path, run_check};
-use divvy_workspace::{Files, Store};
+use divvy_workspace::Store;
 
 use crate::checks::checker::{Checker, usual_limit};
 use crate::error::Flow;
 use crate::judging::standard::Standard;
 use crate::workdir::copies::WorkCopy;
-use crate::workdir::root::Workdir;
 
 /// As if this many runs had been too slow, so that only a real hang is taken for one.
 const HANG_PATIENCE: u32 = 4;
@@ -18,35 +17,31 @@ const HANG_PATIENCE: u32 = 4;
 /// Where no check has turned, runs the work's tests on the old code. Gives the check, and those that show a change.
 pub(crate) async fn prove_new_tests(
     checker: &Checker,
-    (copy, files): (&WorkCopy<'_>, &Files),
+    copy: &WorkCopy<'_>,
     standard: &Standard,
     changes: &[FileChange],
 ) -> Flow<Option<(String, Vec<String>)>> {
-    let (workdir, log) = (&*checker.workdir, &checker.workdir.log);
+    let log = &copy.workdir.log;
     let results = log.read(|state| state.tree[standard.index].results.clone());
     let (back, has_changed_tests) = old_product(&log.store, changes)?;
     if standard.has_turned(log, &results) || back.is_empty() || !has_changed_tests {
         return Ok(None);
     }
-    let passes_tests = |now: &&CheckResult| now.tests_with(TestStatus::Passed).next().is_some();
+    let passes_tests = |now: &&CheckResult| now.passing().next().is_some();
     let earlier = standard.results_before(log);
     for now in results.iter().filter(passes_tests) {
         let Some(before) = earlier.get(&now.command) else { continue };
-        copy.apply(files, &back)?;
+        copy.apply(&back)?;
         let limit = usual_limit(checker, &now.command, HANG_PATIENCE);
-        let old = run_check(&workdir.shell.scope(files.root()), &now.command, limit, true).await?.result;
-        copy.apply(files, &between(&back, &[]))?;
+        let old = run_check(&copy.processes(), &now.command, limit, true).await?.result;
+        copy.apply(&between(&back, &[]))?;
         // A test that hangs, or that cannot be built without the work, gets no result.
         let shows_change = |test: &&str| match old.tests.get(*test) {
             Some(status) => *status == TestStatus::Failed,
             None => !old.passed && !before.tests.contains_key(*test),
         };
-        let tests = about_the_goal(
-            workdir,
-            files,
-            &standard.node.task.instructions,
-            now.tests_with(TestStatus::Passed).filter(shows_change).collect(),
-        );
+        let tests = now.passing().filter(shows_change).collect();
+        let tests = about_the_goal(copy, &standard.node.task.instructions, tests);
         if !tests.is_empty() {
             return Ok(Some((now.command.clone(), tests)));
         }
@@ -71,8 +66,8 @@ fn old_product(store: &Store, changes: &[FileChange]) -> Flow<(Vec<FileChange>, 
 }
 
 /// Where the task names code, a test of other code shows nothing about it.
-fn about_the_goal(workdir: &Workdir, files: &Files, task: &str, tests: Vec<&str>) -> Vec<String> {
-    let map = workdir.code_map(files, &format!("{task} {}", tests.join(" ")));
+fn about_the_goal(copy: &WorkCopy<'_>, task: &str, tests: Vec<&str>) -> Vec<String> {
+    let map = copy.workdir.code_map(&copy.files, &format!("{task} {}", tests.join(" ")));
     let named: Vec<ItemId> =
         map.functions().filter(|&own| is_written_as_code(task, &map.item(own).name)).collect();
     // A test of `UintSlice` may well call only `GetUintSlice`. A name of one word is in too many others.

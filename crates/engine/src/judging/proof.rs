@@ -1,7 +1,7 @@
 //! Work that passes only with changed tests.
 
 use divvy_task_model::{CheckResult, Failure, FailureKind, FileChange, Topic};
-use divvy_workspace::{Files, patch};
+use divvy_workspace::patch;
 
 use crate::checks::checker::Checker;
 use crate::checks::contract::draw_up;
@@ -28,18 +28,16 @@ pub(super) async fn ask_about_tests(
         changes.iter().filter(|change| paths.contains(&change.path)).cloned().collect();
 
     let answer = person.request(node, Topic::TestEdits, patch(&edits, &workdir.log.store)?).await?;
-    if answer.is_yes() {
-        return draw_up(workdir, &paths).map(|()| Some(Ok(None)));
+    match answer.refusal(&format!("the user does not allow the changes to {}", paths.join(", "))) {
+        Some(refusal) => Ok(Some(Err(failure(FailureKind::Rejected, refusal)))),
+        None => draw_up(workdir, &paths).map(|()| Some(Ok(None))),
     }
-    let reason = answer.words().map(|words| format!(": {words}")).unwrap_or_default();
-    let refusal = format!("the user does not allow the changes to {}{reason}", paths.join(", "));
-    Ok(Some(Err(failure(FailureKind::Rejected, refusal))))
 }
 
 /// Runs the checks with the old test side. If the work can be delivered, says how it rests on changed tests.
 pub(super) async fn second_run(
     checker: &Checker,
-    copy: (&WorkCopy<'_>, &Files),
+    copy: &WorkCopy<'_>,
     side: &TestSide,
     results: &[CheckResult],
 ) -> Flow<Result<Option<String>, Failure>> {

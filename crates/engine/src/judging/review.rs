@@ -2,7 +2,6 @@
 
 use divvy_analysis::{broken_syntax, revisions, vanished_name};
 use divvy_task_model::{Author, FailureKind, FileChange, Version};
-use divvy_workspace::Files;
 
 use crate::checks::required::{is_guard, required_checks};
 use crate::checks::test_side::TestSide;
@@ -10,6 +9,7 @@ use crate::error::Flow;
 use crate::judging::standard::Standard;
 use crate::sync::blocking_here;
 use crate::verdict::{Verdict, failure};
+use crate::workdir::copies::WorkCopy;
 use crate::workdir::merge::conflict;
 use crate::workdir::review::{broken_rule, findings};
 use crate::workdir::root::Workdir;
@@ -20,14 +20,12 @@ fn overtaken<'c>(workdir: &Workdir, changes: &'c [FileChange]) -> Option<&'c Fil
     changes.iter().find(|change| change.before.as_ref().is_some_and(is_lost))
 }
 
-pub(super) fn test_side(workdir: &Workdir, files: &Files, changes: &[FileChange]) -> Flow<TestSide> {
-    let readable = if overtaken(workdir, changes).is_none() { changes } else { &[] };
-    TestSide::of(workdir, files, readable)
+pub(super) fn test_side(copy: &WorkCopy<'_>, changes: &[FileChange]) -> Flow<TestSide> {
+    TestSide::of(copy, if overtaken(copy.workdir, changes).is_none() { changes } else { &[] })
 }
 
 pub(super) async fn review(
-    workdir: &Workdir,
-    files: &Files,
+    WorkCopy { workdir, files, .. }: &WorkCopy<'_>,
     standard: &Standard,
     changes: &[FileChange],
     side: &TestSide,
@@ -49,16 +47,14 @@ pub(super) async fn review(
     };
     let missing =
         node.task.outputs.iter().find(|path| !files.exists(path) && !is_deleted(path) && !path.contains('*'));
+    let way_out = "leave the tests and their runner as they are (--allow-test-edits)";
+    let forbidden = side.forbidden.as_ref().map(|why| format!("{why}; {way_out}"));
     let objection = match missing {
         _ if changes.is_empty() && needs_change => Some("nothing was changed".to_owned()),
         Some(path) if node.author == Author::User || !has_checks => {
             Some(format!("its output {path} was not written"))
         }
-        _ => broken_rule(workdir, changes)?.or_else(|| {
-            side.forbidden.as_ref().map(|why| {
-                format!("{why}; leave the tests and their runner as they are (--allow-test-edits)")
-            })
-        }),
+        _ => broken_rule(workdir, changes)?.or(forbidden),
     };
     let blocking = findings(workdir, changes)
         .await?

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use divvy_task_model::{CheckResult, Evidence, FailureKind, FileChange, Method, Node, State, gained};
-use divvy_workspace::Files;
+use divvy_task_model::{CheckResult, Evidence, FailureKind, FileChange, Habits, Method, Node, State, gained};
 
 use crate::checks::checker::Checker;
 use crate::checks::judge::Judge;
 use crate::checks::required::{RequiredCheck, is_linter, required_checks};
 use crate::checks::test_side::TestSide;
 use crate::storage::log::Log;
+use crate::workdir::copies::WorkCopy;
 
 pub(crate) struct Standard {
     pub(crate) index: usize,
@@ -64,31 +64,22 @@ impl Standard {
     /// With the checks that these changes must pass.
     pub(super) fn judge_of<'j>(
         &'j self,
-        (checker, files): (&'j Checker, &'j Files),
+        checker: &'j Checker,
+        copy: &'j WorkCopy<'j>,
         latest_results: &'j BTreeMap<String, CheckResult>,
         changes: &'j [FileChange],
         side: &TestSide,
     ) -> (Judge<'j>, Vec<RequiredCheck>) {
         let (Self { index, node, method, .. }, log) = (self, &checker.workdir.log);
-        let found = checker.default_checks_of_changes(files, changes);
+        let found = checker.default_checks_of_changes(&copy.files, changes);
         let required =
             log.read(|state| required_checks(state, *index, &[state.defaults.clone(), found].concat()));
-        let judge = Judge {
-            checker,
-            files,
-            latest_results,
-            known: &[],
-            task: &node.task.instructions,
-            tests: &node.task.tests,
-            changes,
-            may_drop_tests: side.may_drop_tests,
-            is_blind: method.is_blind(),
-            is_partial: self.is_partial(log),
-            draft_timeouts: method.is_hasty().then(|| {
-                node.failures.iter().filter(|failure| failure.kind == FailureKind::Slow).count() as u32
-            }),
-            limit: checker.workdir.config.check_timeout,
-        };
+        let Habits { is_blind, is_hasty, .. } = method.habits();
+        let timeouts =
+            node.failures.iter().filter(|failure| failure.kind == FailureKind::Slow).count() as u32;
+        let mut judge = Judge::new(checker, copy, latest_results, &node.task, changes);
+        (judge.may_drop_tests, judge.is_partial) = (side.may_drop_tests, self.is_partial(log));
+        (judge.is_blind, judge.draft_timeouts) = (is_blind, is_hasty.then_some(timeouts));
         (judge, required)
     }
 }

@@ -1,14 +1,13 @@
 //! The replies that an interrupted step had been given, so that a resumed one does not pay for them again.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Mutex;
 
 use divvy_llm_client::{Reply, Request};
 use divvy_task_model::State;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::storage::log::Log;
-use crate::sync::lock;
 
 /// By node: the hashes of transcripts, in order.
 pub(crate) struct Replays(Mutex<HashMap<String, VecDeque<String>>>);
@@ -23,7 +22,7 @@ impl Replays {
 
     /// A tool's output may hold times, so a conversation is known by its start and its length. A draft must be the same.
     pub(crate) fn take(&self, log: &Log, node: &str, model: &str, request: &Request) -> Option<Vec<Reply>> {
-        let mut replays = lock(&self.0);
+        let mut replays = self.0.lock();
         let (hashes, asked) = (replays.get_mut(node)?, json!(request));
         let found = hashes.iter().enumerate().find_map(|(at, hash)| {
             let mut stored: Value = serde_json::from_slice(&log.store.get(hash).ok()?).ok()?;

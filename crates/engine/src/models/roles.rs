@@ -88,16 +88,14 @@ impl Models {
     }
 
     pub(crate) fn stopped_by(&self, error: ModelError) -> Stop {
+        let fatal = |cause: String, mend: &str| Stop::Fatal(EngineError::new(cause, mend));
         match error {
             ModelError::Unavailable(cause) => self.log.control.pause(cause),
-            ModelError::Refused { cause, mend } => Stop::Fatal(EngineError::new(cause, mend)),
-            ModelError::NoImages => Stop::Fatal(EngineError::new(
-                error.to_string(),
-                "leave the image out, or name a --model that sees",
-            )),
-            other => {
-                Stop::Fatal(EngineError::new(other.to_string(), "try another --model or --action-format"))
+            ModelError::Refused { cause, mend } => fatal(cause, &mend),
+            ModelError::NoImages => {
+                fatal(error.to_string(), "leave the image out, or name a --model that sees")
             }
+            other => fatal(other.to_string(), "try another --model or --action-format"),
         }
     }
 }

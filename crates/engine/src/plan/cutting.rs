@@ -6,11 +6,13 @@ use divvy_agent::propose_plan;
 use divvy_analysis::named_paths;
 use divvy_methods::Technique;
 use divvy_syntax::Language;
-use divvy_task_model::{Author, Event, Evidence, Plan, State, Task, Topic, plan_warnings};
+use divvy_task_model::{Author, Event, Plan, State, Task, Topic, plan_warnings};
 use divvy_verifier::{Projects, Toolchain};
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 use crate::checks::contract::draw_up;
+use crate::checks::required::has_goal_check;
 use crate::config::Split;
 use crate::context::briefing::brief;
 use crate::context::excerpts::excerpts;
@@ -30,7 +32,7 @@ pub(crate) async fn plan_goal(workers: &Workers, eager: bool) -> Flow<()> {
     if eager && workers.log.read(|state| state.tree[0].is_leaf()) {
         take_baseline(workers).await?;
     }
-    let files = workers.workdir.files(&workers.workdir.path)?;
+    let files = workers.workdir.own_files()?;
     match workers.log.read(|state| state.tree[0].is_leaf().then(|| state.given.clone())) {
         Some(tasks) if tasks.is_empty() => cut_goal(workers, &files, eager).await?,
         Some(tasks) => planned(workers, 0, Author::User, tasks, Vec::new())?,
@@ -58,8 +60,7 @@ pub(crate) async fn plan_goal(workers: &Workers, eager: bool) -> Flow<()> {
 
 /// One who has approved the plan is asked before it grows.
 pub(crate) async fn split(workers: &Workers, index: usize) -> Flow<()> {
-    let (author, mut tasks) =
-        cut_task(workers, index, &workers.workdir.files(&workers.workdir.path)?).await?;
+    let (author, mut tasks) = cut_task(workers, index, &workers.workdir.own_files()?).await?;
     if !tasks.is_empty() && workers.config.guided && workers.log.read(|state| state.is_approved) {
         let line = |task: &Task| {
             let checks: String = task.checks.iter().map(|check| format!("; check: `{check}`")).collect();
@@ -116,7 +117,7 @@ async fn cut_goal(workers: &Workers, files: &Files, eager: bool) -> Flow<()> {
 
 /// Asks for another plan, since the root has a new constraint. Without one, the tasks still hear of that.
 pub(crate) async fn replan(workers: &Workers) -> Flow<()> {
-    let Some(plan) = ask_planner(workers, 0, &workers.workdir.files(&workers.workdir.path)?).await? else {
+    let Some(plan) = ask_planner(workers, 0, &workers.workdir.own_files()?).await? else {
         return Ok(());
     };
     workers.log.emit(Event::Unplanned { given: None })?;
@@ -126,9 +127,7 @@ pub(crate) async fn replan(workers: &Workers) -> Flow<()> {
 
 /// Makes a model's plan the goal's.
 fn adopt(workers: &Workers, Plan { mut tasks, checks, .. }: Plan) -> Flow<()> {
-    let has_users = workers.log.read(|state| {
-        state.tree[0].task.checks.iter().any(|check| state.owners.get(check) == Some(&Evidence::User))
-    });
+    let has_users = workers.log.read(has_goal_check);
     if has_users {
         tasks.iter_mut().filter(|task| task.integrates).for_each(|task| task.checks.clear());
     }
@@ -154,25 +153,19 @@ fn is_large(goal: &str, files: &Files) -> bool {
 /// A task that cannot be cut in two or more gets no children.
 async fn cut_task(workers: &Workers, index: usize, files: &Files) -> Flow<(Author, Vec<Task>)> {
     let surveyed = leaves_from_tests(&workers.checker, index, files);
-    let (author, tasks) = match surveyed.len() {
-        2.. => (Author::Code, surveyed),
-        _ => (
-            Author::Model,
-            ask_planner(workers, index, files).await?.map(|plan| plan.tasks).unwrap_or_default(),
-        ),
-    };
-    Ok((author, if tasks.len() > 1 { tasks } else { Vec::new() }))
+    if surveyed.len() > 1 {
+        return Ok((Author::Code, surveyed));
+    }
+    let tasks = ask_planner(workers, index, files).await?.map(|plan| plan.tasks);
+    Ok((Author::Model, tasks.filter(|tasks| tasks.len() > 1).unwrap_or_default()))
 }
 
 async fn ask_planner(workers: &Workers, index: usize, files: &Files) -> Flow<Option<Plan>> {
     let mut brief = brief(&workers.checker, index, files);
     brief.excerpts = excerpts(&workers.checker, index, &brief, files, &[]);
-    let installed: Vec<&str> = Toolchain::all()
-        .iter()
-        .map(|toolchain| toolchain.program)
-        .filter(|program| workers.workdir.shell.find(program).is_some())
-        .collect();
-    brief.setting += &format!(" Installed: {}.", installed.join(", "));
+    let programs = Toolchain::all().iter().map(|toolchain| toolchain.program);
+    let installed = programs.filter(|program| workers.workdir.shell.find(program).is_some()).join(", ");
+    brief.setting += &format!(" Installed: {installed}.");
     let earlier: Vec<String> = workers.log.read(|state| {
         let wanted =
             state.tree[index].children.iter().filter(|&&child| !state.tree[child].status.is_omitted());
@@ -187,22 +180,20 @@ async fn ask_planner(workers: &Workers, index: usize, files: &Files) -> Flow<Opt
     }
     let (turned_down, model) =
         (brief.task.constraints.len().min(earlier.len()) as u32, workers.planner_for(index));
-    match propose_plan(&model, &brief, workers.models.sampling(index, turned_down))
-        .await
-        .map_err(|error| workers.models.stopped_by(error))?
-    {
-        Ok(plan) => Ok(Some(plan)),
+    let proposed = propose_plan(&model, &brief, workers.models.sampling(index, turned_down)).await;
+    let proposed = proposed.map_err(|error| workers.models.stopped_by(error))?;
+    let no_plan = "the model gave no usable plan";
+    match &proposed {
+        Ok(_) => {}
         Err(why) if !earlier.is_empty() => {
-            let text = format!(
-                "the model gave no usable plan, so this one stays, and each task is told your words: {why}"
-            );
-            workers.log.emit(Event::Warning { text }).map(|()| None)
+            let text = format!("{no_plan}, so this one stays, and each task is told your words: {why}");
+            workers.log.emit(Event::Warning { text })?
         }
-        Err(why) => workers
-            .log
-            .warn(format!("the model gave no usable plan for `{}`, so it stays one leaf: {why}", model.node))
-            .map(|()| None),
+        Err(why) => {
+            workers.log.warn(format!("{no_plan} for `{}`, so it stays one leaf: {why}", model.node))?
+        }
     }
+    Ok(proposed.ok())
 }
 
 /// Gives the tasks ids that are new in the tree.

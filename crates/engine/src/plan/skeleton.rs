@@ -4,6 +4,7 @@ use divvy_analysis::{named_paths, stem};
 use divvy_syntax::Language;
 use divvy_task_model::Task;
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 const MAX_FILES: usize = 12;
 /// The file that joins the others, if one is called so. Otherwise it is the last.
@@ -11,11 +12,10 @@ const ENTRIES: &[&str] = &["main", "__main__", "cli", "app", "server", "index", 
 
 /// The sources that the text names and that are not there, in its order.
 pub(super) fn new_files(text: &str, files: &Files) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
     let is_new = |path: &String| {
         Language::of(path).is_some() && !path.eq_ignore_ascii_case("node.js") && !files.exists(path)
     };
-    named_paths(text, files).into_iter().filter(is_new).filter(|path| seen.insert(path.clone())).collect()
+    named_paths(text, files).into_iter().filter(is_new).unique().collect()
 }
 
 /// Each file gets the sentences from the one that starts to speak of it. Empty unless there are several.

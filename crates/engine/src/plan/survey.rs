@@ -6,12 +6,14 @@ use divvy_analysis::{CodeMap, ItemId, file_name, is_about_tests, mentions, names
 use divvy_methods::suspects;
 use divvy_task_model::Task;
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 use crate::checks::checker::Checker;
 
 const MAX_SUSPECTS: usize = 4;
 
 /// Functions to write or suspects to mend, and the tests that then pass.
+#[derive(Default)]
 struct Leaf {
     functions: Vec<ItemId>,
     tests: Vec<String>,
@@ -87,26 +89,17 @@ pub(super) fn leaves_from_tests(checker: &Checker, index: usize, files: &Files) 
     let is_left = |place: &ItemId| {
         is_stub(place) && is_meant(*place) && is_beside(place) && !map.item(*place).name.starts_with("__")
     };
-    let untested: Vec<ItemId> = map
-        .functions()
-        .filter(is_left)
-        .filter(|place| !leaves.iter().any(|leaf| leaf.reach.contains(place)))
-        .collect();
-    leaves.extend(untested.into_iter().map(|place| Leaf {
-        functions: vec![place],
-        tests: Vec::new(),
-        reach: BTreeSet::new(),
-    }));
+    let is_untested = |place: &ItemId| !leaves.iter().any(|leaf| leaf.reach.contains(place));
+    let untested = map.functions().filter(is_left).filter(is_untested).collect_vec();
+    leaves.extend(untested.into_iter().map(|place| Leaf { functions: vec![place], ..Leaf::default() }));
     tasks(&map, &leaves)
 }
 
 fn tasks(map: &CodeMap, leaves: &[Leaf]) -> Vec<Task> {
     let mut tasks: Vec<Task> = Vec::new();
     for leaf in leaves {
-        let (first, names): (_, Vec<String>) = (
-            map.item(leaf.functions[0]),
-            leaf.functions.iter().map(|&place| map.item(place).path()).collect(),
-        );
+        let first = map.item(leaf.functions[0]);
+        let names = leaf.functions.iter().map(|&place| map.item(place).path()).collect_vec();
         let mut ids = std::iter::successors(Some(first.name.clone()), |id| Some(format!("{id}'")));
         let id = ids.find(|id| tasks.iter().all(|task| task.id != *id)).unwrap_or_default();
         let instructions = match first.unfinished {
@@ -114,13 +107,8 @@ fn tasks(map: &CodeMap, leaves: &[Leaf]) -> Vec<Task> {
             false => format!("Fix the bug in `{}`.", names.join("` or `")),
         };
         let mut task = Task::new(id, instructions);
-        task.outputs = leaf
-            .functions
-            .iter()
-            .map(|&place| map.path(place).to_owned())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect();
+        task.outputs =
+            leaf.functions.iter().map(|&place| map.path(place).to_owned()).sorted().dedup().collect();
         let earlier = leaves.iter().zip(&tasks).filter(|(other, _)| leaf.reach.contains(&other.functions[0]));
         task.depends_on = earlier.map(|(_, task)| task.id.clone()).collect();
         (task.functions, task.tests) = (names, leaf.tests.clone());

@@ -6,6 +6,7 @@ use divvy_syntax::Language;
 use divvy_task_model::{CheckResult, Event, Evidence, FailureKind, State, is_placeholder_check};
 use divvy_tools::forbidden;
 use divvy_verifier::cannot_run;
+use itertools::Itertools;
 
 use crate::checks::baseline::measure;
 use crate::checks::checker::timed_check;
@@ -14,7 +15,6 @@ use crate::checks::required::is_guard;
 use crate::context::briefing::brief;
 use crate::error::{EngineError, Flow};
 use crate::person::Leave;
-use crate::sync::lock;
 use crate::tool_use::worker::Workers;
 use crate::workdir::confinement::leave_to_run;
 
@@ -39,7 +39,7 @@ fn open_lists(state: &State) -> Vec<(usize, Vec<String>)> {
 }
 
 fn is_models(workers: &Workers, check: &str) -> bool {
-    workers.log.read(|state| state.owners.get(check) == Some(&Evidence::Model))
+    workers.log.read(|state| state.owner(check) == Some(Evidence::Model))
 }
 
 fn replace(workers: &Workers, old: &str, new: Option<String>, why: &str) -> Flow<()> {
@@ -52,10 +52,8 @@ fn replace(workers: &Workers, old: &str, new: Option<String>, why: &str) -> Flow
 async fn drop_refused(workers: &Workers) -> Flow<()> {
     let home = workers.workdir.shell.variable("HOME").unwrap_or_default();
     for (index, list) in workers.log.read(open_lists) {
-        for check in list
-            .iter()
-            .filter(|check| lock(&workers.checker.vetted).insert(check.to_string()))
-            .collect::<Vec<_>>()
+        for check in
+            list.iter().filter(|&check| workers.checker.vetted.lock().insert(check.clone())).collect_vec()
         {
             if is_models(workers, check) {
                 if let Leave::Refused(why) =
@@ -64,11 +62,8 @@ async fn drop_refused(workers: &Workers) -> Flow<()> {
                     replace(workers, check, None, &why)?;
                 }
             } else if let Some(why) = forbidden(check, home) {
-                return Err(EngineError::new(
-                    format!("the check `{check}` is refused: {why}"),
-                    "change it; what a check starts is ended for it",
-                )
-                .into());
+                let cause = format!("the check `{check}` is refused: {why}");
+                return Err(EngineError::new(cause, "change it; what a check starts is ended for it").into());
             }
         }
     }
@@ -129,7 +124,7 @@ fn fault(workers: &Workers, result: &CheckResult) -> Option<String> {
                 })
             })
     };
-    let files = workers.workdir.files(&workers.workdir.path).ok()?;
+    let files = workers.workdir.own_files().ok()?;
     let unwritten = named_paths(&result.command, &files)
         .into_iter()
         .find(|path| Language::of(path).is_some() && result.log.contains(path) && !is_foreseen(path));
@@ -145,10 +140,8 @@ fn fault(workers: &Workers, result: &CheckResult) -> Option<String> {
 
 /// A check in its place that runs, and does not pass on the workspace as it is.
 async fn rewritten(workers: &Workers, index: usize, old: &str, trouble: &str) -> Flow<Option<String>> {
-    let (brief, node) = (
-        brief(&workers.checker, index, &workers.workdir.files(&workers.workdir.path)?),
-        workers.log.id(index),
-    );
+    let (brief, node) =
+        (brief(&workers.checker, index, &workers.workdir.own_files()?), workers.log.id(index));
     let list = workers.log.read(|state| state.tree[index].task.checks.clone());
     let model = workers.planner_for(index);
     for round in 0..REWRITES {
@@ -160,7 +153,7 @@ async fn rewritten(workers: &Workers, index: usize, old: &str, trouble: &str) ->
             continue;
         }
         let (copy, ()) = workers.workdir.fresh_copy(|_| ()).await?;
-        let (processes, mut result) = (workers.workdir.shell.scope(&copy.root), CheckResult::default());
+        let (processes, mut result) = (copy.processes(), CheckResult::default());
         for check in
             list.iter().take_while(|check| *check != old && list.iter().any(|own| own == old)).chain([&new])
         {
@@ -170,7 +163,7 @@ async fn rewritten(workers: &Workers, index: usize, old: &str, trouble: &str) ->
         }
         let is_step = list.split_last().is_some_and(|(_, earlier)| earlier.iter().any(|check| check == old));
         if fault(workers, &result).is_none() && (!result.passed || is_step) {
-            lock(&workers.checker.vetted).insert(new.clone());
+            workers.checker.vetted.lock().insert(new.clone());
             return Ok(Some(new));
         }
     }
@@ -181,20 +174,14 @@ async fn rewritten(workers: &Workers, index: usize, old: &str, trouble: &str) ->
 pub(crate) async fn reconsider(workers: &Workers, index: usize) -> Flow<bool> {
     let stuck = workers.log.read(|state| {
         let node = &state.tree[index];
-        let last = node
-            .failures
-            .iter()
-            .rfind(|failure| ![FailureKind::Unreadable, FailureKind::Exhausted].contains(&failure.kind))
-            .filter(|failure| failure.kind == FailureKind::Checks && workers.config.limits.may_go_on(node))?;
-        let result = node
-            .failed_check
-            .as_ref()
-            .filter(|result| result.tests.is_empty() && !state.rewritten.contains(&result.command))
-            .filter(|result| !is_guard(state, &result.command))?;
-        Some((
-            result.command.clone(),
-            format!("Every attempt at the task fails it. The last:\n{}", last.detail),
-        ))
+        let is_silent = |kind| [FailureKind::Unreadable, FailureKind::Exhausted].contains(&kind);
+        let (last, result) =
+            (node.failures.iter().rfind(|last| !is_silent(last.kind))?, node.failed_check.as_ref()?);
+        let is_stuck = last.kind == FailureKind::Checks && workers.config.limits.may_go_on(node);
+        let may_be_wrong = result.tests.is_empty() && !is_guard(state, &result.command);
+        let trouble = format!("Every attempt at the task fails it. The last:\n{}", last.detail);
+        (is_stuck && may_be_wrong && !state.rewritten.contains(&result.command))
+            .then(|| (result.command.clone(), trouble))
     });
     let Some((old, trouble)) = stuck.filter(|(check, _)| is_models(workers, check)) else { return Ok(false) };
     let Some(new) = rewritten(workers, index, &old, &trouble).await? else { return Ok(false) };

@@ -9,14 +9,14 @@ use crate::error::Flow;
 use crate::workdir::root::Workdir;
 
 pub(super) fn conclusion(workdir: &Workdir) -> Flow<Outcome> {
-    let Workdir { log, path, .. } = workdir;
+    let log = &workdir.log;
     let (contract, mut work) = log.read(|state| (state.contract.clone().unwrap_or_default(), state.work()));
     let (goal, changes, results) = log.read(|state| {
         let changes: Vec<FileChange> = state.changes.values().cloned().collect();
         (state.aim(), changes, state.tree[0].results.clone())
     });
     let scope =
-        BTreeSet::from_iter(old_failures(workdir, &workdir.files(path)?, (&goal, &changes), &results));
+        BTreeSet::from_iter(old_failures(workdir, &workdir.own_files()?, (&goal, &changes), &results));
     (work.into_scope, work.out_of_scope) = (&scope - &contract.must_turn, &contract.must_turn - &scope);
     let mut outcome = log.outcome(Status::Failed, String::new());
     match log.read(|state| verdict(&contract, &work, &state.results())) {

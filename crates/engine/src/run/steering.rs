@@ -58,7 +58,7 @@ fn can_listen(run: &Run, leaf: usize) -> bool {
     run.log.read(|state| {
         let Node { status, method, task, .. } = &state.tree[leaf];
         *status == NodeStatus::Running
-            && method.is_some_and(|method| !method.is_blind())
+            && method.is_some_and(|method| !method.habits().is_blind)
             && state.requests.values().all(|pending| pending.node != task.id)
     })
 }

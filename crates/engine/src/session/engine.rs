@@ -96,8 +96,8 @@ impl Engine {
         input: ChatInput,
         checks: Vec<String>,
     ) -> Result<Session, EngineError> {
-        if let Some(prompt) = input.prompt() {
-            Plan::new(prompt.words).validated()?;
+        if let ChatInput::Prompt(prompt) = &input {
+            Plan::new(&prompt.words).validated()?;
         }
         self.reopen(id, checks, Job::Chat(input))
     }
@@ -112,11 +112,8 @@ impl Engine {
         let Plan { goal, checks, tasks, .. } = plan.validated()?;
         let ((run, session), settings) =
             (Run::open(&self.setup, storage)?, self.setup.config.remembered.clone());
-        Ok(Session::new(
-            run,
-            job,
-            vec![Event::Started { format: FORMAT, session, goal, checks, tasks, settings, chat }],
-        ))
+        let started = Event::Started { format: FORMAT, session, goal, checks, tasks, settings, chat };
+        Ok(Session::new(run, job, vec![started]))
     }
 
     fn reopen(&self, id: &str, checks: Vec<String>, job: Job) -> Result<Session, EngineError> {

@@ -114,7 +114,7 @@ impl Session {
     }
 
     fn is_turn(&self) -> bool {
-        matches!(&self.job, Job::Chat(input) if input.prompt().is_some())
+        matches!(self.job, Job::Chat(ChatInput::Prompt(_)))
     }
 
     async fn work(&self) -> Flow<Outcome> {

@@ -1,10 +1,10 @@
 //! A second copy of what `undo` needs, outside the workspace. `git clean -fdx` deletes the first.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use divvy_task_model::State;
+use itertools::Itertools;
 
 use super::journal;
 use super::sessions::Sessions;
@@ -30,10 +30,7 @@ fn place(config: &Config) -> Option<(PathBuf, String)> {
 
 fn ids(history: &Path) -> Vec<String> {
     let entries = fs::read_dir(history).into_iter().flatten().flatten();
-    let mut ids: Vec<String> =
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|id| id != OWNER).collect();
-    ids.sort();
-    ids
+    entries.flat_map(|entry| entry.file_name().into_string()).filter(|id| id != OWNER).sorted().collect()
 }
 
 fn link(from: &Path, to: &Path) -> io::Result<()> {

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use divvy_task_model::{Event, FileChange, KeptAttempt, State};
 use divvy_workspace::{apply, conflicts, revert, version};
+use itertools::Itertools;
 
-use super::journal::Journal;
 use super::recorder::Recorder;
 use super::sessions::Sessions;
 use crate::error::EngineError;
@@ -29,8 +29,7 @@ impl Sessions {
     ) -> Result<KeptAttempt, EngineError> {
         let workspace = dunce::canonicalize(workspace)?;
         let _locks = self.lock_workspace(&workspace, None)?;
-        let (journal, history) = Journal::open(&self.folder(&self.find_own(id)?))?;
-        let mut recorder = Recorder::new(Some(journal), &history);
+        let mut recorder = Recorder::open(&self.folder(&self.find_own(id)?))?;
         let (mut kept, store) = (find(&recorder.state, attempt)?.clone(), self.store(id));
         let attempt = kept.attempt;
         let refusal = |paths: Vec<String>| {
@@ -69,18 +68,18 @@ fn find(state: &State, attempt: Option<u32>) -> Result<&KeptAttempt, EngineError
     let found =
         attempt.map_or(state.best_kept(), |attempt| state.kept.iter().rfind(|kept| kept.attempt == attempt));
     found.ok_or_else(|| {
-        let numbers: Vec<String> = state.kept.iter().map(|kept| kept.attempt.to_string()).collect();
+        let numbers = state.kept.iter().map(|kept| kept.attempt).join(", ");
         let cause = match attempt {
             _ if numbers.is_empty() => format!("session {} has kept no change aside", state.session),
             Some(attempt) => format!("no change of attempt {attempt} was kept aside"),
             None => "later attempts have passed, and their work is delivered".to_owned(),
         };
-        match numbers.is_empty() {
-            true => EngineError::new(
-                cause,
-                "`divvy diff` shows what it has delivered, and `divvy sessions` lists the others",
-            ),
-            false => EngineError::new(cause, format!("name one of these attempts: {}", numbers.join(", "))),
-        }
+        let mend = match numbers.as_str() {
+            "" => {
+                "`divvy diff` shows what it has delivered, and `divvy sessions` lists the others".to_owned()
+            }
+            numbers => format!("name one of these attempts: {numbers}"),
+        };
+        EngineError::new(cause, mend)
     })
 }

@@ -1,17 +1,17 @@
 //! A run's state, and the one way to change it.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use divvy_llm_client::Image;
-use divvy_task_model::{ChatMode, Event, Outcome, State, Status};
+use divvy_task_model::{Event, Outcome, State, Status};
 use divvy_workspace::Store;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::control::Controller;
 use crate::error::{EngineError, Flow};
 use crate::secrets::Secrets;
 use crate::storage::recorder::Recorder;
-use crate::sync::lock;
 
 pub(crate) struct Log {
     /// The contents that events name by their hash.
@@ -34,12 +34,12 @@ impl Log {
     }
 
     pub(crate) fn recorder(&self) -> MutexGuard<'_, Recorder> {
-        lock(&self.recorder)
+        self.recorder.lock()
     }
 
     /// What the user has attached to the goal, or to this turn of a chat.
     pub(crate) fn images(&self) -> MutexGuard<'_, Vec<Image>> {
-        lock(&self.images)
+        self.images.lock()
     }
 
     /// Stores the images of this run, or takes up those with which the goal was begun.
@@ -87,14 +87,11 @@ impl Log {
 
     /// Each warning is given once in a session.
     pub(crate) fn warn(&self, text: String) -> Flow<()> {
-        if self.read(|state| state.warnings.contains(&text)) {
-            Ok(())
-        } else {
-            self.emit(Event::Warning { text })
-        }
+        let is_given = self.read(|state| state.warnings.contains(&text));
+        if is_given { Ok(()) } else { self.emit(Event::Warning { text }) }
     }
 
     pub(crate) fn is_direct(&self) -> bool {
-        self.read(|state| state.chat.as_ref().is_some_and(|chat| chat.mode == ChatMode::Direct))
+        self.read(State::is_direct)
     }
 }

@@ -1,6 +1,7 @@
 //! The one way by which an event happens: it is stored, applied, then published.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
@@ -24,6 +25,11 @@ impl Recorder {
         let mut state = State::default();
         history.iter().for_each(|record| state.apply(record));
         Self { journal, secrets: Arc::default(), listeners: Vec::new(), state }
+    }
+
+    /// For a session that is not running.
+    pub(crate) fn open(folder: &Path) -> Result<Self, EngineError> {
+        Journal::open(folder).map(|(journal, history)| Self::new(Some(journal), &history))
     }
 
     /// For a run. Its state has the real values, since a check's command may hold one.
@@ -68,17 +74,7 @@ impl Recorder {
         tracing::trace!("{line}");
         let record: Record = serde_json::from_value(json)?;
         if let Some(journal) = self.journal.as_mut().filter(|_| record.event.is_stored()) {
-            journal.append(
-                &line,
-                matches!(
-                    record.event,
-                    Event::Merging { .. }
-                        | Event::Wrote { .. }
-                        | Event::Applied { .. }
-                        | Event::Installed { .. }
-                        | Event::Result(_)
-                ),
-            )?;
+            journal.append(&line, is_durable(&record.event))?;
         }
         // The result goes to the caller.
         self.state.apply(if matches!(record.event, Event::Result(_)) { &record } else { &real });
@@ -107,4 +103,10 @@ impl Recorder {
     fn publish(&mut self, record: &Record) {
         self.listeners.retain(|listener| listener.send(record.clone()).is_ok());
     }
+}
+
+/// Files are written after it, so it must outlast a power cut.
+fn is_durable(event: &Event) -> bool {
+    use Event::*;
+    matches!(event, Merging { .. } | Wrote { .. } | Applied { .. } | Installed { .. } | Result(_))
 }

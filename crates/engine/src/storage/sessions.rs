@@ -1,16 +1,15 @@
 //! The sessions in a data folder.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use std::{fs, io};
 
 use divvy_task_model::{EarlierRun, Event, FileChange, Record, State, Status};
 use divvy_workspace::{Store, WriterLock, hash, is_tracked, make_private, patch};
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::journal;
-use super::journal::Journal;
 use super::recorder::Recorder;
 use super::standing::Standing;
 use super::undo::{Undone, undo};
@@ -81,12 +80,8 @@ impl Sessions {
         mirrors: Option<&Path>,
     ) -> Result<Vec<WriterLock>, EngineError> {
         let own = self.prepare("locks")?.join(&hash(workspace.as_os_str().as_encoded_bytes())[..16]);
-        let busy = || {
-            EngineError::new(
-                format!("another divvy is working in {}", workspace.display()),
-                "wait for it, or stop it with Ctrl-C",
-            )
-        };
+        let cause = format!("another divvy is working in {}", workspace.display());
+        let busy = || EngineError::new(&cause, "wait for it, or stop it with Ctrl-C");
         let places = [own].into_iter().chain(mirrors.map(|mirrors| mirrors.join("lock")));
         places.map(|place| WriterLock::take(&place)?.ok_or_else(busy)).collect()
     }
@@ -95,9 +90,7 @@ impl Sessions {
     pub fn list(&self) -> Vec<String> {
         let entries = fs::read_dir(self.datadir.join("sessions")).into_iter().flatten().flatten();
         let begun = entries.filter(|entry| journal::has_begun(&entry.path()));
-        let mut ids: Vec<String> = begun.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        ids.sort();
-        ids
+        begun.filter_map(|entry| entry.file_name().into_string().ok()).sorted().collect()
     }
 
     /// The session with this id, or with `None` the latest.
@@ -193,8 +186,7 @@ impl Sessions {
     pub fn undo(&self, id: &str, workspace: &Path) -> Result<Undone, EngineError> {
         let workspace = dunce::canonicalize(workspace)?;
         let _locks = self.lock_workspace(&workspace, None)?;
-        let (journal, history) = Journal::open(&self.folder(&self.find_own(id)?))?;
-        let mut recorder = Recorder::new(Some(journal), &history);
+        let mut recorder = Recorder::open(&self.folder(&self.find_own(id)?))?;
         let mut undone = undo(&workspace, &recorder.state.steps(), &self.store(id))?;
         undone.take_installs_back(&workspace, &recorder.state.installs, &self.folder(id))?;
         recorder

@@ -9,15 +9,12 @@ use tokio::sync::OnceCell;
 
 use crate::config::Config;
 use crate::error::{EngineError, Flow};
-use crate::storage::log::Log;
 use crate::workdir::root::Workdir;
 
 const BROWSERS: &[&str] =
     &["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge"];
 
 pub(crate) struct Equipment {
-    pub(super) config: Arc<Config>,
-    pub(super) log: Arc<Log>,
     pub(super) workdir: Arc<Workdir>,
     /// The built-in tools, and the embedder's.
     given: Toolbox,
@@ -28,8 +25,7 @@ pub(crate) struct Equipment {
 
 impl Equipment {
     pub(crate) fn new(workdir: Arc<Workdir>, given: Toolbox, warnings: Vec<String>) -> Self {
-        let (config, log) = (workdir.config.clone(), workdir.log.clone());
-        Self { config, log, workdir, given, warnings, toolbox: OnceCell::new() }
+        Self { workdir, given, warnings, toolbox: OnceCell::new() }
     }
 }
 
@@ -76,13 +72,10 @@ fn browser(config: &Config, shell: &Shell) -> Result<std::path::PathBuf, EngineE
 /// MCP servers start when a model is first given tools. One that fails is left out.
 pub(crate) async fn toolbox(equipment: &Equipment) -> Flow<&Toolbox> {
     let assemble = async || {
-        let servers = equipment.config.mcp_servers.iter().filter(|(_, entry)| entry["disabled"] != true);
+        let Workdir { config, log, path, shell, .. } = &*equipment.workdir;
+        let servers = config.mcp_servers.iter().filter(|(_, entry)| entry["disabled"] != true);
         let connected = servers.map(async |(name, entry)| {
-            let tools = async {
-                McpServer::parse(entry)?
-                    .connect(name, &equipment.workdir.path, equipment.workdir.shell.environment())
-                    .await
-            };
+            let tools = async { McpServer::parse(entry)?.connect(name, path, shell.environment()).await };
             tools.await.map_err(|why| format!("the MCP server `{name}` is left out: {why}"))
         });
         let (mut toolbox, mut warnings) = (equipment.given.clone(), equipment.warnings.clone());
@@ -92,7 +85,7 @@ pub(crate) async fn toolbox(equipment: &Equipment) -> Flow<&Toolbox> {
                 Err(why) => warnings.push(why),
             }
         }
-        warnings.into_iter().try_for_each(|warning| equipment.log.warn(warning))?;
+        warnings.into_iter().try_for_each(|warning| log.warn(warning))?;
         Ok(toolbox)
     };
     equipment.toolbox.get_or_try_init(assemble).await

@@ -24,13 +24,11 @@ pub(crate) enum Said {
     Nothing(String),
 }
 
-impl Said {
-    /// As the result of the tool `explore`.
-    pub(crate) fn into_output(self) -> Result<String, ToolError> {
-        match self {
-            Self::Answer(answer) => Ok(answer),
-            Self::Nothing(why) => Err(ToolError(why)),
-        }
+/// For the tool `explore`.
+pub(crate) async fn explore_as_tool(workers: &Workers, question: &str) -> Result<String, ToolError> {
+    match workers.log.control.or_halt(explore(workers, question).await).await {
+        Said::Answer(answer) => Ok(answer),
+        Said::Nothing(why) => Err(ToolError(why)),
     }
 }
 
@@ -50,7 +48,7 @@ pub(crate) fn outcome_of(workers: &Workers, answer: Said) -> Outcome {
 }
 
 pub(crate) async fn explore(workers: &Workers, question: &str) -> Flow<Said> {
-    let files = Arc::new(workers.workdir.files(&workers.workdir.path)?);
+    let files = Arc::new(workers.workdir.own_files()?);
     let worker = Worker::speaking(workers, speaker::EXPLORER, workers.models.roles.cheap(), files.clone());
     let brief = brief_of(&workers.workdir, Task::new(speaker::EXPLORER, question), &files);
     let ending = if workers.models.prefers_drafts(&worker.model).await {

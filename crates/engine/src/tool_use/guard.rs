@@ -1,7 +1,5 @@
 //! Stands between the tool loop and each call.
 
-use std::sync::Mutex;
-
 use async_trait::async_trait;
 use divvy_agent::Overseer;
 use divvy_analysis::revisions;
@@ -9,12 +7,13 @@ use divvy_methods::without_flags;
 use divvy_task_model::{FileChange, FileKind, Topic, Version};
 use divvy_tools::{Call, Permission, ToolContext, ToolError, ToolOutput};
 use divvy_workspace::patch;
+use itertools::Itertools;
+use parking_lot::Mutex;
 
 use crate::context::guidance::package_guidance;
 use crate::error::Flow;
 use crate::hooks::after_edit;
 use crate::person::Leave;
-use crate::sync::lock;
 use crate::tool_use::packages::guarding_packages;
 use crate::tool_use::worker::{ASK, Worker};
 use crate::workdir::confinement::{leave_to_run, note_refusals};
@@ -66,20 +65,21 @@ impl ToolGuard<'_> {
     async fn run_checked(&self, call: &Call, context: &ToolContext) -> Flow<Result<ToolOutput, ToolError>> {
         let Worker { workers, files, .. } = self.worker;
         if call.name == ASK && !call.is_plug_in {
-            let question = call.arguments["question"].as_str().unwrap_or_default();
-            return Ok(Ok(ToolOutput::Text(workers.person.ask(self.worker.index, question).await?)));
+            return Ok(Ok(ToolOutput::Text(
+                workers.person.ask(self.worker.index, call.text("question")).await?,
+            )));
         }
         if let Leave::Refused(why) = self.leave(call, context).await? {
             return Ok(Err(ToolError(format!("refused: {}", without_flags(&why)))));
         }
         let Some(copy) = self.copy else { return Ok(call.run(context).await) };
         if ["review_diff", "git_status", "git_diff"].contains(&call.name.as_str()) {
-            context.set_revisions(revisions(&workers.log.store, &copy.changes(files, &[]).await?)?);
+            context.set_revisions(revisions(&workers.log.store, &copy.changes(&[]).await?)?);
         }
         let is_silent = !call.is_read_only() && !ANNOUNCING.contains(&call.name.as_str());
-        let running = guarding_packages(&workers.workdir, copy, call, context);
+        let running = guarding_packages(copy, call, context);
         let output = match copy.in_place && (is_silent || context.has_background()) {
-            true => watched(&workers.workdir, copy, files, || context.has_background(), running).await??,
+            true => watched(copy, || context.has_background(), running).await??,
             false => running.await?,
         };
         let mut remarks = self.ask_about_hosts().await?;
@@ -87,7 +87,7 @@ impl ToolGuard<'_> {
             let paths: Vec<String> = call.paths().flat_map(|path| files.resolve(path)).collect();
             let hooks = after_edit(&workers.workdir, files, &paths);
             remarks += &match copy.in_place {
-                true => watched(&workers.workdir, copy, files, || context.has_background(), hooks).await??,
+                true => watched(copy, || context.has_background(), hooks).await??,
                 false => hooks.await?,
             };
             // A hook that has reformatted a file must not bar the next edit of it.
@@ -96,7 +96,7 @@ impl ToolGuard<'_> {
         if let Some(command) = call.command().map(str::to_owned) {
             let restored = copy.with(move |copy| copy.after_command(&command)).await?;
             if !restored.is_empty() {
-                let names = restored.iter().take(10).cloned().collect::<Vec<_>>().join(", ");
+                let names = restored.iter().take(10).cloned().join(", ");
                 remarks += &format!(
                     "\n[No commit holds these as the user has them, so divvy has put them back: {names}]"
                 );
@@ -112,7 +112,7 @@ impl ToolGuard<'_> {
     async fn ask_about_hosts(&self) -> Flow<String> {
         let (workers, mut words) = (self.worker.workers, String::new());
         for host in note_refusals(&workers.workdir)?.into_iter().filter(|_| workers.config.attended) {
-            if lock(&workers.person.asked_hosts).insert(host.clone())
+            if workers.person.asked_hosts.lock().insert(host.clone())
                 && workers.person.request(&self.worker.model.node, Topic::Host, host.clone()).await?.is_yes()
             {
                 workers.workdir.shell.allow_host(&host);
@@ -124,7 +124,7 @@ impl ToolGuard<'_> {
 
     /// The rules of a package that the call has entered.
     fn new_guidance(&self, call: &Call) -> String {
-        let (files, mut known) = (&self.worker.files, lock(&self.guidance));
+        let (files, mut known) = (&self.worker.files, self.guidance.lock());
         let paths: Vec<String> = call.paths().flat_map(|path| files.resolve(path)).collect();
         let new: String = package_guidance(&paths, files).filter(|rules| !known.contains(rules)).collect();
         known.push_str(&new);

@@ -5,6 +5,7 @@ use divvy_llm_client::ToolSpec;
 use crate::error::{EngineError, Stop};
 use crate::tool_use::equipment::{Equipment, toolbox};
 use crate::tool_use::explore::{EXPLORE, EXPLORE_DESCRIPTION};
+use crate::workdir::root::Workdir;
 
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -23,19 +24,11 @@ pub(crate) async fn inventory(equipment: &Equipment) -> Result<Inventory, Engine
         Err(Stop::Fatal(error)) => return Err(error),
         Err(Stop::Halted) => return Ok(Inventory::default()),
     };
-    let is_off = |spec: &ToolSpec| spec.name == EXPLORE && !equipment.config.explore;
-    let tools = toolbox.inventory(&equipment.workdir.services).map(|(spec, lack)| {
+    let Workdir { config, log, services, .. } = &*equipment.workdir;
+    let is_off = |spec: &ToolSpec| spec.name == EXPLORE && !config.explore;
+    let tools = toolbox.inventory(services).map(|(spec, lack)| {
         (spec.clone(), lack.or(is_off(spec).then_some("it needs --explore")).map(str::to_owned))
     });
-    Ok(Inventory {
-        tools: tools.collect(),
-        skills: equipment
-            .workdir
-            .services
-            .skills
-            .all()
-            .map(|(name, about)| (name.to_owned(), about.to_owned()))
-            .collect(),
-        warnings: equipment.log.read(|state| state.warnings.clone()),
-    })
+    let skills = services.skills.all().map(|(name, about)| (name.to_owned(), about.to_owned())).collect();
+    Ok(Inventory { tools: tools.collect(), skills, warnings: log.read(|state| state.warnings.clone()) })
 }

@@ -9,14 +9,12 @@ use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, installed_by};
 
 use crate::error::Flow;
 use crate::workdir::copies::WorkCopy;
-use crate::workdir::root::Workdir;
 
 const RELINKED: &str =
     "the installed packages are back as they were. Change them only with a plain install command";
 
 pub(super) async fn guarding_packages(
-    workdir: &Workdir,
-    copy: &WorkCopy<'_>,
+    copy @ WorkCopy { workdir, .. }: &WorkCopy<'_>,
     call: &Call,
     context: &ToolContext,
 ) -> Flow<Result<ToolOutput, ToolError>> {

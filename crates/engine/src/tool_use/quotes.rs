@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use divvy_workspace::Files;
 use fancy_regex::Regex;
+use itertools::Itertools;
 
 const MAX_PLACES: usize = 12;
 const SHOWN: usize = 160;
@@ -16,18 +17,12 @@ static PLACE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 /// The answer, and under it each place as the file really has it.
 pub(crate) fn with_real_lines(answer: &str, files: &Files) -> String {
     let places = PLACE.iter().flat_map(|place| place.captures_iter(answer)).flatten().take(MAX_PLACES);
-    let mut lines: Vec<String> = Vec::new();
-    for place in places {
+    let lines = places.map(|place| {
         let part = |at| place.get(at).map_or("", |part| part.as_str());
-        let line =
-            verdict(files.read_text(part(1)).ok(), part(1), part(2).parse().unwrap_or(0), part(3).trim());
-        lines.extend(Some(line).filter(|line| !lines.contains(line)));
-    }
-    if lines.is_empty() {
-        answer.to_owned()
-    } else {
-        format!("{answer}\n\nIn the files:\n{}", lines.join("\n"))
-    }
+        verdict(files.read_text(part(1)).ok(), part(1), part(2).parse().unwrap_or(0), part(3).trim())
+    });
+    let lines = lines.unique().join("\n");
+    if lines.is_empty() { answer.to_owned() } else { format!("{answer}\n\nIn the files:\n{lines}") }
 }
 
 fn verdict(text: Option<String>, path: &str, claimed: usize, quote: &str) -> String {

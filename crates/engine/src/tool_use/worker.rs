@@ -59,18 +59,11 @@ pub(crate) struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub(crate) fn new(workers: &'a Workers, index: usize, model: &'a dyn Model, files: Arc<Files>) -> Self {
         // An attempt that was cut short goes on under its own number.
-        let attempt = workers.log.read(|state| {
-            state.tree[index].attempts.saturating_sub(u32::from(!state.tree[index].open_calls.is_empty()))
+        let (attempt, hints) = workers.log.read(|state| {
+            let node = &state.tree[index];
+            (node.attempts.saturating_sub(u32::from(!node.open_calls.is_empty())), node.hints.len().into())
         });
-        let hints = workers.log.read(|state| state.tree[index].hints.len()).into();
-        Self {
-            workers,
-            index,
-            attempt,
-            model: workers.models.metered(workers.log.id(index), model),
-            files,
-            hints,
-        }
+        Self { index, attempt, hints, ..Self::speaking(workers, &workers.log.id(index), model, files) }
     }
 
     /// For one who is no task, and has this name in events.
@@ -80,14 +73,8 @@ impl<'a> Worker<'a> {
         model: &'a dyn Model,
         files: Arc<Files>,
     ) -> Self {
-        Self {
-            workers,
-            index: 0,
-            attempt: 0,
-            model: workers.models.metered(name.to_owned(), model),
-            files,
-            hints: usize::MAX.into(),
-        }
+        let model = workers.models.metered(name.to_owned(), model);
+        Self { workers, index: 0, attempt: 0, model, files, hints: usize::MAX.into() }
     }
 
     /// Those that a person has given since the last look.
@@ -147,15 +134,11 @@ impl<'a> Worker<'a> {
     }
 
     pub(crate) async fn tool_context(&self) -> ToolContext {
-        let Self { model, files, .. } = self;
+        let (Self { model, files, .. }, workdir) = (self, &self.workers.workdir);
         let limit = (window_of(model.info().await) as usize * 3 / 5).clamp(ANSWER_BYTES.0, ANSWER_BYTES.1);
-        ToolContext::new(
-            files.clone(),
-            self.workers.workdir.shell.scope(files.root()).sparing_packages(),
-            limit,
-        )
-        .with_services(self.workers.workdir.services.clone())
-        .with_audience(publisher(self.workers.log.clone(), model.node.clone()))
+        ToolContext::new(files.clone(), workdir.shell.scope(files.root()).sparing_packages(), limit)
+            .with_services(workdir.services.clone())
+            .with_audience(publisher(self.workers.log.clone(), model.node.clone()))
     }
 
     pub(crate) fn tool_loop<'l>(

@@ -108,6 +108,7 @@ pub(crate) fn confine(
         fs::create_dir_all(folder)
             .map_err(|error| EngineError::from(error).at(format!("--writable {}", folder.display())))?;
     }
+    let hosts = config.allowed_hosts.iter().map(|host| host.trim().to_owned());
     let sandbox = Sandbox {
         scratch: scratch.to_owned(),
         writable: config.writable.iter().cloned().collect(),
@@ -116,9 +117,7 @@ pub(crate) fn confine(
         network: match (config.no_network, config.network) {
             (true, _) => Network::None,
             (_, true) => Network::Any,
-            _ => {
-                Network::Registries(config.allowed_hosts.iter().map(|host| host.trim().to_owned()).collect())
-            }
+            _ => Network::Registries(hosts.collect()),
         },
         without_namespaces: !config.namespaces,
     };

@@ -5,10 +5,9 @@ use std::io::{self, Write};
 use std::time::{Duration, SystemTime};
 
 use divvy_task_model::Event;
-use divvy_workspace::{Files, Scribe, Touched, Workbench, remove_leftovers, revert};
+use divvy_workspace::{Workbench, remove_leftovers, revert};
 
 use crate::error::{EngineError, Flow};
-use crate::storage::journal::Journal;
 use crate::storage::recorder::Recorder;
 use crate::storage::sessions::{IN_COMMAND, Sessions};
 use crate::sync::blocking;
@@ -17,19 +16,10 @@ use crate::workdir::root::Workdir;
 
 const BEAT: Duration = Duration::from_millis(40);
 
-/// File tools and drafts announce each write.
-pub(crate) fn noted(workdir: &Workdir, files: Files) -> Files {
-    let (store, log) = (workdir.log.store.clone(), workdir.log.clone());
-    let note = move |change| log.recorder().record(Event::Wrote { changes: vec![change] });
-    files.with_scribe(Scribe { store, note: Box::new(note) })
-}
-
 /// A command can announce nothing, so the files are compared around it.
 /// `has_background`: something of an earlier one may be writing, so changes since then are not the user's.
 pub(crate) async fn watched<T>(
-    workdir: &Workdir,
-    copy: &WorkCopy<'_>,
-    files: &Files,
+    copy @ WorkCopy { workdir, .. }: &WorkCopy<'_>,
     has_background: impl Fn() -> bool,
     action: impl Future<Output = T>,
 ) -> Flow<T> {
@@ -46,7 +36,7 @@ pub(crate) async fn watched<T>(
         }
     };
     let result = tokio::select! { result = action => result, never = beat => never };
-    record_action(workdir, copy, files).await?;
+    record_action(copy).await?;
     if has_background() {
         copy.with(Workbench::reset).await?;
     }
@@ -54,11 +44,9 @@ pub(crate) async fn watched<T>(
 }
 
 /// Does nothing unless a command is under way, or has been cut short.
-pub(crate) async fn record_action(workdir: &Workdir, copy: &WorkCopy<'_>, files: &Files) -> Flow<()> {
+pub(crate) async fn record_action(copy @ WorkCopy { workdir, .. }: &WorkCopy<'_>) -> Flow<()> {
     if workdir.pulse().exists() {
-        let (touched, store) = (Touched { anything: true, ..files.touched() }, workdir.log.store.clone());
-        let changes = copy.with(move |copy| copy.changes(&touched, &store)).await?;
-        workdir.log.emit(Event::Wrote { changes })?;
+        workdir.log.emit(Event::Wrote { changes: copy.changes_on_disk().await? })?;
         fs::remove_file(workdir.pulse())?;
         _ = fs::remove_file(workdir.session_folder().join(IN_COMMAND));
     }
@@ -101,8 +89,7 @@ pub(crate) fn rescue_dead_run(workdir: &Workdir, sessions: &Sessions, own: &str)
         if id == own {
             workdir.log.record(wrote)?;
         } else {
-            let (journal, history) = Journal::open(&sessions.folder(&id))?;
-            Recorder::new(Some(journal), &history).record(wrote)?;
+            Recorder::open(&sessions.folder(&id))?.record(wrote)?;
         }
         _ = fs::remove_file(sessions.folder(&id).join(IN_COMMAND));
     }

@@ -15,9 +15,8 @@ const LISTED: usize = 50;
 
 /// All of it merges, or with a conflict none of it.
 pub(crate) async fn merge(
-    workdir: &Workdir,
+    copy @ WorkCopy { workdir, .. }: &WorkCopy<'_>,
     index: usize,
-    copy: &WorkCopy<'_>,
     changes: Vec<FileChange>,
     summary: String,
     millis: u64,

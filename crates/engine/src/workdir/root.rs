@@ -1,13 +1,14 @@
 //! The user's project, and what a run may do there.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex};
 
 use divvy_analysis::{CodeMap, Index};
 use divvy_tools::{Permissions, Services};
 use divvy_workspace::{Files, Shell, Workbench};
 use globset::GlobSet;
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::config::Config;
@@ -59,7 +60,12 @@ impl Workdir {
         &self.services.index
     }
 
-    pub(crate) fn files(&self, root: &Path) -> Flow<Files> {
+    /// The workspace itself, and no copy of it.
+    pub(crate) fn own_files(&self) -> Flow<Files> {
+        self.files(&self.path)
+    }
+
+    pub(super) fn files(&self, root: &Path) -> Flow<Files> {
         Ok(Files::open(root, self.hidden.clone())?.with_unreadable(self.permissions.unreadable()))
     }
 }

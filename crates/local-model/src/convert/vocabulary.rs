@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -102,7 +103,7 @@ impl Tokenizer {
 
     fn describe_merging(&self, texts: &[&str], header: &mut Header) -> Result<(), LoadError> {
         let joined = |merge: &Value| match merge.as_array() {
-            Some(pair) => pair.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "),
+            Some(pair) => pair.iter().filter_map(Value::as_str).join(" "),
             None => merge.as_str().unwrap_or_default().to_owned(),
         };
         let merges: Vec<String> = self.model.merges.iter().map(joined).collect();

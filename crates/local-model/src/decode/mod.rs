@@ -10,13 +10,14 @@ use std::ffi::c_void;
 use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
 use llama_cpp_2::context::params::LlamaContextParams;
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::model::params::LlamaModelParams;
 use llama_cpp_sys_2 as sys;
+use parking_lot::Mutex;
 
 pub(crate) use self::branch::{Job, Picker, Writer, Written};
 pub(crate) use self::sampler::Sampler;
@@ -42,8 +43,8 @@ type Parameters = std::pin::Pin<Box<LlamaModelParams>>;
 struct Waiting(Mutex<Vec<Arc<AtomicBool>>>);
 
 impl Waiting {
-    fn flags(&self) -> std::sync::MutexGuard<'_, Vec<Arc<AtomicBool>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn flags(&self) -> parking_lot::MutexGuard<'_, Vec<Arc<AtomicBool>>> {
+        self.0.lock()
     }
 }
 

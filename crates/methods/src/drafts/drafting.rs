@@ -53,11 +53,8 @@ impl Drafter<'_> {
             if let Err(error) = project.files.write(&target.path, &content) {
                 return Ok(Err(failure(FailureKind::Rejected, error.to_string())));
             }
-            task.record(Event::Drafted {
-                node: node.task.id.clone(),
-                target: target.name().to_owned(),
-                question,
-            })?;
+            let (id, name) = (node.task.id.clone(), target.name().to_owned());
+            task.record(Event::Drafted { node: id, target: name, question })?;
             if source.is_empty() && target.unit == Target::File {
                 left_undone(&target.path, &content, &node.task)
                     .into_iter()
@@ -91,8 +88,7 @@ impl Drafter<'_> {
         let is_first =
             self.candidates(target, source, |candidates| candidates.is_fresh()) && asking.number() == 0;
         let count = asking.model().info().await.batch.filter(|_| is_alone && !is_first).unwrap_or(1);
-        let draft =
-            Draft { brief, path: &target.path, source, target: &target.unit, question, tests: &target.tests };
+        let draft = target.draft(brief, source, question);
         let sampling = asking.sampling(asking.number());
         let replies = draft.ask(asking.model(), sampling, count).await?;
         let Some(first) = replies.first() else { return Ok(Err(too_large())) };
@@ -125,15 +121,7 @@ impl Drafter<'_> {
         Written { target, source, .. }: &Written,
         round: u64,
     ) -> Result<Vec<Vec<u8>>, ModelError> {
-        let draft = Draft {
-            brief,
-            path: &target.path,
-            source,
-            target: &target.unit,
-            question: Question::Plain,
-            tests: &target.tests,
-        };
-        let asking = self.attempt.asking;
+        let (draft, asking) = (target.draft(brief, source, Question::Plain), self.attempt.asking);
         let (mut sampling, count) =
             (asking.sampling(asking.number() + 1), asking.model().info().await.batch.unwrap_or(RIVALS));
         sampling.seed = sampling.seed.map(|seed| seed + (round + 1) * count as u64);

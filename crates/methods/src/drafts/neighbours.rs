@@ -35,11 +35,5 @@ pub(super) fn neighbours(language: Language, source: &[u8], items: &[Item], targ
     let mut left = TOKENS;
     shown.retain(|(_, text)| left.checked_sub(estimate_tokens(text) + 1).map(|rest| left = rest).is_some());
     shown.sort_by_key(|(item, _)| item.span.start);
-    shown.into_iter().map(|(item, text)| indented(source, item, text) + "\n").collect()
-}
-
-/// Gives an item's first line the indent that its others have.
-pub(super) fn indented(source: &[u8], item: &Item, text: String) -> String {
-    let indent = source[..item.span.start].iter().rev().take_while(|byte| b" \t".contains(byte));
-    indent.map(|&byte| char::from(byte)).chain(text.chars()).collect()
+    shown.into_iter().map(|(item, text)| item.indent(source) + &text + "\n").collect()
 }

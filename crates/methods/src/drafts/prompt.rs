@@ -1,11 +1,11 @@
 //! The question that a draft asks.
 
 use divvy_agent::{ESSENTIAL, Sampling, Sections, fenced, start_of};
-use divvy_llm_client::{Message, Request};
+use divvy_llm_client::Request;
 use divvy_syntax::{Language, outline};
 use divvy_task_model::Question;
 
-use super::neighbours::{indented, neighbours};
+use super::neighbours::neighbours;
 use super::question::Draft;
 
 /// Reading costs a local model as much as writing, so these are kept small whatever the window.
@@ -26,10 +26,10 @@ impl Draft<'_> {
                 (include_str!("draft_file.txt"), String::new())
             }
         };
-        let messages = vec![Message::system(system.trim_end()), Message::user(sections.fit(room))];
+
         let opening =
             self.language().map(|language| format!("```{}{start}", language.tag())).unwrap_or_default();
-        Request { opening, ..sampling.request(messages) }
+        Request { opening, ..sampling.question(system, sections.fit(room)) }
     }
 
     /// Gives the text with which the code must start, if that is known.
@@ -41,11 +41,8 @@ impl Draft<'_> {
         for (path, text) in &self.brief.excerpts {
             sections.add(3, &format!("{path} defines:\n"), &code(text));
         }
-        sections.add(
-            3,
-            &format!("{} already has, for you to use:\n", self.path),
-            &code(&neighbours(language, self.source, &items, target)),
-        );
+        let beside = code(&neighbours(language, self.source, &items, target));
+        sections.add(3, &format!("{} already has, for you to use:\n", self.path), &beside);
         self.other_files(sections, |path| {
             self.brief.task.inputs.iter().any(|input| input == path) && self.tests.is_empty()
         });
@@ -54,50 +51,37 @@ impl Draft<'_> {
         let (kind, owner) = (language.name(), target.and_then(|item| item.owner.as_ref()));
         let place = owner.map(|owner| format!(" of `{owner}`")).unwrap_or_default();
         let failure = start_of(&self.brief.failure, FAILURE_TOKENS);
-        match (target, self.question) {
-            (Some(item), Question::Repair) => {
-                sections.add(
-                    ESSENTIAL,
-                    &format!("This {kind} function{place} is not right yet:\n"),
-                    &code(&indented(self.source, item, item.text(self.source))),
-                );
-                sections.add(1, "", failure);
-                sections.add(ESSENTIAL, "", &format!("Write the corrected `{}`.", item.name));
-            }
-            (Some(item), _) => {
-                sections.add(
-                    ESSENTIAL,
-                    &format!("Write this {kind} function{place}:\n"),
-                    &code(&indented(self.source, item, item.contract(self.source))),
-                );
-                sections.add(1, "", failure);
-            }
-            (None, _) => {
-                sections.add(1, "", failure);
-                sections.add(ESSENTIAL, "", &format!("Write the {kind} function `{name}`."));
-            }
-        }
+        let (heading, shown, request) = match (target, self.question) {
+            (Some(item), Question::Repair) => (
+                format!("This {kind} function{place} is not right yet:\n"),
+                item.indent(self.source) + &item.text(self.source),
+                format!("Write the corrected `{}`.", item.name),
+            ),
+            (Some(item), _) => (
+                format!("Write this {kind} function{place}:\n"),
+                item.indent(self.source) + &item.contract(self.source),
+                String::new(),
+            ),
+            (None, _) => (String::new(), String::new(), format!("Write the {kind} function `{name}`.")),
+        };
+        sections.add(ESSENTIAL, &heading, &code(&shown));
+        sections.add(1, "", failure);
+        sections.add(ESSENTIAL, "", &request);
         target.map(|item| format!("\n{}", language.opening(item, self.source))).unwrap_or_default()
     }
 
     fn other_files(&self, sections: &mut Sections, wanted: impl Fn(&str) -> bool) {
         for (path, text) in self.brief.files.iter().filter(|(path, _)| path != self.path && wanted(path)) {
-            sections.add(
-                3,
-                &format!("{path}:\n"),
-                &fenced(Language::of(path).map_or("", Language::tag), text),
-            );
+            let tag = Language::of(path).map_or("", Language::tag);
+            sections.add(3, &format!("{path}:\n"), &fenced(tag, text));
         }
     }
 
     fn about_file(&self, sections: &mut Sections) {
         let (path, tag) = (self.path, self.language().map_or("", Language::tag));
         self.other_files(sections, |_| true);
-        sections.add(
-            ESSENTIAL,
-            &format!("{path} is now:\n"),
-            &fenced(tag, &String::from_utf8_lossy(self.source)),
-        );
+        let code = fenced(tag, &String::from_utf8_lossy(self.source));
+        sections.add(ESSENTIAL, &format!("{path} is now:\n"), &code);
         self.brief.contract(sections);
         sections.add(1, "It is checked with:\n", &self.brief.checks.join("\n"));
         sections.add(1, "", start_of(&self.brief.failure, FAILURE_TOKENS));

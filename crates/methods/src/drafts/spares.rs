@@ -1,11 +1,9 @@
 //! The drafts of each target that are not tried yet.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::sync::Mutex;
 
 use divvy_task_model::Question;
-
-use crate::lock;
+use parking_lot::Mutex;
 
 /// By path and target.
 #[derive(Default)]
@@ -13,7 +11,7 @@ pub(super) struct Spares(Mutex<HashMap<(String, String), Candidates>>);
 
 impl Spares {
     pub(super) fn with<T>(&self, path: &str, target: String, look: impl FnOnce(&mut Candidates) -> T) -> T {
-        look(lock(&self.0).entry((path.to_owned(), target)).or_default())
+        look(self.0.lock().entry((path.to_owned(), target)).or_default())
     }
 
     pub(super) fn holds(&self, path: &str, target: String) -> bool {
@@ -22,20 +20,20 @@ impl Spares {
 
     /// Whether the leaf's last attempt has left drafts that are not tried yet. It says so once.
     pub(super) fn are_left_by(&self, task: &str) -> bool {
-        lock(&self.0).values_mut().any(|candidates| {
+        self.0.lock().values_mut().any(|candidates| {
             candidates.drawn_by.take_if(|leaf| leaf == task).is_some() && !candidates.spares.is_empty()
         })
     }
 
     pub(super) fn drop_those_of(&self, task: &str) {
-        let mut all = lock(&self.0);
+        let mut all = self.0.lock();
         all.values_mut()
             .filter(|candidates| candidates.drawn_by.as_deref() == Some(task))
             .for_each(|own| own.spares.clear());
     }
 
     pub(super) fn clear(&self) {
-        lock(&self.0).clear();
+        self.0.lock().clear();
     }
 }
 
@@ -67,13 +65,11 @@ impl Candidates {
 
     /// Takes what is new among the usable drafts of `asked` replies. `source` is the file without them.
     pub(super) fn receive(&mut self, asked: usize, drafts: &[Candidate], source: &[u8]) {
-        let new: Vec<_> = drafts
-            .iter()
-            .filter(|draft| draft.content != source && self.seen.insert(own_lines(&draft.content, source)))
-            .cloned()
-            .collect();
+        let is_new = |draft: &&Candidate| {
+            draft.content != source && self.seen.insert(own_lines(&draft.content, source))
+        };
+        self.spares.extend(drafts.iter().filter(is_new).cloned());
         self.drawn += asked;
-        self.spares.extend(new);
     }
 }
 

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use divvy_agent::Brief;
 use divvy_analysis::{
     CodeMap, ItemId, implied_outputs, mentions, names_function, renamed_in, speaks_of_fault,
 };
 use divvy_syntax::{Item, Kind, Language, outline};
-use divvy_task_model::{Author, SuspectLine, Task};
+use divvy_task_model::{Author, Question, SuspectLine, Task};
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 use super::question::Target;
 use super::spares::{Spares, whole_file};
 use crate::attempt::Attempt;
+use crate::drafts::question::Draft;
 
 const MAX_FILES: usize = 4;
 /// A longer file is not written whole.
@@ -49,6 +52,10 @@ impl DraftTarget {
             Target::File => &self.path,
             Target::Function(name) => name,
         }
+    }
+
+    pub(super) fn draft<'a>(&'a self, brief: &'a Brief, source: &'a [u8], question: Question) -> Draft<'a> {
+        Draft { brief, path: &self.path, source, target: &self.unit, question, tests: &self.tests }
     }
 
     /// A function, with its tests and types.
@@ -104,9 +111,7 @@ fn lacking(code: &str, task: &Task) -> Vec<String> {
     let words = task.instructions.split(|c: char| c.is_whitespace() || c == '`');
     let is_name = |name: &&str| name.len() > 1 && name.chars().all(|c| c.is_alphanumeric() || c == '_');
     let calls = words.filter_map(|word| Some(word.split_once('(')?.0)).filter(is_name);
-    let mut names: Vec<String> = calls.filter(|name| !mentions(code, name)).map(str::to_owned).collect();
-    names.dedup();
-    names
+    calls.filter(|name| !mentions(code, name)).dedup().map(str::to_owned).collect()
 }
 
 /// In the order of writing.
@@ -129,7 +134,7 @@ impl Targets {
             [task.outputs.join(" "), suspects.join(" "), task.tests.join(" "), task.instructions.clone()]
                 .join(" ");
         // An attempt that was cut short must ask the same again, to get its recorded reply.
-        let turn = (node.draft_calls() as usize).saturating_sub(node.open_calls.len());
+        let turn = (node.hasty_calls() as usize).saturating_sub(node.open_calls.len());
         let finder = Finder { spares, task, map: attempt.task.code_map(&hints), turn };
         let renamed = renamed_in(&task.instructions, &finder.map);
         let outputs = [task.outputs.clone(), renamed.clone()].into_iter().find(|paths| !paths.is_empty());
@@ -143,13 +148,10 @@ impl Targets {
             {
                 return None;
             }
-            _ => outputs
-                .iter()
-                .map(|path| finder.in_file(path, files, renamed.contains(path)))
-                .collect::<Option<Vec<_>>>()?
-                .into_iter()
-                .flatten()
-                .collect(),
+            _ => {
+                let each = outputs.iter().map(|path| finder.in_file(path, files, renamed.contains(path)));
+                each.collect::<Option<Vec<_>>>()?.into_iter().concat()
+            }
         };
         (!targets.is_empty()).then_some(Self(targets))
     }
@@ -158,9 +160,8 @@ impl Targets {
 impl Finder<'_> {
     /// The functions in which a repair has found its likeliest lines.
     fn holders(&self, lines: &[SuspectLine]) -> Vec<ItemId> {
-        let mut seen = std::collections::HashSet::new();
         let holders = lines.iter().filter_map(|line| self.map.function_at(&line.path, line.line));
-        holders.filter(|place| seen.insert(*place)).take(MAX_SUSPECTS).collect()
+        holders.unique().take(MAX_SUSPECTS).collect()
     }
 
     fn listed_functions(&self) -> Vec<ItemId> {
@@ -208,19 +209,13 @@ impl Finder<'_> {
 
     /// All that are unfinished; or if none is, one suspect in turn.
     fn functions(&self, places: &[ItemId]) -> Vec<DraftTarget> {
-        let stubs: Vec<DraftTarget> = places
-            .iter()
-            .filter(|&&place| self.map.item(place).unfinished)
-            .map(|&place| DraftTarget::of(&self.map, self.task, place))
-            .collect();
+        let target = |place: ItemId| DraftTarget::of(&self.map, self.task, place);
+        let stubs =
+            places.iter().copied().filter(|&place| self.map.item(place).unfinished).map(target).collect_vec();
         if !stubs.is_empty() {
             return stubs;
         }
-        vec![DraftTarget::of(
-            &self.map,
-            self.task,
-            self.waiting(places).unwrap_or(places[self.turn % places.len()]),
-        )]
+        vec![target(self.waiting(places).unwrap_or(places[self.turn % places.len()]))]
     }
 
     /// The first with drafts that are paid for and not tried yet.

@@ -6,6 +6,7 @@ use divvy_analysis::{CodeMap, ItemId, likely_tests, names_function, renamed_in, 
 use divvy_syntax::Kind;
 use divvy_task_model::{Author, CheckResult, SuspectLine, TestStatus, is_load_failure};
 use divvy_verifier::{Runs, Trials, is_worth_tracing, of_files_with};
+use itertools::Itertools;
 
 use super::Bug;
 use super::ranking::Ranking;
@@ -36,11 +37,7 @@ impl Case {
                 symptoms.failing.contains(test) && (symptoms.owes_all || in_scope.contains(test))
             };
             let is_gained = |test: &String| node.gain.as_ref().is_some_and(|gain| gain.tests.contains(test));
-            result
-                .tests_with(TestStatus::Failed)
-                .map(str::to_owned)
-                .filter(|test| is_owed(test) && !is_gained(test))
-                .collect()
+            result.failing().map(str::to_owned).filter(|test| is_owed(test) && !is_gained(test)).collect()
         };
         let is_report = speaks_of_fault(&symptoms.goal) && !named.is_empty();
         let shows_bug = |result: &&CheckResult| {
@@ -83,7 +80,7 @@ impl Case {
                 .filter(|&place| names_function(&words, map.item(place)))
                 .map(function)
                 .collect(),
-            report: [words].into_iter().chain(task.constraints.clone()).collect::<Vec<_>>().join("\n"),
+            report: [words].into_iter().chain(task.constraints.clone()).join("\n"),
             test: logged.or(named_test).map(function),
             reached: as_reached(&map, &reached),
             failing,
@@ -101,14 +98,8 @@ impl Case {
     }
 
     pub(crate) async fn trials<'a>(&self, project: &Project<'a>) -> io::Result<Trials<'a>> {
-        Trials::start(
-            project.processes(),
-            project.files,
-            &self.check,
-            &self.bug.failing,
-            project.check_timeout,
-        )
-        .await
+        let Project { files, check_timeout, .. } = *project;
+        Trials::start(project.processes(), files, &self.check, &self.bug.failing, check_timeout).await
     }
 
     /// For a model with tools to start from. Empty unless tests fail.

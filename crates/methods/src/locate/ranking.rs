@@ -10,6 +10,7 @@ use divvy_task_model::SuspectLine;
 use divvy_verifier::{Coverage, Runs, Trials, is_test_path};
 use divvy_workspace::Files;
 use heck::ToSnakeCase;
+use itertools::Itertools;
 
 use crate::locate::source::{Source, dedented};
 use crate::locate::symptom::Symptom;
@@ -95,9 +96,7 @@ impl Evidence<'_> {
         let reached = self.bug.reached.iter().filter(|_| covered.is_empty()).map(|(function, _)| function);
         let listed = self.bug.named.iter().chain(reached);
         let paths = self.symptom.trace.iter().map(|(path, _)| path).chain(listed.map(|(path, _)| path));
-        let mut seen = HashSet::new();
-        let paths =
-            paths.chain(covered.iter().copied()).filter(|path| !is_test_path(path) && seen.insert(*path));
+        let paths = paths.chain(covered.iter().copied()).filter(|path| !is_test_path(path)).unique();
         paths.filter_map(|path| Source::new(path, files.read(path).ok()?)).take(MAX_FILES).collect()
     }
 
@@ -109,20 +108,15 @@ impl Evidence<'_> {
                 own.map(|statement| (statement, self.run_score(source, statement))).collect();
             let function =
                 |statement: &Statement| source.item_at(statement.lines.start).map(|item| item.lines.start);
-            let mut peaks = HashMap::<_, f64>::new();
-            for &(statement, run) in &runs {
-                peaks.entry(function(statement)).and_modify(|peak| *peak = peak.max(run)).or_insert(run);
-            }
+            let peaks = runs.iter().map(|&(statement, run)| (function(statement), run)).into_grouping_map();
+            let peaks = peaks.max_by(|_, one, other| one.total_cmp(other));
             for (statement, run) in runs {
                 // A line that only the failing test runs is often the effect of one above it, which all tests run.
                 let score =
                     (run * peaks[&function(statement)]).powf(FLATTENING) * self.factor(source, statement);
-                suspects.extend((score > 0.0).then(|| Suspect {
-                    file,
-                    statement: statement.clone(),
-                    region: 0..0,
-                    score,
-                }));
+                if score > 0.0 {
+                    suspects.push(Suspect { file, statement: statement.clone(), region: 0..0, score });
+                }
             }
         }
         let words = Words::new(self, sources, &suspects);
@@ -256,14 +250,11 @@ impl Words {
             .into_iter()
             .flat_map(|(text, weight)| words_of(text).into_iter().map(move |word| (word, weight)))
             .collect();
-        let mut counts = HashMap::<String, f64>::new();
-        for suspect in suspects {
-            let (own, function) = words_at(&sources[suspect.file], &suspect.statement);
-            own.union(&function).for_each(|word| *counts.entry(word.clone()).or_default() += 1.0);
-        }
+        let words = suspects.iter().map(|suspect| words_at(&sources[suspect.file], &suspect.statement));
+        let counts = words.flat_map(|(own, function)| &own | &function).counts();
         let all = suspects.len() as f64 + 1.0;
         for (word, weight) in &mut weights {
-            *weight *= (all / counts.get(word).unwrap_or(&1.0)).ln() / (all + 1.0).ln();
+            *weight *= (all / *counts.get(word).unwrap_or(&1) as f64).ln() / (all + 1.0).ln();
         }
         Self(weights)
     }

@@ -3,6 +3,7 @@
 use divvy_diagnostics::{places_in, report_on, root_causes};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 use crate::locate::Bug;
 use crate::locate::source::{Source, dedented};
@@ -70,8 +71,7 @@ impl Symptom {
         self.test = dedented(&code).lines().map(|line| format!("{}\n", shortened(line))).collect();
         self.test_path.clone_from(&source.path);
         if is_failing_line {
-            self.failing_line =
-                shortened(&source.text(&failing).split_whitespace().collect::<Vec<_>>().join(" ")).to_owned();
+            self.failing_line = shortened(&source.text(&failing).split_whitespace().join(" ")).to_owned();
         }
     }
 }
@@ -86,7 +86,7 @@ fn error_in(report: &str) -> String {
     let causes =
         if marked.is_empty() { root_causes(report) } else { marked.into_iter().map(str::to_owned).collect() };
     let errors = causes.iter().map(String::as_str).filter(|line| !line.is_empty()).take(ERROR_LINES);
-    parameters.chain(errors).map(shortened).collect::<Vec<_>>().join("\n")
+    parameters.chain(errors).map(shortened).join("\n")
 }
 
 fn shortened(line: &str) -> &str {

@@ -7,6 +7,7 @@ use divvy_diagnostics::traceback_in;
 use divvy_syntax::{Kind, Language};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 const MAX_BYTES: usize = 12 << 10;
 
@@ -33,7 +34,7 @@ pub fn failing_function(
     let items = index.outline(Language::of(&path)?, source.as_bytes());
     let function = items.iter().rfind(|item| item.kind == Kind::Function && item.lines.contains(&line))?;
     let (first, count) = (function.lines.start, function.lines.len());
-    let code = source.lines().skip(first - 1).take(count).collect::<Vec<_>>().join("\n");
+    let code = source.lines().skip(first - 1).take(count).join("\n");
     let text = format!("{path}:{first}-{}\n```\n{code}\n```", first + count - 1);
     (text.len() <= MAX_BYTES).then(|| FailingFunction { path, name: function.path(), text })
 }

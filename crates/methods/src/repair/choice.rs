@@ -1,6 +1,7 @@
 //! Choosing among the model's changes that pass: the smallest that it finds likely.
 
 use divvy_task_model::Candidate;
+use itertools::Itertools;
 
 use crate::locate::source::Source;
 
@@ -64,7 +65,7 @@ pub(crate) fn choose(survivors: &[Survivor], sources: &[Source]) -> Option<Repai
     let mut doubts = Vec::new();
     if let Some(rival) = self::best(&rivals).filter(|rival| rival.merit() > best.merit() - CLOSE) {
         let Candidate { path: other, line: at, code, .. } = &rival.candidate;
-        let code = code.split_whitespace().collect::<Vec<_>>().join(" ");
+        let code = code.split_whitespace().join(" ");
         doubts.push(format!(
             "the tests do not tell the change at {path}:{line} from another, at {other}:{at}: `{code}`"
         ));

@@ -1,11 +1,11 @@
 //! A candidate change: some lines of a file, and what takes their place.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use divvy_syntax::{
     Item, Kind, TokenKind, Tweak, outline, syntax_errors, tokens, with_imports, with_line_ends_of,
 };
+use itertools::Itertools;
 
 use crate::locate::source::{Source, dedented, indent_of};
 
@@ -105,8 +105,8 @@ impl Edit {
     /// A model that answers with more of the file than it was asked for would leave a second copy of a function.
     fn defines_twice(&self, source: &Source) -> bool {
         let copies = |items: &[Item]| {
-            let mut seen = HashSet::new();
-            items.iter().filter(|item| item.kind == Kind::Function && !seen.insert(item.path())).count()
+            let names = items.iter().filter(|item| item.kind == Kind::Function).map(Item::path).collect_vec();
+            names.len() - names.iter().unique().count()
         };
         copies(&outline(source.language, &self.applied(source))) > copies(&source.items)
     }

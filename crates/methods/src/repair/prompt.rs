@@ -1,8 +1,9 @@
 //! How a question is put. The test and the code come first, so that the server reads them once for all questions.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
-use divvy_llm_client::{Finish, Message, Observer, Progress, Reply, Request, estimate_tokens};
+use divvy_agent::sample_until;
+use divvy_llm_client::{Finish, Message, Model, ModelError, Reply, Request, estimate_tokens};
 use divvy_syntax::Kind;
 
 use super::agenda::Ask;
@@ -102,6 +103,18 @@ impl Prompt<'_> {
         heads + &source.code(&self.suspect.region)
     }
 
+    /// A prefilled reply ends at its closing fence. Any other may still be thinking there, and is short anyway.
+    pub(crate) async fn sample(
+        &self,
+        model: &dyn Model,
+        request: &Request,
+        count: usize,
+    ) -> Result<Vec<Reply>, ModelError> {
+        let is_closed =
+            |text: &str| self.prefills && code_in(text, &request.opening).is_some_and(|(_, is)| is);
+        sample_until(model, request, count, self.prefills.then_some(FENCE), &is_closed).await
+    }
+
     pub(crate) fn edits(&self, ask: &Ask, request: &Request, reply: &Reply) -> Vec<Edit> {
         let opening = if self.prefills { request.opening.as_str() } else { "" };
         let Some((code, is_closed)) = code_in(&reply.text, opening) else { return Vec::new() };
@@ -123,28 +136,4 @@ fn code_in<'a>(text: &'a str, opening: &str) -> Option<(&'a str, bool)> {
         opening => text.strip_prefix(opening)?,
     };
     Some(code.split_once(FENCE).map_or((code, false), |(code, _)| (code, true)))
-}
-
-/// Ends a prefilled reply at its closing fence. Any other may still be thinking there, and is short anyway.
-pub(crate) struct UntilFence<'a> {
-    pub(crate) opening: Option<&'a str>,
-    pub(crate) text: String,
-}
-
-impl Observer for UntilFence<'_> {
-    fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()> {
-        match progress {
-            Progress::Text(piece) => self.text += piece,
-            Progress::Retrying { .. } => self.text.clear(),
-            _ => {}
-        }
-        match self.opening.and_then(|opening| code_in(&self.text, opening)) {
-            Some((_, true)) => ControlFlow::Break(()),
-            _ => ControlFlow::Continue(()),
-        }
-    }
-
-    fn stop_text(&self) -> Option<&str> {
-        self.opening.map(|_| FENCE)
-    }
 }

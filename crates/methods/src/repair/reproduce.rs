@@ -3,7 +3,6 @@
 use divvy_analysis::{CodeMap, ItemId, mentions};
 use divvy_diagnostics::{report_on, root_causes, test_function};
 use divvy_syntax::{Language, outline};
-use divvy_task_model::TestStatus;
 use divvy_verifier::{Checked, narrowed, run_check};
 
 use super::test_writer::NewTest;
@@ -38,8 +37,7 @@ pub(super) async fn reproduce(
                 run_check(&project.processes(), &command, project.check_timeout, true).await?;
             let is_new =
                 |test: &&str| test_function(test).ends_with(&new.name) && !check.tests.contains_key(*test);
-            let failing: Vec<String> =
-                result.tests_with(TestStatus::Failed).filter(is_new).map(str::to_owned).collect();
+            let failing: Vec<String> = result.failing().filter(is_new).map(str::to_owned).collect();
             if !failing.is_empty()
                 && !is_error_of_form(&root_causes(&report_on(&output, &failing)).join("\n"))
             {

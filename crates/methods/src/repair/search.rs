@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use divvy_llm_client::{Model, ModelError, Observer};
+use divvy_llm_client::Model;
 use divvy_syntax::{shortcuts, test_knowledge, tweaks};
 use divvy_task_model::{Candidate, Event, Origin};
 use divvy_verifier::{Trial, Trials};
 use divvy_workspace::{Files, hash};
+use itertools::Itertools;
 
 use super::agenda::{Agenda, Ask, Question};
 use super::choice::{Repair, Survivor, best, choose};
 use super::edit::Edit;
-use super::prompt::{Prompt, UntilFence};
+use super::prompt::Prompt;
 use super::review::Change;
 use crate::attempt::{Assignment, Flow};
 use crate::locate::Bug;
@@ -169,10 +170,9 @@ impl<'a> LineSearch<'a> {
     fn tweaks(&self) -> Vec<(usize, Edit)> {
         let mut all = Vec::new();
         let count = if self.limits.without.contains(&Origin::Tweak) { 0 } else { TWEAKED_SUSPECTS };
-        let mut by_region = HashMap::<_, Vec<usize>>::new();
-        for (number, suspect) in self.suspects.iter().enumerate().take(count) {
-            by_region.entry((suspect.file, suspect.region.clone())).or_default().push(number);
-        }
+        let suspects = self.suspects.iter().enumerate().take(count);
+        let by_region =
+            suspects.map(|(number, own)| ((own.file, own.region.clone()), number)).into_group_map();
         for ((file, region), numbers) in by_region {
             let source = &self.sources[file];
             let lines: Vec<_> =
@@ -206,13 +206,7 @@ impl<'a> LineSearch<'a> {
         let seed = self.limits.seed.map(|seed| (seed + (self.asked * count) as u64) % (1 << 31));
         let mut request = prompt.request(ask);
         (request.temperature, request.seed) = (temperature, seed);
-        let opening = self.prefills.then_some(request.opening.as_str());
-        let mut watches: Vec<_> = (0..count).map(|_| UntilFence { opening, text: String::new() }).collect();
-        let mut observers: Vec<&mut dyn Observer> = watches.iter_mut().map(|watch| watch as _).collect();
-        let replies = match self.model.sample(&request, &mut observers).await {
-            Err(ModelError::Overflow { .. }) => Vec::new(),
-            replies => replies?,
-        };
+        let replies = prompt.sample(self.model, &request, count).await?;
         let edits: Vec<Edit> = replies.iter().flat_map(|reply| prompt.edits(ask, &request, reply)).collect();
         let has_code = !edits.is_empty() || (self.prefills && !replies.is_empty());
         self.asked += 1;
@@ -234,17 +228,12 @@ impl<'a> LineSearch<'a> {
         if change.size() == 0 || (is_tweak && !self.trials.is_warm() && !edit.parses(source)) {
             return Ok(());
         }
-        let candidate = Candidate::new(
-            &source.path,
-            edit.lines.start,
-            dedented(&old).trim_end(),
-            dedented(&edit.text).trim_end(),
-            origin,
-        );
+        let (replaced, code) = (dedented(&old), dedented(&edit.text));
+        let candidate =
+            Candidate::new(&source.path, edit.lines.start, replaced.trim_end(), code.trim_end(), origin);
         let knows_test = || {
             let given = [&String::from_utf8_lossy(&source.bytes), self.bug.report.as_str()].join("\n");
-            test_knowledge(source.language, (&dedented(&old), &dedented(&edit.text)), &given, &self.test)
-                .is_some()
+            test_knowledge(source.language, (&replaced, &code), &given, &self.test).is_some()
         };
         let switches_off =
             || shortcuts(source.language, &plain).len() > shortcuts(source.language, &source.bytes).len();

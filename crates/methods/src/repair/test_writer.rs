@@ -1,9 +1,7 @@
 //! Asking for a test that shows a reported bug.
 
-use std::ops::ControlFlow;
-
-use divvy_agent::{Sampling, blocks, fenced, start_of, without_thinking};
-use divvy_llm_client::{Message, Model, ModelError, Observer, Progress};
+use divvy_agent::{Sampling, blocks, fenced, sample_until, start_of, without_thinking};
+use divvy_llm_client::{Model, ModelError};
 use divvy_syntax::{Item, Kind, Language, outline, syntax_errors, with_imports, with_line_ends_of};
 
 const REPORT_TOKENS: u32 = 500;
@@ -55,29 +53,20 @@ impl<'a> NewTest<'a> {
             (!std::mem::replace(is_done, line.contains(&self.example.name))).then_some(line)
         });
         let head = head.collect::<String>().replacen(&self.example.name, &self.name, 1);
-        let mut request =
-            sampling.request(vec![Message::system("You are an expert programmer."), Message::user(question)]);
+        let mut request = sampling.question("You are an expert programmer.", question);
         (request.opening, request.max_tokens) = (format!("```{tag}\n{}", head.trim_end()), Some(MAX_TOKENS));
-        let mut watches: Vec<_> =
-            (0..model.info().await.batch.unwrap_or(1)).map(|_| UntilBlock::default()).collect();
-        let mut observers: Vec<&mut dyn Observer> = watches.iter_mut().map(|watch| watch as _).collect();
-        let replies = match model.sample(&request, &mut observers).await {
-            Err(ModelError::Overflow { .. }) => Vec::new(),
-            replies => replies?,
-        };
+        let count = model.info().await.batch.unwrap_or(1);
+        let is_closed =
+            |text: &str| text.starts_with("```") && text.ends_with('\n') && !blocks(text).is_empty();
+        let replies = sample_until(model, &request, count, None, &is_closed).await?;
         let codes = replies
             .iter()
             .flat_map(|reply| blocks(without_thinking(&reply.text)).into_iter().map(|block| block.code));
         Ok(codes.filter_map(|code| self.placed(&code)).collect())
     }
 
-    fn indent(&self) -> String {
-        let before = self.source[..self.example.span.start].iter().rev();
-        before.take_while(|byte| b" \t".contains(byte)).map(|&byte| char::from(byte)).collect()
-    }
-
     fn flush_left(&self, text: &str) -> String {
-        text.replace("\r\n", "\n").replace(&format!("\n{}", self.indent()), "\n")
+        text.replace("\r\n", "\n").replace(&format!("\n{}", self.example.indent(self.source)), "\n")
     }
 
     fn placed(&self, code: &str) -> Option<Vec<u8>> {
@@ -85,7 +74,7 @@ impl<'a> NewTest<'a> {
         let test = items.iter().find(|item| item.kind == Kind::Test && item.name == self.name)?;
         let own =
             " ".repeat(code[..test.span.start].chars().rev().take_while(|letter| *letter == ' ').count());
-        let (indent, end) = (self.indent(), self.example.span.end);
+        let (indent, end) = (self.example.indent(self.source), self.example.span.end);
         let lines = test.text(code.as_bytes()).replace(&format!("\n{own}"), "\n");
         let lines: Vec<String> =
             lines.lines().map(|line| format!("{indent}{line}").trim_end().to_owned()).collect();
@@ -94,21 +83,5 @@ impl<'a> NewTest<'a> {
         let content = [&self.source[..end], added.as_bytes(), &self.source[end..]].concat();
         (syntax_errors(self.language, &content).len() <= syntax_errors(self.language, self.source).len())
             .then(|| with_imports(self.language, &content, Vec::new()))
-    }
-}
-
-/// Ends a reply that starts with a block when that is closed.
-#[derive(Default)]
-struct UntilBlock(String);
-
-impl Observer for UntilBlock {
-    fn on(&mut self, progress: Progress<'_>) -> ControlFlow<()> {
-        match progress {
-            Progress::Text(piece) => self.0 += piece,
-            Progress::Retrying { .. } => self.0.clear(),
-            _ => {}
-        }
-        let is_closed = self.0.starts_with("```") && self.0.ends_with('\n') && !blocks(&self.0).is_empty();
-        if is_closed { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }

@@ -1,19 +1,19 @@
 //! The harness in a model's conversation: it follows each edit with the checks, and answers each `finish`.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 
 use async_trait::async_trait;
 use divvy_agent::Overseer;
 use divvy_task_model::{Event, Failure, FailureKind, FileChange, Version, between};
 use divvy_tools::{Call, ToolContext, ToolError, ToolOutput, syntax_warning};
 use divvy_workspace::patch;
+use itertools::Itertools;
+use parking_lot::Mutex;
 
 use super::remarks::told;
 use crate::attempt::{Acceptable, Attempt, Flow, Look, Project};
 use crate::failure::without_flags;
 use crate::locate::failing_function;
-use crate::lock;
 
 /// Of the files that a command has changed, so many are parsed.
 const PARSED_FILES: usize = 20;
@@ -55,7 +55,7 @@ pub(super) struct Refusal {
 impl Overseer for Leader<'_> {
     async fn run(&self, call: &Call, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         if !call.is_read_only() {
-            let mut progress = lock(&self.progress);
+            let mut progress = self.progress.lock();
             (progress.has_acted, progress.has_run) = (true, progress.has_run || !call.is_edit());
             progress.is_settled = false;
         }
@@ -75,7 +75,7 @@ impl Overseer for Leader<'_> {
     }
 
     fn recap(&self) -> Option<String> {
-        let Progress { changes, look, .. } = &*lock(&self.progress);
+        let Progress { changes, look, .. } = &*self.progress.lock();
         let paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
         if paths.is_empty() {
             return Some("Your oldest steps are left out. You have not changed any file yet.".to_owned());
@@ -108,16 +108,16 @@ impl<'a> Leader<'a> {
     }
 
     pub(super) fn progress(&self) -> Progress {
-        std::mem::take(&mut lock(&self.progress))
+        std::mem::take(&mut self.progress.lock())
     }
 
     async fn after_calls(&self, context: &ToolContext) -> Flow<Option<String>> {
-        if !std::mem::take(&mut lock(&self.progress).has_acted) {
+        if !std::mem::take(&mut self.progress.lock().has_acted) {
             return Ok(None);
         }
         let changes = self.attempt.referee.changes().await?;
         let (step, has_run) = {
-            let mut progress = lock(&self.progress);
+            let mut progress = self.progress.lock();
             (between(&progress.changes, &changes), std::mem::take(&mut progress.has_run))
         };
         if step.is_empty() {
@@ -125,15 +125,11 @@ impl<'a> Leader<'a> {
         }
         let look = self.attempt.referee.look_at(&changes).await?;
         // A file tool's own answer has told of any.
-        let mut remarks: Vec<String> = step
-            .iter()
-            .filter(|_| has_run)
-            .take(PARSED_FILES)
-            .map(|change| self.syntax_warning(change))
-            .collect();
+        let parsed = step.iter().filter(|_| has_run).take(PARSED_FILES);
+        let mut remarks = parsed.map(|change| self.syntax_warning(change)).collect_vec();
         remarks.extend(look.words());
         remarks.extend(look.failure.as_ref().and_then(|failure| self.unseen_function(failure, context)));
-        let mut progress = lock(&self.progress);
+        let mut progress = self.progress.lock();
         let untold = look.altered_tests.iter().filter(|path| progress.told.insert(path.to_string()));
         remarks.extend(untold.map(|path| {
             format!("{path} belongs to the tests. Change what an old test expects only if the task asks for other behaviour.")
@@ -142,11 +138,8 @@ impl<'a> Leader<'a> {
             progress.last_good = Some(changes.clone());
         }
         (progress.changes, progress.look, progress.is_settled) = (changes, look, !context.has_background());
-        Ok(remarks
-            .iter()
-            .map(|remark| remark.trim().to_owned())
-            .filter(|remark| !remark.is_empty())
-            .reduce(|all, next| all + "\n" + &next))
+        let words = remarks.iter().map(|remark| remark.trim()).filter(|remark| !remark.is_empty()).join("\n");
+        Ok(Some(words).filter(|words| !words.is_empty()))
     }
 
     fn syntax_warning(&self, FileChange { path, before, after }: &FileChange) -> String {
@@ -163,7 +156,7 @@ impl<'a> Leader<'a> {
         let Project { workspace, index, files, .. } = self.attempt.project;
         let function = failing_function(workspace, index, files, log)?;
         let is_new = !context.has_seen(&function.path)
-            && lock(&self.progress).told.insert(format!("{}:{}", function.path, function.name));
+            && self.progress.lock().told.insert(format!("{}:{}", function.path, function.name));
         is_new.then(|| format!("It fails in {}", function.text))
     }
 
@@ -174,7 +167,7 @@ impl<'a> Leader<'a> {
         context.stop_commands();
         let changes = self.attempt.referee.finished_changes().await?;
         let (earlier, passed) = {
-            let Progress { refusal, accepted, look, is_settled, changes: seen, .. } = &*lock(&self.progress);
+            let Progress { refusal, accepted, look, is_settled, changes: seen, .. } = &*self.progress.lock();
             let refused = refusal.clone().filter(|refusal| refusal.changes == changes);
             let accepted = accepted.clone().filter(|work| work.changes == changes);
             (
@@ -193,7 +186,7 @@ impl<'a> Leader<'a> {
             Err(failure) => failure,
         };
         {
-            let mut progress = lock(&self.progress);
+            let mut progress = self.progress.lock();
             progress.refusal = Some(Refusal { changes: changes.clone(), failure: failure.clone() });
             (progress.accepted, progress.changes, progress.look) =
                 (None, changes, Look { failure: Some(failure.clone()), ..Look::default() });
@@ -210,7 +203,7 @@ impl<'a> Leader<'a> {
     /// The model hears each reservation once. If it then stands by its work, that is delivered.
     fn accept(&self, work: Acceptable, stopped: &str) -> Flow<Option<String>> {
         let unheard: Vec<String> = {
-            let mut progress = lock(&self.progress);
+            let mut progress = self.progress.lock();
             let all = work.reservations.iter().chain(&work.doubts);
             let unheard = all.filter(|text| progress.told.insert(text.to_string())).cloned().collect();
             progress.accepted = Some(work);

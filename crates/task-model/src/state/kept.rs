@@ -1,6 +1,6 @@
 //! Changes that were not delivered, and are kept aside for the user.
 
-use crate::{Evidence, Exchange, FileChange, KeptSummary, State, Status, TestStatus};
+use crate::{Evidence, FileChange, KeptSummary, State, Status};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -50,7 +50,7 @@ impl State {
 
     pub(super) fn keep_aside(&mut self, index: usize, changes: &[FileChange]) {
         let node = &self.tree[index];
-        let tests = node.results.iter().flat_map(|result| result.tests_with(TestStatus::Passed)).count();
+        let tests = node.results.iter().flat_map(|result| result.passing()).count();
         let kept = KeptAttempt {
             attempt: node.attempt_in_session,
             task: node.task.id.clone(),
@@ -78,9 +78,7 @@ impl State {
     /// In a chat it is a turn of its own, which can be taken back alone.
     pub(super) fn note_applied(&mut self, attempt: u32, changes: &[FileChange]) {
         self.settle();
-        self.with_chat(|chat| {
-            chat.turns.push(Exchange { request: format!("Apply attempt {attempt}"), ..Exchange::default() })
-        });
+        self.begin_turn(format!("Apply attempt {attempt}"));
         changes.iter().for_each(|change| self.note_change(change.clone()));
         let changed = self.changes.keys().cloned().collect();
         self.settle();

@@ -10,11 +10,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use crate::ChatMode;
+
 pub use self::kept::KeptAttempt;
 use crate::change::add_step;
 use crate::{
-    Answer, Author, Chat, CheckResult, Contract, Event, Evidence, Exchange, Failure, FileChange, Ledger,
-    NodeStatus, Outcome, Pending, Record, Task, TestStatus, Tokens, Topic, Tree, speaker,
+    Answer, Author, Chat, CheckResult, Contract, Event, Evidence, Failure, FileChange, Ledger, NodeStatus,
+    Outcome, Pending, Record, Task, TestStatus, Tokens, Topic, Tree, speaker,
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -101,6 +103,20 @@ impl State {
         &self.tree[0].task.instructions
     }
 
+    /// Whose the check is. `None` for one that no plan and no baseline has named.
+    pub fn owner(&self, check: &str) -> Option<Evidence> {
+        self.owners.get(check).copied()
+    }
+
+    pub fn is_users(&self, check: &str) -> bool {
+        self.owner(check) == Some(Evidence::User)
+    }
+
+    /// Whether it is a chat with one agent, which works in place.
+    pub fn is_direct(&self) -> bool {
+        self.chat.as_ref().is_some_and(|chat| chat.mode == ChatMode::Direct)
+    }
+
     pub fn apply(&mut self, record: &Record) {
         self.seq = record.seq;
         match &record.event {
@@ -141,9 +157,7 @@ impl State {
             Event::Redone { node } => self.tree.find(node).into_iter().for_each(|index| self.redo(index)),
             Event::Said { text } => {
                 self.begin_goal(text);
-                self.with_chat(|chat| {
-                    chat.turns.push(Exchange { request: text.clone(), ..Exchange::default() })
-                });
+                self.begin_turn(text.clone());
             }
             Event::Settled => self.settle(),
             Event::Dispatched { goal } => self.begin_goal(goal),
@@ -164,10 +178,11 @@ impl State {
             Event::Wrote { changes } => self.unsettled.push(changes.clone()),
             Event::Reverted { restored, skipped } => self.note_undo(restored, skipped),
             Event::PackageEdited { path } => self.edited_package = Some(path.clone()),
-            Event::Attached { files, notes } => self
-                .latest_turn()
-                .into_iter()
-                .for_each(|turn| (turn.files, turn.notes) = (files.clone(), notes.clone())),
+            Event::Attached { files, notes } => {
+                if let Some(turn) = self.latest_turn() {
+                    (turn.files, turn.notes) = (files.clone(), notes.clone());
+                }
+            }
             Event::Switched { mode } => self.with_chat(|chat| chat.mode = *mode),
             Event::Applied { attempt, changes } => self.note_applied(*attempt, changes),
             Event::ImagesAttached { images } => self.images.clone_from(images),
@@ -427,7 +442,7 @@ impl State {
             standing.tests.retain(|name, status| {
                 *status != TestStatus::Passed || !result.names_all || result.tests.get(name) == Some(status)
             });
-            let passed = result.tests_with(TestStatus::Passed);
+            let passed = result.passing();
             standing.tests.extend(passed.map(|name| (name.to_owned(), TestStatus::Passed)));
         }
         let merged = self.merging.take_if(|(merging, ..)| *merging == index);
@@ -450,11 +465,7 @@ impl State {
     }
 
     fn reopen(&mut self, leaf: usize, group: &str) {
-        let mut next = Some(leaf);
-        while let Some(index) = next {
-            self.tree.set_status(index, NodeStatus::Pending);
-            next = self.tree[index].parent;
-        }
+        self.tree.upward(leaf).into_iter().for_each(|index| self.tree.set_status(index, NodeStatus::Pending));
         if let Some(group) = self.tree.find(group) {
             self.tree.node_mut(group).returns += 1;
         }

@@ -1,14 +1,19 @@
 //! What a session's checks prove.
 
-use std::collections::BTreeSet;
+use itertools::Itertools;
 
+use crate::shortfall::summarise;
 use crate::{Evidence, NodeStatus, Outcome, Results, State, Status, Work};
 
 impl State {
     /// The result of the session as it stands.
     pub fn outcome(&self, status: Status, reason: String) -> Outcome {
-        let mut seen = BTreeSet::new();
-        let results = self.tree[0].results.iter().filter(|result| seen.insert(&result.command));
+        let results = self.tree[0].results.iter().unique_by(|result| &result.command);
+        let results = results.map(|result| summarise(result, self.baseline.get(&result.command)));
+        let flaky = self
+            .flaky
+            .iter()
+            .flat_map(|(check, tests)| tests.iter().chain(tests.is_empty().then_some(check)));
         Outcome {
             status,
             session: self.session.clone(),
@@ -21,17 +26,10 @@ impl State {
             kept: self.kept_summaries(),
             answer: String::new(),
             doubts: self.doubts().cloned().collect(),
-            flaky: self
-                .flaky
-                .iter()
-                .flat_map(|(check, tests)| tests.iter().chain(tests.is_empty().then_some(check)))
-                .cloned()
-                .collect(),
+            flaky: flaky.cloned().collect(),
             left_out: self.left_out.iter().cloned().collect(),
             refused: self.refusals.clone(),
-            checks: results
-                .map(|result| crate::shortfall::summarise(result, self.baseline.get(&result.command)))
-                .collect(),
+            checks: results.collect(),
         }
     }
 

@@ -1,6 +1,8 @@
 //! What a person's answers and amendments do to a session.
 
-use crate::{Answer, Author, Evidence, Node, NodeStatus, Pending, Plan, State, Task, Topic, Tree};
+use itertools::Itertools;
+
+use crate::{Answer, Author, Node, NodeStatus, Pending, Plan, State, Task, Topic, Tree};
 
 impl State {
     /// Whether the plan has been approved, or work on it has begun.
@@ -21,7 +23,7 @@ impl State {
         let tasks =
             self.users_tasks().flat_map(|task| [&task.instructions].into_iter().chain(&task.constraints));
         let hints = self.tree.nodes().iter().flat_map(|node| &node.hints);
-        request.chain(tasks).chain(hints).map(String::as_str).collect::<Vec<_>>().join("\n")
+        request.chain(tasks).chain(hints).map(String::as_str).join("\n")
     }
 
     /// The tasks that a person has dropped at the review, skipped, or taken back.
@@ -57,7 +59,7 @@ impl State {
     /// What the work is for: the goal, or what is left of its plan.
     pub fn aim(&self) -> String {
         match self.is_cut_down() {
-            true => self.wanted_leaves().map(|node| &*node.task.instructions).collect::<Vec<_>>().join("\n"),
+            true => self.wanted_leaves().map(|node| &*node.task.instructions).join("\n"),
             false => self.goal().to_owned(),
         }
     }
@@ -84,12 +86,8 @@ impl State {
     pub(super) fn unplan(&mut self, given: Option<&Plan>) {
         self.dropped = self.unwanted_tasks().cloned().collect();
         let old = std::mem::take(&mut self.tree)[0].clone();
-        let is_users = |check: &&String| self.owners.get(*check) == Some(&Evidence::User);
-        let kept = Plan {
-            goal: old.task.instructions,
-            checks: old.task.checks.iter().filter(is_users).cloned().collect(),
-            tasks: Vec::new(),
-        };
+        let checks = old.task.checks.into_iter().filter(|check| self.is_users(check)).collect();
+        let kept = Plan { goal: old.task.instructions, checks, tasks: Vec::new() };
         let Plan { goal, checks, tasks } = given.cloned().unwrap_or(kept);
         let root = self.tree.node_mut(0);
         (root.task.instructions, root.task.constraints, root.usage) = (goal, old.task.constraints, old.usage);
@@ -154,21 +152,17 @@ impl State {
 
     pub(super) fn skip(&mut self, leaf: usize) {
         self.reopen_upward(leaf);
-        let mut next = Some(leaf);
-        while let Some(index) = next.filter(|&index| index != 0) {
+        for index in self.tree.upward(leaf).into_iter().filter(|&index| index != 0) {
             if self.tree[index].children.iter().all(|&child| self.tree[child].status.is_omitted()) {
                 self.tree.set_status(index, NodeStatus::Skipped);
             }
-            next = self.tree[index].parent;
         }
     }
 
     fn reopen_upward(&mut self, leaf: usize) {
-        let mut next = Some(leaf);
-        while let Some(index) = next {
+        for index in self.tree.upward(leaf) {
             self.tree.node_mut(index).returns = 0;
             self.tree.set_status(index, NodeStatus::Pending);
-            next = self.tree[index].parent;
         }
     }
 }

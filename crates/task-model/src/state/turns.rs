@@ -33,8 +33,7 @@ impl State {
 
     /// Those of a direct chat's turn that was stopped.
     fn standing_writes(&self) -> Vec<FileChange> {
-        let is_direct = self.chat.as_ref().is_some_and(|chat| chat.mode == ChatMode::Direct);
-        if is_direct { self.unsettled.concat() } else { Vec::new() }
+        if self.is_direct() { self.unsettled.concat() } else { Vec::new() }
     }
 
     fn merged_steps(&self) -> impl Iterator<Item = Vec<FileChange>> {
@@ -54,6 +53,10 @@ impl State {
         self.latest_turn().into_iter().for_each(|turn| turn.steps.append(&mut steps));
     }
 
+    pub(super) fn begin_turn(&mut self, request: String) {
+        self.with_chat(|chat| chat.turns.push(Exchange { request, ..Exchange::default() }));
+    }
+
     pub(super) fn latest_turn(&mut self) -> Option<&mut Exchange> {
         self.chat.as_mut()?.turns.last_mut()
     }
@@ -61,39 +64,13 @@ impl State {
     /// A new tree, of which nothing is known yet.
     pub(super) fn begin_goal(&mut self, goal: &str) {
         self.settle();
-        let Self {
-            session,
-            started,
-            seq,
-            settings,
-            warnings,
-            usage,
-            run_usage,
-            granted,
-            chat,
-            kept,
-            installs,
-            attempts,
-            goals,
-            ..
-        } = std::mem::take(self);
-        let checks = chat.as_ref().map(|chat| chat.checks.clone()).unwrap_or_default();
-        *self = Self {
-            session,
-            started,
-            seq,
-            settings,
-            warnings,
-            usage,
-            run_usage,
-            granted,
-            chat,
-            kept,
-            installs,
-            attempts,
-            goals: goals + 1,
-            ..Self::default()
-        };
+        let old = std::mem::take(self);
+        (self.session, self.started, self.seq, self.settings) =
+            (old.session, old.started, old.seq, old.settings);
+        (self.warnings, self.usage, self.run_usage) = (old.warnings, old.usage, old.run_usage);
+        (self.granted, self.chat, self.kept, self.installs) = (old.granted, old.chat, old.kept, old.installs);
+        (self.attempts, self.goals) = (old.attempts, old.goals + 1);
+        let checks = self.chat.as_ref().map(|chat| chat.checks.clone()).unwrap_or_default();
         goal.clone_into(&mut self.tree.node_mut(0).task.instructions);
         self.set_goal_checks(&checks);
     }

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::TestStatus;
 use crate::check::example;
 
 /// Their commands say whose they are.
@@ -146,7 +147,7 @@ proptest! {
             prop_assert!(after.iter().any(was_red));
             for now in after.iter().filter(|now| now.command != CHECKS[3]) {
                 prop_assert!(now.passed || (now.command != CHECKS[0] && !before[&now.command].passed));
-                for test in now.tests_with(TestStatus::Failed) {
+                for test in now.failing() {
                     prop_assert!(!contract.must_turn.contains(test));
                     prop_assert_ne!(before[&now.command].tests.get(test), Some(&TestStatus::Passed));
                 }

@@ -5,13 +5,15 @@ mod page;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use divvy_workspace::{Processes, Shell};
 use headless_chrome::Browser as Connection;
+use parking_lot::Mutex;
 
 use gate::Gate;
+
 pub(crate) use page::Page;
 
 use crate::error::blocking;
@@ -34,20 +36,16 @@ struct Remarks {
     refusals: Mutex<BTreeMap<String, String>>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Remarks {
     fn note(&self, text: &str) {
-        let mut console = lock(&self.console);
+        let mut console = self.console.lock();
         if console.len() < MAX_REMARKS {
             console.push(text.chars().take(300).collect());
         }
     }
 
     fn refuse(&self, host: &str, why: &str) {
-        lock(&self.refusals).insert(host.to_owned(), why.to_owned());
+        self.refusals.lock().insert(host.to_owned(), why.to_owned());
     }
 }
 

@@ -6,10 +6,11 @@ use std::time::Duration;
 use headless_chrome::protocol::cdp::types::Event;
 use headless_chrome::protocol::cdp::{Emulation, Log, Page as Protocol, Runtime};
 use headless_chrome::{Browser, Element, Tab};
+use itertools::Itertools;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Remarks, failed, lock};
+use super::{Remarks, failed};
 use crate::ToolError;
 
 const LOAD_LIMIT: Duration = Duration::from_secs(20);
@@ -39,7 +40,7 @@ fn error_in(event: &Event) -> Option<String> {
         Event::RuntimeConsoleAPICalled(call)
             if call.params.Type == Runtime::ConsoleAPICalledEventTypeOption::Error =>
         {
-            Some(call.params.args.iter().map(shown).collect::<Vec<_>>().join(" "))
+            Some(call.params.args.iter().map(shown).join(" "))
         }
         Event::RuntimeExceptionThrown(thrown) => {
             let details = &thrown.params.exception_details;
@@ -91,13 +92,16 @@ impl Page {
 
     /// The console's errors since the last call.
     pub(crate) fn errors(&self) -> String {
-        lock(&self.remarks.console).drain(..).map(|error| format!("\nConsole error: {error}")).collect()
+        self.remarks.console.lock().drain(..).map(|error| format!("\nConsole error: {error}")).collect()
     }
 
     pub(crate) fn navigate(&self, url: &Url) -> Result<String, ToolError> {
-        lock(&self.remarks.refusals).clear();
+        self.remarks.refusals.lock().clear();
         self.tab.navigate_to(url.as_str()).map_err(|error| {
-            let why = lock(&self.remarks.refusals)
+            let why = self
+                .remarks
+                .refusals
+                .lock()
                 .remove(url.host_str().unwrap_or_default().trim_matches(['[', ']']));
             ToolError(why.unwrap_or(format!("{url}, or where it redirects to, cannot be loaded: {error}")))
         })?;

@@ -1,19 +1,16 @@
 //! Several edits to several files, all or none.
 
-use async_trait::async_trait;
 use bstr::ByteSlice;
 use divvy_diagnostics::foreign_text;
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use super::{spec, text};
+use super::row::{Builtin, answer};
+use super::text;
 use crate::error::refuse;
 use crate::guard::{elision, syntax_warning};
 use crate::patch::{Action, FilePatch, Hunk, parse};
 use crate::replace::spliced;
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
-
-pub(super) struct ApplyPatch;
+use crate::{ToolContext, ToolError};
 
 /// One file as the patch will leave it.
 struct Patched {
@@ -25,36 +22,24 @@ struct Patched {
     new: Option<Vec<u8>>,
 }
 
-#[async_trait]
-impl Tool for ApplyPatch {
-    fn spec(&self) -> ToolSpec {
-        spec(
-            "apply_patch",
-            "Edit files by a patch, from *** Begin Patch to *** End Patch.",
-            &[("input", "string")],
-        )
-    }
+pub(super) const TOOL: Builtin = Builtin {
+    name: "apply_patch",
+    description: "Edit files by a patch, from *** Begin Patch to *** End Patch.",
+    arguments: "input",
+    unlisted: "cwd?",
+    // Only a model that was trained on it is told of it.
+    fits: |_| false,
+    ..Builtin::new(|arguments, context| answer(apply_patch(arguments, context)))
+};
 
-    fn unlisted_arguments(&self) -> &[(&str, &str)] {
-        &[("cwd?", "string")]
+async fn apply_patch(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let mut all: Vec<Patched> = Vec::new();
+    for patch in parse(text(&arguments, "input"))? {
+        let patched = prepare(&patch, &mut all, context);
+        all.push(patched.map_err(|why| ToolError(format!("no file was changed. {}: {why}", patch.path)))?);
     }
-
-    /// Only a model that was trained on it is told of it.
-    fn fits(&self, _: &Situation<'_>) -> bool {
-        false
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let mut all: Vec<Patched> = Vec::new();
-        for patch in parse(text(&arguments, "input"))? {
-            let patched = prepare(&patch, &mut all, context);
-            all.push(
-                patched.map_err(|why| ToolError(format!("no file was changed. {}: {why}", patch.path)))?,
-            );
-        }
-        let lines: Result<Vec<String>, _> = all.iter().map(|patched| write(patched, context)).collect();
-        Ok(ToolOutput::Text(lines?.join("\n")))
-    }
+    let lines: Result<Vec<String>, _> = all.iter().map(|patched| write(patched, context)).collect();
+    Ok(lines?.join("\n"))
 }
 
 /// Takes the file out of `earlier`, if the patch has come to it before.

@@ -2,50 +2,43 @@
 
 use std::time::{Duration, Instant};
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use divvy_workspace::Activity;
 use serde_json::Value;
 
-use super::{number, spec};
+use super::number;
+use super::row::{Builtin, answer};
 use crate::context::shortened;
-use crate::{Tool, ToolContext, ToolError, ToolOutput};
+use crate::{ToolContext, ToolError};
 
 const USUAL_SECONDS: usize = 5;
 const MAX_SECONDS: usize = 600;
 const PAUSE: Duration = Duration::from_millis(100);
 
-pub(super) struct ReadOutput;
-pub(super) struct StopCommand;
+pub(super) const READ_OUTPUT: Builtin = Builtin {
+    name: "read_output",
+    description: "New output of a background command.",
+    arguments: "id:integer",
+    unlisted: "timeout_sec?:integer",
+    ..Builtin::new(|arguments, context| answer(read_output(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for ReadOutput {
-    fn spec(&self) -> ToolSpec {
-        spec("read_output", "New output of a background command.", &[("id", "integer")])
-    }
-
-    fn unlisted_arguments(&self) -> &[(&str, &str)] {
-        &[("timeout_sec?", "integer")]
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let seconds = number(&arguments, "timeout_sec").unwrap_or(USUAL_SECONDS).min(MAX_SECONDS);
-        let id = number(&arguments, "id").unwrap_or(0);
-        report(context, id, Duration::from_secs(seconds as u64), false).await.map(ToolOutput::Text)
-    }
+async fn read_output(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let seconds = number(&arguments, "timeout_sec").unwrap_or(USUAL_SECONDS).min(MAX_SECONDS);
+    let id = number(&arguments, "id").unwrap_or(0);
+    report(context, id, Duration::from_secs(seconds as u64), false).await
 }
 
-#[async_trait]
-impl Tool for StopCommand {
-    fn spec(&self) -> ToolSpec {
-        spec("stop_command", "Stop a background command.", &[("id", "integer")])
-    }
+pub(super) const STOP_COMMAND: Builtin = Builtin {
+    name: "stop_command",
+    description: "Stop a background command.",
+    arguments: "id:integer",
+    ..Builtin::new(|arguments, context| answer(stop_command(arguments, context)))
+};
 
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let id = number(&arguments, "id").unwrap_or(0);
-        context.processes().stop(id);
-        report(context, id, Duration::ZERO, false).await.map(ToolOutput::Text)
-    }
+async fn stop_command(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let id = number(&arguments, "id").unwrap_or(0);
+    context.processes().stop(id);
+    report(context, id, Duration::ZERO, false).await
 }
 
 /// Waits until the command has ended, or has printed something and paused. `is_patient`: a pause is no reason to stop waiting.

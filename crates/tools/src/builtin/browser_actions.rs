@@ -37,7 +37,7 @@ async fn on_page<T: Send + 'static>(
 }
 
 pub(crate) async fn act(
-    tool: &str,
+    action: &str,
     arguments: Value,
     program: &Path,
     context: &ToolContext,
@@ -46,25 +46,23 @@ pub(crate) async fn act(
         .filter(|selector| !selector.is_empty())
         .unwrap_or("body")
         .to_owned();
-    let (said, errors) = match tool {
-        "browser_navigate" => {
+    let (said, errors) = match action {
+        "navigate" => {
             let url = text(&arguments, "url").trim();
             let is_local = ["localhost", "127.", "[::1]"].iter().any(|start| url.starts_with(start));
-            let url = web_url(&format!("{}{url}", if is_local { "http://" } else { "" })).map_err(
-                |ToolError(why)| {
-                    ToolError(format!("{why}; serve a file first, as with `python3 -m http.server 8000 &`"))
-                },
-            )?;
+            let url = web_url(&format!("{}{url}", if is_local { "http://" } else { "" }));
+            let mend = "serve a file first, as with `python3 -m http.server 8000 &`";
+            let url = url.map_err(|why| ToolError(format!("{why}; {mend}")))?;
             on_page(program, context, move |page| page.navigate(&url)).await?
         }
-        "browser_click" => on_page(program, context, move |page| page.click(&selector)).await?,
-        "browser_type" => {
+        "click" => on_page(program, context, move |page| page.click(&selector)).await?,
+        "type" => {
             on_page(program, context, move |page| {
                 page.type_into(&selector, text(&arguments, "text"), arguments["clear"] == true)
             })
             .await?
         }
-        "browser_text" => on_page(program, context, move |page| page.text(&selector)).await?,
+        "text" => on_page(program, context, move |page| page.text(&selector)).await?,
         _ => return screenshot(text(&arguments, "path"), program, context).await,
     };
     Ok(ToolOutput::Text(said + &errors))

@@ -1,23 +1,20 @@
 //! Deleting a file or folder.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use super::{spec, text};
-use crate::{Tool, ToolContext, ToolError, ToolOutput};
+use super::row::{Builtin, answer};
+use super::text;
+use crate::{ToolContext, ToolError};
 
-pub(super) struct DeletePath;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "delete_path",
+    description: "Delete.",
+    arguments: "path recursive?:boolean",
+    ..Builtin::new(|arguments, context| answer(delete_path(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for DeletePath {
-    fn spec(&self) -> ToolSpec {
-        spec("delete_path", "Delete.", &[("path", "string"), ("recursive?", "boolean")])
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let path = text(&arguments, "path");
-        context.files().remove(path, arguments["recursive"] == true)?;
-        Ok(ToolOutput::Text(format!("Deleted {path}.")))
-    }
+async fn delete_path(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let path = text(&arguments, "path");
+    context.files().remove(path, arguments["recursive"] == true)?;
+    Ok(format!("Deleted {path}."))
 }

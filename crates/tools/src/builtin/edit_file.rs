@@ -1,83 +1,65 @@
 //! A part of a file.
 
-use async_trait::async_trait;
 use bstr::ByteSlice;
 use divvy_diagnostics::foreign_text;
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use super::{number, spec, text};
+use super::row::{Builtin, answer};
+use super::{number, text};
 use crate::arguments::{Unknown, fit, schema};
 use crate::error::refuse;
 use crate::guard::{added_to, elision, syntax_warning};
 use crate::replace::{by_anchor, by_lines, everywhere, numbered, spliced};
-use crate::{Tool, ToolContext, ToolError, ToolOutput};
+use crate::{ToolContext, ToolError};
 
 const SHOWN_LINES: usize = 8;
 
-pub(super) struct EditFile;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "edit_file",
+    description: "Replace exact text. To add a function, give only path and content.",
+    arguments: "path old_string? new_string? replace_all?:boolean edits?:object[] content?",
+    // A model that is shown these guesses the numbers of lines that it has seen without them.
+    unlisted: "start_line?:integer end_line?:integer",
+    ..Builtin::new(|arguments, context| answer(edit_file(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for EditFile {
-    fn spec(&self) -> ToolSpec {
-        spec(
-            "edit_file",
-            "Replace exact text. To add a function, give only path and content.",
-            &[
-                ("path", "string"),
-                ("old_string?", "string"),
-                ("new_string?", "string"),
-                ("replace_all?", "boolean"),
-                ("edits?", "object[]"),
-                ("content?", "string"),
-            ],
-        )
-    }
-
-    /// A model that is shown these guesses the numbers of lines that it has seen without them.
-    fn unlisted_arguments(&self) -> &[(&str, &str)] {
-        &[("start_line?", "integer"), ("end_line?", "integer")]
-    }
-
-    async fn call(&self, mut arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (path, old) = context.read(text(&arguments, "path"))?;
-        // Text that is quoted shows what is known of the file. A line's number does not.
-        let is_by_number =
-            number(&arguments, "start_line").is_some() && text(&arguments, "old_string").is_empty();
-        let whole = if is_by_number { context.require_read(&path, &old)? } else { context.has_seen(&path) };
-        let (mut content, mut places) = (old.clone(), 0);
-        match listed_edits(&arguments)? {
-            None => {
-                (content, places) = match addition(&path, &old, &arguments) {
-                    Some(new) => (appended(&old, new), 1),
-                    None => edited(&content, &arguments)?,
-                }
-            }
-            Some(edits) => {
-                for (number, edit) in (1..).zip(&edits) {
-                    let (next, count) =
-                        edited(&content, edit).map_err(|error| failed_edit(number, &error))?;
-                    (content, places) = (next, places + count);
-                }
-                arguments["edits"] = edits.into();
+async fn edit_file(mut arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let (path, old) = context.read(text(&arguments, "path"))?;
+    // Text that is quoted shows what is known of the file. A line's number does not.
+    let is_by_number =
+        number(&arguments, "start_line").is_some() && text(&arguments, "old_string").is_empty();
+    let whole = if is_by_number { context.require_read(&path, &old)? } else { context.has_seen(&path) };
+    let (mut content, mut places) = (old.clone(), 0);
+    match listed_edits(&arguments)? {
+        None => {
+            (content, places) = match addition(&path, &old, &arguments) {
+                Some(new) => (appended(&old, new), 1),
+                None => edited(&content, &arguments)?,
             }
         }
-        if is_by_number && divvy_syntax::is_source(&path) {
-            content = reindented(&old, &arguments).unwrap_or(content);
+        Some(edits) => {
+            for (number, edit) in (1..).zip(&edits) {
+                let (next, count) = edited(&content, edit).map_err(|error| failed_edit(number, &error))?;
+                (content, places) = (next, places + count);
+            }
+            arguments["edits"] = edits.into();
         }
-        if let Some(why) = foreign_text(&path, &old, &new_text(&arguments)) {
-            return refuse(why);
-        }
-        context.write(&path, &content, whole)?;
-        let first = old.lines().zip(content.lines()).take_while(|(old, new)| old == new).count();
-        let shown = numbered(&content, first.saturating_sub(1)..first + SHOWN_LINES - 1);
-        Ok(ToolOutput::Text(format!(
-            "Edited {path}:{}{}. It now reads:\n{shown}{}",
-            first + 1,
-            if places > 1 { format!(" and {} more places", places - 1) } else { String::new() },
-            syntax_warning(&path, &old, &content)
-        )))
     }
+    if is_by_number && divvy_syntax::is_source(&path) {
+        content = reindented(&old, &arguments).unwrap_or(content);
+    }
+    if let Some(why) = foreign_text(&path, &old, &new_text(&arguments)) {
+        return refuse(why);
+    }
+    context.write(&path, &content, whole)?;
+    let first = old.lines().zip(content.lines()).take_while(|(old, new)| old == new).count();
+    let shown = numbered(&content, first.saturating_sub(1)..first + SHOWN_LINES - 1);
+    Ok(format!(
+        "Edited {path}:{}{}. It now reads:\n{shown}{}",
+        first + 1,
+        if places > 1 { format!(" and {} more places", places - 1) } else { String::new() },
+        syntax_warning(&path, &old, &content)
+    ))
 }
 
 /// Models often leave out the indent of the lines that they replace. In the middle of a block, it cannot be meant.
@@ -108,15 +90,10 @@ fn listed_edits(arguments: &Value) -> Result<Option<Vec<Value>>, ToolError> {
     if ["old_string", "new_string", "content"].iter().any(|name| !text(arguments, name).is_empty()) {
         return refuse("no edit was made. Give either `edits`, or one edit by itself");
     }
-    let rows = [
-        ("old_string", "string"),
-        ("new_string", "string"),
-        ("replace_all?", "boolean"),
-        ("path?", "string"),
-    ];
+    let one_edit = schema("old_string new_string replace_all?:boolean path?");
     let fitted = (1..).zip(edits).map(|(number, edit)| {
-        let mut edit = fit(edit.clone(), &schema(&rows), Unknown::Refused)
-            .map_err(|error| failed_edit(number, &error))?;
+        let mut edit =
+            fit(edit.clone(), &one_edit, Unknown::Refused).map_err(|error| failed_edit(number, &error))?;
         if !["", text(arguments, "path")].contains(&text(&edit, "path")) {
             return Err(failed_edit(number, &"it names another file; make a call for each"));
         }

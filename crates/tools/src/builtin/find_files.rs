@@ -1,36 +1,23 @@
 //! Files by name.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use super::{number, spec, text};
-use crate::{Tool, ToolContext, ToolError, ToolOutput};
+use super::row::{Builtin, answer};
+use super::{number, text};
+use crate::{ToolContext, ToolError};
 
-pub(super) struct FindFiles;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "find_files",
+    description: "Find files by glob.",
+    arguments: "pattern",
+    unlisted: "path? max_results?:integer",
+    is_read_only: true,
+    ..Builtin::new(|arguments, context| answer(find_files(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for FindFiles {
-    fn spec(&self) -> ToolSpec {
-        spec("find_files", "Find files by glob.", &[("pattern", "string")])
-    }
-
-    fn unlisted_arguments(&self) -> &[(&str, &str)] {
-        &[("path?", "string"), ("max_results?", "integer")]
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let found = matching_files(context, text(&arguments, "path"), text(&arguments, "pattern"))?;
-        Ok(ToolOutput::Text(context.listing(
-            at_most(found, &arguments),
-            "No file matches.",
-            "Use a narrower pattern.",
-        )))
-    }
+async fn find_files(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let found = matching_files(context, text(&arguments, "path"), text(&arguments, "pattern"))?;
+    Ok(context.listing(at_most(found, &arguments), "No file matches.", "Use a narrower pattern."))
 }
 
 /// No more lines than `max_results`, and then a word of the rest.

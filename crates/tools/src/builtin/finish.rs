@@ -1,25 +1,19 @@
 //! Handing the work in.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use super::{spec, text};
-use crate::{Tool, ToolContext, ToolError, ToolOutput};
+use super::row::{Builtin, answer};
+use super::text;
+use crate::{ToolContext, ToolError, ToolOutput};
 
-pub(super) struct Finish;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "finish",
+    description: "The task is done.",
+    arguments: "summary?",
+    is_read_only: true,
+    ..Builtin::new(|arguments, context| answer(finish(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for Finish {
-    fn spec(&self) -> ToolSpec {
-        spec("finish", "The task is done.", &[("summary?", "string")])
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    async fn call(&self, arguments: Value, _: &ToolContext) -> Result<ToolOutput, ToolError> {
-        Ok(ToolOutput::Finish(text(&arguments, "summary").to_owned()))
-    }
+async fn finish(arguments: Value, _: &ToolContext) -> Result<ToolOutput, ToolError> {
+    Ok(ToolOutput::Finish(text(&arguments, "summary").to_owned()))
 }

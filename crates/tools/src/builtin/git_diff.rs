@@ -1,17 +1,14 @@
 //! How tracked files differ from the index, or the index from the last commit.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 use similar::TextDiff;
 
 use super::git_status::versions;
-use super::{spec, text};
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+use super::row::{Builtin, answer};
+use super::text;
+use crate::{ToolContext, ToolError};
 
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
-
-pub(super) struct GitDiff;
 
 fn patch(path: &str, [old, new]: [Option<Vec<u8>>; 2]) -> String {
     let name = |side: &str, content: &Option<_>| {
@@ -31,35 +28,28 @@ fn patch(path: &str, [old, new]: [Option<Vec<u8>>; 2]) -> String {
         .to_string()
 }
 
-#[async_trait]
-impl Tool for GitDiff {
-    fn spec(&self) -> ToolSpec {
-        spec("git_diff", "Show uncommitted changes.", &[("staged?", "boolean"), ("path?", "string")])
-    }
+pub(super) const TOOL: Builtin = Builtin {
+    name: "git_diff",
+    description: "Show uncommitted changes.",
+    arguments: "staged?:boolean path?",
+    is_read_only: true,
+    fits: |situation| situation.is_about_git(),
+    ..Builtin::new(|arguments, context| answer(git_diff(arguments, context)))
+};
 
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    fn fits(&self, situation: &Situation<'_>) -> bool {
-        situation.is_about_git()
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (within, staged) =
-            (context.files().resolve(text(&arguments, "path"))?, arguments["staged"] == true);
-        let files =
-            versions(context)?.1.filter(|(file, _)| std::path::Path::new(&file.path).starts_with(&within));
-        let patches = files.filter_map(|(file, now)| match staged {
-            true => Some(patch(&file.path, [file.committed, file.staged])),
-            false => file.staged.is_some().then(|| patch(&file.path, [file.staged, now])),
-        });
-        let lines = patches.flat_map(|patch| patch.lines().map(str::to_owned).collect::<Vec<_>>());
-        let none = if staged {
-            "Nothing is staged."
-        } else {
-            "No unstaged changes. git_status lists staged and new files."
-        };
-        Ok(ToolOutput::Text(context.listing(lines, none, "Give a path.")))
-    }
+async fn git_diff(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let (within, staged) = (context.files().resolve(text(&arguments, "path"))?, arguments["staged"] == true);
+    let files =
+        versions(context)?.1.filter(|(file, _)| std::path::Path::new(&file.path).starts_with(&within));
+    let patches = files.filter_map(|(file, now)| match staged {
+        true => Some(patch(&file.path, [file.committed, file.staged])),
+        false => file.staged.is_some().then(|| patch(&file.path, [file.staged, now])),
+    });
+    let lines = patches.flat_map(|patch| patch.lines().map(str::to_owned).collect::<Vec<_>>());
+    let none = if staged {
+        "Nothing is staged."
+    } else {
+        "No unstaged changes. git_status lists staged and new files."
+    };
+    Ok(context.listing(lines, none, "Give a path."))
 }

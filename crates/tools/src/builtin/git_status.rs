@@ -1,14 +1,10 @@
 //! Which files differ from the last commit.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use divvy_workspace::{GitFile, git_files};
 use serde_json::Value;
 
-use super::spec;
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
-
-pub(super) struct GitStatus;
+use super::row::{Builtin, answer};
+use crate::{ToolContext, ToolError};
 
 type Content = Option<Vec<u8>>;
 
@@ -44,33 +40,26 @@ fn letter(old: &Content, new: &Content) -> char {
     }
 }
 
-#[async_trait]
-impl Tool for GitStatus {
-    fn spec(&self) -> ToolSpec {
-        spec("git_status", "List uncommitted files.", &[])
-    }
+pub(super) const TOOL: Builtin = Builtin {
+    name: "git_status",
+    description: "List uncommitted files.",
+    is_read_only: true,
+    fits: |situation| situation.is_about_git(),
+    ..Builtin::new(|arguments, context| answer(git_status(arguments, context)))
+};
 
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    fn fits(&self, situation: &Situation<'_>) -> bool {
-        situation.is_about_git()
-    }
-
-    async fn call(&self, _: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (branch, files) = versions(context)?;
-        let lines = files.filter_map(|(file, now)| {
-            match [letter(&file.committed, &file.staged), letter(&file.staged, &now)] {
-                _ if file.is_conflicted => Some(format!("UU {}", file.path)),
-                [' ', ' '] => None,
-                [' ', 'A'] => Some(format!("?? {}", file.path)),
-                [staged, unstaged] => Some(format!("{staged}{unstaged} {}", file.path)),
-            }
-        });
-        Ok(ToolOutput::Text(format!(
-            "## {branch}\n{}",
-            context.listing(lines, "Nothing has changed.", "Use git_diff with a path.")
-        )))
-    }
+async fn git_status(_: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let (branch, files) = versions(context)?;
+    let lines = files.filter_map(|(file, now)| {
+        match [letter(&file.committed, &file.staged), letter(&file.staged, &now)] {
+            _ if file.is_conflicted => Some(format!("UU {}", file.path)),
+            [' ', ' '] => None,
+            [' ', 'A'] => Some(format!("?? {}", file.path)),
+            [staged, unstaged] => Some(format!("{staged}{unstaged} {}", file.path)),
+        }
+    });
+    Ok(format!(
+        "## {branch}\n{}",
+        context.listing(lines, "Nothing has changed.", "Use git_diff with a path.")
+    ))
 }

@@ -1,25 +1,19 @@
 //! Saying that the task cannot be done.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use super::{spec, text};
-use crate::{Tool, ToolContext, ToolError, ToolOutput};
+use super::row::{Builtin, answer};
+use super::text;
+use crate::{ToolContext, ToolError, ToolOutput};
 
-pub(super) struct GiveUp;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "give_up",
+    description: "It cannot be done.",
+    arguments: "reason?",
+    is_read_only: true,
+    ..Builtin::new(|arguments, context| answer(give_up(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for GiveUp {
-    fn spec(&self) -> ToolSpec {
-        spec("give_up", "It cannot be done.", &[("reason?", "string")])
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    async fn call(&self, arguments: Value, _: &ToolContext) -> Result<ToolOutput, ToolError> {
-        Ok(ToolOutput::GiveUp(text(&arguments, "reason").to_owned()))
-    }
+async fn give_up(arguments: Value, _: &ToolContext) -> Result<ToolOutput, ToolError> {
+    Ok(ToolOutput::GiveUp(text(&arguments, "reason").to_owned()))
 }

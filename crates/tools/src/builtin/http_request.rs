@@ -1,14 +1,13 @@
 //! Any request, and its answer as it came.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HOST, HeaderName, HeaderValue, TRANSFER_ENCODING};
 use serde_json::Value;
 
-use super::{spec, text};
+use super::row::{Builtin, answer, lacks_web};
+use super::text;
 use crate::context::shortened;
 use crate::web::Query;
-use crate::{Services, Tool, ToolContext, ToolError, ToolOutput};
+use crate::{ToolContext, ToolError};
 
 const METHODS: &[&str] = &["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 /// These follow from the address and the body.
@@ -39,24 +38,18 @@ fn query(arguments: &Value) -> Result<Query, ToolError> {
     Ok(query)
 }
 
-pub(super) struct HttpRequest;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "http_request",
+    description: "Call a web API.",
+    arguments: "url method? headers?:object body?:json",
+    lack: lacks_web,
+    ..Builtin::new(|arguments, context| answer(http_request(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for HttpRequest {
-    fn spec(&self) -> ToolSpec {
-        let arguments = [("url", "string"), ("method?", "string"), ("headers?", "object"), ("body?", "json")];
-        spec("http_request", "Call a web API.", &arguments)
-    }
-
-    fn lack(&self, services: &Services) -> Option<&str> {
-        services.web.is_none().then_some("it needs --web")
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let page = context.web()?.request(query(&arguments)?).await?;
-        let kind =
-            page.headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or("no content type");
-        let body = shortened(&page.text(), context.limit(), "download_file saves all of it.");
-        Ok(ToolOutput::Text(format!("{}, {kind}\n{body}", page.status)))
-    }
+async fn http_request(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let page = context.web()?.request(query(&arguments)?).await?;
+    let kind =
+        page.headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or("no content type");
+    let body = shortened(&page.text(), context.limit(), "download_file saves all of it.");
+    Ok(format!("{}, {kind}\n{body}", page.status))
 }

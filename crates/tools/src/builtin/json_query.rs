@@ -1,60 +1,46 @@
 //! One value of a JSON file.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
+use itertools::Itertools;
 use serde_json::Value;
 
-use super::{spec, text};
+use super::row::{Builtin, answer};
+use super::text;
 use crate::context::shortened;
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+use crate::{ToolContext, ToolError};
 
 const LISTED_KEYS: usize = 50;
 
-pub(super) struct JsonQuery;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "json_query",
+    description: "Get a value, such as items.0.name.",
+    arguments: "path query?",
+    is_read_only: true,
+    fits: |situation| situation.speaks_of(&["json"]) && situation.has_file(&[".json"]),
+    ..Builtin::new(|arguments, context| answer(json_query(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for JsonQuery {
-    fn spec(&self) -> ToolSpec {
-        spec("json_query", "Get a value, such as items.0.name.", &[("path", "string"), ("query?", "string")])
+async fn json_query(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let (path, content) = context.read(text(&arguments, "path"))?;
+    let document: Value =
+        serde_json::from_str(String::from_utf8_lossy(&content).trim_start_matches('\u{feff}'))
+            .map_err(|error| ToolError(format!("{path} is not JSON: {error}; look at it with read_file")))?;
+    let (mut value, mut walked) = (&document, Vec::new());
+    let query = text(&arguments, "query").trim();
+    let mut rest =
+        query.strip_prefix('$').filter(|rest| !rest.starts_with(char::is_alphabetic)).unwrap_or(query);
+    while let Some((step, after)) = next_step(rest) {
+        let inner = match value {
+            Value::Array(items) => step.parse::<isize>().ok().and_then(|at| {
+                items.get(if at < 0 { items.len().checked_add_signed(at)? } else { at as usize })
+            }),
+            _ => value.get(step),
+        };
+        let place = if walked.is_empty() { path.clone() } else { format!("`{}`", walked.join(".")) };
+        value = inner.ok_or_else(|| ToolError(format!("{place} has no `{step}`. {}", contents(value))))?;
+        walked.push(step);
+        rest = after;
     }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    fn fits(&self, situation: &Situation<'_>) -> bool {
-        situation.speaks_of(&["json"]) && situation.has_file(&[".json"])
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (path, content) = context.read(text(&arguments, "path"))?;
-        let document: Value = serde_json::from_str(
-            String::from_utf8_lossy(&content).trim_start_matches('\u{feff}'),
-        )
-        .map_err(|error| ToolError(format!("{path} is not JSON: {error}; look at it with read_file")))?;
-        let (mut value, mut walked) = (&document, Vec::new());
-        let query = text(&arguments, "query").trim();
-        let mut rest =
-            query.strip_prefix('$').filter(|rest| !rest.starts_with(char::is_alphabetic)).unwrap_or(query);
-        while let Some((step, after)) = next_step(rest) {
-            let inner = match value {
-                Value::Array(items) => step.parse::<isize>().ok().and_then(|at| {
-                    items.get(if at < 0 { items.len().checked_add_signed(at)? } else { at as usize })
-                }),
-                _ => value.get(step),
-            };
-            let place = if walked.is_empty() { path.clone() } else { format!("`{}`", walked.join(".")) };
-            value =
-                inner.ok_or_else(|| ToolError(format!("{place} has no `{step}`. {}", contents(value))))?;
-            walked.push(step);
-            rest = after;
-        }
-        Ok(ToolOutput::Text(shortened(
-            &value.to_string(),
-            context.limit(),
-            &format!("Go deeper. {}", contents(value)),
-        )))
-    }
+    Ok(shortened(&value.to_string(), context.limit(), &format!("Go deeper. {}", contents(value))))
 }
 
 /// `name`, `[0]` or `["a.b"]`, and what follows it.
@@ -69,8 +55,7 @@ fn next_step(query: &str) -> Option<(&str, &str)> {
 fn contents(value: &Value) -> String {
     match value {
         Value::Object(fields) => {
-            let keys: Vec<&str> = fields.keys().take(LISTED_KEYS).map(String::as_str).collect();
-            format!("Its {} keys: {}", fields.len(), keys.join(", "))
+            format!("Its {} keys: {}", fields.len(), fields.keys().take(LISTED_KEYS).join(", "))
         }
         Value::Array(items) => format!("It is a list of {}, counted from 0.", items.len()),
         _ => "It is a single value.".to_owned(),

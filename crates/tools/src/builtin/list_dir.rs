@@ -1,35 +1,25 @@
 //! What is in a folder, or a tree of folders.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use super::{number, spec, text};
-use crate::{Tool, ToolContext, ToolError, ToolOutput};
+use super::row::{Builtin, answer};
+use super::{number, text};
+use crate::{ToolContext, ToolError};
 
 const MAX_DEPTH: usize = 12;
 
-pub(super) struct ListDir;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "list_dir",
+    description: "List a folder.",
+    arguments: "path? depth?:integer",
+    unlisted: "recursive?:boolean",
+    is_read_only: true,
+    ..Builtin::new(|arguments, context| answer(list_dir(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for ListDir {
-    fn spec(&self) -> ToolSpec {
-        spec("list_dir", "List a folder.", &[("path?", "string"), ("depth?", "integer")])
-    }
-
-    fn unlisted_arguments(&self) -> &[(&str, &str)] {
-        &[("recursive?", "boolean")]
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let usual = if arguments["recursive"] == true { MAX_DEPTH } else { 1 };
-        tree(context, text(&arguments, "path"), number(&arguments, "depth").unwrap_or(usual))
-            .map(ToolOutput::Text)
-    }
+async fn list_dir(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let usual = if arguments["recursive"] == true { MAX_DEPTH } else { 1 };
+    tree(context, text(&arguments, "path"), number(&arguments, "depth").unwrap_or(usual))
 }
 
 /// A tree that does not fit loses its deepest levels, and not the end of the alphabet.

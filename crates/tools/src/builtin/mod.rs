@@ -22,6 +22,7 @@ mod move_path;
 mod outline;
 mod read_file;
 mod review_diff;
+pub(crate) mod row;
 mod run_bash;
 mod search_files;
 mod skill;
@@ -30,50 +31,42 @@ mod web_fetch;
 mod web_search;
 mod write_file;
 
-use std::sync::Arc;
-
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
 use crate::error::blocking;
-use crate::{Tool, arguments};
 
-pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
-    let tools: Vec<Arc<dyn Tool>> = vec![
-        Arc::new(list_dir::ListDir),
-        Arc::new(find_files::FindFiles),
-        Arc::new(search_files::SearchFiles),
-        Arc::new(read_file::ReadFile),
-        Arc::new(write_file::WriteFile),
-        Arc::new(edit_file::EditFile),
-        Arc::new(delete_path::DeletePath),
-        Arc::new(move_path::MovePath),
-        Arc::new(run_bash::RunBash),
-        Arc::new(background::ReadOutput),
-        Arc::new(background::StopCommand),
-        Arc::new(review_diff::ReviewDiff),
-        Arc::new(finish::Finish),
-        Arc::new(give_up::GiveUp),
+pub(crate) fn all() -> impl Iterator<Item = row::Builtin> {
+    let tools = [
+        list_dir::TOOL,
+        find_files::TOOL,
+        search_files::TOOL,
+        read_file::TOOL,
+        write_file::TOOL,
+        edit_file::TOOL,
+        delete_path::TOOL,
+        move_path::TOOL,
+        run_bash::TOOL,
+        background::READ_OUTPUT,
+        background::STOP_COMMAND,
+        review_diff::TOOL,
+        finish::TOOL,
+        give_up::TOOL,
         // These come and go with the task, so they stand after what every prompt has.
-        Arc::new(apply_patch::ApplyPatch),
-        Arc::new(outline::Outline),
-        Arc::new(find_symbol::FindSymbol),
-        Arc::new(skill::LoadSkill),
-        Arc::new(web_search::WebSearch),
-        Arc::new(web_fetch::WebFetch),
-        Arc::new(download_file::DownloadFile),
-        Arc::new(http_request::HttpRequest),
-        Arc::new(json_query::JsonQuery),
-        Arc::new(sqlite_query::SqliteQuery),
-        Arc::new(git_status::GitStatus),
-        Arc::new(git_diff::GitDiff),
-        Arc::new(git_log::GitLog),
+        apply_patch::TOOL,
+        outline::TOOL,
+        find_symbol::TOOL,
+        skill::TOOL,
+        web_search::TOOL,
+        web_fetch::TOOL,
+        download_file::TOOL,
+        http_request::TOOL,
+        json_query::TOOL,
+        sqlite_query::TOOL,
+        git_status::TOOL,
+        git_diff::TOOL,
+        git_log::TOOL,
     ];
-    tools.into_iter().chain(browser::ALL.map(|tool| Arc::new(tool) as _)).collect()
-}
-
-pub(crate) fn spec(name: &str, description: &str, arguments: &[(&str, &str)]) -> ToolSpec {
-    ToolSpec { name: name.into(), description: description.into(), parameters: arguments::schema(arguments) }
+    tools.into_iter().chain(browser::ALL)
 }
 
 /// Empty where an optional one was not given.

@@ -1,23 +1,20 @@
 //! Moving a file or folder.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use super::{spec, text};
-use crate::{Tool, ToolContext, ToolError, ToolOutput};
+use super::row::{Builtin, answer};
+use super::text;
+use crate::{ToolContext, ToolError};
 
-pub(super) struct MovePath;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "move_path",
+    description: "Move.",
+    arguments: "from to",
+    ..Builtin::new(|arguments, context| answer(move_path(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for MovePath {
-    fn spec(&self) -> ToolSpec {
-        spec("move_path", "Move.", &[("from", "string"), ("to", "string")])
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (from, to) = (text(&arguments, "from"), text(&arguments, "to"));
-        context.files().rename(from, to)?;
-        Ok(ToolOutput::Text(format!("Moved {from} to {to}.")))
-    }
+async fn move_path(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let (from, to) = (text(&arguments, "from"), text(&arguments, "to"));
+    context.files().rename(from, to)?;
+    Ok(format!("Moved {from} to {to}."))
 }

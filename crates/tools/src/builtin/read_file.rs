@@ -1,74 +1,56 @@
 //! Files with line numbers.
 
-use async_trait::async_trait;
 use bstr::ByteSlice;
-use divvy_llm_client::{Image, ImageError, ToolSpec};
+use divvy_llm_client::{Image, ImageError};
 use serde_json::Value;
 
 use super::list_dir::tree;
-use super::{number, spec};
+use super::number;
+use super::row::{Builtin, answer};
 use crate::context::shortened;
 use crate::error::refuse;
 use crate::replace::numbered_line;
-use crate::{Tool, ToolContext, ToolError, ToolOutput};
+use crate::{ToolContext, ToolError, ToolOutput};
 
 const MAX_PATHS: usize = 8;
 
-pub(super) struct ReadFile;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "read_file",
+    description: "Read a file or an image, or up to 8 paths.",
+    arguments: "path? start_line?:integer end_line?:integer paths?:string[]",
+    unlisted: "limit?:integer",
+    is_read_only: true,
+    ..Builtin::new(|arguments, context| answer(read_file(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for ReadFile {
-    fn spec(&self) -> ToolSpec {
-        spec(
-            "read_file",
-            "Read a file or an image, or up to 8 paths.",
-            &[
-                ("path?", "string"),
-                ("start_line?", "integer"),
-                ("end_line?", "integer"),
-                ("paths?", "string[]"),
-            ],
-        )
+async fn read_file(arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    let listed = arguments["paths"].as_array().into_iter().flatten();
+    let paths: Vec<&str> = [&arguments["path"]].into_iter().chain(listed).filter_map(Value::as_str).collect();
+    if !(1..=MAX_PATHS).contains(&paths.len()) {
+        return refuse(format!("give `path`, or `paths` with at most {MAX_PATHS} files"));
     }
-
-    fn unlisted_arguments(&self) -> &[(&str, &str)] {
-        &[("limit?", "integer")]
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let listed = arguments["paths"].as_array().into_iter().flatten();
-        let paths: Vec<&str> =
-            [&arguments["path"]].into_iter().chain(listed).filter_map(Value::as_str).collect();
-        if !(1..=MAX_PATHS).contains(&paths.len()) {
-            return refuse(format!("give `path`, or `paths` with at most {MAX_PATHS} files"));
+    if let [path] = paths[..] {
+        if context.files().is_dir(path) {
+            return tree(context, path, 2).map(ToolOutput::Text);
         }
-        if let [path] = paths[..] {
-            if context.files().is_dir(path) {
-                return tree(context, path, 2).map(ToolOutput::Text);
-            }
-            match Image::new(&context.files().read(path)?) {
-                Ok(image) => return Ok(ToolOutput::Image(format!("{path} is an image."), image)),
-                Err(ImageError::NoImage) => {}
-                Err(error) => return refuse(format!("{path} {error}")),
-            }
+        match Image::new(&context.files().read(path)?) {
+            Ok(image) => return Ok(ToolOutput::Image(format!("{path} is an image."), image)),
+            Err(ImageError::NoImage) => {}
+            Err(error) => return refuse(format!("{path} {error}")),
         }
-        let files = paths.iter().map(|path| context.read(path)).collect::<Result<Vec<_>, _>>()?;
-        if let Some((path, _)) = files.iter().find(|(_, content)| content.contains(&0)) {
-            return refuse(format!("{path} is not text"));
-        }
-        let first = number(&arguments, "start_line").unwrap_or(1).saturating_sub(1);
-        let end = number(&arguments, "end_line")
-            .or(number(&arguments, "limit").map(|limit| first.saturating_add(limit)));
-        let room = context.limit() / files.len();
-        let shown = files
-            .iter()
-            .map(|(path, content)| show(context, path, content, first..end.unwrap_or(usize::MAX), room));
-        Ok(ToolOutput::Text(shown.collect()))
     }
+    let files = paths.iter().map(|path| context.read(path)).collect::<Result<Vec<_>, _>>()?;
+    if let Some((path, _)) = files.iter().find(|(_, content)| content.contains(&0)) {
+        return refuse(format!("{path} is not text"));
+    }
+    let first = number(&arguments, "start_line").unwrap_or(1).saturating_sub(1);
+    let end = number(&arguments, "end_line")
+        .or(number(&arguments, "limit").map(|limit| first.saturating_add(limit)));
+    let room = context.limit() / files.len();
+    let shown = files
+        .iter()
+        .map(|(path, content)| show(context, path, content, first..end.unwrap_or(usize::MAX), room));
+    Ok(ToolOutput::Text(shown.collect()))
 }
 
 fn show(

@@ -1,34 +1,21 @@
 //! The body of a skill, or a file that comes with it.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
 use serde_json::Value;
 
-use super::{number, spec, text};
-use crate::{Services, Tool, ToolContext, ToolError, ToolOutput};
+use super::row::{Builtin, answer};
+use super::{number, text};
+use crate::{ToolContext, ToolError};
 
-pub(super) struct LoadSkill;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "skill",
+    description: "Load a skill, or a file of it.",
+    arguments: "name path? start_line?:integer",
+    is_read_only: true,
+    lack: |services| services.skills.is_empty().then_some("no skill is installed"),
+    ..Builtin::new(|arguments, context| answer(load_skill(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for LoadSkill {
-    fn spec(&self) -> ToolSpec {
-        spec(
-            "skill",
-            "Load a skill, or a file of it.",
-            &[("name", "string"), ("path?", "string"), ("start_line?", "integer")],
-        )
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    fn lack(&self, services: &Services) -> Option<&str> {
-        services.skills.is_empty().then_some("no skill is installed")
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let whole = context.services().skills.read(text(&arguments, "name"), text(&arguments, "path"))?;
-        Ok(ToolOutput::Text(context.page(&whole, number(&arguments, "start_line"))))
-    }
+async fn load_skill(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let whole = context.services().skills.read(text(&arguments, "name"), text(&arguments, "path"))?;
+    Ok(context.page(&whole, number(&arguments, "start_line")))
 }

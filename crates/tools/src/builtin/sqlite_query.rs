@@ -1,18 +1,17 @@
 //! One statement on a SQLite file, which SQLite itself keeps from writing.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde_json::Value;
 
-use std::path::Path;
-use std::time::{Duration, Instant};
-
-use super::{number, spec, text};
-use crate::{Situation, Tool, ToolContext, ToolError, ToolOutput};
+use super::row::{Builtin, answer};
+use super::{number, text};
+use crate::{ToolContext, ToolError};
 
 const USUAL_ROWS: usize = 50;
 const MAX_ROWS: usize = 200;
@@ -31,43 +30,28 @@ const PRAGMAS: &[&str] = &[
     "data_version",
 ];
 
-pub(super) struct SqliteQuery;
-
-#[async_trait]
-impl Tool for SqliteQuery {
-    fn spec(&self) -> ToolSpec {
-        spec(
-            "sqlite_query",
-            "Run one SELECT.",
-            &[("path", "string"), ("query", "string"), ("limit?", "integer")],
-        )
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    fn fits(&self, situation: &Situation<'_>) -> bool {
+pub(super) const TOOL: Builtin = Builtin {
+    name: "sqlite_query",
+    description: "Run one SELECT.",
+    arguments: "path query limit?:integer",
+    is_read_only: true,
+    fits: |situation| {
         situation.has_file(&[".db", ".sqlite", ".sqlite3"])
             || situation.speaks_of(&["sqlite", "sqlite3", "db"])
-    }
+    },
+    ..Builtin::new(|arguments, context| answer(sqlite_query(arguments, context)))
+};
 
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (file, query) =
-            (context.files().locate(text(&arguments, "path"))?, text(&arguments, "query").to_owned());
-        let limit =
-            number(&arguments, "limit").filter(|&limit| limit > 0).unwrap_or(USUAL_ROWS).min(MAX_ROWS);
-        let lines = super::blocking(move || {
-            let database =
-                open(&file).map_err(|error| ToolError(format!("it cannot be opened as SQLite: {error}")))?;
-            rows(&database, &query, limit).map_err(|error| ToolError(explained(&database, &error)))
-        });
-        Ok(ToolOutput::Text(context.listing(
-            lines.await?.into_iter(),
-            "",
-            "Select fewer columns, or use OFFSET.",
-        )))
-    }
+async fn sqlite_query(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let (file, query) =
+        (context.files().locate(text(&arguments, "path"))?, text(&arguments, "query").to_owned());
+    let limit = number(&arguments, "limit").filter(|&limit| limit > 0).unwrap_or(USUAL_ROWS).min(MAX_ROWS);
+    let lines = super::blocking(move || {
+        let database =
+            open(&file).map_err(|error| ToolError(format!("it cannot be opened as SQLite: {error}")))?;
+        rows(&database, &query, limit).map_err(|error| ToolError(explained(&database, &error)))
+    });
+    Ok(context.listing(lines.await?.into_iter(), "", "Select fewer columns, or use OFFSET."))
 }
 
 fn open(file: &Path) -> rusqlite::Result<Connection> {

@@ -1,42 +1,28 @@
 //! Pages about some words.
 
-use async_trait::async_trait;
-use divvy_llm_client::ToolSpec;
+use itertools::Itertools;
 use serde_json::Value;
 
-use super::{number, spec, text};
-use crate::{Services, Tool, ToolContext, ToolError, ToolOutput};
+use super::row::{Builtin, answer, lacks_web};
+use super::{number, text};
+use crate::{ToolContext, ToolError};
 
 const USUAL_RESULTS: usize = 5;
 
-pub(super) struct WebSearch;
+pub(super) const TOOL: Builtin = Builtin {
+    name: "web_search",
+    description: "Search the web.",
+    arguments: "query max_results?:integer",
+    is_read_only: true,
+    lack: lacks_web,
+    ..Builtin::new(|arguments, context| answer(web_search(arguments, context)))
+};
 
-#[async_trait]
-impl Tool for WebSearch {
-    fn spec(&self) -> ToolSpec {
-        spec("web_search", "Search the web.", &[("query", "string"), ("max_results?", "integer")])
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    fn lack(&self, services: &Services) -> Option<&str> {
-        services.web.is_none().then_some("it needs --web")
-    }
-
-    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let words = Some(text(&arguments, "query").trim()).filter(|words| !words.is_empty());
-        let results = context
-            .web()?
-            .search(words.ok_or(ToolError("`query` is empty; give some words".into()))?)
-            .await?;
-        let count = number(&arguments, "max_results").filter(|&count| count > 0).unwrap_or(USUAL_RESULTS);
-        let listed = results.into_iter().take(count).collect::<Vec<_>>().join("\n\n");
-        Ok(ToolOutput::Text(context.listing(
-            listed.lines().map(str::to_owned),
-            "Nothing was found.",
-            "Use other words.",
-        )))
-    }
+async fn web_search(arguments: Value, context: &ToolContext) -> Result<String, ToolError> {
+    let words = Some(text(&arguments, "query").trim()).filter(|words| !words.is_empty());
+    let results =
+        context.web()?.search(words.ok_or(ToolError("`query` is empty; give some words".into()))?).await?;
+    let count = number(&arguments, "max_results").filter(|&count| count > 0).unwrap_or(USUAL_RESULTS);
+    let listed = results.into_iter().take(count).join("\n\n");
+    Ok(context.listing(listed.lines().map(str::to_owned), "Nothing was found.", "Use other words."))
 }

@@ -4,6 +4,7 @@ mod forbidden;
 mod invocations;
 
 use globset::{Glob, GlobBuilder, GlobSet};
+use itertools::Itertools;
 
 pub use forbidden::forbidden;
 use invocations::Invocations;
@@ -89,14 +90,11 @@ fn spelled(pattern: &str, tool: &str, verb: &str) -> Result<String, String> {
             rule(&format!("*://{host}*"))
         )),
         _ if pattern.contains(", ") || (tool != BASH && pattern.contains(',') && !pattern.contains('{')) => {
-            Err(format!(
-                "a rule has one pattern; write {}",
-                pattern.split(',').map(rule).collect::<Vec<_>>().join(" and ")
-            ))
+            Err(format!("a rule has one pattern; write {}", pattern.split(',').map(rule).join(" and ")))
         }
         _ if tool == BASH => {
             let start = pattern.strip_suffix(":*").map(|start| format!("{start} *"));
-            Ok(start.as_deref().unwrap_or(pattern).split_whitespace().collect::<Vec<_>>().join(" "))
+            Ok(start.as_deref().unwrap_or(pattern).split_whitespace().join(" "))
         }
         _ if pattern.starts_with("~/") || pattern.starts_with("//") => {
             Err("file tools never leave the workspace, so give a path inside it".into())
@@ -109,8 +107,7 @@ fn spelled(pattern: &str, tool: &str, verb: &str) -> Result<String, String> {
 fn command_globs(pattern: &str, allows: bool) -> Result<Vec<Glob>, globset::Error> {
     let longer = format!("{pattern} *");
     let glob = |pattern: &str| {
-        let literal: Vec<String> = pattern.split('*').map(globset::escape).collect();
-        GlobBuilder::new(&literal.join("*")).backslash_escape(false).build()
+        GlobBuilder::new(&pattern.split('*').map(globset::escape).join("*")).backslash_escape(false).build()
     };
     [pattern]
         .into_iter()
@@ -158,7 +155,7 @@ impl Permissions {
             return Permission::Denied(why);
         }
         let invocations = Invocations::of(command);
-        let whole = command.split_whitespace().collect::<Vec<_>>().join(" ");
+        let whole = command.split_whitespace().join(" ");
         let spelled = invocations.all.iter().map(|words| words.join(" "));
         let written: Vec<String> = invocations.script.commands.iter().map(|words| words.join(" ")).collect();
         let seen: Vec<String> = spelled.chain(written.clone()).chain([whole.clone()]).collect();

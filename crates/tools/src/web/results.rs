@@ -1,6 +1,7 @@
 //! Reading a search engine's answer: JSON as SearXNG gives it, DuckDuckGo's lite page, or any other page as text.
 
 use html2text::{Element, Handle};
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::Page;
@@ -13,7 +14,7 @@ fn entry(title: &str, url: &str) -> String {
 }
 
 fn plain(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(MAX_SNIPPET).collect()
+    text.split_whitespace().join(" ").chars().take(MAX_SNIPPET).collect()
 }
 
 /// Each is a title, an address and a snippet, on a line each.

@@ -21,6 +21,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use divvy_syntax::Language;
+use itertools::Itertools;
 
 pub(crate) use call::{Call, calls, rewritten, unquoted};
 pub(crate) use report::{Report, TestReport};
@@ -143,7 +144,7 @@ fn quoted(text: impl AsRef<std::ffi::OsStr>) -> String {
 
 /// A regular expression that matches any of the names.
 fn any_of(tests: &[&str]) -> String {
-    format!("({})", tests.iter().map(|test| fancy_regex::escape(test)).collect::<Vec<_>>().join("|"))
+    format!("({})", tests.iter().map(|test| fancy_regex::escape(test)).join("|"))
 }
 
 /// Such a flag chooses no tests.
@@ -158,5 +159,5 @@ fn has_word(arguments: &str, words: &[&str]) -> bool {
 /// A quiet runner names no tests.
 fn without_quiet(arguments: &str) -> String {
     let is_quiet = |word: &&str| ["-q", "--quiet"].contains(word);
-    arguments.split(' ').filter(|word| !is_quiet(word)).collect::<Vec<_>>().join(" ")
+    arguments.split(' ').filter(|word| !is_quiet(word)).join(" ")
 }

@@ -1,9 +1,8 @@
 //! The sandbox on Linux.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::thread;
+use std::{io, thread};
 
 use landlock::{
     ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,

@@ -20,7 +20,9 @@ mod tool_settings;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 pub(crate) use self::bounds::{Bounds, Purpose};
 #[cfg(target_os = "linux")]
@@ -31,7 +33,6 @@ pub(crate) use self::seatbelt::{Cage, Keeper};
 use self::tool_settings::SecretSettings;
 pub(crate) use self::tool_settings::settings_files;
 use crate::Environment;
-use crate::lock;
 
 #[derive(Debug, Clone, Default)]
 pub struct Sandbox {
@@ -77,15 +78,15 @@ pub(crate) struct RefusedHosts(Arc<Mutex<Vec<String>>>);
 
 impl RefusedHosts {
     fn note(&self, host: String) {
-        lock(&self.0).push(host);
+        self.0.lock().push(host);
     }
 
     pub(crate) fn count(&self) -> usize {
-        lock(&self.0).len()
+        self.0.lock().len()
     }
 
     pub(crate) fn since(&self, count: usize) -> BTreeSet<String> {
-        lock(&self.0).iter().skip(count).cloned().collect()
+        self.0.lock().iter().skip(count).cloned().collect()
     }
 }
 

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use bstr::ByteSlice;
 use rustix::io::Errno;

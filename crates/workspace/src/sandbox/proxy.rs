@@ -2,15 +2,15 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::thread;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use parking_lot::Mutex;
 use url::{Position, Url};
 
 use super::RefusedHosts;
 use crate::Environment;
-use crate::lock;
 
 const MAX_HEAD: u64 = 64 << 10;
 const LOCAL: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
@@ -61,7 +61,7 @@ impl Proxy {
     }
 
     pub(crate) fn allow(&self, host: &str) {
-        self.rules.iter().for_each(|rules| lock(&rules.allowed).push(host.to_owned()));
+        self.rules.iter().for_each(|rules| rules.allowed.lock().push(host.to_owned()));
     }
 
     /// With which the usual tools find it.
@@ -147,7 +147,7 @@ impl Rules {
             .map_err(io::Error::other)?;
         let host = url.host_str().unwrap_or_default();
         let is_local = LOCAL.contains(&host.trim_matches(['[', ']']));
-        if !is_local && !lock(&self.allowed).iter().any(|allowed| allowed.eq_ignore_ascii_case(host)) {
+        if !is_local && !self.allowed.lock().iter().any(|allowed| allowed.eq_ignore_ascii_case(host)) {
             self.refused.note(host.to_owned());
             return Err(io::Error::new(
                 io::ErrorKind::PermissionDenied,

@@ -1,8 +1,7 @@
 //! The settings of the user's tools. Commands need them, and some hold a registry's credentials.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::places::expand;
 use crate::Environment;

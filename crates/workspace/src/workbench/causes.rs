@@ -1,9 +1,8 @@
 //! Which command has changed which file, and taking back what no command may do to the user's work.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::{Workbench, Workplace};
 use crate::delivery::words;

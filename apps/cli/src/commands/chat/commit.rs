@@ -1,10 +1,10 @@
 //! A chat's `/commit`: its files, and a message in the style of the repository's own.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use divvy_engine::{FileChange, Standing, State};
 use divvy_workspace::{commit, git_log, is_in_history};
+use itertools::Itertools;
 
 use super::Chat;
 use crate::Error;
@@ -20,9 +20,8 @@ impl Chat {
     /// Only the files that the chat has changed, or the run before it.
     pub(super) fn commit(&self, state: &State, message: &str) -> Result<String, Error> {
         let (workdir, works) = (self.settings.workdir(), self.uncommitted(state));
-        let paths: BTreeSet<&String> =
-            works.iter().flat_map(|(.., changes)| changes).map(|change| &change.path).collect();
-        let paths: Vec<String> = paths.into_iter().cloned().collect();
+        let changes = works.iter().flat_map(|(.., changes)| changes);
+        let paths = changes.map(|change| change.path.clone()).sorted().dedup().collect_vec();
         let mut requests =
             works.iter().map(|(request, ..)| request.trim().lines().next().unwrap_or_default());
         let of_these_files = paths.first().map(|path| subjects(&workdir, path)).unwrap_or_default();
