@@ -98,7 +98,8 @@ fn bare(url: &str) -> &str {
 }
 
 pub(crate) struct Runs {
-    running: Mutex<HashMap<String, Controller>>,
+    /// By session: the number of the run's first event, and its controller.
+    running: Mutex<HashMap<String, (u64, Controller)>>,
     /// By session: what was typed for it, its key too.
     chosen: Mutex<HashMap<String, Choices>>,
     /// By session: what ended its last run without a result.
@@ -122,7 +123,24 @@ impl Default for Runs {
 
 impl Runs {
     pub(crate) fn controller(&self, id: &str) -> Option<Controller> {
-        self.running.lock().get(id).cloned()
+        self.running.lock().get(id).map(|(_, controller)| controller.clone())
+    }
+
+    fn begin(&self, id: &str, first_event: u64, controller: Controller) {
+        let mut running = self.running.lock();
+        self.errors.lock().remove(id);
+        self.recent.lock().remove(id);
+        running.insert(id.to_owned(), (first_event, controller));
+    }
+
+    /// The workspace is free before this, so the session's next run may have begun.
+    fn end(&self, id: &str, first_event: u64, error: Option<EngineError>) {
+        let mut running = self.running.lock();
+        if running.get(id).is_none_or(|(latest, _)| *latest == first_event) {
+            self.errors.lock().extend(error.map(|error| (id.to_owned(), error)));
+            self.recent.lock().remove(id);
+            running.remove(id);
+        }
     }
 
     /// The events that are not stored: a session's recent ones, and all that follow.
@@ -151,7 +169,7 @@ impl Runs {
 
     pub(crate) async fn interrupt_all(&self) {
         while !self.running.lock().is_empty() {
-            self.running.lock().values().for_each(|controller| controller.send(Command::Interrupt));
+            self.running.lock().values().for_each(|(_, controller)| controller.send(Command::Interrupt));
             tokio::time::sleep(POLL).await;
         }
     }
@@ -198,16 +216,16 @@ pub(crate) async fn launch(
     // By itself, so that a request that is dropped leaves no session that nobody could stop.
     tokio::spawn(async move {
         let (mut events, controller, mut named) = (session.events(), session.controller(), Some(named));
-        let mut id = id.unwrap_or_default();
+        let (mut id, mut first_event) = (id.unwrap_or_default(), 0);
         let relay = async {
             while let Some(record) = events.next().await {
                 if let Event::Started { session, .. } = &record.event {
                     id.clone_from(session);
                 }
                 if let Some(named) = named.take() {
-                    app.runs.errors.lock().remove(&id);
+                    first_event = record.seq;
                     app.runs.chosen.lock().insert(id.clone(), chosen.clone());
-                    app.runs.running.lock().insert(id.clone(), controller.clone());
+                    app.runs.begin(&id, first_event, controller.clone());
                     _ = named.send(id.clone());
                 }
                 if !record.event.is_stored() {
@@ -216,9 +234,7 @@ pub(crate) async fn launch(
             }
         };
         let (ended, ()) = tokio::join!(session.run(), relay);
-        app.runs.errors.lock().extend(ended.err().map(|error| (id.clone(), error)));
-        app.runs.recent.lock().remove(&id);
-        app.runs.running.lock().remove(&id);
+        app.runs.end(&id, first_event, ended.err());
     });
     let unwritten = |_| {
         Problem::new(
@@ -228,4 +244,15 @@ pub(crate) async fn launch(
         )
     };
     name.await.map_err(unwritten)
+}
+
+#[test]
+fn a_run_that_clears_up_late_leaves_the_next_one_within_reach() {
+    let runs = Runs::default();
+    runs.begin("s", 1, Controller::default());
+    runs.begin("s", 9, Controller::default());
+    runs.end("s", 1, Some(EngineError::new("old", "")));
+    assert!(runs.controller("s").is_some() && runs.errors.lock().is_empty());
+    runs.end("s", 9, None);
+    assert!(runs.controller("s").is_none());
 }
