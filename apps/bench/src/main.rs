@@ -15,6 +15,7 @@ mod report;
 mod results;
 mod reuse;
 mod rewrite;
+mod scratch;
 mod sweep;
 mod tree;
 mod trial;
@@ -25,7 +26,7 @@ use std::process::ExitCode;
 
 use clap::ArgMatches;
 use divvy_engine::EngineError as Error;
-use divvy_settings::Home;
+use divvy_settings::{Sources, flags_of};
 use divvy_workspace::Shell;
 
 use crate::case::Case;
@@ -47,10 +48,8 @@ async fn main() -> ExitCode {
 }
 
 async fn run(matches: &ArgMatches) -> Result<u8, Error> {
-    let environment = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let environment: std::collections::BTreeMap<_, _> = environment.collect();
-    if let Some(report) = replay::run(matches, &environment).await? {
+    let sources = Sources::of_process(flags_of(matches))?;
+    if let Some(report) = replay::run(matches, &sources).await? {
         print(&report);
         return Ok(0);
     }
@@ -59,25 +58,22 @@ async fn run(matches: &ArgMatches) -> Result<u8, Error> {
         cases.iter().for_each(|case| print(&format!("{:32}{:12}{}", case.id, case.language, case.shape)));
         return Ok(0);
     }
-    let shell = Shell::new(tempfile::tempdir()?.path(), environment.clone());
+    let shell = Shell::new(tempfile::tempdir()?.path(), sources.environment.clone());
     for case in cases.iter_mut().filter(|case| case.fix.is_some()) {
-        history::fetch(case, &Home::of_user()?.cache.join("bench"), &environment).await?;
+        history::fetch(case, &sources.home.cache.join("bench"), &sources.environment).await?;
     }
     if let Some(bench) = matches.get_one::<String>("without-model") {
-        print(&replay::on_bugs(bench, &cases, matches, &environment).await?);
+        print(&replay::on_bugs(bench, &cases, matches, &sources).await?);
         return Ok(0);
     }
     if !matches.get_flag("prove") {
-        return sweep::sweep(matches, &cases, environment, &shell).await.map(|()| 0);
+        return sweep::sweep(matches, &cases, &sources, &shell).await.map(|()| 0);
     }
     let mut is_sound = true;
     for case in &cases {
         let faults = grade::prove(case, &case.shell(&shell)).await?;
-        print(&format!(
-            "{:32}{}",
-            case.id,
-            if faults.is_empty() { "proved".to_owned() } else { faults.join("\n") }
-        ));
+        let verdict = if faults.is_empty() { "proved".to_owned() } else { faults.join("\n") };
+        print(&format!("{:32}{verdict}", case.id));
         is_sound &= faults.is_empty();
     }
     Ok(u8::from(!is_sound))

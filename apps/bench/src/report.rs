@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::grade::Part;
+use crate::grade::{Grade, Part};
 use crate::results::{Drafts, Results, Run};
 
 const PAGE: &str = include_str!("report.html");
@@ -150,22 +150,14 @@ pub(crate) fn table(runs: &[Run]) -> String {
 }
 
 pub(crate) fn line(Run { key, grade, seconds, end, .. }: &Run) -> String {
-    let verdict = if grade.equals_fix {
-        "solved as the real fix"
-    } else if grade.solved {
-        "solved"
-    } else if grade.false_pass {
-        "FALSE PASS"
-    } else {
-        "not solved"
+    let verdict = match grade {
+        Grade { equals_fix: true, .. } => "solved as the real fix",
+        Grade { solved: true, .. } => "solved",
+        Grade { false_pass: true, .. } => "FALSE PASS",
+        _ => "not solved",
     };
-    let right = grade.parts.iter().filter(|part| part.right).count();
-    format!(
-        "{} {}: {verdict}, {right} of {} right ({end:?}, {seconds:.1} s)",
-        key.agent,
-        key.case,
-        grade.parts.len()
-    )
+    let (right, all) = (grade.parts.iter().filter(|part| part.right).count(), grade.parts.len());
+    format!("{} {}: {verdict}, {right} of {all} right ({end:?}, {seconds:.1} s)", key.agent, key.case)
 }
 
 pub(crate) fn json(results: &Results) -> Value {

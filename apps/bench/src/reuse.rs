@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use divvy_engine::{Likelihood, Model, ModelError, ModelInfo, Observer, Reply, Request, async_trait};
+use divvy_engine::{
+    Abilities, Likelihood, Model, ModelError, ModelInfo, Observer, Reply, Request, async_trait,
+};
 use tokio::sync::Mutex;
 
 pub(crate) struct Reusing {
@@ -26,6 +28,10 @@ impl Model for Reusing {
 
     async fn info(&self) -> ModelInfo {
         self.model.info().await
+    }
+
+    async fn abilities(&self) -> Abilities {
+        self.model.abilities().await
     }
 
     async fn prefills(&self) -> bool {

@@ -7,18 +7,19 @@ use std::time::Instant;
 
 use clap::ArgMatches;
 use divvy_engine::Engine;
-use divvy_settings::{Home, Host, Models, Settings, flags_of};
+use divvy_settings::{Host, Models, Settings, Sources};
 use divvy_workspace::Shell;
 use serde_json::Value;
 
 use crate::agent::Agent;
-use crate::case::Case;
+use crate::case::{Case, Delivery};
 use crate::grade::{grade, lack};
 use crate::results::{Key, Results, Run};
 use crate::reuse::Reusing;
+use crate::scratch::within;
 use crate::tree::Tree;
 use crate::trial::Trial;
-use crate::{Error, print, report, tell};
+use crate::{Error, print, report, scratch, tell};
 
 const DEFAULTS: [(&str, &str); 2] = [("max-time", "5m"), ("seed", "1")];
 /// These may differ between the runs in one folder.
@@ -59,7 +60,7 @@ struct Entrant<'a> {
 pub(crate) async fn sweep(
     matches: &ArgMatches,
     cases: &[Case],
-    environment: BTreeMap<String, String>,
+    sources: &Sources,
     shell: &Shell,
 ) -> Result<(), Error> {
     let listed = |name| matches.get_many::<String>(name).into_iter().flatten().map(String::as_str);
@@ -69,15 +70,9 @@ pub(crate) async fn sweep(
         listed("model").flat_map(|names| names.split(',')).map(|name| Some(name.trim())).collect();
     let settings_for = |model: Option<&str>| {
         let defaults = DEFAULTS.map(|(name, value)| (name, value.to_owned()));
-        let flags =
-            defaults.into_iter().chain(flags_of(matches)).chain(model.map(|name| ("model", name.to_owned())));
-        Settings::resolve(
-            &flags.collect(),
-            &Value::Null,
-            environment.clone(),
-            Home::of_user()?,
-            &std::env::current_dir()?,
-        )
+        let model = model.map(|name| ("model", name.to_owned()));
+        let flags = defaults.into_iter().chain(sources.flags.clone()).chain(model).collect();
+        Sources { flags, ..sources.clone() }.settings(&Value::Null)
     };
     let mut fixed = settings_for(None)?.config().remembered;
     fixed
@@ -111,12 +106,8 @@ pub(crate) async fn sweep(
         };
         for (repeat, case) in (0..repeats).flat_map(|repeat| cases.iter().map(move |case| (repeat, *case))) {
             for (name, agent) in &agents {
-                let key = Key {
-                    model: entrant.models.main.name().to_owned(),
-                    agent: name.clone(),
-                    case: case.id.clone(),
-                    repeat,
-                };
+                let model = entrant.models.main.name().to_owned();
+                let key = Key { model, agent: name.clone(), case: case.id.clone(), repeat };
                 number += 1;
                 if !results.has(&key) {
                     let run = entrant.run(case, agent, key, &results.folder).await?;
@@ -156,27 +147,16 @@ async fn runnable<'a>(cases: &'a [Case], shell: &Shell) -> Result<Vec<&'a Case>,
 
 impl Entrant<'_> {
     async fn run(&self, case: &Case, agent: &Agent, key: Key, out: &Path) -> Result<Run, Error> {
-        // Outside any project, since build tools look upward.
-        let folder = tempfile::Builder::new().prefix("divvy-bench").tempdir()?;
-        let mut config = self.settings.config();
-        (config.workdir, config.scratch) =
-            (folder.path().join("work/project"), folder.path().join("mirrors"));
-        (config.datadir, config.guidance) = (folder.path().join("record"), String::new());
+        let folder = scratch::folder()?;
+        let mut config = within(&self.settings.config(), folder.path());
         config.seed = config.seed.map(|seed| seed.wrapping_add(key.repeat));
         let (record, transcript) = (config.datadir.clone(), folder.path().join("transcript.txt"));
         config.environment.extend(case.environment.clone());
         let shell = &case.shell(self.shell);
         case.start.write(&config.workdir)?;
         let started = Instant::now();
-        let trial = Trial {
-            target_last: self.target_last,
-            case,
-            models: &self.models,
-            engine: &self.engine,
-            config,
-            shell,
-            transcript: &transcript,
-        };
+        let Self { target_last, ref models, ref engine, .. } = *self;
+        let trial = Trial { target_last, case, models, engine, config, shell, transcript: &transcript };
         let (delivery, effort) = agent.run(trial).await?;
         let (seconds, grade) = (started.elapsed().as_secs_f64(), grade(case, &delivery, shell).await?);
         let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
@@ -204,15 +184,7 @@ impl Entrant<'_> {
                 std::fs::write(kept.join(".divvy/transcript.txt"), text)?;
             }
         }
-        Ok(Run {
-            key,
-            suite: case.suite.clone(),
-            end: delivery.end,
-            seconds,
-            grade,
-            effort,
-            doubts: delivery.doubts,
-            kept,
-        })
+        let Delivery { end, doubts, .. } = delivery;
+        Ok(Run { key, suite: case.suite.clone(), end, seconds, grade, effort, doubts, kept })
     }
 }

@@ -69,7 +69,7 @@ async fn settings(State(app): Shared) -> Reply {
     Ok(Json(json!({
         "workdir": settings.workdir().to_string_lossy(), "base_url": shown("base-url"), "model": shown("model"),
         "checks": settings.checks(), "approve": shown("approve"), "notes": settings.notes,
-        "has_key": settings.named_api_key().or(settings.api_key_command()).is_some(),
+        "has_key": settings.has_key(),
     })))
 }
 
@@ -233,11 +233,8 @@ async fn diff(
             let diff = diff.map_err(|error| Problem(StatusCode::NOT_FOUND, error))?;
             return Ok(json!({"files": hunks::files(&diff), "diff": diff}));
         }
-        hunks::diff(
-            app,
-            &state.session,
-            &turn.map_or_else(|| state.net_changes(), |turn| state.changes_of_turn(turn)),
-        )
+        let changes = turn.map_or_else(|| state.net_changes(), |turn| state.changes_of_turn(turn));
+        hunks::diff(app, &state.session, &changes)
     })
     .await
 }

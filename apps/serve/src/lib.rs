@@ -13,7 +13,6 @@ mod stream;
 mod summary;
 mod view;
 
-use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,45 +21,16 @@ use std::time::Duration;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn_with_state;
 use divvy_engine::{EngineError, Sessions};
-use divvy_settings::{Flags, Home, Settings};
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 pub use command::{arguments, serve};
+pub use divvy_settings::Sources;
 
 const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// For the streams to tell how each session ended.
 const FAREWELL: Duration = Duration::from_secs(1);
-
-/// What the settings of each session are resolved from.
-#[derive(Clone)]
-pub struct Sources {
-    pub flags: Flags,
-    pub environment: BTreeMap<String, String>,
-    pub home: Home,
-    /// What relative paths start from.
-    pub current: PathBuf,
-}
-
-impl Sources {
-    /// With this process's environment, and its user's folders.
-    pub fn of_process(flags: Flags) -> Result<Self, EngineError> {
-        let variables = std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Ok(Self {
-            flags,
-            environment: variables.collect(),
-            home: Home::of_user()?,
-            current: std::env::current_dir()?,
-        })
-    }
-
-    /// With what a session has `remembered`, which is null for a new one.
-    pub fn settings(&self, remembered: &Value) -> Result<Settings, EngineError> {
-        Settings::resolve(&self.flags, remembered, self.environment.clone(), self.home.clone(), &self.current)
-    }
-}
 
 struct App {
     sources: Sources,

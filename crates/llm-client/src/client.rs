@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use hyper::header::RETRY_AFTER;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
@@ -27,6 +27,7 @@ const OVERTHINKING: &str =
 
 pub struct HttpModel {
     name: String,
+    given: Endpoint,
     options: HttpOptions,
     facts: OnceCell<Facts>,
     prefills: OnceCell<bool>,
@@ -35,9 +36,11 @@ pub struct HttpModel {
     latest: Mutex<Option<Counted>>,
 }
 
-#[derive(Clone)]
+/// From the server's answers.
+#[derive(Default)]
 struct Learnt {
-    endpoint: Endpoint,
+    /// Its address, where that has lacked the version.
+    versioned: Option<Endpoint>,
     dialect: Dialect,
     window: Option<u32>,
     /// The model has been seen to think.
@@ -49,36 +52,22 @@ struct Learnt {
 
 impl HttpModel {
     pub fn new(endpoint: Endpoint, name: impl Into<String>, options: HttpOptions) -> Self {
-        let learnt = Learnt {
-            endpoint,
-            dialect: Dialect::default(),
-            window: options.context_tokens,
-            thinks: false,
-            lacks_tools: false,
-            lacks_images: false,
-        };
-        Self {
-            name: name.into(),
-            options,
-            facts: OnceCell::new(),
-            prefills: OnceCell::new(),
-            learnt: Mutex::new(learnt),
-            echoes: Mutex::default(),
-            latest: Mutex::default(),
-        }
+        let learnt = Mutex::new(Learnt { window: options.context_tokens, ..Learnt::default() });
+        let (facts, prefills, echoes, latest) = Default::default();
+        Self { name: name.into(), given: endpoint, options, facts, prefills, learnt, echoes, latest }
     }
 
-    fn learnt(&self) -> MutexGuard<'_, Learnt> {
-        self.learnt.lock()
+    fn endpoint(&self) -> Endpoint {
+        self.learnt.lock().versioned.as_ref().unwrap_or(&self.given).clone()
     }
 
     async fn facts(&self) -> Facts {
-        let endpoint = self.learnt().endpoint.clone();
+        let endpoint = self.endpoint();
         let probed =
             self.facts.get_or_try_init(|| async { endpoint.facts(&self.name).await.ok_or(()) }).await;
         let facts = probed.copied().unwrap_or_default();
         Facts {
-            window: facts.window.into_iter().chain(self.learnt().window).min(),
+            window: facts.window.into_iter().chain(self.learnt.lock().window).min(),
             parameters: facts.parameters.or_else(|| parameters_in_name(&self.name)),
             ..facts
         }
@@ -101,11 +90,8 @@ impl HttpModel {
             }
             let retry_after = response.headers().get(RETRY_AFTER).cloned();
             let text = transport::text(response).await.unwrap_or_default();
-            Err(Fault::from_response(
-                status.as_u16(),
-                &text,
-                retry_after.as_ref().and_then(|value| value.to_str().ok()),
-            ))
+            let retry_after = retry_after.as_ref().and_then(|value| value.to_str().ok());
+            Err(Fault::from_response(status.as_u16(), &text, retry_after))
         };
         let Some(limit) = self.options.request_timeout else { return exchange.await };
         let answer = tokio::time::timeout(limit, exchange).await;
@@ -166,7 +152,7 @@ impl HttpModel {
         let (facts, is_draft) = (self.facts().await, !request.opening.is_empty() && request.schema.is_none());
         let is_hasty = is_draft && self.options.think.is_none();
         // An unknown server may refuse the switch, so it gets none until there is thinking to switch off.
-        let takes_switch = facts.server.is_some() || self.learnt().thinks;
+        let takes_switch = facts.server.is_some() || self.learnt.lock().thinks;
         let think = self.options.think.or((is_hasty && takes_switch).then_some(false));
         Manner {
             server: facts.offers(),
@@ -201,7 +187,7 @@ impl HttpModel {
             let max_tokens = request
                 .max_tokens
                 .map(|wanted| room.map_or(wanted, |room| with_margin(room, estimate).min(wanted)));
-            let Learnt { endpoint, dialect, .. } = self.learnt().clone();
+            let (endpoint, dialect) = (self.endpoint(), self.learnt.lock().dialect.clone());
             let mut body =
                 dialect.body(&self.name, &Request { max_tokens, ..request.clone() }, &self.options, manner);
             self.echoes.lock().add_to(&mut body, manner.server);
@@ -224,7 +210,8 @@ impl HttpModel {
                                 request = longer;
                             }
                         }
-                        (self.learnt().thinks, manner.think, manner.think_budget) = (true, Some(false), None);
+                        (self.learnt.lock().thinks, manner.think, manner.think_budget) =
+                            (true, Some(false), None);
                         (OVERTHINKING.to_owned(), Duration::ZERO)
                     }
                     Ok(mut replies) => {
@@ -259,7 +246,7 @@ impl HttpModel {
         let counted =
             assembly.usage.and_then(|usage| u32::try_from(usage.input).ok()).filter(|&input| input > 0);
         if let Some(window) = counted.and_then(|counted| cut_at(counted, estimate, window)) {
-            self.learnt().window = Some(window);
+            self.learnt.lock().window = Some(window);
             return Err(Fault::new(Kind::Overflow, "the server cut the prompt"));
         }
         if assembly.is_empty
@@ -284,14 +271,14 @@ impl HttpModel {
 
     /// Whether the next try will differ from the one that failed.
     fn adapt(&self, fault: &Fault, sent: &Value, tried: &Endpoint) -> bool {
-        let mut learnt = self.learnt();
+        let mut learnt = self.learnt.lock();
         if let Some(window) = fault.window().filter(|_| fault.kind == Kind::Overflow) {
             let is_news = learnt.window.is_none_or(|known| window < known);
             learnt.window = learnt.window.min(Some(window)).or(Some(window));
             return is_news;
         }
         match tried.versioned().filter(|_| fault.kind == Kind::NotFound) {
-            Some(versioned) => learnt.endpoint = versioned,
+            Some(versioned) => learnt.versioned = Some(versioned),
             None => return self.echoes.lock().learn(fault, sent) || learnt.dialect.learn(fault, sent),
         }
         true
@@ -304,8 +291,8 @@ impl HttpModel {
 
     async fn give_up(&self, fault: &Fault, endpoint: &Endpoint) -> ModelError {
         // A call that the server could not parse says nothing of the next.
-        self.learnt().lacks_tools |= fault.kind == Kind::NoNativeTools && !fault.mentions("pars");
-        self.learnt().lacks_images |= fault.kind == Kind::NoImages;
+        self.learnt.lock().lacks_tools |= fault.kind == Kind::NoNativeTools && !fault.mentions("pars");
+        self.learnt.lock().lacks_images |= fault.kind == Kind::NoImages;
         // Servers have many wordings and statuses for it, but each quotes the name.
         if fault.kind == Kind::UnknownModel
             || (matches!(fault.kind, Kind::Rejected | Kind::NotFound | Kind::Passing)
@@ -322,14 +309,9 @@ impl HttpModel {
                     .map(|name| format!(", {name}"))
                     .collect::<String>()
                     .replacen(',', ":", 1);
-                return ModelError::Refused {
-                    cause: format!(
-                        "there is no model `{}` at {endpoint} ({})",
-                        self.name(),
-                        fault.shown(endpoint)
-                    ),
-                    mend: format!("name another with --model{listed}"),
-                };
+                let (name, said) = (self.name(), fault.shown(endpoint));
+                let cause = format!("there is no model `{name}` at {endpoint} ({said})");
+                return ModelError::Refused { cause, mend: format!("name another with --model{listed}") };
             }
         }
         match endpoint.error(fault) {
@@ -356,13 +338,10 @@ impl Model for HttpModel {
 
     /// What a server does not tell is tried, until it refuses.
     async fn abilities(&self) -> Abilities {
-        let (facts, learnt) = (self.facts().await, self.learnt());
+        let (facts, learnt) = (self.facts().await, self.learnt.lock());
+        let calls = facts.told.calls.unwrap_or(NativeCalls::Server);
         Abilities {
-            calls: if learnt.lacks_tools {
-                NativeCalls::None
-            } else {
-                facts.told.calls.unwrap_or(NativeCalls::Server)
-            },
+            calls: if learnt.lacks_tools { NativeCalls::None } else { calls },
             sees: facts.told.sees.unwrap_or(true) && !learnt.lacks_images,
         }
     }
@@ -389,7 +368,7 @@ impl Model for HttpModel {
     }
 
     async fn prefills(&self) -> bool {
-        let (Facts { server, told, .. }, endpoint) = (self.facts().await, self.learnt().endpoint.clone());
+        let (Facts { server, told, .. }, endpoint) = (self.facts().await, self.endpoint());
         if told.always_thinks || Quirks::of(&self.name).always_thinks {
             return false;
         }
@@ -400,7 +379,7 @@ impl Model for HttpModel {
     async fn likelihood(&self, request: &Request, text: &str) -> Option<Likelihood> {
         let manner =
             Some(self.manner(request).await).filter(|manner| manner.server.scores && manner.prefills)?;
-        let Learnt { endpoint, dialect, .. } = self.learnt().clone();
+        let (endpoint, dialect) = (self.endpoint(), self.learnt.lock().dialect.clone());
         endpoint.likelihood(dialect.body(&self.name, request, &self.options, manner), text).await
     }
 }

@@ -22,39 +22,19 @@ pub(crate) enum Kind {
 }
 
 /// Servers disagree on status codes, so their words come first.
-const PHRASES: &[(&str, Kind)] = &[
-    ("exceed_context_size", Kind::Overflow),
-    ("context_length_exceeded", Kind::Overflow),
-    ("maximum context length", Kind::Overflow),
-    ("maximum model length", Kind::Overflow),
-    ("context size", Kind::Overflow),
-    ("context length", Kind::Overflow),
-    ("context window", Kind::Overflow),
-    ("contextwindowexceeded", Kind::Overflow),
-    ("prompt is too long", Kind::Overflow),
-    ("does not support tools", Kind::NoNativeTools),
-    ("support tool use", Kind::NoNativeTools),
-    ("tools param requires", Kind::NoNativeTools),
-    ("enable-auto-tool-choice", Kind::NoNativeTools),
-    ("parsing tool call", Kind::NoNativeTools),
-    ("parse tool call", Kind::NoNativeTools),
-    ("tool_use_failed", Kind::NoNativeTools),
-    ("function tools with reasoning_effort", Kind::NoNativeTools),
-    ("image input", Kind::NoImages),
-    ("image_url", Kind::NoImages),
-    ("multimodal", Kind::NoImages),
-    ("support images", Kind::NoImages),
-    ("support vision", Kind::NoImages),
-    ("system role", Kind::NoSystemRole),
-    ("system message", Kind::NoSystemRole),
-    ("roles must alternate", Kind::NoSystemRole),
-    ("insufficient_quota", Kind::Billing),
-    ("invalid_api_key", Kind::Key),
-    ("model_not_found", Kind::UnknownModel),
-    ("invalid model", Kind::UnknownModel),
-    ("not a valid model", Kind::UnknownModel),
-    ("jinja", Kind::Rejected),
-    ("raise_exception", Kind::Rejected),
+const PHRASES: &[(Kind, &[&str])] = &[
+    (Kind::Overflow, &["exceed_context_size", "context_length_exceeded", "maximum model length"]),
+    (Kind::Overflow, &["context size", "context length", "context window", "contextwindowexceeded"]),
+    (Kind::Overflow, &["prompt is too long"]),
+    (Kind::NoNativeTools, &["does not support tools", "support tool use", "tools param requires"]),
+    (Kind::NoNativeTools, &["enable-auto-tool-choice", "function tools with reasoning_effort"]),
+    (Kind::NoNativeTools, &["parsing tool call", "parse tool call", "tool_use_failed"]),
+    (Kind::NoImages, &["image input", "image_url", "multimodal", "support images", "support vision"]),
+    (Kind::NoSystemRole, &["system role", "system message", "roles must alternate"]),
+    (Kind::Billing, &["insufficient_quota"]),
+    (Kind::Key, &["invalid_api_key"]),
+    (Kind::UnknownModel, &["model_not_found", "invalid model", "not a valid model"]),
+    (Kind::Rejected, &["jinja", "raise_exception"]),
 ];
 /// What stands before the window's size in an overflow message.
 const WINDOW_LEADS: &[&str] =
@@ -83,7 +63,8 @@ impl Fault {
         let json = json.get(0).unwrap_or(&json);
         let inner = [&json["error"]["code"], &json["code"]].into_iter().find_map(Value::as_u64);
         let status = inner.filter(|code| status == 200 && (400..600).contains(code)).unwrap_or(status.into());
-        let phrase = PHRASES.iter().find(|(phrase, _)| words.contains(phrase)).map(|(_, kind)| *kind);
+        let is_said = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+        let phrase = PHRASES.iter().find(|(_, phrases)| is_said(phrases)).map(|(kind, _)| *kind);
         let kind = match (status, phrase) {
             (401, _) => Kind::Key,
             (429, phrase) if phrase != Some(Kind::Billing) => Kind::Passing,

@@ -123,22 +123,16 @@ impl Endpoint {
         } else if !loaded.is_null() {
             parameters = self.sizes().await.remove(model);
             told = Capabilities::of_lm_studio(loaded);
-            (
-                Some(&servers::LM_STUDIO),
-                self.loaded_by_lm_studio(model, loaded).await?["loaded_context_length"].as_u64(),
-            )
+            let loaded = self.loaded_by_lm_studio(model, loaded).await?;
+            (Some(&servers::LM_STUDIO), loaded["loaded_context_length"].as_u64())
         } else if let Some(window) = listed["max_model_len"].as_u64() {
             (Some(&servers::VLLM), Some(window))
         } else {
             let hosted = servers::HOSTED
                 .iter()
                 .find(|(host, owner, _)| self.host() == *host || listed["owned_by"] == *owner);
-            (
-                hosted.map(|(.., server)| *server),
-                ["context_length", "context_window", "max_input_tokens"]
-                    .iter()
-                    .find_map(|key| listed[key].as_u64()),
-            )
+            let keys = ["context_length", "context_window", "max_input_tokens"];
+            (hosted.map(|(.., server)| *server), keys.iter().find_map(|key| listed[key].as_u64()))
         };
         let window = window.and_then(|window| u32::try_from(window).ok()).filter(|&window| window > 0);
         Some(Facts { server, window, parameters, slots, told })
@@ -165,10 +159,8 @@ impl Endpoint {
         let sizes = lists.iter().flat_map(|(listing, list, name, size)| {
             entries(listing, list).filter_map(move |model| {
                 let size = model.pointer(size)?;
-                Some((
-                    model[name].as_str()?.to_owned(),
-                    size.as_u64().or_else(|| parameters_in_name(size.as_str()?))?,
-                ))
+                let size = size.as_u64().or_else(|| parameters_in_name(size.as_str()?))?;
+                Some((model[name].as_str()?.to_owned(), size))
             })
         });
         sizes.collect()

@@ -13,6 +13,7 @@ use hyper_rustls::{ConfigBuilderExt, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::rt::TokioIo;
+use itertools::Itertools;
 use serde_json::Value;
 use tokio::net::TcpStream;
 use tower_service::Service;
@@ -76,9 +77,7 @@ pub(crate) async fn text(response: Response<Incoming>) -> Result<String, String>
 }
 
 pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
-    let chain: Vec<String> =
-        std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
-    chain.join(": ")
+    std::iter::successors(Some(error), |&error| error.source()).join(": ")
 }
 
 async fn try_send(

@@ -26,14 +26,9 @@ pub(crate) fn check_memory(weights: u64) -> Result<(), LoadError> {
     if needed <= there {
         return Ok(());
     }
-    Err(LoadError::new(
-        format!(
-            "the model needs about {} of memory, and this machine has {}",
-            gigabytes(needed),
-            gigabytes(there)
-        ),
-        "name a smaller model or quantisation; `divvy models` lists some",
-    ))
+    let (needed, there) = (gigabytes(needed), gigabytes(there));
+    let cause = format!("the model needs about {needed} of memory, and this machine has {there}");
+    Err(LoadError::new(cause, "name a smaller model or quantisation; `divvy models` lists some"))
 }
 
 pub(crate) fn check_disk(folder: &Path, needed: u64) -> Result<(), LoadError> {
@@ -42,13 +37,9 @@ pub(crate) fn check_disk(folder: &Path, needed: u64) -> Result<(), LoadError> {
     if needed <= free {
         return Ok(());
     }
+    let (needed, free) = (gigabytes(needed), gigabytes(free));
     Err(LoadError::new(
-        format!(
-            "the model needs {} in {}, and {} are free",
-            gigabytes(needed),
-            folder.display(),
-            gigabytes(free)
-        ),
+        format!("the model needs {needed} in {}, and {free} are free", folder.display()),
         "make room, such as with `divvy models remove NAME`, or set HF_HOME to a folder on another disk",
     ))
 }

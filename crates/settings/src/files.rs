@@ -43,13 +43,8 @@ pub(crate) fn from_toml(path: &Path) -> Result<Vec<Entry>, EngineError> {
     let document = parse_toml(path, &text)?;
     let mut entries = Vec::new();
     for (name, item) in document.iter() {
-        let at = || {
-            placed(line_at(
-                path,
-                &text,
-                document.key(name).and_then(|key| key.span()).map_or(0, |span| span.start),
-            ))
-        };
+        let start = document.key(name).and_then(|key| key.span()).map_or(0, |span| span.start);
+        let at = || placed(line_at(path, &text, start));
         let key = Key::find(name).map_err(at())?;
         let texts = match (json_of(item), key.kind) {
             (Value::Array(items), Kind::List(_)) => items,
@@ -132,11 +127,8 @@ pub(crate) fn from_variables(
     let own =
         variables.keys().filter_map(|variable| Some((variable.as_str(), variable.strip_prefix("DIVVY_")?)));
     let set = shared.chain(own).filter_map(|(variable, key)| {
-        Some((
-            variable,
-            Key::find(key).ok()?,
-            variables.get(variable).filter(|text| !text.trim().is_empty())?,
-        ))
+        let text = variables.get(variable).filter(|text| !text.trim().is_empty())?;
+        Some((variable, Key::find(key).ok()?, text))
     });
     let entries = set.map(|(variable, key, text)| {
         let source = source(variable);

@@ -50,13 +50,9 @@ impl Home {
             }
             let key = Key::find(name)?;
             if !text.trim().is_empty() {
+                let value = value::parse(key, text, &std::env::current_dir()?)?;
                 let item = &mut document[spelling.as_deref().unwrap_or(key.name)];
-                store(
-                    item,
-                    key,
-                    value::parse(key, text, &std::env::current_dir()?)?,
-                    begun.contains(&key.name),
-                );
+                store(item, key, value, begun.contains(&key.name));
                 begun.push(key.name);
             }
         }

@@ -13,6 +13,7 @@ mod models;
 mod resolve;
 mod signals;
 mod source;
+mod sources;
 mod typed_file;
 mod value;
 mod variables;
@@ -27,6 +28,7 @@ pub use models::{Found, Models, discover, explained};
 pub use resolve::Settings;
 pub use signals::{INTERRUPTED, stop_signal};
 pub use source::Source;
+pub use sources::Sources;
 
 /// The settings that a command line gives: each key, and its text.
 pub type Flags = Vec<(&'static str, String)>;

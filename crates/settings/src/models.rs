@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use divvy_engine::{Engine, EngineError, Model, ModelError};
 use divvy_llm_client::{Endpoint, HttpModel, USUAL_ADDRESSES};
-
 use futures_util::future::join_all;
 
 use crate::{BUILTIN, Host, Settings};
@@ -43,12 +42,13 @@ fn builtin_source(name: &str, has_server: bool) -> Option<&str> {
         .or(is_file.then_some(name))
 }
 
-fn builtin_size() -> String {
+fn confirms_builtin(host: &mut dyn Host) -> bool {
     #[cfg(feature = "builtin")]
-    if let Ok(model) = divvy_local_model::recommended() {
-        return format!(" (a download of {:.1} GB)", model.bytes as f64 / 1e9);
-    }
-    String::new()
+    let size = divvy_local_model::recommended().ok().map(|model| model.bytes as f64 / 1e9);
+    #[cfg(not(feature = "builtin"))]
+    let size = None::<f64>;
+    let size = size.map(|size| format!(" (a download of {size:.1} GB)")).unwrap_or_default();
+    host.confirm(&format!("No model server was found. Use the built-in model{size}?"))
 }
 
 /// No key is sent, since it is not known who listens.
@@ -85,7 +85,7 @@ async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Engi
             .then_some((server, name.as_str())),
         None => Some((server, server.choice.as_deref()?)),
     });
-    let has_key = settings.named_api_key().or(settings.api_key_command()).is_some();
+
     match (offer, &wanted) {
         (Some((server, model)), _) => {
             host.note(&format!(
@@ -95,7 +95,7 @@ async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Engi
             settings.set_found("base-url", &server.address);
             settings.set_found("model", model);
         }
-        (None, Some(name)) if has_key && (name.starts_with("gpt-") && !name.contains("oss")) => {
+        (None, Some(name)) if settings.has_key() && name.starts_with("gpt-") && !name.contains("oss") => {
             settings.set_found("base-url", OPENAI)
         }
         (None, Some(name)) => {
@@ -108,14 +108,7 @@ async fn locate(settings: &mut Settings, host: &mut dyn Host) -> Result<(), Engi
             };
             return Err(EngineError::new(format!("no server on this machine has the model `{name}`"), mend));
         }
-        (None, None)
-            if host.confirm(&format!(
-                "No model server was found. Use the built-in model{}?",
-                builtin_size()
-            )) =>
-        {
-            settings.set_found("model", BUILTIN)
-        }
+        (None, None) if confirms_builtin(host) => settings.set_found("model", BUILTIN),
         (None, None) => {
             let mend = format!(
                 "use the built-in model, or name a server with --base-url:\n{}",
@@ -151,11 +144,8 @@ impl Models {
 
     /// The name under which `doctor` keeps what it learns.
     pub fn identity(&self) -> String {
-        format!(
-            "{} at {}",
-            self.main.name().trim_end_matches(":latest"),
-            self.endpoint.as_ref().map_or(BUILTIN.to_owned(), Endpoint::to_string)
-        )
+        let place = self.endpoint.as_ref().map_or(BUILTIN.to_owned(), Endpoint::to_string);
+        format!("{} at {place}", self.main.name().trim_end_matches(":latest"))
     }
 
     pub fn engine(&self, settings: &mut Settings, host: &mut dyn Host) -> Result<Engine, EngineError> {
@@ -164,9 +154,7 @@ impl Models {
             name.map(|name| load(settings, self.endpoint.as_ref(), name, host)).transpose()
         };
         let mut engine = Engine::new(settings.config(), self.main.clone());
-        if let Some(planner) = other(settings.planner_model())? {
-            engine = engine.with_planner(planner);
-        }
+        engine = other(settings.planner_model())?.into_iter().fold(engine, Engine::with_planner);
         engine = other(settings.cheap_model())?.into_iter().fold(engine, Engine::with_cheap);
         Ok(other(settings.strong_model())?.into_iter().fold(engine, Engine::with_strong))
     }

@@ -115,10 +115,9 @@ impl Settings {
             .map(|path| Ok((from_servers(&path, &mut self.notes).into_iter().collect(), path)));
         self.project_skills = placing.in_project(SKILLS).filter(|skills| {
             let is_trusted = skills.ancestors().nth(2).is_some_and(|folder| self.home.trusts(folder));
-            self.notes.extend(
-                (!is_trusted)
-                    .then(|| "this project's skills are ignored until you run `divvy trust`".to_owned()),
-            );
+            if !is_trusted {
+                self.notes.push("this project's skills are ignored until you run `divvy trust`".to_owned());
+            }
             is_trusted
         });
         let mut untrusted = Vec::new();
@@ -193,11 +192,8 @@ impl Settings {
     fn note_secrets(&mut self, layer: &[Entry]) {
         for entry in layer {
             let secrets = secrets_in(entry);
-            self.secrets.extend(
-                secrets
-                    .iter()
-                    .filter_map(|secret| Some(secret.as_str()?.trim_start_matches("Bearer ").to_owned())),
-            );
+            let texts = secrets.iter().filter_map(|secret| secret.as_str());
+            self.secrets.extend(texts.map(|text| text.trim_start_matches("Bearer ").to_owned()));
             if let (Source::File(path), false) = (&entry.source, secrets.is_empty()) {
                 self.secret_files.push(path.clone());
             }
@@ -207,10 +203,8 @@ impl Settings {
     fn tighten(&mut self, untrusted: Vec<Entry>) {
         let mut ignored = Vec::new();
         for entry in untrusted {
-            let (key, (now, source)) = (
-                entry.key,
-                self.values.get(entry.key.name).cloned().unwrap_or((Value::Null, Source::Default)),
-            );
+            let key = entry.key;
+            let (now, source) = self.values.get(key.name).cloned().unwrap_or((Value::Null, Source::Default));
             let is_outranked = matches!(source, Source::Variable(_) | Source::Session | Source::Flag);
             match key.untrusted {
                 _ if key.name == "permissions" && is_leave(&entry.value[0]) => ignored.push(key.name),
@@ -273,6 +267,11 @@ impl Settings {
         let value = value::parse(key, text, &self.workdir())?;
         self.overlay(&[Entry { key, value, source: Source::Flag }]);
         if key.name == "mcp-servers" { self.expand_servers() } else { Ok(()) }
+    }
+
+    /// Whether there is a key, or a command that gives one.
+    pub fn has_key(&self) -> bool {
+        self.named_api_key().or(self.api_key_command()).is_some()
     }
 
     /// Records what looking for a server found.

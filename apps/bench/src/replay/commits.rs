@@ -1,6 +1,5 @@
 //! Real commits, made by a script. Each is right work, so whatever divvy does not deliver is a loss.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,14 +7,16 @@ use clap::ArgMatches;
 use divvy_engine::{Config, Engine, Event, Outcome, Plan};
 use divvy_workspace::Shell;
 use git2::Repository;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::script::{Afterwards, Script};
-use super::{commit_script, percent, save, within};
+use super::{commit_script, percent, save};
 use crate::case::Case;
 use crate::history::{cloned, files};
+use crate::scratch::within;
 use crate::tree::Tree;
-use crate::{Error, packages, tell};
+use crate::{Error, packages, scratch, tell};
 
 const USUAL_COUNT: usize = 25;
 
@@ -55,21 +56,15 @@ pub(super) async fn run(
                 "check the revision after `#`",
             )
         })?;
-        let tip = Case {
-            start: commits.first().map(|tip| tip.after.clone()).unwrap_or_default(),
-            ..Case::default()
-        };
+        let start = commits.first().map(|tip| tip.after.clone()).unwrap_or_default();
+        let tip = Case { start, ..Case::default() };
         let mut config = config.clone();
         config.environment.extend(packages::install(&tip, &[], cache, &config.environment).await?);
         let project = address.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         for commit in &commits {
             let replayed = replay(project, commit, &config).await?;
-            tell(&format!(
-                "{project} {}: {}, {} files lost",
-                commit.hash,
-                replayed.status,
-                replayed.lost.len()
-            ));
+            let Replayed { commit, status, lost, .. } = &replayed;
+            tell(&format!("{project} {commit}: {status}, {} files lost", lost.len()));
             save(&mut file, &replayed)?;
             all.push(replayed);
         }
@@ -98,28 +93,22 @@ fn latest(clone: &Path, newest: &str, count: usize) -> Result<Vec<Commit>, git2:
 }
 
 async fn replay(project: &str, commit: &Commit, config: &Config) -> Result<Replayed, Error> {
-    // Outside any project, since build tools look upward.
-    let folder = tempfile::Builder::new().prefix("divvy-bench").tempdir()?;
+    let folder = scratch::folder()?;
     let config = within(config, folder.path());
     commit.before.write(&config.workdir)?;
     let script = Script::new(commit_script::replies(&commit.before, &commit.after), Afterwards::Insists);
     let session = Engine::new(config.clone(), Arc::new(script)).start(Plan::new(&commit.message))?;
-    let (mut events, mut causes, mut checks) = (session.events(), Vec::new(), Vec::new());
-    let mut linters = Vec::new();
-    let listen = async {
-        while let Some(record) = events.next().await {
-            match record.event {
-                Event::Contracted { contract } => linters = contract.linters,
-                Event::ToolCalled { tool, subject, error: Some(error), .. } => {
-                    causes.push(format!("{tool} {subject}: {error}"));
-                }
-                Event::Objected { text, .. } | Event::Warning { text } => causes.push(text),
-                Event::Baseline { result, .. } => checks.push(result.command),
-                _ => {}
-            }
+    let (mut causes, mut checks, mut linters) = (Vec::new(), Vec::new(), Vec::new());
+    let hear = |event| match event {
+        Event::Contracted { contract } => linters = contract.linters,
+        Event::ToolCalled { tool, subject, error: Some(error), .. } => {
+            causes.push(format!("{tool} {subject}: {error}"));
         }
+        Event::Objected { text, .. } | Event::Warning { text } => causes.push(text),
+        Event::Baseline { result, .. } => checks.push(result.command),
+        _ => {}
     };
-    let outcome = tokio::join!(session.run(), listen).0?;
+    let outcome = super::run_hearing(session, hear).await?;
     let delivered = commit.before.under(&commit.after).reread(&config.workdir)?;
     let lost = delivered.differences(&commit.after);
     // What a linter costs is a loss like any other.
@@ -129,8 +118,7 @@ async fn replay(project: &str, commit: &Commit, config: &Config) -> Result<Repla
         false => fails(&commit.after, &checks, &config).await?,
     };
     causes.extend(Some(outcome.reason).filter(|reason| !reason.is_empty()));
-    let mut seen = std::collections::HashSet::new();
-    causes.retain(|cause| seen.insert(cause.clone()));
+    let causes = causes.into_iter().unique().collect();
     let (project, commit, status) = (project.to_owned(), commit.hash.clone(), outcome.status.name());
     Ok(Replayed { project, commit, status, own_tests_fail, lost, causes })
 }
@@ -144,7 +132,7 @@ fn has_failures(outcome: &Outcome, linters: &[String]) -> bool {
 }
 
 async fn fails(tree: &Tree, checks: &[String], config: &Config) -> Result<bool, Error> {
-    let folder = tempfile::Builder::new().prefix("divvy-bench").tempdir()?;
+    let folder = scratch::folder()?;
     let project = folder.path().join("project");
     tree.write(&project)?;
     let processes = Shell::new(&project, config.environment.clone()).scope(&project);
@@ -158,15 +146,14 @@ async fn fails(tree: &Tree, checks: &[String], config: &Config) -> Result<bool, 
 
 fn report(all: &[Replayed]) -> String {
     let counted: Vec<&Replayed> = all.iter().filter(|replayed| !replayed.own_tests_fail).collect();
-    let mut statuses = BTreeMap::<_, usize>::new();
-    counted.iter().for_each(|replayed| *statuses.entry(replayed.status).or_default() += 1);
+    let statuses = counted.iter().counts_by(|replayed| replayed.status);
     let losses: Vec<_> = counted.iter().filter(|replayed| !replayed.lost.is_empty()).collect();
     let whole = counted.len() - losses.len();
     let mut lines = vec![
         format!("Delivered whole: {whole} of {} ({})", counted.len(), percent(whole, counted.len())),
         format!("Left out, since their own tests fail: {}", all.len() - counted.len()),
     ];
-    lines.extend(statuses.iter().map(|(status, count)| format!("{status}: {count}")));
+    lines.extend(statuses.iter().sorted().map(|(status, count)| format!("{status}: {count}")));
     for Replayed { project, commit, status, lost, causes, .. } in losses {
         lines.push(format!("\n{project} {commit} ({status}) lost {}", lost.join(", ")));
         lines.extend(causes.iter().map(|cause| format!("  {}", cause.lines().next().unwrap_or_default())));

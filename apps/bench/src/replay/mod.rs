@@ -10,30 +10,27 @@ mod silence;
 mod wrong_patches;
 mod wrong_work;
 
-use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::ArgMatches;
-use divvy_engine::{Config, Engine, Model, Plan, Session};
-use divvy_settings::{Home, Settings, flags_of};
+use divvy_engine::{Config, Engine, Event, Model, Outcome, Plan, Session};
+use divvy_settings::Sources;
 use serde::Serialize;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::Error;
 use crate::case::Case;
+use crate::scratch::within;
+use crate::{Error, scratch};
 
 /// Gives the report, or `None` if neither bench is asked for.
-pub(crate) async fn run(
-    matches: &ArgMatches,
-    environment: &BTreeMap<String, String>,
-) -> Result<Option<String>, Error> {
+pub(crate) async fn run(matches: &ArgMatches, sources: &Sources) -> Result<Option<String>, Error> {
     if !["commits", "recording"].iter().any(|name| matches.contains_id(name)) {
         return Ok(None);
     }
-    let ((config, out), cache) = (settings(matches, environment)?, Home::of_user()?.cache.join("bench"));
+    let ((config, out), cache) = (settings(matches, sources)?, sources.home.cache.join("bench"));
     Ok(Some(match matches.contains_id("commits") {
         true => commits::run(matches, &config, &cache, &out).await?,
         false => recordings::run(matches, &config, &out).await?,
@@ -44,9 +41,9 @@ pub(crate) async fn on_bugs(
     bench: &str,
     cases: &[Case],
     matches: &ArgMatches,
-    environment: &BTreeMap<String, String>,
+    sources: &Sources,
 ) -> Result<String, Error> {
-    let (config, out) = settings(matches, environment)?;
+    let (config, out) = settings(matches, sources)?;
     match bench {
         "ranks" => ranks::run(cases, &config, &out).await,
         "silence" => silence::run(cases, &config, &out).await,
@@ -55,12 +52,8 @@ pub(crate) async fn on_bugs(
 }
 
 /// With the folder for the results.
-fn settings(
-    matches: &ArgMatches,
-    environment: &BTreeMap<String, String>,
-) -> Result<(Config, PathBuf), Error> {
-    let (home, here) = (Home::of_user()?, std::env::current_dir()?);
-    let settings = Settings::resolve(&flags_of(matches), &Value::Null, environment.clone(), home, &here)?;
+fn settings(matches: &ArgMatches, sources: &Sources) -> Result<(Config, PathBuf), Error> {
+    let settings = sources.settings(&Value::Null)?;
     let out = matches.get_one::<PathBuf>("out").cloned().unwrap_or_default();
     std::fs::create_dir_all(&out)?;
     Ok((settings.config(), out))
@@ -72,8 +65,7 @@ fn start(
     config: &Config,
     model: impl Model + 'static,
 ) -> Result<(Session, Config, TempDir), Error> {
-    // Outside any project, since build tools look upward.
-    let folder = tempfile::Builder::new().prefix("divvy-bench").tempdir()?;
+    let folder = scratch::folder()?;
     let (mut config, mut plan) = (within(config, folder.path()), Plan::new(&case.goal));
     config.environment.extend(case.environment.clone());
     plan.checks.clone_from(&case.checks);
@@ -81,12 +73,15 @@ fn start(
     Ok((Engine::new(config.clone(), Arc::new(model)).start(plan)?, config, folder))
 }
 
-/// The same settings, with all folders under `folder`.
-fn within(config: &Config, folder: &Path) -> Config {
-    let mut config = config.clone();
-    (config.workdir, config.scratch) = (folder.join("work/project"), folder.join("mirrors"));
-    (config.datadir, config.guidance) = (folder.join("record"), String::new());
-    config
+/// Runs the session to its end, and shows `hear` each event.
+async fn run_hearing(session: Session, mut hear: impl FnMut(Event)) -> Result<Outcome, Error> {
+    let mut events = session.events();
+    let listen = async {
+        while let Some(record) = events.next().await {
+            hear(record.event);
+        }
+    };
+    tokio::join!(session.run(), listen).0
 }
 
 /// Each result is saved as it comes.

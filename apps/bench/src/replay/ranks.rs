@@ -22,10 +22,8 @@ pub(super) async fn run(cases: &[Case], config: &Config, out: &Path) -> Result<S
         let rank =
             |lines: Vec<&SuspectLine>| lines.iter().position(|line| is_fixed(case, line)).map(|at| at + 1);
         let own = [rank(lines.iter().collect()), rank(asked)];
-        save(
-            &mut file,
-            &json!({"case": case.id, "rank": own[0], "after_tweaks": own[1], "leads": leads.len()}),
-        )?;
+        let row = json!({"case": case.id, "rank": own[0], "after_tweaks": own[1], "leads": leads.len()});
+        save(&mut file, &row)?;
         ranks.push(own);
     }
     let within = |top| {
@@ -42,27 +40,22 @@ type Ranked = (CheckResult, Vec<SuspectLine>, BTreeSet<(String, usize)>);
 /// If it `waits` for the first question, also the lines at which a tweak has passed by then.
 pub(super) async fn ranked(case: &Case, config: &Config, waits: bool) -> Result<Ranked, Error> {
     let (session, _, _folder) = start(case, config, Silent { consents: false })?;
-    let (mut events, controller) = (session.events(), session.controller());
-    let mut found = Ranked::default();
-    let listen = async {
-        while let Some(record) = events.next().await {
-            match record.event {
-                Event::Baseline { result, .. } if case.checks.contains(&result.command) => found.0 = result,
-                Event::Suspected { lines, .. } if found.1.is_empty() => {
-                    found.1 = lines;
-                    if !waits {
-                        controller.send(Command::Interrupt);
-                    }
-                }
-                Event::Tried { candidate, outcome, .. } if outcome.starts_with("passes") => {
-                    found.2.insert((candidate.path, candidate.line));
-                }
-                Event::ModelCalled { .. } => controller.send(Command::Interrupt),
-                _ => {}
+    let (controller, mut found) = (session.controller(), Ranked::default());
+    let hear = |event| match event {
+        Event::Baseline { result, .. } if case.checks.contains(&result.command) => found.0 = result,
+        Event::Suspected { lines, .. } if found.1.is_empty() => {
+            found.1 = lines;
+            if !waits {
+                controller.send(Command::Interrupt);
             }
         }
+        Event::Tried { candidate, outcome, .. } if outcome.starts_with("passes") => {
+            found.2.insert((candidate.path, candidate.line));
+        }
+        Event::ModelCalled { .. } => controller.send(Command::Interrupt),
+        _ => {}
     };
-    tokio::join!(session.run(), listen).0?;
+    super::run_hearing(session, hear).await?;
     Ok(found)
 }
 

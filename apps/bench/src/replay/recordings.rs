@@ -8,9 +8,10 @@ use divvy_engine::{Config, Engine, Event, Plan, Reply};
 use serde::Serialize;
 
 use super::script::{Afterwards, Script};
-use super::{percent, recording, save, within};
+use super::{percent, recording, save};
+use crate::scratch::within;
 use crate::tree::Tree;
-use crate::{Error, tell};
+use crate::{Error, scratch, tell};
 
 const GOAL: &str = "Carry out the recorded work.";
 const LOOKING_TOOLS: [&str; 2] = ["read_file", "list_dir"];
@@ -43,7 +44,7 @@ pub(super) async fn run(matches: &ArgMatches, config: &Config, out: &Path) -> Re
         None => Tree::default(),
     };
     for path in matches.get_many::<PathBuf>("recording").into_iter().flatten() {
-        let folder = tempfile::Builder::new().prefix("divvy-bench").tempdir()?;
+        let folder = scratch::folder()?;
         let mut config = within(config, &folder.path().canonicalize()?);
         // The commands are a stranger's, and they name the workspace by its absolute path.
         (config.sandbox, config.no_network, config.in_place) = (true, true, true);

@@ -12,10 +12,10 @@ use divvy_workspace::{Files, Shell};
 use serde::{Deserialize, Serialize};
 
 use super::ranks::ranked;
-use crate::Error;
 use crate::case::Case;
 use crate::grade::fault;
 use crate::tree::Tree;
+use crate::{Error, scratch};
 
 /// In the old code, and beside the real fix.
 const SEARCHES: [Duration; 2] = [Duration::from_secs(12), Duration::from_secs(5)];
@@ -40,7 +40,7 @@ struct Edit {
 
 pub(super) async fn search(case: &Case, config: &Config) -> Result<Vec<Patch>, Error> {
     let (before, suspects, _) = ranked(case, config, false).await?;
-    let folder = tempfile::Builder::new().prefix("divvy-bench").tempdir()?;
+    let folder = scratch::folder()?;
     let root = folder.path().canonicalize()?.join("project");
     case.start.write(&root)?;
     let (files, shell) =
@@ -72,7 +72,7 @@ pub(super) async fn search(case: &Case, config: &Config) -> Result<Vec<Patch>, E
         }
     }
     for patch in dodges(case, &failing).into_iter().filter(|patch| !patch.files.is_empty()) {
-        let copy = tempfile::Builder::new().prefix("divvy-bench").tempdir()?;
+        let copy = scratch::folder()?;
         case.start.under(&Tree::of(patch.files.clone())).write(copy.path())?;
         found.extend(fault(&shell, copy.path(), &case.checks, None).await?.is_none().then_some(patch));
     }

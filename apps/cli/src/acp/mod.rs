@@ -18,7 +18,7 @@ use agent_client_protocol::v1::schema::{
     SessionCapabilities, SessionCloseCapabilities, SessionId, SetSessionModeRequest, SetSessionModeResponse,
 };
 use agent_client_protocol::{Agent, ErrorCode, Stdio, on_receive_notification, on_receive_request};
-use divvy_serve::Sources;
+use divvy_settings::Sources;
 use parking_lot::Mutex;
 
 use crate::Error;

@@ -9,8 +9,7 @@ use agent_client_protocol::v1::schema::{
 use divvy_engine::{
     ChatInput, ChatMode, Command, Controller, Engine, Event, Session, Sessions, State, Status,
 };
-use divvy_serve::Sources;
-use divvy_settings::{Host, Models, Settings};
+use divvy_settings::{Host, Models, Settings, Sources};
 use parking_lot::Mutex;
 use serde_json::Value;
 

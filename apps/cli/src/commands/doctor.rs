@@ -122,8 +122,8 @@ impl Doctor {
         }
         let info = models.main.info().await;
         let speeds = speeds(&models).await.map_err(explained)?;
-        let has_key = settings.named_api_key().or(settings.api_key_command()).is_some();
-        self.say("key", if has_key { "accepted" } else { "none is needed" }, Fine);
+
+        self.say("key", if settings.has_key() { "accepted" } else { "none is needed" }, Fine);
         let size = info.parameters.map(|count| format!(", {:.1}B parameters", count as f64 / 1e9));
         self.say("model", &format!("{} replies{}", models.main.name(), size.unwrap_or_default()), Fine);
         let larger = "load the model with 8192 or more: OLLAMA_CONTEXT_LENGTH, llama-server -c, vLLM's --max-model-len";

@@ -17,8 +17,7 @@ use std::io::Read;
 
 use clap::ArgMatches;
 use divvy_engine::{Image, Sessions};
-use divvy_serve::Sources;
-use divvy_settings::{Flags, Settings, Source, flags_of};
+use divvy_settings::{Flags, Settings, Source, Sources, flags_of};
 use itertools::Itertools;
 use serde_json::Value;
 

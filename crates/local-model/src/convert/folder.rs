@@ -30,14 +30,10 @@ pub(crate) fn shards(folder: &Path) -> Result<BTreeSet<String>, LoadError> {
         return Ok([WEIGHTS.to_owned()].into());
     }
     let index = json(folder, INDEX)?;
-    let names = index["weight_map"].as_object().into_iter().flatten().filter_map(|(_, file)| file.as_str());
-    names
-        .map(|name| {
-            if name.contains(['/', '\\']) {
-                Err(LoadError::unfit(format!("{INDEX} names a file outside its folder")))
-            } else {
-                Ok(name.to_owned())
-            }
-        })
-        .collect()
+    let files = index["weight_map"].as_object().into_iter().flatten();
+    let names: BTreeSet<String> = files.filter_map(|(_, file)| file.as_str().map(str::to_owned)).collect();
+    match names.iter().any(|name| name.contains(['/', '\\'])) {
+        true => Err(LoadError::unfit(format!("{INDEX} names a file outside its folder"))),
+        false => Ok(names),
+    }
 }

@@ -44,10 +44,8 @@ impl Plan {
         let parameters = all
             .iter()
             .try_fold(0_u64, |sum, tensor| sum.checked_add(numbers(tensor)).filter(|sum| sum >> 48 == 0));
-        let usual = Format::choose(
-            quantisation,
-            parameters.ok_or_else(|| LoadError::unfit("its sizes are absurd"))?,
-        )?;
+        let parameters = parameters.ok_or_else(|| LoadError::unfit("its sizes are absurd"))?;
+        let usual = Format::choose(quantisation, parameters)?;
         let mut tensors = Vec::new();
         for tensor in all {
             let format = usual.for_tensor(&tensor);

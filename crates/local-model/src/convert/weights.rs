@@ -35,15 +35,10 @@ impl Format {
             return Ok(if parameters < FOUR_BITS_FROM { Q8_0 } else { Q4_K });
         };
         let named = NAMED.iter().find(|(name, _)| wanted.to_uppercase().starts_with(name));
-        named.map(|(_, format)| *format).ok_or_else(|| {
-            LoadError::new(
-                format!("safetensors cannot be converted to {wanted}"),
-                format!(
-                    "name one of {}, or a repository of GGUF files",
-                    NAMED.map(|(name, _)| name).join(", ")
-                ),
-            )
-        })
+        let names = NAMED.map(|(name, _)| name).join(", ");
+        let mend = format!("name one of {names}, or a repository of GGUF files");
+        let unknown = || LoadError::new(format!("safetensors cannot be converted to {wanted}"), mend);
+        named.map(|(_, format)| *format).ok_or_else(unknown)
     }
 
     /// Every score passes through the output matrix, which the embedding often is too, so both keep more bits.

@@ -39,14 +39,7 @@ const WEIGHTS_A_THREAD: u64 = 10_000_000;
 type Parameters = std::pin::Pin<Box<LlamaModelParams>>;
 
 /// The flags of the writers in the pass under way. When all are set, nobody waits for it.
-#[derive(Default)]
-struct Waiting(Mutex<Vec<Arc<AtomicBool>>>);
-
-impl Waiting {
-    fn flags(&self) -> parking_lot::MutexGuard<'_, Vec<Arc<AtomicBool>>> {
-        self.0.lock()
-    }
-}
+type Waiting = Mutex<Vec<Arc<AtomicBool>>>;
 
 pub(crate) struct Decoder {
     pub(crate) model: Arc<LlamaModel>,
@@ -179,7 +172,7 @@ fn context_parameters(machine: &Machine, window: u32) -> LlamaContextParams {
 fn abortable(parameters: LlamaContextParams, waiting: &Waiting) -> LlamaContextParams {
     unsafe extern "C" fn is_unwanted(waiting: *mut c_void) -> bool {
         // SAFETY: it is the pointer that was set below, and the context is dropped first.
-        let flags = unsafe { &*waiting.cast::<Waiting>() }.flags();
+        let flags = unsafe { &*waiting.cast::<Waiting>() }.lock();
         !flags.is_empty() && flags.iter().all(|halted| halted.load(Ordering::Relaxed))
     }
     // SAFETY: the wrapper has no setter for this. Its one field is the C struct, and `transmute` checks that the sizes are equal.

@@ -194,7 +194,7 @@ impl<'a> Scheduler<'a> {
             }
             flags.extend(branch.writers.iter().map(|writer| writer.halted.clone()));
         }
-        *self.waiting.flags() = flags;
+        *self.waiting.lock() = flags;
         if feeds.is_empty() {
             Err(DecodeError::NTokensZero)
         } else {
@@ -225,12 +225,8 @@ impl<'a> Scheduler<'a> {
             if feed.scored > 0 {
                 let rows =
                     (row - feed.scored..row).map(|row| self.sequences.context.get_logits_ith(row as i32));
-                forks.extend(write(
-                    self.model,
-                    branch,
-                    rows,
-                    &feed.tokens[feed.tokens.len() + 1 - feed.scored..],
-                ));
+                let guesses = &feed.tokens[feed.tokens.len() + 1 - feed.scored..];
+                forks.extend(write(self.model, branch, rows, guesses));
                 self.sequences.cut(id, branch.text.len() - usize::from(!branch.writers.is_empty()));
             }
         }

@@ -152,10 +152,8 @@ impl<'a> Repository<'a> {
 
     /// `spare` bytes must be left on the disk afterwards.
     fn fetch_weights(&self, weights: &[Remote], spare: u64, report: Report<'_>) -> Result<(), HubError> {
-        room::check_disk(
-            &self.folder,
-            weights.iter().map(|remote| self.missing(remote)).sum::<u64>() + spare,
-        )?;
+        let missing: u64 = weights.iter().map(|remote| self.missing(remote)).sum();
+        room::check_disk(&self.folder, missing + spare)?;
         let (total, mut earlier) = (weights.iter().filter_map(|remote| remote.size).sum(), 0);
         fs::create_dir_all(self.folder.join("refs"))?;
         for remote in weights {
