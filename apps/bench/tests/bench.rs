@@ -196,6 +196,23 @@ fn a_reused_reply_is_counted_but_not_asked_for_again() {
 }
 
 #[test]
+fn reusing_replies_leaves_a_model_its_native_calls() {
+    let (folder, server) = (corpus(), ScriptedServer::start(|_| Answer::text("Done.").usage(900, 1)));
+    let url = server.url();
+    let arguments = [
+        "--agent=divvy",
+        "--model=m-30b",
+        "--base-url",
+        &url,
+        "--strategy=tools",
+        "--reuse-replies",
+        "--budget-tokens=900",
+    ];
+    let (_, said) = bench(folder.path(), &arguments);
+    assert!(server.requests().iter().any(|request| request.body["tools"].is_array()), "{said}");
+}
+
+#[test]
 fn a_fix_from_a_git_history_is_a_case_and_a_delivery_is_compared_with_it() {
     let folder = tempfile::tempdir().unwrap();
     let commit = |files: &[(&str, &str)]| {

@@ -44,12 +44,8 @@ impl CodeMap {
             .map(|place| ((self.path(place).to_owned(), self.item(place).path()), place))
             .collect();
         for (test, functions) in traces {
-            let mut seen = BTreeSet::new();
-            let ran: Vec<ItemId> = functions
-                .iter()
-                .filter_map(|name| places.get(name).copied())
-                .filter(|&place| self.is_function(place) && seen.insert(place))
-                .collect();
+            let ran = functions.iter().filter_map(|name| places.get(name).copied());
+            let ran = ran.filter(|&place| self.is_function(place)).unique().collect_vec();
             self.traces.extend(places.get(test).filter(|_| !ran.is_empty()).map(|test| (*test, ran)));
         }
         self
@@ -64,15 +60,12 @@ impl CodeMap {
     pub fn tests_of(&self, function: ItemId, named: &[String]) -> String {
         let named = named.iter().filter_map(|test| self.test(test)).filter(|&test| test != function);
         let callers = self.tests().filter(|&test| self.item(test).uses.contains(&self.item(function).name));
-        let mut seen = BTreeSet::new();
-        let tests = named.chain(callers).filter(|test| seen.insert(*test)).take(SHOWN_TESTS);
-        tests.map(|test| self.dedented(test) + "\n").collect()
+        named.chain(callers).unique().take(SHOWN_TESTS).map(|test| self.dedented(test) + "\n").collect()
     }
 
     /// An item's text starts at its first word, so its other lines lose as much indent as that line did.
     fn dedented(&self, place: ItemId) -> String {
-        let before = &self.sources[place.0].bytes[..self.item(place).span.start];
-        let indent = before.iter().rev().take_while(|byte| b" \t".contains(byte)).count();
+        let indent = self.item(place).indent(&self.sources[place.0].bytes).len();
         let own_indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
         self.text(place).lines().map(|line| &line[indent.min(own_indent(line))..]).join("\n")
     }
@@ -164,28 +157,18 @@ impl CodeMap {
 
     /// The functions that may run when `start` does, the nearest first.
     pub fn reach(&self, start: ItemId) -> Vec<ItemId> {
-        let (mut seen, mut order, mut at) = (BTreeSet::from([start]), vec![start], 0);
-        while let Some(&place) = order.get(at) {
-            at += 1;
-            order.extend(self.used_by(place).into_iter().filter(|&next| seen.insert(next)));
-        }
-        order.retain(|&place| self.is_function(place));
-        order
+        nearest_first(&[start], |place| self.used_by(place))
+            .filter(|&place| self.is_function(place))
+            .collect()
     }
 
     /// The tests that may run one of these items, the nearest first.
     pub fn tests_reaching(&self, items: &[ItemId]) -> Vec<ItemId> {
-        let mut users = HashMap::<ItemId, Vec<ItemId>>::new();
-        for user in self.places() {
-            self.used_by(user).into_iter().for_each(|used| users.entry(used).or_default().push(user));
-        }
-        let (mut seen, mut order, mut at) = (BTreeSet::from_iter(items.iter().copied()), items.to_vec(), 0);
-        while let Some(place) = order.get(at) {
-            at += 1;
-            order.extend(users.remove(place).into_iter().flatten().filter(|&user| seen.insert(user)));
-        }
-        order.retain(|&place| self.item(place).kind == Kind::Test);
-        order
+        let uses =
+            self.places().flat_map(|user| self.used_by(user).into_iter().map(move |used| (used, user)));
+        let mut users = uses.into_group_map();
+        let reaching = nearest_first(items, |place| users.remove(&place).unwrap_or_default());
+        reaching.filter(|&place| self.item(place).kind == Kind::Test).collect()
     }
 
     pub fn used_by(&self, place: ItemId) -> Vec<ItemId> {
@@ -215,4 +198,17 @@ impl CodeMap {
             );
         named.chain(members.map(|(number, _)| (place.0, number))).collect()
     }
+}
+
+/// The `starts`, and all that `next` leads to from them.
+fn nearest_first(
+    starts: &[ItemId],
+    mut next: impl FnMut(ItemId) -> Vec<ItemId>,
+) -> impl Iterator<Item = ItemId> {
+    let (mut seen, mut order, mut at) = (BTreeSet::from_iter(starts.iter().copied()), starts.to_vec(), 0);
+    while let Some(&place) = order.get(at) {
+        at += 1;
+        order.extend(next(place).into_iter().filter(|&other| seen.insert(other)));
+    }
+    order.into_iter()
 }

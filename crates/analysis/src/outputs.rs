@@ -1,10 +1,9 @@
 //! The files that a task means, where it lists none.
 
-use std::collections::HashSet;
-
 use divvy_syntax::{Kind, Language};
 use divvy_verifier::is_test_path;
 use divvy_workspace::Files;
+use itertools::Itertools;
 
 use crate::code_map::CodeMap;
 use crate::goal::{mentions, names_function};
@@ -66,8 +65,7 @@ pub fn implied_outputs(instructions: &str, map: &CodeMap, files: &Files) -> Vec<
         && !speaks_of_fault(instructions)
         && !mentions(&instructions.to_lowercase(), "implement");
     let sources = if is_only_tests { Vec::new() } else { sources(instructions, &named, map) };
-    let mut seen = HashSet::new();
-    sources.into_iter().chain(tests).filter(|path| seen.insert(path.clone())).collect()
+    sources.into_iter().chain(tests).unique().collect()
 }
 
 /// The files that the instructions name; else those of the functions that they name; else the only source;

@@ -1,5 +1,7 @@
 //! The few lines of a log that say what went wrong, and where.
 
+use itertools::Itertools;
+
 use crate::node_diff::diff_in;
 use crate::{Rule, lines};
 
@@ -127,9 +129,7 @@ fn without_passed_go_tests(lines: Vec<&str>) -> Vec<&str> {
 }
 
 fn distinct(causes: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    let causes = causes.map(|cause| cause.chars().take(MAX_CAUSE).collect::<String>());
-    causes.filter(|cause| seen.insert(cause.clone())).take(MAX_CAUSES).collect()
+    causes.map(|cause| cause.chars().take(MAX_CAUSE).collect::<String>()).unique().take(MAX_CAUSES).collect()
 }
 
 fn cause_at(lines: &[&str], at: usize) -> Option<String> {

@@ -10,6 +10,7 @@ const PASSIVE: &[&str] = &["tail", "head", "tee", "cat", "sort"];
 /// `grep -q` and `head` leave early, which would kill the program before them, so they read on.
 const STRICT_PIPES: &str = r#"set -o pipefail; drained() { command "$@"; local status=$?; [ -p /dev/stdin ] && cat >/dev/null; return $status; }; grep() { drained grep "$@"; }; head() { drained head "$@"; }; bash() { command bash -o pipefail "$@"; }; sh() { bash "$@"; }; "#;
 
+#[derive(Default)]
 pub(crate) struct Adapted {
     pub(crate) command: String,
     /// Whether its output must name tests.
@@ -17,7 +18,7 @@ pub(crate) struct Adapted {
     /// Nothing filters or diverts its output.
     pub(crate) shows_all: bool,
     /// The runners that it calls, each with the folder for its report.
-    pub(crate) runners: Vec<(&'static dyn Runner, PathBuf)>,
+    pub(crate) runners: Vec<(&'static Runner, PathBuf)>,
 }
 
 /// `reports` is an empty folder that the command may write.
@@ -44,12 +45,7 @@ pub(crate) fn adapt(command: &str, root: &Path, reports: &Path, is_bash: bool) -
         }
     }
     if hides_failure && !is_bash {
-        return Ok(Adapted {
-            command: without_filters(command),
-            names_tests: false,
-            shows_all: false,
-            runners: Vec::new(),
-        });
+        return Ok(Adapted { command: without_filters(command), ..Adapted::default() });
     }
     // Whoever reads the runner's output may count on its form.
     if !stages.is_empty() || is_diverted {
@@ -57,20 +53,20 @@ pub(crate) fn adapt(command: &str, root: &Path, reports: &Path, is_bash: bool) -
         let is_copied = stages.iter().all(|stage| stage.trim_start().starts_with("tee "));
         let shows_all = is_copied && !is_diverted;
         let command = format!("{strict}{command}");
-        return Ok(Adapted { command, names_tests: false, shows_all, runners: Vec::new() });
+        return Ok(Adapted { command, shows_all, ..Adapted::default() });
     }
     let (mut runners, mut arguments) = (Vec::new(), Vec::new());
     for (number, call) in calls.iter().enumerate() {
         let folder = reports.join(number.to_string());
         std::fs::create_dir_all(&folder)?;
-        arguments.push(call.runner.reporting(call.arguments, &folder)?);
+        arguments.push((call.runner.reporting)(call.arguments, &folder)?);
         runners.push((call.runner, folder));
     }
     let mut arguments = arguments.into_iter();
-    let preamble: String = calls.iter().filter(|_| is_bash).map(|call| call.runner.preamble()).collect();
+    let preamble: String = calls.iter().filter(|_| is_bash).map(|call| call.runner.preamble).collect();
     Ok(Adapted {
         command: preamble + &rewritten(command, &calls, |_| arguments.next()).unwrap_or(command.to_owned()),
-        names_tests: calls.iter().any(|call| call.runner.names_tests(call.arguments)),
+        names_tests: calls.iter().any(|call| (call.runner.names_tests)(call.arguments)),
         shows_all: true,
         runners,
     })

@@ -88,7 +88,7 @@ async fn add_tests_hidden_by_crash(
     limit: Duration,
 ) -> io::Result<()> {
     let calls = calls(command, None);
-    let listing = |call: &Call<'_>| call.runner.listing_after_crash(call.arguments, &results.output.text);
+    let listing = |call: &Call<'_>| (call.runner.listing_after_crash)(call.arguments, &results.output.text);
     let Some(listing) =
         rewritten(command, &calls, listing).filter(|_| !calls.is_empty() && results.must_name_tests)
     else {
@@ -101,7 +101,7 @@ async fn add_tests_hidden_by_crash(
             && !results.tests.keys().any(|test| test_function(test) == *name)
     };
     for name in listed.lines().filter(is_hidden).take(MAX_RERUNS).collect::<Vec<_>>() {
-        let alone = rewritten(command, &calls, |call| call.runner.selecting(call.arguments, &[name]));
+        let alone = rewritten(command, &calls, |call| (call.runner.selecting)(call.arguments, &[name]));
         let Some(alone) = alone else { break };
         let more = Results::of(processes, &alone, limit).await?;
         results.tests.extend(more.tests);

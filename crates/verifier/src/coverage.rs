@@ -30,7 +30,7 @@ pub async fn line_counts(
         let (theirs, own) =
             (runner.count(left_out, &inner, limit).await, runner.count(&tests, &inner, limit).await);
         own.map(|own| theirs.into_iter().flatten().map(|(line, _)| (line, 0.0)).chain(own).collect())
-    } else if let Some(form) = calls(check, root).first().and_then(|call| call.runner.line_counts()) {
+    } else if let Some(form) = calls(check, root).first().and_then(|call| call.runner.line_counts) {
         let some = match selecting_in(root, check, left_out) {
             Some(some) => counts(processes, form, &some, limit).await?,
             None if left_out.is_empty() => Counts::new(),
@@ -54,7 +54,7 @@ pub(crate) async fn by_counts(
     limit: Duration,
 ) -> io::Result<Option<Coverage>> {
     let root = Some(processes.root());
-    let form = calls(check, root).first().and_then(|call| call.runner.line_counts());
+    let form = calls(check, root).first().and_then(|call| call.runner.line_counts);
     let [none, some] =
         [&["no such test".to_owned()][..], failing].map(|tests| selecting_in(root, check, tests));
     let (Some(form), Some(none), Some(some)) = (form, none, some) else { return Ok(None) };

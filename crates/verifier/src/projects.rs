@@ -7,7 +7,7 @@ use divvy_workspace::{Files, Shell, is_foreign};
 use itertools::Itertools;
 
 use crate::check_folder::CheckFolder;
-use crate::runners::unquoted;
+use crate::runners::{package_json, unquoted};
 use crate::toolchain::{Toolchain, detect, is_test_path, own_checks};
 
 /// How far below the root a project's marker file is looked for.
@@ -54,9 +54,7 @@ impl<'a> Projects<'a> {
 /// The later steps of a test script in `package.json`, each as a check. A step that fails keeps them from running.
 pub fn checks_behind(check: &str, root: &Path) -> Vec<String> {
     let (folder, call) = CheckFolder::of(check);
-    let manifest = std::fs::read_to_string(folder.under(root).join("package.json")).unwrap_or_default();
-    let manifest: serde_json::Value =
-        serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let manifest = package_json(&folder.under(root));
     let mut scripts = ["pretest", "test"].into_iter().filter_map(|name| manifest["scripts"][name].as_str());
     let script = scripts.join(" && ");
     let mask = unquoted(&script);

@@ -45,7 +45,7 @@ impl Results {
             "ran a check"
         );
         let read = adapted.runners.iter().map(|(runner, folder)| {
-            runner.read(&Finished { root: &inner, seen_root: &seen, folder, started, output: &output.text })
+            (runner.read)(&Finished { root: &inner, seen_root: &seen, folder, started, output: &output.text })
         });
         let mut reports: Vec<Report> = read.flatten().collect();
         let reads_output = reports.is_empty() || reports.len() < adapted.runners.len();

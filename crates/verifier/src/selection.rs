@@ -12,14 +12,14 @@ use crate::runners::{Call, calls, is_about_output, rewritten};
 
 /// The check for just these test functions, if it is nothing but the call of a known runner.
 pub fn narrowed(command: &str, tests: &[&str]) -> Option<String> {
-    with_arguments(command, None, |call| call.runner.selecting(call.arguments, tests))
+    with_arguments(command, None, |call| (call.runner.selecting)(call.arguments, tests))
         .filter(|_| !tests.is_empty())
 }
 
 /// The same for tests in these `files`, where the runner may also be behind a script of the project in `root`.
 pub fn narrowed_in(root: &Path, command: &str, tests: &[&str], files: &[&str]) -> Option<String> {
     let command = of_files(command, files).unwrap_or(command.to_owned());
-    with_arguments(&command, Some(root), |call| call.runner.selecting(call.arguments, tests))
+    with_arguments(&command, Some(root), |call| (call.runner.selecting)(call.arguments, tests))
         .filter(|_| !tests.is_empty())
 }
 
@@ -27,14 +27,14 @@ pub fn narrowed_in(root: &Path, command: &str, tests: &[&str], files: &[&str]) -
 pub fn of_files(command: &str, files: &[&str]) -> Option<String> {
     let folder = CheckFolder::of(command).0;
     let files = files.iter().filter_map(|file| folder.inner_path(file)).collect();
-    with_arguments(command, None, |call| call.runner.loading_only(call.arguments, &files))
+    with_arguments(command, None, |call| (call.runner.loading_only)(call.arguments, &files))
 }
 
 /// The check for the files that hold these tests, by the runner's own names for them.
 pub fn of_files_with(command: &str, tests: &[String]) -> Option<String> {
     let files: BTreeSet<&str> =
         tests.iter().map(|test| Some(test.split_once("::")?.0)).collect::<Option<_>>()?;
-    with_arguments(command, None, |call| call.runner.loading_only(call.arguments, &files))
+    with_arguments(command, None, |call| (call.runner.loading_only)(call.arguments, &files))
 }
 
 /// Like [`narrowed`], by the runner's own names for the tests.
@@ -44,10 +44,9 @@ pub fn selecting(command: &str, tests: &[String]) -> Option<String> {
 
 /// With the project's root, the runner may also be behind a script.
 pub(crate) fn selecting_in(root: Option<&Path>, command: &str, tests: &[String]) -> Option<String> {
-    let mut names: Vec<&str> = tests.iter().map(|test| test_function(test)).collect();
-    names.dedup();
+    let names = tests.iter().map(|test| test_function(test)).dedup().collect_vec();
     let command = of_files_with(command, tests).unwrap_or(command.to_owned());
-    with_arguments(&command, root, |call| call.runner.selecting(call.arguments, &names))
+    with_arguments(&command, root, |call| (call.runner.selecting)(call.arguments, &names))
         .filter(|_| !tests.is_empty() && !tests.iter().any(|test| is_load_failure(test)))
 }
 
@@ -62,10 +61,10 @@ pub fn without_tests_of(root: &Path, found: &str, given: &str) -> Option<String>
         let mut words = call.arguments.split_whitespace().filter(|word| !is_about_output(word));
         words.join(" ")
     };
-    match own.runner.names() == other.runner.names() {
+    match own.runner.names == other.runner.names {
         true if choice(own) == choice(other) => None,
         true => {
-            let rest = |call: &Call<'_>| call.runner.leaving_out(call.arguments, other.arguments, root);
+            let rest = |call: &Call<'_>| (call.runner.leaving_out)(call.arguments, other.arguments, root);
             with_arguments(found, Some(root), rest).or(Some(found.to_owned()))
         }
         false => Some(found.to_owned()),

@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use divvy_workspace::{Files, Processes, Shell};
+use itertools::Itertools;
 
 use crate::scratch::scratch_folder;
 
@@ -143,10 +144,8 @@ impl Tool {
 pub fn linters(files: &Files, shell: &Shell, paths: Option<&[String]>) -> Vec<String> {
     let wanted =
         LINTERS.iter().filter(|tool| paths.is_none_or(|paths| paths.iter().any(|path| tool.reads(path))));
-    let mut found: Vec<_> =
-        wanted.filter_map(|tool| Some((tool.program, tool.command(files, shell)?))).collect();
-    found.dedup_by_key(|(program, _)| *program);
-    found.into_iter().map(|(_, command)| command).collect()
+    let found = wanted.filter_map(|tool| Some((tool.program, tool.command(files, shell)?)));
+    found.unique_by(|(program, _)| *program).map(|(_, command)| command).collect()
 }
 
 /// A file's `new` content as the project's formatter writes it, if that differs.

@@ -203,14 +203,8 @@ pub fn is_test_path(path: &str) -> bool {
 }
 
 fn rust_checks(project: &Project<'_>) -> Vec<String> {
-    vec![
-        if project.text("Cargo.toml").contains("[workspace") {
-            "cargo test --workspace"
-        } else {
-            "cargo test"
-        }
-        .into(),
-    ]
+    let is_workspace = project.text("Cargo.toml").contains("[workspace");
+    vec![if is_workspace { "cargo test --workspace" } else { "cargo test" }.into()]
 }
 
 fn python_checks(project: &Project<'_>) -> Vec<String> {

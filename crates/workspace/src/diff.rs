@@ -24,10 +24,7 @@ fn of_file(change: &FileChange, store: &Store) -> io::Result<String> {
         (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),
         _ => String::new(),
     };
-    let content = |version: &Option<Version>| {
-        version.as_ref().map_or(Ok(Vec::new()), |version| store.get(&version.hash))
-    };
-    let (old, new) = (content(before)?, content(after)?);
+    let (old, new) = (store.content(before.as_ref())?, store.content(after.as_ref())?);
     let name = |side: &str, version: &Option<Version>| {
         version.as_ref().map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"))
     };

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use divvy_syntax::{Item, Language, is_source, outline};
 use divvy_workspace::{Files, hash};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use words::Words;
 
@@ -51,10 +51,6 @@ impl Indexed {
 }
 
 impl Index {
-    fn cache(&self) -> MutexGuard<'_, Cache> {
-        self.0.lock()
-    }
-
     /// The sources as they are now, in order. Only those that have changed are read.
     pub fn sources(&self, files: &Files) -> Vec<Indexed> {
         let paths = files.walk("", None).into_iter().flatten().filter(|path| is_source(path));
@@ -66,10 +62,10 @@ impl Index {
         let metadata = whole.metadata().ok().filter(|metadata| metadata.len() <= MAX_BYTES)?;
         let stamp = (metadata.len(), metadata.modified().ok());
         let known =
-            self.cache().seen.get(&whole).filter(|(seen, _)| *seen == stamp).map(|(_, words)| words.clone());
+            self.0.lock().seen.get(&whole).filter(|(seen, _)| *seen == stamp).map(|(_, words)| words.clone());
         let words = known.or_else(|| {
             let content = files.read(&path).ok()?;
-            let mut cache = self.cache();
+            let mut cache = self.0.lock();
             let words =
                 cache.words.entry(hash(&content)).or_insert_with(|| Words::of(&content).into()).clone();
             cache.seen.insert(whole, (stamp, words.clone()));
@@ -80,10 +76,10 @@ impl Index {
 
     pub fn outline(&self, language: Language, content: &[u8]) -> Arc<[Item]> {
         let key = (hash(content), language.tag());
-        if let Some(items) = self.cache().outlines.get(&key) {
+        if let Some(items) = self.0.lock().outlines.get(&key) {
             return items.clone();
         }
-        let (items, mut cache): (Arc<[Item]>, _) = (outline(language, content).into(), self.cache());
+        let (items, mut cache): (Arc<[Item]>, _) = (outline(language, content).into(), self.0.lock());
         cache.outlined_bytes += content.len();
         if cache.outlined_bytes > OUTLINED_BYTES {
             (cache.outlines, cache.outlined_bytes) = (HashMap::new(), content.len());

@@ -14,7 +14,7 @@ const LAUNCHERS: &[&str] =
 const PACKAGE_MANAGERS: &[&str] = &["npm", "pnpm", "yarn"];
 
 pub(crate) struct Call<'a> {
-    pub(crate) runner: &'static dyn Runner,
+    pub(crate) runner: &'static Runner,
     /// All after the runner's name, with the space before it.
     pub(crate) arguments: &'a str,
     /// Where the arguments start in the command.
@@ -90,7 +90,7 @@ fn without_ending(part: &str) -> &str {
 }
 
 fn direct(part: &str) -> Option<Call<'_>> {
-    let mut names = RUNNERS.iter().flat_map(|runner| runner.names().iter().map(move |name| (*runner, *name)));
+    let mut names = RUNNERS.iter().flat_map(|runner| runner.names.iter().map(move |name| (runner, *name)));
     names.find_map(|(runner, name)| {
         let (before, arguments) = part.split_once(name)?;
         let (launchers, folder) = before.rsplit_once(' ').unwrap_or(("", before));
@@ -110,8 +110,7 @@ fn by_script<'a>(part: &'a str, root: &Path) -> Option<Call<'a>> {
     let mut words = part.split(' ').filter(|word| !word.is_empty() && !word.contains('='));
     let manager = words.next().filter(|word| PACKAGE_MANAGERS.contains(word))?;
     let name = words.find(|word| *word != "run")?;
-    let manifest = std::fs::read_to_string(root.join("package.json")).ok()?;
-    let manifest: serde_json::Value = serde_json::from_str(manifest.trim_start_matches('\u{feff}')).ok()?;
+    let manifest = package_json(root);
     let script = manifest["scripts"][name].as_str().filter(|script| !script.contains(['|', '>', '$']))?;
     let runner = direct(without_ending(unquoted(script).rsplit(SEPARATORS).next()?))?.runner;
     let mut start = part.find(&format!(" {name}"))? + 1 + name.len();
@@ -119,7 +118,7 @@ fn by_script<'a>(part: &'a str, root: &Path) -> Option<Call<'a>> {
     let needs_dashes = manager == "npm" && !has_dashes;
     start += if has_dashes { " --".len() } else { 0 };
     // npm's own flags would become the runner's.
-    (runner.runs_in_scripts() && (!needs_dashes || start == part.len())).then_some(Call {
+    (runner.runs_in_scripts && (!needs_dashes || start == part.len())).then_some(Call {
         runner,
         arguments: &part[start..],
         start,
@@ -127,9 +126,15 @@ fn by_script<'a>(part: &'a str, root: &Path) -> Option<Call<'a>> {
     })
 }
 
+/// Null where there is none that can be read.
+pub(crate) fn package_json(folder: &Path) -> serde_json::Value {
+    let text = std::fs::read_to_string(folder.join("package.json")).unwrap_or_default();
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
+}
+
 fn by_test_file<'a>(part: &'a str, root: &Path) -> Option<Call<'a>> {
     let start = part.find(" -k ").unwrap_or(part.len());
-    let call = Call { runner: &unittest::Unittest, arguments: &part[start..], start, needs_dashes: false };
+    let call = Call { runner: &unittest::UNITTEST, arguments: &part[start..], start, needs_dashes: false };
     unittest::is_script(part, root).then_some(call)
 }
 

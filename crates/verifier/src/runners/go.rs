@@ -1,19 +1,15 @@
 //! `go test`.
 
 use std::collections::BTreeMap;
-use std::io;
-use std::path::Path;
 
 use divvy_diagnostics::{Verdict, test_results};
 use divvy_syntax::Language;
 use divvy_task_model::is_load_failure;
 use serde::Deserialize;
 
-use super::{Finished, LineCounts, Report, Runner, TestReport, any_of, has_word, quoted};
+use super::{Finished, LineCounts, Report, Runner, TestReport, USUAL, any_of, has_word, quoted};
 
 const FILE: &str = "events.json";
-
-pub(super) struct Go;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -32,63 +28,53 @@ fn with_first(flags: &str, arguments: &str) -> String {
     format!("{} {flags}{}", &arguments[..at], &arguments[at..])
 }
 
-impl Runner for Go {
-    fn names(&self) -> &'static [&'static str] {
-        &["go test"]
-    }
-
-    /// Go's cache of results misses a change to a program that a test starts. A count turns it off.
-    fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
+pub(super) const GO: Runner = Runner {
+    names: &["go test"],
+    // Go's cache of results misses a change to a program that a test starts. A count turns it off.
+    reporting: |arguments, folder| {
         Ok(format!("{} >{}", with_first("-json -count=1", arguments), quoted(folder.join(FILE))))
-    }
-
-    fn read(&self, run: &Finished<'_>) -> Option<Report> {
-        let events = std::fs::read(run.folder.join(FILE)).ok()?;
-        let (mut verdicts, mut outputs) = (BTreeMap::new(), BTreeMap::<String, String>::new());
-        for line in String::from_utf8_lossy(&events).split_inclusive('\n') {
-            // Before Go 1.24, a failed build is reported as plain text.
-            let event =
-                serde_json::from_str(line).unwrap_or(Event { output: line.into(), ..Event::default() });
-            let verdict = match event.action.as_str() {
-                "pass" => Some(Verdict::Passed),
-                "skip" => Some(Verdict::Skipped),
-                "fail" => Some(Verdict::Failed),
-                _ => None,
-            };
-            let is_test = !event.test.is_empty() && !event.test.starts_with("Benchmark");
-            if is_test && (verdict.is_some() || event.action == "run") {
-                verdicts.insert(format!("{}::{}", event.package, event.test), verdict);
-            }
-            outputs.entry(event.package).or_default().push_str(&event.output);
-        }
-        let output: String = outputs.into_values().collect();
-        let printed = test_results(&output);
-        // Before Go 1.20, a test that prints half a line gets no event for its end. Any other has crashed or hung.
-        let ended = verdicts.into_iter().map(|(name, verdict)| {
-            let verdict = verdict.or(printed.get(&name).copied()).unwrap_or(Verdict::Failed);
-            TestReport::new(name, verdict)
-        });
-        let unbuilt = printed.keys().filter(|name| is_load_failure(name));
-        let tests = ended.chain(unbuilt.map(|name| TestReport::new(name.clone(), Verdict::Failed))).collect();
-        Some(Report { tests, output })
-    }
-
-    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
+    },
+    read: read_report,
+    selecting: |arguments, tests| {
         let pattern = quoted(format!("^{}$", any_of(tests)));
         (!has_word(arguments, &["-args"])).then(|| format!("{arguments} -run {pattern}"))
-    }
-
-    /// A panic ends a package's run.
-    fn listing_after_crash(&self, arguments: &str, output: &str) -> Option<String> {
+    },
+    // A panic ends a package's run.
+    listing_after_crash: |arguments, output| {
         (output.contains("\npanic: ") && !arguments.contains("-run"))
             .then(|| with_first("-list ^Test", arguments))
-    }
+    },
+    line_counts: Some(LineCounts::GoProfile),
+    language: Some(Language::Go),
+    ..USUAL
+};
 
-    fn line_counts(&self) -> Option<LineCounts> {
-        Some(LineCounts::GoProfile)
+fn read_report(run: &Finished<'_>) -> Option<Report> {
+    let events = std::fs::read(run.folder.join(FILE)).ok()?;
+    let (mut verdicts, mut outputs) = (BTreeMap::new(), BTreeMap::<String, String>::new());
+    for line in String::from_utf8_lossy(&events).split_inclusive('\n') {
+        // Before Go 1.24, a failed build is reported as plain text.
+        let event = serde_json::from_str(line).unwrap_or(Event { output: line.into(), ..Event::default() });
+        let verdict = match event.action.as_str() {
+            "pass" => Some(Verdict::Passed),
+            "skip" => Some(Verdict::Skipped),
+            "fail" => Some(Verdict::Failed),
+            _ => None,
+        };
+        let is_test = !event.test.is_empty() && !event.test.starts_with("Benchmark");
+        if is_test && (verdict.is_some() || event.action == "run") {
+            verdicts.insert(format!("{}::{}", event.package, event.test), verdict);
+        }
+        outputs.entry(event.package).or_default().push_str(&event.output);
     }
-
-    fn language(&self) -> Option<Language> {
-        Some(Language::Go)
-    }
+    let output: String = outputs.into_values().collect();
+    let printed = test_results(&output);
+    // Before Go 1.20, a test that prints half a line gets no event for its end. Any other has crashed or hung.
+    let ended = verdicts.into_iter().map(|(name, verdict)| {
+        let verdict = verdict.or(printed.get(&name).copied()).unwrap_or(Verdict::Failed);
+        TestReport::new(name, verdict)
+    });
+    let unbuilt = printed.keys().filter(|name| is_load_failure(name));
+    let tests = ended.chain(unbuilt.map(|name| TestReport::new(name.clone(), Verdict::Failed))).collect();
+    Some(Report { tests, output })
 }

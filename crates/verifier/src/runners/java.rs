@@ -1,6 +1,5 @@
 //! Maven and Gradle, which always leave JUnit reports in their build folders.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use divvy_syntax::Language;
@@ -8,7 +7,7 @@ use divvy_syntax::Language;
 use super::junit::{self, Case};
 use super::report::from_stack_trace;
 use super::settings::{Lines, Settings};
-use super::{Finished, Report, Runner, TestReport, has_word, quoted};
+use super::{Finished, Report, Runner, TestReport, USUAL, has_word, quoted};
 
 /// How far below the root a module is looked for.
 const MODULE_DEPTH: usize = 4;
@@ -18,87 +17,50 @@ const SOURCE_FOLDERS: &[&str] = &["src/main/java", "src/test/java", "src", "test
 const OWN_TEMPORARY_FOLDER: &str =
     r#"export JAVA_TOOL_OPTIONS="'-Djava.io.tmpdir=${TMPDIR:-/tmp}' $JAVA_TOOL_OPTIONS"; "#;
 
-pub(super) struct Maven;
-
-impl Runner for Maven {
-    fn preamble(&self) -> &'static str {
-        OWN_TEMPORARY_FOLDER
-    }
-
-    fn names(&self) -> &'static [&'static str] {
-        &["mvnw", "mvn"]
-    }
-
-    fn reporting(&self, arguments: &str, _folder: &Path) -> io::Result<String> {
-        Ok(format!(" --batch-mode --fail-at-end -DtrimStackTrace=false{arguments}"))
-    }
-
-    fn read(&self, run: &Finished<'_>) -> Option<Report> {
+pub(super) const MAVEN: Runner = Runner {
+    preamble: OWN_TEMPORARY_FOLDER,
+    names: &["mvnw", "mvn"],
+    reporting: |arguments, _| Ok(format!(" --batch-mode --fail-at-end -DtrimStackTrace=false{arguments}")),
+    read: |run| {
         read(run, |module| {
             ["surefire", "failsafe"].map(|by| module.join(format!("target/{by}-reports"))).into()
         })
-    }
-
-    fn names_tests(&self, arguments: &str) -> bool {
+    },
+    names_tests: |arguments| {
         has_word(arguments, &["test", "verify", "package", "install"]) && !arguments.contains("skip")
-    }
-
-    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
+    },
+    selecting: |arguments, tests| {
         let pattern = quoted(format!("*#{}", tests.join("+")));
         let lenient = "-DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false";
         (!arguments.contains("-Dtest=")).then(|| format!("{arguments} -Dtest={pattern} {lenient}"))
-    }
+    },
+    language: Some(Language::Java),
+    settings: &[Settings {
+        paths: "pom.xml .mvn/maven.config",
+        lines: Lines::Holding(
+            "skip FailureIgnore failure.ignore <exclude> <include> Groups> testSource Assertions>",
+        ),
+    }],
+    ..USUAL
+};
 
-    fn language(&self) -> Option<Language> {
-        Some(Language::Java)
-    }
-
-    fn settings(&self) -> &'static [Settings] {
-        &[Settings {
-            paths: "pom.xml .mvn/maven.config",
-            lines: Lines::Holding(
-                "skip FailureIgnore failure.ignore <exclude> <include> Groups> testSource Assertions>",
-            ),
-        }]
-    }
-}
-
-pub(super) struct Gradle;
-
-impl Runner for Gradle {
-    fn preamble(&self) -> &'static str {
-        OWN_TEMPORARY_FOLDER
-    }
-
-    fn names(&self) -> &'static [&'static str] {
-        &["gradlew", "gradle"]
-    }
-
-    /// Gradle runs no tests that it thinks are up to date. A daemon would be outside the sandbox, or die with the check.
-    fn reporting(&self, arguments: &str, _folder: &Path) -> io::Result<String> {
+pub(super) const GRADLE: Runner = Runner {
+    preamble: OWN_TEMPORARY_FOLDER,
+    names: &["gradlew", "gradle"],
+    // Gradle runs no tests that it thinks are up to date. A daemon would be outside the sandbox, or die with the check.
+    reporting: |arguments, _| {
         let clean = if has_word(arguments, &["test"]) { " cleanTest" } else { "" };
         Ok(format!(" --no-daemon --no-build-cache --continue{clean}{arguments}"))
-    }
-
-    fn read(&self, run: &Finished<'_>) -> Option<Report> {
-        read(run, |module| entries(&module.join("build/test-results")).collect())
-    }
-
-    fn names_tests(&self, arguments: &str) -> bool {
-        has_word(arguments, &["test"]) && !has_word(arguments, &["-x"])
-    }
-
-    fn language(&self) -> Option<Language> {
-        Some(Language::Java)
-    }
-
-    fn settings(&self) -> &'static [Settings] {
-        &[Settings {
-            paths: "build.gradle build.gradle.kts",
-            lines: Lines::Holding("ignoreFailures enabled onlyIf excludeT includeT enableAssertions"),
-        }]
-    }
-}
+    },
+    read: |run| read(run, |module| entries(&module.join("build/test-results")).collect()),
+    names_tests: |arguments| has_word(arguments, &["test"]) && !has_word(arguments, &["-x"]),
+    language: Some(Language::Java),
+    settings: &[Settings {
+        paths: "build.gradle build.gradle.kts",
+        lines: Lines::Holding("ignoreFailures enabled onlyIf excludeT includeT enableAssertions"),
+    }],
+    ..USUAL
+};
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())

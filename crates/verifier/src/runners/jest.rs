@@ -1,13 +1,10 @@
 //! jest, and vitest, which writes the same report.
 
-use std::io;
-use std::path::Path;
-
 use divvy_diagnostics::{Verdict, places_in};
 use serde::Deserialize;
 
 use super::report::from_stack_trace;
-use super::{Finished, Report, Runner, TestReport, any_of, quoted};
+use super::{Finished, Report, Runner, TestReport, USUAL, any_of, quoted};
 
 const FILE: &str = "report.json";
 
@@ -35,88 +32,60 @@ struct Test {
     failure_messages: Option<Vec<String>>,
 }
 
-pub(super) struct Jest;
-
-impl Runner for Jest {
-    fn names(&self) -> &'static [&'static str] {
-        &["jest"]
-    }
-
-    fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
+pub(super) const JEST: Runner = Runner {
+    names: &["jest"],
+    reporting: |arguments, folder| {
         Ok(format!("{arguments} --json --outputFile={}", quoted(folder.join(FILE))))
-    }
-
-    /// A test is named `FILE > SUITE > TITLE`.
-    fn read(&self, run: &Finished<'_>) -> Option<Report> {
-        let report: Run = serde_json::from_slice(&std::fs::read(run.folder.join(FILE)).ok()?).ok()?;
-        let root = format!("{}{}", run.seen_root.display(), std::path::MAIN_SEPARATOR);
-        let own_place = |frame: &str| {
-            places_in(&frame.replace(&root, "")).pop().map(|(path, line)| format!("{path}:{line}"))
-        };
-        let mut tests = Vec::new();
-        for file in &report.test_results {
-            let path = file.name.strip_prefix(&root).unwrap_or(&file.name);
-            if file.status == "failed" && file.assertion_results.iter().all(|test| test.status != "failed") {
-                let detail = from_stack_trace(&file.message, own_place);
-                tests.push(TestReport { name: format!("(load) {path}"), verdict: Verdict::Failed, detail });
-            }
-            for test in &file.assertion_results {
-                let titles =
-                    test.ancestor_titles.iter().chain([&test.title]).filter(|title| !title.is_empty());
-                let failure = test.failure_messages.iter().flatten().next();
-                tests.push(TestReport {
-                    name: titles.fold(path.to_owned(), |name, title| format!("{name} > {title}")),
-                    verdict: match test.status.as_str() {
-                        "passed" => Verdict::Passed,
-                        "failed" => Verdict::Failed,
-                        _ => Verdict::Skipped,
-                    },
-                    detail: failure.map(|trace| from_stack_trace(trace, own_place)).unwrap_or_default(),
-                });
-            }
-        }
-        Some(tests.into_iter().collect())
-    }
-
-    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
+    },
+    read: read_report,
+    selecting: |arguments, tests| {
         let is_free = !arguments.contains(" -t ") && !arguments.contains("--testNamePattern");
         is_free.then(|| format!("{arguments} -t {}", quoted(any_of(tests) + "$")))
-    }
+    },
+    runs_in_scripts: true,
+    loaded: &["jest.config."],
+    ..USUAL
+};
 
-    fn runs_in_scripts(&self) -> bool {
-        true
+/// A test is named `FILE > SUITE > TITLE`.
+fn read_report(run: &Finished<'_>) -> Option<Report> {
+    let report: Run = serde_json::from_slice(&std::fs::read(run.folder.join(FILE)).ok()?).ok()?;
+    let root = format!("{}{}", run.seen_root.display(), std::path::MAIN_SEPARATOR);
+    let own_place =
+        |frame: &str| places_in(&frame.replace(&root, "")).pop().map(|(path, line)| format!("{path}:{line}"));
+    let mut tests = Vec::new();
+    for file in &report.test_results {
+        let path = file.name.strip_prefix(&root).unwrap_or(&file.name);
+        if file.status == "failed" && file.assertion_results.iter().all(|test| test.status != "failed") {
+            let detail = from_stack_trace(&file.message, own_place);
+            tests.push(TestReport { name: format!("(load) {path}"), verdict: Verdict::Failed, detail });
+        }
+        for test in &file.assertion_results {
+            let titles = test.ancestor_titles.iter().chain([&test.title]).filter(|title| !title.is_empty());
+            let failure = test.failure_messages.iter().flatten().next();
+            tests.push(TestReport {
+                name: titles.fold(path.to_owned(), |name, title| format!("{name} > {title}")),
+                verdict: match test.status.as_str() {
+                    "passed" => Verdict::Passed,
+                    "failed" => Verdict::Failed,
+                    _ => Verdict::Skipped,
+                },
+                detail: failure.map(|trace| from_stack_trace(trace, own_place)).unwrap_or_default(),
+            });
+        }
     }
-
-    fn loaded(&self) -> &'static [&'static str] {
-        &["jest.config."]
-    }
+    Some(tests.into_iter().collect())
 }
 
-pub(super) struct Vitest;
-
-impl Runner for Vitest {
-    fn names(&self) -> &'static [&'static str] {
-        &["vitest"]
-    }
-
-    fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
+pub(super) const VITEST: Runner = Runner {
+    names: &["vitest"],
+    reporting: |arguments, folder| {
         let file = quoted(folder.join(FILE));
         Ok(format!("{arguments} --reporter=default --reporter=json --outputFile.json={file}"))
-    }
-
-    fn read(&self, run: &Finished<'_>) -> Option<Report> {
-        Jest.read(run)
-    }
-
-    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
-        Jest.selecting(arguments, tests)
-    }
-
-    fn runs_in_scripts(&self) -> bool {
-        true
-    }
-
-    fn loaded(&self) -> &'static [&'static str] {
-        &["vitest.config."]
-    }
-}
+    },
+    read: JEST.read,
+    selecting: JEST.selecting,
+    runs_in_scripts: true,
+    loaded: &["vitest.config."],
+    ..USUAL
+};

@@ -1,56 +1,41 @@
 //! Ruby's Minitest, as Rake runs it. It writes no report, so its verbose output is read.
 
-use std::io;
-use std::path::Path;
-
 use divvy_diagnostics::Verdict;
 
 use super::settings::{Lines, Settings};
-use super::{Finished, Report, Runner, TestReport, any_of, quoted};
+use super::{Report, Runner, TestReport, USUAL, any_of, quoted};
 
 /// Rake hands this variable's words to a shell.
 const OPTIONS: &str = "TESTOPTS=";
 /// Of a failure's message, so many lines are its cause.
 const MESSAGE_LINES: usize = 6;
 
-pub(super) struct Minitest;
-
-impl Runner for Minitest {
-    fn names(&self) -> &'static [&'static str] {
-        &["rake test"]
-    }
-
-    /// With one seed, a test that depends on the order has one result.
-    fn reporting(&self, arguments: &str, _folder: &Path) -> io::Result<String> {
+pub(super) const MINITEST: Runner = Runner {
+    names: &["rake test"],
+    // With one seed, a test that depends on the order has one result.
+    reporting: |arguments, _| {
         Ok(match arguments.contains(OPTIONS) {
             true => arguments.to_owned(),
             false => format!("{arguments} {OPTIONS}--verbose SEED=1"),
         })
-    }
-
-    fn read(&self, run: &Finished<'_>) -> Option<Report> {
+    },
+    read: |run| {
         let report: Report = results(run.output).collect();
         (!report.tests.is_empty()).then_some(report)
-    }
-
-    /// The task may run another library's tests.
-    fn names_tests(&self, _arguments: &str) -> bool {
-        false
-    }
-
-    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
+    },
+    // The task may run another library's tests.
+    names_tests: |_| false,
+    selecting: |arguments, tests| {
         let options = format!("--verbose {}", quoted(format!("--name=/{}$/", any_of(tests))));
         (!arguments.contains(OPTIONS))
             .then(|| format!("{arguments} {} SEED=1", quoted(OPTIONS.to_owned() + &options)))
-    }
-
-    fn settings(&self) -> &'static [Settings] {
-        &[Settings {
-            paths: "Rakefile",
-            lines: Lines::Holding("TestTask pattern test_files test_globs options :test"),
-        }]
-    }
-}
+    },
+    settings: &[Settings {
+        paths: "Rakefile",
+        lines: Lines::Holding("TestTask pattern test_files test_globs options :test"),
+    }],
+    ..USUAL
+};
 
 /// A test's line is `Class#name = 0.00 s = .`, with what the test prints after the first `=`.
 fn results(output: &str) -> impl Iterator<Item = TestReport> {

@@ -23,28 +23,28 @@ use std::time::SystemTime;
 use divvy_syntax::Language;
 use itertools::Itertools;
 
-pub(crate) use call::{Call, calls, rewritten, unquoted};
+pub(crate) use call::{Call, calls, package_json, rewritten, unquoted};
 pub(crate) use report::{Report, TestReport};
 use settings::Settings;
 pub use settings::{changes_runner_settings, is_loaded_by_runner};
 
 /// The first whose name a command calls is its runner.
-const RUNNERS: &[&dyn Runner] = &[
-    &unittest::Unittest,
-    &unittest::Django,
-    &pytest::Pytest,
-    &pytest::Tox,
-    &cargo::Cargo,
-    &cargo::Nextest,
-    &go::Go,
-    &node::Node,
-    &mocha::Mocha,
-    &jest::Jest,
-    &jest::Vitest,
-    &java::Maven,
-    &java::Gradle,
-    &ctest::Ctest,
-    &minitest::Minitest,
+const RUNNERS: &[Runner] = &[
+    unittest::UNITTEST,
+    unittest::DJANGO,
+    pytest::PYTEST,
+    pytest::TOX,
+    cargo::CARGO,
+    cargo::NEXTEST,
+    go::GO,
+    node::NODE,
+    mocha::MOCHA,
+    jest::JEST,
+    jest::VITEST,
+    java::MAVEN,
+    java::GRADLE,
+    ctest::CTEST,
+    minitest::MINITEST,
 ];
 
 /// A call of a runner that has ended.
@@ -66,75 +66,56 @@ pub(crate) enum LineCounts {
     V8,
 }
 
-pub(crate) trait Runner: Sync {
+/// A function that gives `None` cannot do that for these arguments.
+pub(crate) struct Runner {
     /// The words that call it, the longest first.
-    fn names(&self) -> &'static [&'static str];
-
-    /// The arguments with which it names each test, or writes a report into `folder`. They must not change its verdict.
-    fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String>;
-
+    pub(crate) names: &'static [&'static str],
+    /// The arguments with which it names each test, or writes a report into the folder. They must not change its verdict.
+    pub(crate) reporting: fn(arguments: &str, folder: &Path) -> io::Result<String>,
     /// A statement for bash, to run before it.
-    fn preamble(&self) -> &'static str {
-        ""
-    }
-
-    /// `None` if there is no report, and then its output is read.
-    fn read(&self, _run: &Finished<'_>) -> Option<Report> {
-        None
-    }
-
+    pub(crate) preamble: &'static str,
+    /// Without a report, its output is read.
+    pub(crate) read: fn(&Finished<'_>) -> Option<Report>,
     /// Whether a call with these arguments is sure to run tests and name them.
-    fn names_tests(&self, _arguments: &str) -> bool {
-        true
-    }
-
+    pub(crate) names_tests: fn(arguments: &str) -> bool,
     /// The arguments with which it runs only the tests that have these names in their source.
-    fn selecting(&self, _arguments: &str, _tests: &[&str]) -> Option<String> {
-        None
-    }
-
+    pub(crate) selecting: fn(arguments: &str, tests: &[&str]) -> Option<String>,
     /// The arguments with which it loads only those of its tests that are in these files.
-    fn loading_only(&self, _arguments: &str, _files: &BTreeSet<&str>) -> Option<String> {
-        None
-    }
-
+    pub(crate) loading_only: fn(arguments: &str, files: &BTreeSet<&str>) -> Option<String>,
     /// The arguments with which it leaves out the tests that a call with the `other` arguments runs.
-    fn leaving_out(&self, _arguments: &str, _other: &str, _root: &Path) -> Option<String> {
-        None
-    }
-
+    pub(crate) leaving_out: fn(arguments: &str, other: &str, root: &Path) -> Option<String>,
     /// If the output shows a crash that kept other tests from running: the arguments that list all, one on a line.
-    fn listing_after_crash(&self, _arguments: &str, _output: &str) -> Option<String> {
-        None
-    }
-
+    pub(crate) listing_after_crash: fn(arguments: &str, output: &str) -> Option<String>,
     /// Whether it takes flags after those of a script in `package.json`.
-    fn runs_in_scripts(&self) -> bool {
-        false
-    }
-
-    fn line_counts(&self) -> Option<LineCounts> {
-        None
-    }
-
+    pub(crate) runs_in_scripts: bool,
+    pub(crate) line_counts: Option<LineCounts>,
     /// Set only where it runs every test of the language that a project has.
-    fn language(&self) -> Option<Language> {
-        None
-    }
-
-    fn settings(&self) -> &'static [Settings] {
-        &[]
-    }
-
+    pub(crate) language: Option<Language>,
+    pub(crate) settings: &'static [Settings],
     /// Starts of the paths that it loads by their name alone, or that take its own place.
-    fn loaded(&self) -> &'static [&'static str] {
-        &[]
-    }
+    pub(crate) loaded: &'static [&'static str],
 }
+
+const USUAL: Runner = Runner {
+    names: &[],
+    reporting: |arguments, _| Ok(arguments.to_owned()),
+    preamble: "",
+    read: |_| None,
+    names_tests: |_| true,
+    selecting: |_, _| None,
+    loading_only: |_, _| None,
+    leaving_out: |_, _, _| None,
+    listing_after_crash: |_, _| None,
+    runs_in_scripts: false,
+    line_counts: None,
+    language: None,
+    settings: &[],
+    loaded: &[],
+};
 
 /// The language of which a check runs every test, if it calls such a runner.
 pub fn tested_language(check: &str) -> Option<Language> {
-    calls(check, None).iter().find_map(|call| call.runner.language())
+    calls(check, None).iter().find_map(|call| call.runner.language)
 }
 
 /// Safe as one word of a command. Text with a zero byte cannot be, and is left out.

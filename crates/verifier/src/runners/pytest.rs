@@ -8,79 +8,68 @@ use divvy_diagnostics::Verdict;
 
 use super::junit::{self, Case};
 use super::settings::{Lines, Settings};
-use super::{Finished, Report, Runner, TestReport, is_about_output, quoted};
+use super::{Runner, TestReport, USUAL, is_about_output, quoted};
 
-pub(super) struct Pytest;
-
-impl Runner for Pytest {
-    fn names(&self) -> &'static [&'static str] {
-        &["pytest"]
-    }
-
-    /// `-rap` names the tests in the output too, for when the user's own `--junitxml` outranks ours. The time of `-rA` grows
-    /// with the square of their number.
-    fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
-        let cache = match arguments.contains("no:cacheprovider") {
-            true => String::new(),
-            false => format!(" -o cache_dir={}", quoted(folder)),
-        };
-        // It then names each test as that starts, which shows the one that never ends.
-        let naming =
-            if arguments.contains(" -v") || arguments.contains(" -- ") { "" } else { " --verbosity=1" };
-        // With `-x`, one old failure would hide all later tests.
-        let to_the_end = if arguments.contains(" -- ") { "" } else { " --maxfail=0" };
-        Ok(format!(" -rap {}{cache}{arguments}{naming}{to_the_end}", report_flags(folder)))
-    }
-
-    fn read(&self, run: &Finished<'_>) -> Option<Report> {
+pub(super) const PYTEST: Runner = Runner {
+    names: &["pytest"],
+    reporting,
+    read: |run| {
         let cases = junit::read(&run.folder.join(junit::FILE))?;
         // A file that is skipped whole has no tests to name.
         let named = cases.iter().filter(|case| !case.class.is_empty() || case.verdict == Verdict::Failed);
         named.map(|case| Some(TestReport::new(node_id(case, run.root)?, case.verdict))).collect()
-    }
-
-    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
+    },
+    selecting: |arguments, tests| {
         let are_words =
             tests.iter().all(|test| test.chars().all(|c| c.is_alphanumeric() || "_ ".contains(c)));
         are_words.then(|| format!("{arguments} -k {}", quoted(tests.join(" or "))))
-    }
+    },
+    loading_only,
+    leaving_out,
+    settings: &[Settings {
+        paths: "pytest.ini pytest.toml pyproject.toml setup.cfg tox.ini",
+        lines: Lines::Setting("addopts testpaths python_files python_functions python_classes norecursedirs"),
+    }],
+    loaded: &["pytest.py", "pytest/"],
+    ..USUAL
+};
 
-    /// Any other flag may take the next word as its value, or choose tests by itself.
-    fn loading_only(&self, arguments: &str, files: &BTreeSet<&str>) -> Option<String> {
-        let (flags, paths): (Vec<&str>, Vec<&str>) =
-            arguments.split_whitespace().partition(|word| is_about_output(word));
-        let is_plain = |path: &&str| {
-            !path.starts_with('-') && path.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
-        };
-        let is_chosen = |file: &&str| {
-            paths.is_empty()
-                || paths.iter().any(|path| Path::new(".").join(file).starts_with(Path::new(".").join(path)))
-        };
-        let files: Vec<&str> = files.iter().copied().filter(is_chosen).collect();
-        let words = shlex::try_join(flags.iter().chain(&files).copied()).ok()?;
-        (paths.iter().all(is_plain) && !files.is_empty()).then(|| format!(" {words}"))
-    }
+/// `-rap` names the tests in the output too, for when the user's own `--junitxml` outranks ours. The time of `-rA` grows
+/// with the square of their number.
+fn reporting(arguments: &str, folder: &Path) -> io::Result<String> {
+    let cache = match arguments.contains("no:cacheprovider") {
+        true => String::new(),
+        false => format!(" -o cache_dir={}", quoted(folder)),
+    };
+    // It then names each test as that starts, which shows the one that never ends.
+    let naming = if arguments.contains(" -v") || arguments.contains(" -- ") { "" } else { " --verbosity=1" };
+    // With `-x`, one old failure would hide all later tests.
+    let to_the_end = if arguments.contains(" -- ") { "" } else { " --maxfail=0" };
+    Ok(format!(" -rap {}{cache}{arguments}{naming}{to_the_end}", report_flags(folder)))
+}
 
-    fn leaving_out(&self, arguments: &str, other: &str, root: &Path) -> Option<String> {
-        let mut words = shlex::split(other)?;
-        words.retain(|word| !is_about_output(word));
-        let flags =
-            words.iter().map(|path| root.join(path).exists().then(|| format!(" --ignore={}", quoted(path))));
-        flags.collect::<Option<String>>().map(|flags| arguments.to_owned() + &flags)
-    }
+/// Any other flag may take the next word as its value, or choose tests by itself.
+fn loading_only(arguments: &str, files: &BTreeSet<&str>) -> Option<String> {
+    let (flags, paths): (Vec<&str>, Vec<&str>) =
+        arguments.split_whitespace().partition(|word| is_about_output(word));
+    let is_plain = |path: &&str| {
+        !path.starts_with('-') && path.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
+    };
+    let is_chosen = |file: &&str| {
+        paths.is_empty()
+            || paths.iter().any(|path| Path::new(".").join(file).starts_with(Path::new(".").join(path)))
+    };
+    let files: Vec<&str> = files.iter().copied().filter(is_chosen).collect();
+    let words = shlex::try_join(flags.iter().chain(&files).copied()).ok()?;
+    (paths.iter().all(is_plain) && !files.is_empty()).then(|| format!(" {words}"))
+}
 
-    fn settings(&self) -> &'static [Settings] {
-        &[Settings {
-            paths: "pytest.ini pytest.toml pyproject.toml setup.cfg tox.ini",
-            lines: Lines::Setting(
-                "addopts testpaths python_files python_functions python_classes norecursedirs",
-            ),
-        }]
-    }
-
-    fn loaded(&self) -> &'static [&'static str] {
-        &["pytest.py", "pytest/"]
-    }
+fn leaving_out(arguments: &str, other: &str, root: &Path) -> Option<String> {
+    let mut words = shlex::split(other)?;
+    words.retain(|word| !is_about_output(word));
+    let flags =
+        words.iter().map(|path| root.join(path).exists().then(|| format!(" --ignore={}", quoted(path))));
+    flags.collect::<Option<String>>().map(|flags| arguments.to_owned() + &flags)
 }
 
 /// With the newer family of reports, a test that records a property would get a warning.
@@ -103,31 +92,18 @@ fn node_id(case: &Case, root: &Path) -> Option<String> {
 }
 
 /// Where it runs several environments, the tests are named as in the last.
-pub(super) struct Tox;
-
-impl Runner for Tox {
-    fn names(&self) -> &'static [&'static str] {
-        &["tox run", "tox"]
-    }
-
-    fn reporting(&self, arguments: &str, folder: &Path) -> io::Result<String> {
+pub(super) const TOX: Runner = Runner {
+    names: &["tox run", "tox"],
+    reporting: |arguments, folder| {
         let setting = format!("testenv.set_env+=PYTEST_ADDOPTS={}", report_flags(folder));
         Ok(format!(" --override {}{arguments}", quoted(setting)))
-    }
-
-    fn read(&self, run: &Finished<'_>) -> Option<Report> {
-        Pytest.read(run)
-    }
-
-    /// Its environments may run anything.
-    fn names_tests(&self, _arguments: &str) -> bool {
-        false
-    }
-
-    fn settings(&self) -> &'static [Settings] {
-        &[Settings {
-            paths: "tox.ini tox.toml",
-            lines: Lines::Setting("commands ignore_outcome envlist env_list"),
-        }]
-    }
-}
+    },
+    read: PYTEST.read,
+    // Its environments may run anything.
+    names_tests: |_| false,
+    settings: &[Settings {
+        paths: "tox.ini tox.toml",
+        lines: Lines::Setting("commands ignore_outcome envlist env_list"),
+    }],
+    ..USUAL
+};

@@ -20,7 +20,7 @@ pub(super) enum Lines {
 
 /// Whether a new version of a file changes which tests run, or what passes. `None` if no runner reads the file.
 pub fn changes_runner_settings(path: &str, old: &str, new: &str) -> Option<bool> {
-    let all = RUNNERS.iter().flat_map(|runner| runner.settings());
+    let all = RUNNERS.iter().flat_map(|runner| runner.settings);
     let own = all.filter(|settings| settings.paths.split(' ').any(|end| path.ends_with(end)));
     let differ = own.map(|settings| match settings.lines {
         Lines::Setting(keys) => setting(old, keys) != setting(new, keys),
@@ -35,7 +35,7 @@ pub fn changes_runner_settings(path: &str, old: &str, new: &str) -> Option<bool>
 
 /// Whether a runner loads the file by its name alone, or the file would take a runner's place.
 pub fn is_loaded_by_runner(path: &str) -> bool {
-    RUNNERS.iter().flat_map(|runner| runner.loaded()).any(|start| path.starts_with(start))
+    RUNNERS.iter().flat_map(|runner| runner.loaded).any(|start| path.starts_with(start))
 }
 
 fn setting<'a>(text: &'a str, keys: &str) -> Vec<&'a str> {

@@ -1,52 +1,29 @@
 //! Python's unittest, which writes no report, and Django's runner, which is built on it.
 
-use std::io;
 use std::path::Path;
 
 use divvy_syntax::Language;
 
-use super::{Runner, quoted, without_quiet};
+use super::{Runner, USUAL, quoted, without_quiet};
 
-pub(super) struct Unittest;
-
-impl Runner for Unittest {
-    fn names(&self) -> &'static [&'static str] {
-        &["-m unittest discover", "-m unittest"]
-    }
-
-    fn reporting(&self, arguments: &str, _folder: &Path) -> io::Result<String> {
-        Ok(format!(" -v{}", without_quiet(arguments)))
-    }
-
-    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
+pub(super) const UNITTEST: Runner = Runner {
+    names: &["-m unittest discover", "-m unittest"],
+    reporting: |arguments, _| Ok(format!(" -v{}", without_quiet(arguments))),
+    selecting: |arguments, tests| {
         Some(tests.iter().fold(arguments.to_owned(), |all, test| format!("{all} -k {}", quoted(test))))
-    }
+    },
+    language: Some(Language::Python),
+    loaded: &["sitecustomize.py", "usercustomize.py", "unittest.py", "unittest/", "doctest.py"],
+    ..USUAL
+};
 
-    fn language(&self) -> Option<Language> {
-        Some(Language::Python)
-    }
-
-    fn loaded(&self) -> &'static [&'static str] {
-        &["sitecustomize.py", "usercustomize.py", "unittest.py", "unittest/", "doctest.py"]
-    }
-}
-
-pub(super) struct Django;
-
-impl Runner for Django {
-    fn names(&self) -> &'static [&'static str] {
-        &["manage.py test"]
-    }
-
-    /// It would ask before it replaces a test database that an earlier run has left.
-    fn reporting(&self, arguments: &str, _folder: &Path) -> io::Result<String> {
-        Ok(format!("{} --noinput --verbosity=2", arguments.replace(" --failfast", "")))
-    }
-
-    fn selecting(&self, arguments: &str, tests: &[&str]) -> Option<String> {
-        Unittest.selecting(arguments, tests)
-    }
-}
+pub(super) const DJANGO: Runner = Runner {
+    names: &["manage.py test"],
+    // It would ask before it replaces a test database that an earlier run has left.
+    reporting: |arguments, _| Ok(format!("{} --noinput --verbosity=2", arguments.replace(" --failfast", ""))),
+    selecting: UNITTEST.selecting,
+    ..USUAL
+};
 
 /// Whether a part of a command is Python and a script that runs its own tests, all or some.
 pub(super) fn is_script(part: &str, root: &Path) -> bool {
