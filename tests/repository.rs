@@ -18,7 +18,8 @@ const LAYERS: &[&[&str]] = &[
     &["analysis"],
     &["verifier", "local-model"],
     &["workspace", "syntax", "llm-client"],
-    &["task-model", "diagnostics"],
+    &["diagnostics"],
+    &["task-model"],
     &["testkit"],
 ];
 const OUTSIDE_WORLD: &[&str] = &[

@@ -16,7 +16,7 @@ use fancy_regex::{Captures, Regex};
 pub use causes::{places_in, root_causes, traceback_in};
 pub use damage::{foreign_text, parse_error};
 pub use fingerprint::fingerprint;
-pub use results::{Verdict, test_function, test_results};
+pub use results::{test_function, test_results};
 pub use review::{Finding, Revision, keys_in, review};
 pub use sections::report_on;
 pub use tally::tests_run;

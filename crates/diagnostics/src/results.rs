@@ -2,30 +2,23 @@
 
 use std::collections::BTreeMap;
 
+use divvy_task_model::TestStatus;
 use itertools::Itertools;
 
 use crate::{Rule, lines};
 
-/// In the order in which one outranks another, when a name comes twice.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    Skipped,
-    Passed,
-    Failed,
-}
-
 /// Stands between a name and its count, from the second test that has it.
 const NAMESAKE: &str = " ~";
 
-type Results = Vec<(String, Verdict)>;
+type Results = Vec<(String, TestStatus)>;
 const RUNNERS: &[fn(&str) -> Results] = &[unittest, pytest, cargo, go, tap, mocha, node_spec];
 
 /// A file of tests that could not be loaded is named `(load) FILE`.
-pub fn test_results(log: &str) -> BTreeMap<String, Verdict> {
+pub fn test_results(log: &str) -> BTreeMap<String, TestStatus> {
     let mut results = BTreeMap::new();
-    for (name, verdict) in RUNNERS.iter().flat_map(|runner| runner(log)) {
-        let known = results.entry(name).or_insert(verdict);
-        *known = verdict.max(*known);
+    for (name, status) in RUNNERS.iter().flat_map(|runner| runner(log)) {
+        let known = results.entry(name).or_insert(status);
+        *known = status.max(*known);
     }
     results
 }
@@ -46,14 +39,14 @@ pub fn test_function(test: &str) -> &str {
     }
 }
 
-fn verdict(word: &str) -> Option<Verdict> {
+fn status(word: &str) -> Option<TestStatus> {
     match word {
-        "ok" | "PASS" | "PASSED" | "XPASS" | "✔" => Some(Verdict::Passed),
+        "ok" | "PASS" | "PASSED" | "XPASS" | "✔" => Some(TestStatus::Passed),
         "FAIL" | "FAILED" | "ERROR" | "SUBFAILED" | "not ok" | "✖" | "unexpected success" => {
-            Some(Verdict::Failed)
+            Some(TestStatus::Failed)
         }
         "SKIP" | "SKIPPED" | "XFAIL" | "ignored" | "skipped" | "expected failure" | "﹣" => {
-            Some(Verdict::Skipped)
+            Some(TestStatus::Skipped)
         }
         _ => None,
     }
@@ -62,9 +55,9 @@ fn verdict(word: &str) -> Option<Verdict> {
 /// JavaScript's runners name a test once, and without its file. So a name that comes again is another test's.
 fn numbered(results: Results) -> Results {
     let mut counts = BTreeMap::<String, u32>::new();
-    let number = |(name, verdict): (String, Verdict)| {
+    let number = |(name, status): (String, TestStatus)| {
         let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-        (if count == 1 { name } else { format!("{name}{NAMESAKE}{count}") }, verdict)
+        (if count == 1 { name } else { format!("{name}{NAMESAKE}{count}") }, status)
     };
     results.into_iter().map(number).collect()
 }
@@ -89,16 +82,16 @@ fn unittest(log: &str) -> Results {
                 "setUpClass" | "setUpModule" => load_failure(place),
                 _ => format!("{}.{function}", place.strip_suffix(&format!(".{function}")).unwrap_or(place)),
             };
-            match verdict(test.at(1)) {
-                Some(verdict) => results.push((name, verdict)),
+            match status(test.at(1)) {
+                Some(status) => results.push((name, status)),
                 // It passed unless the report says otherwise: what a test prints can hide its `ok`.
-                None => results.extend(open.replace(name).map(|earlier| (earlier, Verdict::Passed))),
+                None => results.extend(open.replace(name).map(|earlier| (earlier, TestStatus::Passed))),
             }
         }
         if line.starts_with("Ran ") {
-            results.extend(open.take().map(|last| (last, Verdict::Passed)));
-        } else if let Some(verdict) = open.as_ref().and_then(|_| verdict(END.find(line)?.at(1))) {
-            results.extend(open.take().map(|name| (name, verdict)));
+            results.extend(open.take().map(|last| (last, TestStatus::Passed)));
+        } else if let Some(status) = open.as_ref().and_then(|_| status(END.find(line)?.at(1))) {
+            results.extend(open.take().map(|name| (name, status)));
         }
     }
     results
@@ -113,7 +106,7 @@ fn pytest(log: &str) -> Results {
     let found = lines(log).filter_map(|line| {
         let summary = SUMMARY.find(line).map(|found| (found.at(2), found.at(1)));
         let (name, word) = summary.or_else(|| VERBOSE.find(line).map(|found| (found.at(1), found.at(2))))?;
-        Some((if name.contains("::") { name.to_owned() } else { load_failure(name) }, verdict(word)?))
+        Some((if name.contains("::") { name.to_owned() } else { load_failure(name) }, status(word)?))
     });
     found.collect()
 }
@@ -130,7 +123,7 @@ fn cargo(log: &str) -> Results {
             .find(line)
             .map_or(if line.contains(" Doc-tests ") { "doc" } else { target }, |found| found.at(1));
         let test = TEST.find(line)?;
-        Some((format!("{target}::{}", test.at(1)), verdict(test.at(2))?))
+        Some((format!("{target}::{}", test.at(1)), status(test.at(2))?))
     });
     found.collect()
 }
@@ -141,13 +134,14 @@ fn go(log: &str) -> Results {
     let (mut results, mut unplaced) = (Results::new(), Vec::new());
     for line in lines(log) {
         if let Some(test) = TEST.find(line) {
-            unplaced.extend(verdict(test.at(1)).map(|verdict| (test.at(2), verdict)));
+            unplaced.extend(status(test.at(1)).map(|status| (test.at(2), status)));
         } else if let Some(package) = PACKAGE.find(line) {
             results.extend(
-                unplaced.drain(..).map(|(name, verdict)| (format!("{}::{name}", package.at(1)), verdict)),
+                unplaced.drain(..).map(|(name, status)| (format!("{}::{name}", package.at(1)), status)),
             );
-            results
-                .extend((!package.at(2).is_empty()).then(|| (load_failure(package.at(1)), Verdict::Failed)));
+            results.extend(
+                (!package.at(2).is_empty()).then(|| (load_failure(package.at(1)), TestStatus::Failed)),
+            );
         }
     }
     results
@@ -169,17 +163,17 @@ impl<'a> Nesting<'a> {
         self.last = 0;
     }
 
-    fn end(&mut self, indent: &str, name: &str, verdict: Verdict) {
+    fn end(&mut self, indent: &str, name: &str, status: TestStatus) {
         let is_file = |name: &str| [".js", ".mjs", ".cjs", ".ts"].iter().any(|ending| name.ends_with(ending));
         let is_suite = std::mem::replace(&mut self.last, indent.len()) > indent.len();
         self.open.retain(|(level, _)| *level < indent.len());
         let mut path =
             self.open.iter().map(|(_, suite)| *suite).filter(|suite| !is_file(suite)).chain([name]);
-        match verdict {
+        match status {
             _ if is_suite => {}
-            Verdict::Failed if is_file(name) => self.results.push((load_failure(name), verdict)),
+            TestStatus::Failed if is_file(name) => self.results.push((load_failure(name), status)),
             _ if is_file(name) => {}
-            _ => self.results.push((path.join(" > "), verdict)),
+            _ => self.results.push((path.join(" > "), status)),
         }
     }
 }
@@ -192,8 +186,8 @@ fn tap(log: &str) -> Results {
         if let Some(start) = START.find(line) {
             nesting.enter(start.at(1), start.at(2));
         } else if let Some(end) = END.find(line) {
-            let verdict = verdict(end.at(2)).filter(|_| end.at(4).is_empty()).unwrap_or(Verdict::Skipped);
-            nesting.end(end.at(1), end.at(3), verdict);
+            let status = status(end.at(2)).filter(|_| end.at(4).is_empty()).unwrap_or(TestStatus::Skipped);
+            nesting.end(end.at(1), end.at(3), status);
         }
     }
     numbered(nesting.results)
@@ -203,10 +197,10 @@ fn tap(log: &str) -> Results {
 fn mocha(log: &str) -> Results {
     static TEST: Rule = Rule::new("ok ", r"^(ok|not ok) \d+ (?!- )(.*?)( # SKIP.*)?$");
     let tests = lines(log).filter_map(|line| TEST.find(line));
-    let verdict = |test: &crate::Groups<'_>| {
-        verdict(test.at(1)).filter(|_| test.at(3).is_empty()).unwrap_or(Verdict::Skipped)
+    let status = |test: &crate::Groups<'_>| {
+        status(test.at(1)).filter(|_| test.at(3).is_empty()).unwrap_or(TestStatus::Skipped)
     };
-    numbered(tests.map(|test| (test.at(2).to_owned(), verdict(&test))).collect())
+    numbered(tests.map(|test| (test.at(2).to_owned(), status(&test))).collect())
 }
 
 fn node_spec(log: &str) -> Results {
@@ -214,9 +208,9 @@ fn node_spec(log: &str) -> Results {
     let mut nesting = Nesting::default();
     let report = log.split_once("\nℹ tests ").map_or("", |(report, _)| report);
     for found in lines(report).filter_map(|line| LINE.find(line)) {
-        match verdict(found.at(2)).filter(|_| found.at(5).is_empty()) {
+        match status(found.at(2)).filter(|_| found.at(5).is_empty()) {
             None if found.at(4).is_empty() => nesting.enter(found.at(1), found.at(3)),
-            verdict => nesting.end(found.at(1), found.at(3), verdict.unwrap_or(Verdict::Skipped)),
+            status => nesting.end(found.at(1), found.at(3), status.unwrap_or(TestStatus::Skipped)),
         }
     }
     numbered(nesting.results)

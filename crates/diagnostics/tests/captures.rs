@@ -20,8 +20,8 @@ fn results_and_causes_of_every_capture() {
         let log = capture(&name);
         assert_eq!(test_results(&log), test_results(&log.replace('\n', "\r\n")), "{name} with CRLF");
         writeln!(seen, "# {name}").unwrap();
-        for (test, verdict) in test_results(&log) {
-            writeln!(seen, "{verdict:?} {test} [{}]", test_function(&test)).unwrap();
+        for (test, status) in test_results(&log) {
+            writeln!(seen, "{status:?} {test} [{}]", test_function(&test)).unwrap();
         }
         root_causes(&log).iter().for_each(|cause| writeln!(seen, "! {cause}").unwrap());
     }

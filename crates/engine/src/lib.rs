@@ -12,6 +12,7 @@ mod context;
 mod control;
 mod error;
 mod hooks;
+mod hurdle;
 mod judging;
 mod models;
 mod person;
@@ -22,7 +23,6 @@ mod session;
 mod storage;
 mod sync;
 mod tool_use;
-mod verdict;
 mod workdir;
 
 pub use async_trait::async_trait;

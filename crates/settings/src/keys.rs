@@ -1,10 +1,9 @@
-//! Every setting, one row each. Flags, variables, file keys, help and the typed methods of [`Settings`] all come from here.
-
-use divvy_engine::EngineError;
+//! Every setting, one row each. Flags, variables, file keys, help and the typed getters of [`Settings`] all come from here.
 
 use Group::*;
 use Kind::*;
 use Untrusted::*;
+use divvy_engine::EngineError;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Group {
@@ -53,19 +52,19 @@ pub(crate) struct Key {
     pub(crate) help: &'static str,
 }
 
-/// Its method gives all 64 bits.
+/// Its getter gives all 64 bits.
 #[expect(non_upper_case_globals, reason = "it stands among the kinds")]
 const LargeCount: Kind = Count(0);
 
 macro_rules! table {
-    ($($method:ident: $group:ident, $name:literal, $kind:ident $(($detail:expr))?, $default:literal, $untrusted:ident, $help:literal;)*) => {
+    ($($getter:ident: $group:ident, $name:literal, $kind:ident $(($detail:expr))?, $default:literal, $untrusted:ident, $help:literal;)*) => {
         pub(crate) static KEYS: &[Key] = &[$(Key {
             group: $group, name: $name, kind: $kind $(($detail))?, default: $default, untrusted: $untrusted, help: $help
         }),*];
     };
 }
 
-/// Gives the rows to a macro: here the one that makes the table, and in `methods.rs` the one that makes the methods.
+/// Gives the rows to a macro: here the one that makes the table, and in `getters.rs` the one that makes the getters.
 #[rustfmt::skip]
 macro_rules! rows { ($use:ident) => { $use! {
     named_workdir: Place, "workdir", Text("DIR"), ".", Ignored, "The workspace; created if missing";

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use divvy_diagnostics::{Verdict, fingerprint, root_causes, test_function, unfinished_test};
+use divvy_diagnostics::{fingerprint, root_causes, test_function, unfinished_test};
 use divvy_task_model::{CheckResult, TestStatus};
 use divvy_workspace::Processes;
 
@@ -30,22 +30,18 @@ pub async fn run_check(
     let mut results = Results::of(processes, command, limit).await?;
     add_tests_hidden_by_crash(processes, command, &mut results, limit).await?;
     let Results { output, tests, failures, must_name_tests, names_all, tests_run } = results;
-    let status = |verdict| match verdict {
-        Verdict::Passed => TestStatus::Passed,
-        Verdict::Failed => TestStatus::Failed,
-        Verdict::Skipped => TestStatus::Skipped,
-    };
+
     let mut result = CheckResult {
         command: command.to_owned(),
         exit_code: output.exit_code,
         timed_out: output.timed_out,
-        tests: tests.into_iter().map(|(name, verdict)| (name, status(verdict))).collect(),
+        tests,
         names_all,
         tests_run,
         ..CheckResult::default()
     };
     let has = |status| result.tests_with(status).next().is_some();
-    let verdict = match output.exit_code {
+    let ending = match output.exit_code {
         _ if output.timed_out => {
             let test = unfinished_test(&output.text).map(|test| format!(", in the slow test {test}"));
             Some(format!("it timed out after {limit:.0?}{} (--check-timeout)", test.unwrap_or_default()))
@@ -71,7 +67,7 @@ pub async fn run_check(
     let causes = root_causes(if failures.is_empty() { &output.text } else { &failures });
     // Last, since a failed assertion in C also ends in a signal, and says more.
     let killed = (output.exit_code.is_none() && !output.timed_out).then(|| "it was killed".to_owned());
-    result.causes = verdict.into_iter().chain(causes).chain(killed).take(25).collect();
+    result.causes = ending.into_iter().chain(causes).chain(killed).take(25).collect();
     for (complaint, _) in complaints(&output.text).take_while(|_| result.tests.is_empty()) {
         *result.complaints.entry(complaint).or_default() += 1;
     }

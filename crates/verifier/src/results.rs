@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::{Duration, SystemTime};
 
-use divvy_diagnostics::{Verdict, test_function, test_results, tests_run};
+use divvy_diagnostics::{test_function, test_results, tests_run};
+use divvy_task_model::TestStatus;
 use divvy_workspace::{Output, Processes};
 
 use crate::adapt::adapt;
@@ -18,7 +19,7 @@ const NODE_SUMMARIES: [&str; 2] = ["\n# tests ", "\nℹ tests "];
 
 pub(crate) struct Results {
     pub(crate) output: Output,
-    pub(crate) tests: BTreeMap<String, Verdict>,
+    pub(crate) tests: BTreeMap<String, TestStatus>,
     /// What the reports say about the failing tests, each under a heading.
     pub(crate) failures: String,
     /// It calls a runner that names each test that it runs.
@@ -61,17 +62,17 @@ impl Results {
             reports.extend(named.reports());
         }
         let mut failures = String::new();
-        for TestReport { name, verdict, detail } in reports.iter().flat_map(|report| &report.tests) {
-            let known = tests.entry(name.clone()).or_insert(*verdict);
-            *known = (*known).max(*verdict);
-            if *verdict == Verdict::Failed && !detail.is_empty() {
+        for TestReport { name, status, detail } in reports.iter().flat_map(|report| &report.tests) {
+            let known = tests.entry(name.clone()).or_insert(*status);
+            *known = (*known).max(*status);
+            if *status == TestStatus::Failed && !detail.is_empty() {
                 failures += &format!("\n=== FAILED {}\n{}\n", test_function(name), relative(detail));
             }
         }
         output.text = check_folder.with_outer_paths(output.text, root);
         let failures = check_folder.with_outer_paths(failures, root);
         let by_node = adapted.shows_all && NODE_SUMMARIES.iter().any(|line| output.text.contains(line));
-        let ran = tests.values().filter(|verdict| **verdict != Verdict::Skipped).count();
+        let ran = tests.values().filter(|status| **status != TestStatus::Skipped).count();
         Ok(Self {
             tests_run: match reports.is_empty() {
                 true => tests_run(&output.text).filter(|_| adapted.shows_all),

@@ -18,7 +18,7 @@ pub(super) async fn run(invocation: &Invocation<'_>) -> Result<u8, Error> {
     let mut settings = invocation.settings()?;
     let (plan, images) = (plan_of(invocation, &settings)?, invocation.images()?);
     let engine = engine(&mut settings, true).await?;
-    work(&engine, engine.start(plan)?.with_images(images), &settings).await
+    run_session(&engine, engine.start(plan)?.with_images(images), &settings).await
 }
 
 pub(super) async fn plan(invocation: &Invocation<'_>) -> Result<u8, Error> {
@@ -69,7 +69,7 @@ pub(super) async fn resume(mut invocation: Invocation<'_>) -> Result<u8, Error> 
     let is_over = state.outcome.is_some_and(|outcome| outcome.status.is_final());
     let may_be_amended = settings.guided();
     let engine = engine(&mut settings, !is_over || may_be_amended).await?;
-    work(&engine, engine.resume(&id, checks)?, &settings).await
+    run_session(&engine, engine.resume(&id, checks)?, &settings).await
 }
 
 fn plan_of(invocation: &Invocation<'_>, settings: &Settings) -> Result<Plan, Error> {
@@ -97,7 +97,7 @@ async fn engine(settings: &mut Settings, needs_model: bool) -> Result<Engine, Er
 }
 
 /// Runs the session, and for a person who guides it, again after each amendment.
-async fn work(engine: &Engine, mut session: Session, settings: &Settings) -> Result<u8, Error> {
+async fn run_session(engine: &Engine, mut session: Session, settings: &Settings) -> Result<u8, Error> {
     let input = &mut Input::new(settings, guided::COMMANDS.to_vec());
     loop {
         let (code, state) = shown(session, settings, input, Session::run).await?;

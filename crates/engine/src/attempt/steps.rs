@@ -12,15 +12,15 @@ use itertools::Itertools;
 use crate::attempt::given::Given;
 use crate::config::Split;
 use crate::error::{Flow, Stop};
+use crate::hurdle::{Hurdle, failure};
 use crate::judging::new_tests::prove_new_tests;
 use crate::judging::referee::LeafReferee;
 use crate::judging::standard::Standard;
 use crate::person::Stopwatch;
 use crate::tool_use::worker::{Worker, Workers};
-use crate::verdict::{Verdict, failure};
 use crate::workdir::in_place::{record_action, take_back};
 use crate::workdir::merge::merge;
-use crate::workdir::review::findings;
+use crate::workdir::protection::findings;
 use crate::workdir::unsaved::refuse_unsaved;
 
 /// The node's next step, and the method if that is an attempt.
@@ -71,7 +71,7 @@ pub(crate) async fn attempt(
     let referee = LeafReferee { checker, person, copy, standard };
     let timed = async {
         tokio::select! {
-            ending = work(methods, &given, &referee) => ending,
+            ending = propose(methods, &given, &referee) => ending,
             // A conversation keeps its own time, since it may have something to deliver when that is up.
             () = given.runs_out(), if method.habits().is_blind => {
                 Ok(Proposal::Failed(failure(FailureKind::OutOfTime, "the attempt was still running")))
@@ -87,9 +87,9 @@ pub(crate) async fn attempt(
         Ok(Proposal::Passed(Work { summary, changes, left_out, .. })) => {
             models.note_whether_tools_work(!method.habits().is_blind);
             match merge(copy, index, changes.clone(), summarise(&summary, &changes), millis()).await? {
-                Verdict::Passed if left_out.is_empty() => return Ok(()),
-                Verdict::Passed => return log.emit(Event::KeptAside { node: id, changes: left_out }),
-                Verdict::Failed(conflict) => with_changes(conflict, changes),
+                Hurdle::Passed if left_out.is_empty() => return Ok(()),
+                Hurdle::Passed => return log.emit(Event::KeptAside { node: id, changes: left_out }),
+                Hurdle::Failed(conflict) => with_changes(conflict, changes),
             }
         }
         Ok(Proposal::Failed(failure)) => failure,
@@ -149,7 +149,7 @@ async fn put_aside(referee: &LeafReferee<'_>, ending: &mut Flow<Proposal>) -> Fl
 }
 
 /// Gives work that has passed only once it is ready to be merged.
-async fn work(methods: &Methods, given: &Given<'_>, referee: &LeafReferee<'_>) -> Flow<Proposal> {
+async fn propose(methods: &Methods, given: &Given<'_>, referee: &LeafReferee<'_>) -> Flow<Proposal> {
     let (Workers { config, log, workdir, models, .. }, node) =
         (given.worker.workers, &given.standard.node.task.id);
     let project = Project {
@@ -171,7 +171,7 @@ async fn work(methods: &Methods, given: &Given<'_>, referee: &LeafReferee<'_>) -
     };
     work.doubts.drain(..).try_for_each(|text| log.emit(Event::Doubted { node: node.clone(), text }))?;
     findings(workdir, &work.changes).await?.into_iter().try_for_each(|finding| log.warn(finding.text))?;
-    if let Verdict::Failed(mut failure) = approval(&given.worker, node, &work.changes).await? {
+    if let Hurdle::Failed(mut failure) = approval(&given.worker, node, &work.changes).await? {
         // What was asked before a person spoke cannot have heeded them.
         methods.forget(Some(node));
         failure.candidate = work.candidate;
@@ -189,17 +189,17 @@ async fn work(methods: &Methods, given: &Given<'_>, referee: &LeafReferee<'_>) -
 }
 
 /// A person's look at work that has passed. Any reason becomes a constraint of the task, so every later attempt sees it.
-async fn approval(worker: &Worker<'_>, node: &str, changes: &[FileChange]) -> Flow<Verdict> {
+async fn approval(worker: &Worker<'_>, node: &str, changes: &[FileChange]) -> Flow<Hurdle> {
     let Workers { config, log, person, .. } = worker.workers;
-    let declined = |why: String| Ok(Verdict::Failed(failure(FailureKind::Declined, why)));
+    let declined = |why: String| Ok(Hurdle::Failed(failure(FailureKind::Declined, why)));
     if !worker.new_hints().is_empty() {
         return declined("the user gave a hint that came too late for it".to_owned());
     }
     if !config.approves_diffs || changes.is_empty() {
-        return Ok(Verdict::Passed);
+        return Ok(Hurdle::Passed);
     }
     let answer = person.request(node, Topic::Diff, patch(changes, &log.store)?).await?;
-    answer.refusal("the user turned the work down").map_or(Ok(Verdict::Passed), declined)
+    answer.refusal("the user turned the work down").map_or(Ok(Hurdle::Passed), declined)
 }
 
 /// A leaf that divvy made for some failing tests has nothing to do once they pass.

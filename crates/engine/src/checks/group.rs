@@ -10,7 +10,7 @@ use crate::checks::judge::Judge;
 use crate::checks::required::{RequiredCheck, final_checks, required_checks};
 use crate::checks::test_side::{Reliance, TestSide};
 use crate::error::Flow;
-use crate::verdict::{Verdict, failure};
+use crate::hurdle::{Hurdle, failure};
 
 /// How often a group's checks go back to its integrating leaf.
 const MAX_RETURNS: u32 = 3;
@@ -32,7 +32,7 @@ pub(crate) async fn check_group(checker: &Checker, index: usize) -> Flow<()> {
     let fingerprint = copy.fingerprint().await?;
     for list in &lists {
         let known = &log.read(|state| checker.passes.of(state, fingerprint.as_deref(), list));
-        if let Verdict::Failed(failure) = (Judge { known, ..judge }).run(list, &mut results).await? {
+        if let Hurdle::Failed(failure) = (Judge { known, ..judge }).run(list, &mut results).await? {
             short.get_or_insert((list, failure));
         }
     }
@@ -74,7 +74,7 @@ pub(crate) async fn check_failed_leaf(checker: &Checker, index: usize) -> Flow<(
     let (mut judge, mut results) =
         (Judge::new(checker, &copy, &latest_results, &node.task, &changes), Vec::new());
     (judge.may_drop_tests, judge.is_blind) = (checker.workdir.config.allow_test_edits, true);
-    let verdict = judge.run(&required, &mut results).await?;
+    let hurdle = judge.run(&required, &mut results).await?;
     let is_own = |now: &CheckResult| {
         node.task.integrates || !node.task.tests.is_empty() || node.task.checks.contains(&now.command)
     };
@@ -87,12 +87,12 @@ pub(crate) async fn check_failed_leaf(checker: &Checker, index: usize) -> Flow<(
     });
     let id = node.task.id;
     log.emit(Event::Checked { node: id.clone(), results })?;
-    log.emit(match verdict {
-        Verdict::Passed if is_shown => {
+    log.emit(match hurdle {
+        Hurdle::Passed if is_shown => {
             Event::NodePassed { node: id, summary: "Later work made its checks pass.".into(), millis: 0 }
         }
-        Verdict::Passed => Event::NodeFailed { node: id, reason: node.summary },
-        Verdict::Failed(failure) => Event::NodeFailed { node: id, reason: failure.summary },
+        Hurdle::Passed => Event::NodeFailed { node: id, reason: node.summary },
+        Hurdle::Failed(failure) => Event::NodeFailed { node: id, reason: failure.summary },
     })
 }
 

@@ -19,7 +19,7 @@ use itertools::Itertools;
 use crate::checks::checker::{Checker, is_slow, timed_check, usual_limit};
 use crate::checks::required::RequiredCheck;
 use crate::error::Flow;
-use crate::verdict::{Verdict, failure};
+use crate::hurdle::{Hurdle, failure};
 use crate::workdir::copies::WorkCopy;
 
 const PROSE_ENDINGS: &[&str] = &[".md", ".txt", ".rst"];
@@ -80,7 +80,7 @@ impl<'a> Judge<'a> {
         &self,
         required: &[RequiredCheck],
         results: &mut Vec<CheckResult>,
-    ) -> Flow<Verdict> {
+    ) -> Flow<Hurdle> {
         let processes = self.copy.processes();
         for check in required {
             // One that has moved has a check of its own at its new place.
@@ -96,24 +96,24 @@ impl<'a> Judge<'a> {
             let limit = self
                 .draft_timeouts
                 .map_or(whole, |timeouts| usual_limit(self.checker, &check.command, timeouts));
-            let mut verdict = match self.own_tests_alone(&processes, check, limit).await? {
+            let mut judged = match self.own_tests_alone(&processes, check, limit).await? {
                 Some(failed) => failed,
-                None => self.verdict(&processes, check, limit).await?,
+                None => self.judged(&processes, check, limit).await?,
             };
             if check.default
                 && !self.latest_results.contains_key(&check.command)
-                && cannot_run(&verdict.0.result).is_some()
+                && cannot_run(&judged.0.result).is_some()
             {
                 continue;
             }
-            if self.is_surprising(&verdict) && !self.is_confirmed(&processes, &verdict, limit).await? {
-                let again = self.verdict(&processes, check, limit).await?;
+            if self.is_surprising(&judged) && !self.is_confirmed(&processes, &judged, limit).await? {
+                let again = self.judged(&processes, check, limit).await?;
                 if again.1.is_none() {
-                    note_flaky(self.checker, &verdict.0.result, &again.0.result)?;
-                    verdict = again;
+                    note_flaky(self.checker, &judged.0.result, &again.0.result)?;
+                    judged = again;
                 }
             }
-            let (Checked { result, output }, short) = verdict;
+            let (Checked { result, output }, short) = judged;
             let mut failure =
                 short.map(|short| explain(self.latest_results.get(&check.command), &result, &output, short));
             if let Some(failure) = failure.as_mut().filter(|_| result.timed_out && limit < whole) {
@@ -126,10 +126,10 @@ impl<'a> Judge<'a> {
             }
             results.push(result);
             if let Some(failure) = failure {
-                return Ok(Verdict::Failed(failure));
+                return Ok(Hurdle::Failed(failure));
             }
         }
-        Ok(Verdict::Passed)
+        Ok(Hurdle::Passed)
     }
 
     /// Like [`Self::run`], and keeps the results if they pass.
@@ -137,18 +137,18 @@ impl<'a> Judge<'a> {
         &self,
         required: &[RequiredCheck],
         results: &mut Vec<CheckResult>,
-    ) -> Flow<Verdict> {
+    ) -> Flow<Hurdle> {
         // While other leaves are to come, these files will not be the last.
         let fingerprint =
             if self.is_partial || required.is_empty() { None } else { self.copy.fingerprint().await? };
-        let (earlier, verdict) = (results.len(), self.run(required, results).await?);
-        if let Some(fingerprint) = fingerprint.filter(|_| verdict.has_passed()) {
+        let (earlier, hurdle) = (results.len(), self.run(required, results).await?);
+        if let Some(fingerprint) = fingerprint.filter(|_| hurdle.has_passed()) {
             self.checker.passes.keep(fingerprint, &results[earlier..]);
         }
-        Ok(verdict)
+        Ok(hurdle)
     }
 
-    async fn verdict(&self, processes: &Processes, check: &RequiredCheck, limit: Duration) -> Flow<Judged> {
+    async fn judged(&self, processes: &Processes, check: &RequiredCheck, limit: Duration) -> Flow<Judged> {
         let needs_tests = !check.default || self.hides_tests(check);
         let checked = match self.known.iter().find(|known| known.command == check.command) {
             Some(known) => Checked { result: known.clone(), output: known.log.clone() },

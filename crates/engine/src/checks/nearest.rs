@@ -13,7 +13,7 @@ use crate::checks::checker::timed_check;
 use crate::checks::judge::{Judge, explain};
 use crate::checks::required::RequiredCheck;
 use crate::error::Flow;
-use crate::verdict::Verdict;
+use crate::hurdle::Hurdle;
 use crate::workdir::copies::WorkCopy;
 
 /// For a check that is slow, and for one that only has many tests.
@@ -21,7 +21,7 @@ const MAX_TESTS: (usize, usize) = (30, 300);
 
 impl Judge<'_> {
     /// `None` if no test is near, or the check cannot be cut down.
-    pub(crate) async fn run_nearest(&self, check: &RequiredCheck) -> Flow<Option<(CheckResult, Verdict)>> {
+    pub(crate) async fn run_nearest(&self, check: &RequiredCheck) -> Flow<Option<(CheckResult, Hurdle)>> {
         let (root, before) = (self.copy.files.root(), self.latest_results.get(&check.command));
         let (map, mut tests) = nearest_tests(self.copy, self.changes, before)?;
         tests.truncate(if self.checker.is_quick(&check.command) { MAX_TESTS.1 } else { MAX_TESTS.0 });
@@ -36,12 +36,12 @@ impl Judge<'_> {
             return Ok(None);
         }
         let before = before.map(|before| before.only_those_of(&result));
-        let verdict =
+        let hurdle =
             match shortfall(before.as_ref(), &result, &self.demand(check, &result), self.may_drop_tests) {
-                Some(short) => Verdict::Failed(explain(before.as_ref(), &result, &output, short)),
-                None => Verdict::Passed,
+                Some(short) => Hurdle::Failed(explain(before.as_ref(), &result, &output, short)),
+                None => Hurdle::Passed,
             };
-        Ok(Some((result, verdict)))
+        Ok(Some((result, hurdle)))
     }
 }
 

@@ -10,11 +10,11 @@ use crate::checks::late_baseline::measure_late;
 use crate::checks::required::is_linter;
 use crate::checks::test_side::TestSide;
 use crate::error::Flow;
+use crate::hurdle::Hurdle;
 use crate::judging::formatting::as_rewritten;
 use crate::judging::proof::second_run;
 use crate::judging::review::{review, test_side};
 use crate::judging::standard::Standard;
-use crate::verdict::Verdict;
 use crate::workdir::copies::WorkCopy;
 
 /// An edit that makes a test hang must not cost the whole time-out.
@@ -32,7 +32,7 @@ pub(super) async fn look_at(
     let (outputs, side) = (&standard.node.task.outputs, test_side(copy, changes)?);
     let is_complete = outputs.iter().all(|path| path.contains('*') || copy.files.exists(path));
     let look = if (is_complete || side.forbidden.is_some())
-        && let Verdict::Failed(objection) = review(copy, standard, changes, &side).await?
+        && let Hurdle::Failed(objection) = review(copy, standard, changes, &side).await?
     {
         Look { failure: Some(objection), ..Look::default() }
     } else {
@@ -65,21 +65,21 @@ async fn run_quick_checks(
         .extract_if(.., |check| !checker.is_quick(&check.command) || is_long(&check.command))
         .collect();
     let mut look = Look { is_partial: !slow.is_empty(), ..Look::default() };
-    let mut verdict = judge.run_and_keep(&required, &mut look.results).await?;
+    let mut hurdle = judge.run_and_keep(&required, &mut look.results).await?;
     look.is_rewritten = as_rewritten(copy, changes)?.is_some();
-    let is_in_doubt = verdict.has_passed() && !side.altered.is_empty();
+    let is_in_doubt = hurdle.has_passed() && !side.altered.is_empty();
     if is_in_doubt && let Err(failure) = second_run(checker, copy, side, &look.results).await? {
-        verdict = Verdict::Failed(failure);
+        hurdle = Hurdle::Failed(failure);
     }
     for check in slow {
-        if verdict.has_passed()
+        if hurdle.has_passed()
             && let Some((result, own)) = judge.run_nearest(&check).await?
         {
             look.results.push(result);
-            verdict = own;
+            hurdle = own;
         }
     }
-    if let Verdict::Failed(failure) = verdict {
+    if let Hurdle::Failed(failure) = hurdle {
         look.failure = Some(failure);
     }
     Ok(look)

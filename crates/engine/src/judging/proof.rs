@@ -7,8 +7,8 @@ use crate::checks::checker::Checker;
 use crate::checks::contract::draw_up;
 use crate::checks::test_side::{Reliance, TestSide};
 use crate::error::Flow;
+use crate::hurdle::failure;
 use crate::person::Person;
-use crate::verdict::failure;
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::root::Workdir;
 

@@ -12,6 +12,7 @@ use crate::checks::old_failures::old_failures;
 use crate::checks::test_side::TestSide;
 use crate::error::{Flow, MethodFlow};
 use crate::hooks::after_edit;
+use crate::hurdle::Hurdle;
 use crate::judging::doubts::{doubts, function_doubts};
 use crate::judging::formatting::{as_rewritten, format};
 use crate::judging::gains::gain;
@@ -20,7 +21,6 @@ use crate::judging::proof::{ask_about_tests, second_run};
 use crate::judging::review::{review, test_side};
 use crate::judging::standard::Standard;
 use crate::person::Person;
-use crate::verdict::Verdict;
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::in_place::record_action;
 use crate::workdir::merge::conflict;
@@ -99,7 +99,7 @@ impl LeafReferee<'_> {
     ) -> Flow<(Result<Acceptable, Failure>, Option<Vec<FileChange>>)> {
         let Self { checker, copy, standard, .. } = *self;
         let side = test_side(copy, changes)?;
-        if let Verdict::Failed(objection) = review(copy, standard, changes, &side).await? {
+        if let Hurdle::Failed(objection) = review(copy, standard, changes, &side).await? {
             return Ok((Err(objection), None));
         }
         let judging = async {
@@ -128,13 +128,13 @@ impl LeafReferee<'_> {
     ) -> Flow<Result<Option<String>, Failure>> {
         let (workdir, node) = (&*self.checker.workdir, self.standard.node.task.id.clone());
         let proof = match self.run_checks(changes, side, results).await? {
-            Verdict::Passed => match second_run(self.checker, self.copy, side, results).await? {
+            Hurdle::Passed => match second_run(self.checker, self.copy, side, results).await? {
                 Ok(None) => Ok(None),
                 reliance => {
                     ask_about_tests(workdir, self.person, &node, changes, side).await?.unwrap_or(reliance)
                 }
             },
-            Verdict::Failed(failure) => {
+            Hurdle::Failed(failure) => {
                 // What passes with other tests is no gain.
                 let is_kept = side.altered.is_empty() && workdir.config.uses(Technique::Gains);
                 if let Some(gain) = gain(self.standard, changes, results, &failure).filter(|_| is_kept) {
@@ -153,7 +153,7 @@ impl LeafReferee<'_> {
         changes: &[FileChange],
         side: &TestSide,
         results: &mut Vec<CheckResult>,
-    ) -> Flow<Verdict> {
+    ) -> Flow<Hurdle> {
         measure_late(self.checker, self.copy, changes).await?;
         let earlier = self.standard.results_before(&self.checker.workdir.log);
         let (judge, mut required) = self.standard.judge_of(self.checker, self.copy, &earlier, changes, side);

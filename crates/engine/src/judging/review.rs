@@ -6,12 +6,12 @@ use divvy_task_model::{Author, FailureKind, FileChange, Version};
 use crate::checks::required::{is_guard, required_checks};
 use crate::checks::test_side::TestSide;
 use crate::error::Flow;
+use crate::hurdle::{Hurdle, failure};
 use crate::judging::standard::Standard;
 use crate::sync::blocking_here;
-use crate::verdict::{Verdict, failure};
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::merge::conflict;
-use crate::workdir::review::{broken_rule, findings};
+use crate::workdir::protection::{broken_rule, findings};
 use crate::workdir::root::Workdir;
 
 /// A file that the attempt started from, and that is gone from the workspace.
@@ -29,9 +29,9 @@ pub(super) async fn review(
     standard: &Standard,
     changes: &[FileChange],
     side: &TestSide,
-) -> Flow<Verdict> {
+) -> Flow<Hurdle> {
     if let Some(change) = overtaken(workdir, changes) {
-        return Ok(Verdict::Failed(conflict(workdir, &change.path)));
+        return Ok(Hurdle::Failed(conflict(workdir, &change.path)));
     }
     let Standard { index, node, .. } = standard;
     let has_checks = workdir.log.read(|state| {
@@ -68,7 +68,7 @@ pub(super) async fn review(
         .or_else(|| if standard.is_partial(&workdir.log) { None } else { vanished() });
     let objections: Vec<String> = objection.into_iter().chain(blocking).chain(breakage).collect();
     Ok(match objections.is_empty() {
-        true => Verdict::Passed,
-        false => Verdict::Failed(failure(FailureKind::Rejected, objections.join("; "))),
+        true => Hurdle::Passed,
+        false => Hurdle::Failed(failure(FailureKind::Rejected, objections.join("; "))),
     })
 }

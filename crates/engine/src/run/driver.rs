@@ -14,7 +14,7 @@ use crate::plan::cutting::{plan_goal, split};
 use crate::plan::vetting::{reconsider, take_baseline};
 use crate::run::conclusion::conclusion;
 use crate::run::parts::Run;
-use crate::run::review::review_plan;
+use crate::run::plan_review::review_plan;
 use crate::run::steering::{amend, fail_or_ask};
 use crate::workdir::confinement::warn_of_gaps;
 use crate::workdir::in_place::take_back;

@@ -3,5 +3,5 @@
 mod conclusion;
 pub(crate) mod driver;
 pub(crate) mod parts;
-mod review;
+mod plan_review;
 mod steering;

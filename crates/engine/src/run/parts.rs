@@ -24,7 +24,7 @@ use crate::tool_use::equipment::{Equipment, services};
 use crate::tool_use::worker::Workers;
 use crate::workdir::confinement::{confine, hidden, permissions};
 use crate::workdir::in_place::rescue_dead_run;
-use crate::workdir::review::protected_files;
+use crate::workdir::protection::protected_files;
 use crate::workdir::root::{Copies, Workdir};
 
 /// What every run of an engine starts from.

@@ -19,7 +19,7 @@ use crate::tool_use::worker::{ASK, Worker};
 use crate::workdir::confinement::{leave_to_run, note_refusals};
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::in_place::watched;
-use crate::workdir::review::why_protected;
+use crate::workdir::protection::why_protected;
 use crate::workdir::unsaved::why_unsaved;
 
 /// These tell the journal of each write before they make it.

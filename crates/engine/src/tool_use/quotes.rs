@@ -19,13 +19,13 @@ pub(crate) fn with_real_lines(answer: &str, files: &Files) -> String {
     let places = PLACE.iter().flat_map(|place| place.captures_iter(answer)).flatten().take(MAX_PLACES);
     let lines = places.map(|place| {
         let part = |at| place.get(at).map_or("", |part| part.as_str());
-        verdict(files.read_text(part(1)).ok(), part(1), part(2).parse().unwrap_or(0), part(3).trim())
+        remark(files.read_text(part(1)).ok(), part(1), part(2).parse().unwrap_or(0), part(3).trim())
     });
     let lines = lines.unique().join("\n");
     if lines.is_empty() { answer.to_owned() } else { format!("{answer}\n\nIn the files:\n{lines}") }
 }
 
-fn verdict(text: Option<String>, path: &str, claimed: usize, quote: &str) -> String {
+fn remark(text: Option<String>, path: &str, claimed: usize, quote: &str) -> String {
     let Some(text) = text else { return format!("{path}:{claimed}: WRONG, there is no such file") };
     let holding = (1_usize..).zip(text.lines()).filter(|(number, line)| match quote {
         "" => *number == claimed,

@@ -4,9 +4,9 @@ use divvy_task_model::{Event, Failure, FailureKind, FileChange};
 use divvy_workspace::{apply, commit, conflicts, remove_leftovers, revert};
 
 use crate::error::Flow;
+use crate::hurdle::{Hurdle, failure};
 use crate::storage::undo::replaced_packages;
 use crate::sync::{blocking, blocking_here};
-use crate::verdict::{Verdict, failure};
 use crate::workdir::copies::WorkCopy;
 use crate::workdir::root::Workdir;
 
@@ -20,15 +20,15 @@ pub(crate) async fn merge(
     changes: Vec<FileChange>,
     summary: String,
     millis: u64,
-) -> Flow<Verdict> {
+) -> Flow<Hurdle> {
     let _alone = workdir.copies.merging.lock().await;
     if !copy.in_place
         && let Some(path) = conflicts(&workdir.path, &changes)?.first()
     {
-        return Ok(Verdict::Failed(conflict(workdir, path)));
+        return Ok(Hurdle::Failed(conflict(workdir, path)));
     }
     if let Some(folder) = copy.with(|copy| Ok(copy.package_conflict())).await? {
-        return Ok(Verdict::Failed(conflict(workdir, &folder)));
+        return Ok(Hurdle::Failed(conflict(workdir, &folder)));
     }
     workdir.log.emit(Event::Merging {
         node: workdir.log.id(index),
@@ -36,9 +36,9 @@ pub(crate) async fn merge(
         summary: summary.clone(),
     })?;
     if !copy.in_place
-        && let Verdict::Failed(failure) = write(workdir, &changes).await?
+        && let Hurdle::Failed(failure) = write(workdir, &changes).await?
     {
-        return Ok(Verdict::Failed(failure));
+        return Ok(Hurdle::Failed(failure));
     }
     for folder in copy.with(|copy| copy.new_packages()).await? {
         workdir.log.emit(Event::Installed { folder: folder.clone() })?;
@@ -59,7 +59,7 @@ pub(crate) async fn merge(
             left.join(", ")
         ))?;
     }
-    conclude(workdir, index, &changes, summary, millis).map(|()| Verdict::Passed)
+    pass_leaf(workdir, index, &changes, summary, millis).map(|()| Hurdle::Passed)
 }
 
 /// Ends a merge that a dead run had begun.
@@ -69,14 +69,14 @@ pub(crate) async fn complete_merge(workdir: &Workdir) -> Flow<()> {
     };
     remove_leftovers(&workdir.path, &changes);
     match write(workdir, &changes).await? {
-        Verdict::Failed(failure) => {
+        Hurdle::Failed(failure) => {
             workdir.log.emit(Event::AttemptFailed { node: workdir.log.id(index), failure })
         }
-        Verdict::Passed => conclude(workdir, index, &changes, summary, 0),
+        Hurdle::Passed => pass_leaf(workdir, index, &changes, summary, 0),
     }
 }
 
-async fn write(workdir: &Workdir, changes: &[FileChange]) -> Flow<Verdict> {
+async fn write(workdir: &Workdir, changes: &[FileChange]) -> Flow<Hurdle> {
     let (root, changes, store) = (workdir.path.clone(), changes.to_vec(), workdir.log.store.clone());
     let skipped = blocking(move || {
         let skipped = apply(&root, &changes, &store)?;
@@ -85,10 +85,10 @@ async fn write(workdir: &Workdir, changes: &[FileChange]) -> Flow<Verdict> {
         }
         Ok(skipped)
     });
-    Ok(skipped.await?.first().map_or(Verdict::Passed, |path| Verdict::Failed(conflict(workdir, path))))
+    Ok(skipped.await?.first().map_or(Hurdle::Passed, |path| Hurdle::Failed(conflict(workdir, path))))
 }
 
-fn conclude(
+fn pass_leaf(
     workdir: &Workdir,
     index: usize,
     changes: &[FileChange],

@@ -4,6 +4,6 @@ pub(crate) mod confinement;
 pub(crate) mod copies;
 pub(crate) mod in_place;
 pub(crate) mod merge;
-pub(crate) mod review;
+pub(crate) mod protection;
 pub(crate) mod root;
 pub(crate) mod unsaved;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use divvy_diagnostics::{Verdict, test_results};
+use divvy_diagnostics::test_results;
 use divvy_syntax::Language;
-use divvy_task_model::is_load_failure;
+use divvy_task_model::{TestStatus, is_load_failure};
 use serde::Deserialize;
 
 use super::{Finished, LineCounts, Report, Runner, TestReport, USUAL, any_of, has_word, quoted};
@@ -51,30 +51,30 @@ pub(super) const GO: Runner = Runner {
 
 fn read_report(run: &Finished<'_>) -> Option<Report> {
     let events = std::fs::read(run.folder.join(FILE)).ok()?;
-    let (mut verdicts, mut outputs) = (BTreeMap::new(), BTreeMap::<String, String>::new());
+    let (mut statuses, mut outputs) = (BTreeMap::new(), BTreeMap::<String, String>::new());
     for line in String::from_utf8_lossy(&events).split_inclusive('\n') {
         // Before Go 1.24, a failed build is reported as plain text.
         let event = serde_json::from_str(line).unwrap_or(Event { output: line.into(), ..Event::default() });
-        let verdict = match event.action.as_str() {
-            "pass" => Some(Verdict::Passed),
-            "skip" => Some(Verdict::Skipped),
-            "fail" => Some(Verdict::Failed),
+        let status = match event.action.as_str() {
+            "pass" => Some(TestStatus::Passed),
+            "skip" => Some(TestStatus::Skipped),
+            "fail" => Some(TestStatus::Failed),
             _ => None,
         };
         let is_test = !event.test.is_empty() && !event.test.starts_with("Benchmark");
-        if is_test && (verdict.is_some() || event.action == "run") {
-            verdicts.insert(format!("{}::{}", event.package, event.test), verdict);
+        if is_test && (status.is_some() || event.action == "run") {
+            statuses.insert(format!("{}::{}", event.package, event.test), status);
         }
         outputs.entry(event.package).or_default().push_str(&event.output);
     }
     let output: String = outputs.into_values().collect();
     let printed = test_results(&output);
     // Before Go 1.20, a test that prints half a line gets no event for its end. Any other has crashed or hung.
-    let ended = verdicts.into_iter().map(|(name, verdict)| {
-        let verdict = verdict.or(printed.get(&name).copied()).unwrap_or(Verdict::Failed);
-        TestReport::new(name, verdict)
+    let ended = statuses.into_iter().map(|(name, status)| {
+        let status = status.or(printed.get(&name).copied()).unwrap_or(TestStatus::Failed);
+        TestReport::new(name, status)
     });
     let unbuilt = printed.keys().filter(|name| is_load_failure(name));
-    let tests = ended.chain(unbuilt.map(|name| TestReport::new(name.clone(), Verdict::Failed))).collect();
+    let tests = ended.chain(unbuilt.map(|name| TestReport::new(name.clone(), TestStatus::Failed))).collect();
     Some(Report { tests, output })
 }

@@ -88,9 +88,9 @@ fn read(run: &Finished<'_>, folders: impl Fn(&Path) -> Vec<PathBuf>) -> Option<R
                 && junit::modified(file) >= Some(run.started)
         });
         let cases = fresh.filter_map(|file| junit::read(&file)).flatten();
-        tests.extend(cases.map(|Case { class, name, verdict, text }| TestReport {
+        tests.extend(cases.map(|Case { class, name, status, text }| TestReport {
             name: format!("{class}::{}", without_parameters(&name)),
-            verdict,
+            status,
             detail: from_stack_trace(&text, |frame| own_place(frame, &module, run.root)),
         }));
     }

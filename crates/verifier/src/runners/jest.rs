@@ -1,6 +1,7 @@
 //! jest, and vitest, which writes the same report.
 
-use divvy_diagnostics::{Verdict, places_in};
+use divvy_diagnostics::places_in;
+use divvy_task_model::TestStatus;
 use serde::Deserialize;
 
 use super::report::from_stack_trace;
@@ -58,17 +59,17 @@ fn read_report(run: &Finished<'_>) -> Option<Report> {
         let path = file.name.strip_prefix(&root).unwrap_or(&file.name);
         if file.status == "failed" && file.assertion_results.iter().all(|test| test.status != "failed") {
             let detail = from_stack_trace(&file.message, own_place);
-            tests.push(TestReport { name: format!("(load) {path}"), verdict: Verdict::Failed, detail });
+            tests.push(TestReport { name: format!("(load) {path}"), status: TestStatus::Failed, detail });
         }
         for test in &file.assertion_results {
             let titles = test.ancestor_titles.iter().chain([&test.title]).filter(|title| !title.is_empty());
             let failure = test.failure_messages.iter().flatten().next();
             tests.push(TestReport {
                 name: titles.fold(path.to_owned(), |name, title| format!("{name} > {title}")),
-                verdict: match test.status.as_str() {
-                    "passed" => Verdict::Passed,
-                    "failed" => Verdict::Failed,
-                    _ => Verdict::Skipped,
+                status: match test.status.as_str() {
+                    "passed" => TestStatus::Passed,
+                    "failed" => TestStatus::Failed,
+                    _ => TestStatus::Skipped,
                 },
                 detail: failure.map(|trace| from_stack_trace(trace, own_place)).unwrap_or_default(),
             });

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use divvy_diagnostics::Verdict;
+use divvy_task_model::TestStatus;
 use roxmltree::{Document, Node};
 
 use super::{Report, TestReport};
@@ -14,7 +14,7 @@ pub(super) const FILE: &str = "junit.xml";
 pub(super) struct Case {
     pub(super) class: String,
     pub(super) name: String,
-    pub(super) verdict: Verdict,
+    pub(super) status: TestStatus,
     /// The text of its failure, or else what it printed.
     pub(super) text: String,
 }
@@ -38,12 +38,12 @@ fn case(node: Node<'_, '_>) -> Case {
     Case {
         class: node.attribute("classname").unwrap_or_default().to_owned(),
         name: node.attribute("name").unwrap_or_default().to_owned(),
-        verdict: match (failure, child("skipped")) {
-            (Some(_), _) => Verdict::Failed,
-            (_, Some(_)) => Verdict::Skipped,
+        status: match (failure, child("skipped")) {
+            (Some(_), _) => TestStatus::Failed,
+            (_, Some(_)) => TestStatus::Skipped,
             // ctest marks a disabled test in no other way.
-            _ if node.attribute("status") == Some("disabled") => Verdict::Skipped,
-            _ => Verdict::Passed,
+            _ if node.attribute("status") == Some("disabled") => TestStatus::Skipped,
+            _ => TestStatus::Passed,
         },
         text: texts.into_iter().flatten().find(|text| !text.trim().is_empty()).unwrap_or_default().to_owned(),
     }
@@ -51,9 +51,9 @@ fn case(node: Node<'_, '_>) -> Case {
 
 /// Each test as `CLASS::NAME`, or by its name alone where the class says nothing.
 pub(super) fn report(file: &Path) -> Option<Report> {
-    let test = |Case { class, name, verdict, text }| TestReport {
+    let test = |Case { class, name, status, text }| TestReport {
         name: if class.is_empty() || class == name { name } else { format!("{class}::{name}") },
-        verdict,
+        status,
         detail: text,
     };
     Some(read(file)?.into_iter().map(test).collect())

@@ -1,6 +1,6 @@
 //! Ruby's Minitest, as Rake runs it. It writes no report, so its verbose output is read.
 
-use divvy_diagnostics::Verdict;
+use divvy_task_model::TestStatus;
 
 use super::settings::{Lines, Settings};
 use super::{Report, Runner, TestReport, USUAL, any_of, quoted};
@@ -43,16 +43,19 @@ fn results(output: &str) -> impl Iterator<Item = TestReport> {
     output.lines().filter_map(move |line| {
         let start = line.split_once(" = ").map(|(name, _)| name).filter(|name| name.contains("#test_"));
         open = open.or(start);
-        let verdict = match line.rsplit_once(" s = ")?.1 {
-            "." => Verdict::Passed,
-            "S" => Verdict::Skipped,
-            "F" | "E" => Verdict::Failed,
+        let status = match line.rsplit_once(" s = ")?.1 {
+            "." => TestStatus::Passed,
+            "S" => TestStatus::Skipped,
+            "F" | "E" => TestStatus::Failed,
             _ => return None,
         };
         let name = open.take()?;
-        let detail =
-            if verdict == Verdict::Failed { cause(output, name).unwrap_or_default() } else { String::new() };
-        Some(TestReport { name: name.replacen("#test_", "::test_", 1), verdict, detail })
+        let detail = if status == TestStatus::Failed {
+            cause(output, name).unwrap_or_default()
+        } else {
+            String::new()
+        };
+        Some(TestReport { name: name.replacen("#test_", "::test_", 1), status, detail })
     })
 }
 
@@ -76,7 +79,7 @@ mod tests {
         let output = "A::T#test_a = x = 1\n0.00 s = .\nT#test_b = 0.01 s = F\nT#test_c = 0.00 s = S\nT#test_bb = 0.00 s = E\n\n\
             1) Error:\nT#test_bb:\nTypeError: no\n    lib/a.rb:3:in `+'\n\n2) Failure:\nT#test_b [test/t.rb:9]:\nExpected: 5\n  Actual: 1\n\n";
         let read: Vec<String> =
-            results(output).map(|test| format!("{} {:?} {}", test.name, test.verdict, test.detail)).collect();
+            results(output).map(|test| format!("{} {:?} {}", test.name, test.status, test.detail)).collect();
         let expected = [
             "A::T::test_a Passed ",
             "T::test_b Failed Cause: test/t.rb:9: Expected: 5 Actual: 1",

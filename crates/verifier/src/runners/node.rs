@@ -17,7 +17,7 @@ pub(super) const NODE: Runner = Runner {
         let tap = std::fs::read(run.folder.join(REPORT)).ok()?;
         let root = format!("{}{}", run.seen_root.display(), std::path::MAIN_SEPARATOR);
         let tests = test_results(&String::from_utf8_lossy(&tap).replace(&root, ""));
-        Some(tests.into_iter().map(|(name, verdict)| TestReport::new(name, verdict)).collect())
+        Some(tests.into_iter().map(|(name, status)| TestReport::new(name, status)).collect())
     },
     selecting: |arguments, tests| Some(format!(" --test-name-pattern {}{arguments}", quoted(any_of(tests)))),
     line_counts: Some(LineCounts::V8),

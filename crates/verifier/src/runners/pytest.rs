@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
-use divvy_diagnostics::Verdict;
+use divvy_task_model::TestStatus;
 
 use super::junit::{self, Case};
 use super::settings::{Lines, Settings};
@@ -16,8 +16,8 @@ pub(super) const PYTEST: Runner = Runner {
     read: |run| {
         let cases = junit::read(&run.folder.join(junit::FILE))?;
         // A file that is skipped whole has no tests to name.
-        let named = cases.iter().filter(|case| !case.class.is_empty() || case.verdict == Verdict::Failed);
-        named.map(|case| Some(TestReport::new(node_id(case, run.root)?, case.verdict))).collect()
+        let named = cases.iter().filter(|case| !case.class.is_empty() || case.status == TestStatus::Failed);
+        named.map(|case| Some(TestReport::new(node_id(case, run.root)?, case.status))).collect()
     },
     selecting: |arguments, tests| {
         let are_words =

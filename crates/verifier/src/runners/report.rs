@@ -1,6 +1,6 @@
 //! What a runner's report says, in the same form for every runner.
 
-use divvy_diagnostics::Verdict;
+use divvy_task_model::TestStatus;
 
 /// Of a failure's message, so many lines are its cause.
 const MESSAGE_LINES: usize = 8;
@@ -14,7 +14,7 @@ pub(crate) struct Report {
 
 pub(crate) struct TestReport {
     pub(crate) name: String,
-    pub(crate) verdict: Verdict,
+    pub(crate) status: TestStatus,
     /// Why it failed. Empty where the runner's own output says so under a heading that divvy knows.
     pub(crate) detail: String,
 }
@@ -26,8 +26,8 @@ impl FromIterator<TestReport> for Report {
 }
 
 impl TestReport {
-    pub(super) fn new(name: String, verdict: Verdict) -> Self {
-        Self { name, verdict, detail: String::new() }
+    pub(super) fn new(name: String, status: TestStatus) -> Self {
+        Self { name, status, detail: String::new() }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What is held against a change before any check runs, by whichever tool it was made.
+//! The files that no change may touch, by whichever tool it was made, and what a diff shows against a change.
 
 use std::io;
 use std::path::Path;

@@ -4,12 +4,12 @@ pub(crate) use divvy_methods::failure;
 use divvy_task_model::Failure;
 
 #[must_use]
-pub(crate) enum Verdict {
+pub(crate) enum Hurdle {
     Passed,
     Failed(Failure),
 }
 
-impl Verdict {
+impl Hurdle {
     pub(crate) fn has_passed(&self) -> bool {
         matches!(self, Self::Passed)
     }
