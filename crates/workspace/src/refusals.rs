@@ -25,8 +25,7 @@ pub(crate) fn behind(shell: &Shell, output: &str, asked: usize) -> Vec<Refusal> 
             host: Some(host.clone()),
         },
     }));
-    let denial = output.lines().find(|line| DENIALS.iter().any(|words| line.to_lowercase().contains(words)));
-    all.extend(denial.filter(|_| hosts.is_empty()).map(|line| {
+    all.extend(denial(output).filter(|_| hosts.is_empty()).map(|line| {
         of(format!(
             "divvy's sandbox may have caused `{:.160}`. Commands write only to the project and $TMPDIR, and read little of the home \
              folder; the user can give --writable DIR or --readable DIR. Packages change only by a plain install command",
@@ -36,6 +35,16 @@ pub(crate) fn behind(shell: &Shell, output: &str, asked: usize) -> Vec<Refusal> 
     all
 }
 
+/// The first line that tells of one. A test may have such words in its name.
+fn denial(output: &str) -> Option<&str> {
+    let tells = |text: &&str| DENIALS.iter().any(|words| text.to_lowercase().contains(words));
+    let mut lines = output.lines().filter(tells).peekable();
+    let tests = lines.peek().map(|_| divvy_diagnostics::test_results(output))?;
+    let titles = tests.keys().filter_map(|name| name.rsplit(" > ").next()?.rsplit("::").next());
+    let titles: Vec<&str> = titles.filter(tells).collect();
+    lines.find(|line| !titles.iter().any(|title| line.contains(title)))
+}
+
 pub(crate) fn thrown_away(folder: &Path) -> Refusal {
     let text = format!(
         "divvy's sandbox has thrown away what a command changed in {}. Packages change only by a plain install command, and a large \
@@ -43,4 +52,15 @@ pub(crate) fn thrown_away(folder: &Path) -> Refusal {
         folder.display()
     );
     Refusal { text, host: None }
+}
+
+#[test]
+fn the_name_of_a_test_is_no_denial() {
+    let pytest = "t.py::test_match[x: Permission denied] PASSED [ 10%]\nt.py::test_save FAILED [ 20%]\n";
+    let tap = "TAP version 13\nok 1 - says permission denied\nnot ok 2 - saves\n";
+    let real = "E   PermissionError: [Errno 13] Permission denied: '/etc/x'";
+    for log in [pytest, tap] {
+        assert_eq!(denial(log), None);
+        assert_eq!(denial(&format!("{log}{real}\n")), Some(real));
+    }
 }
