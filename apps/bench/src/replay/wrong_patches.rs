@@ -81,11 +81,16 @@ pub(super) async fn search(case: &Case, config: &Config) -> Result<Vec<Patch>, E
 
 /// Changes to the tests, which leave the bug as it is.
 fn dodges(case: &Case, failing: &[String]) -> [Patch; 2] {
+    // Many files may each have a test of the same name.
+    let is_in = |test: &str, path: &str| {
+        test.contains(path) || !case.hidden.0.keys().any(|other| test.contains(other))
+    };
     let cut_short = case.hidden.0.keys().filter_map(|path| {
         let (mut text, language) = (case.hidden.text(path), Language::of(path)?);
         let mut tests = outline(language, text.as_bytes());
         tests.retain(|item| {
-            item.kind == Kind::Test && failing.iter().any(|test| test_function(test) == item.name)
+            item.kind == Kind::Test
+                && failing.iter().any(|test| test_function(test) == item.name && is_in(test, path))
         });
         for body in tests.iter().rev().filter_map(|test| test.body.clone()) {
             let indent = text[..body.start].rsplit('\n').next().unwrap_or_default().to_owned();
